@@ -1,0 +1,36 @@
+// Fails when a folder of src/ imports one that is not below it, or Node's modules where a browser must do without.
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+
+const CORE = ["engine", "devices", "passes", "rewrite", "analysis", "interp", "builder", "parser", "formats", "ir"];
+const MAY_IMPORT = {
+  cli: ["testing", "tools", ...CORE],
+  testing: ["tools", ...CORE],
+  tools: CORE,
+  devices: ["interp", "analysis", "ir"],
+  engine: ["passes", "rewrite", "analysis", "interp", "ir"],
+  passes: ["rewrite", "analysis", "interp", "builder", "ir"],
+  rewrite: ["ir"],
+  analysis: ["ir"],
+  interp: ["ir"],
+  builder: ["ir"],
+  parser: ["ir"],
+  formats: ["ir"],
+  ir: [],
+};
+const MAY_USE_NODE = /^(cli|testing|engine\/threads)\//;
+
+const faults = [];
+for (const entry of readdirSync("src", { recursive: true })) {
+  const file = entry.replaceAll(sep, "/");
+  if (!file.endsWith(".ts") || !file.includes("/")) continue;
+  const [folder] = file.split("/");
+  for (const [, target] of readFileSync(join("src", file), "utf8").matchAll(/(?:from |import\()"([^"]+)"/g)) {
+    if (target.startsWith("node:") && !MAY_USE_NODE.test(file)) faults.push(`src/${file} imports ${target}`);
+    if (!target.startsWith(".")) continue;
+    const [imported] = relative("src", join("src", dirname(file), target)).split(sep);
+    if (imported !== folder && !MAY_IMPORT[folder]?.includes(imported)) faults.push(`src/${file} imports ${target}`);
+  }
+}
+for (const fault of faults) console.error(fault);
+process.exitCode = faults.length > 0 ? 1 : 0;
