@@ -1,0 +1,431 @@
+import { ensure, fail } from "./error.js";
+import {
+  linkUse,
+  Node,
+  operandsOf,
+  unlinkUse,
+  type Annotations,
+  type Instruction,
+  type Operands,
+} from "./instruction.js";
+import { at } from "./lists.js";
+import { opOf, type AnyAttrs, type AnyOp, type GivenAttrs, type Opcode, type Ops } from "./ops/index.js";
+import { identicalShape, isDynamic, printShape, sameShape, sameShapeUpToPrecision } from "./shape.js";
+import type { Shape, Signature } from "./shape.js";
+import { dependencyOrder } from "./traversal.js";
+
+type EmitTail<K extends Opcode> = Ops[K] extends { check: unknown }
+  ? [attrs: GivenAttrs<K>, shape: Shape]
+  : {} extends GivenAttrs<K>
+    ? [attrs?: GivenAttrs<K>, shape?: Shape]
+    : [attrs: GivenAttrs<K>, shape?: Shape];
+
+/** Adds an instruction, checking it and inferring its shape. Broadcast, reshape, convert and their kin need the shape. */
+export type Emit = <K extends Opcode>(
+  opcode: K,
+  operands: NoInfer<Operands<K>>,
+  ...tail: NoInfer<EmitTail<K>>
+) => Instruction<K>;
+
+/** What differs in a copy of an instruction. */
+export interface Changes<I extends Instruction = Instruction> {
+  readonly shape?: Shape;
+  readonly operands?: readonly Instruction[];
+  readonly attrs?: Partial<I["attrs"]>;
+}
+
+/**
+ * What stands in for an instruction; falsy to decline. The heir takes over the control edges and the side effect:
+ * when `rng` becomes `convert(rng')`, the convert is the result and `rng'` the heir.
+ */
+export type Replacement =
+  Instruction | { readonly result: Instruction; readonly heir: Instruction } | false | undefined;
+
+/** One clock for all graphs, so that versions can be compared across them. */
+let clock = 0;
+export const tick = (): number => ++clock;
+
+/** A graph of instructions with one root. It owns every edit, and keeps use lists and its version true. */
+export class Computation {
+  /** Rises with every edit, so that "changed" is observed and never reported. */
+  version = tick();
+  executionThread = "main";
+  /** @internal */ hasUniqueName = false;
+  /** @internal */ offset = -1;
+  /** @internal Told of each instruction that is added, or whose operands or users change. */
+  onTouch: ((instr: Instruction) => void) | undefined = undefined;
+
+  #first: Instruction | undefined;
+  #last: Instruction | undefined;
+  #root: Instruction | undefined;
+  #size = 0;
+  #nextId = 0;
+  readonly #parameters = new Set<Instruction<"parameter">>();
+  #sortedParameters: readonly Instruction<"parameter">[] | undefined;
+  #callSites: Set<Instruction> | undefined;
+  #callers: Set<Instruction> | undefined;
+  /** Instructions with an effect of their own, plus calls to computations that have one. */
+  #effects = 0;
+  /** While a replacement is built: what it replaces, and what it has added. */
+  #draft: { readonly old: Instruction; readonly added: Instruction[] } | undefined;
+
+  constructor(public name: string) {}
+
+  get root(): Instruction {
+    return this.#root ?? fail(`computation ${this.name} has no root`);
+  }
+  get size(): number {
+    return this.#size;
+  }
+  /** Above every instruction's `id`, for tables indexed by it. */
+  get idLimit(): number {
+    return this.#nextId;
+  }
+  /** In the order of their numbers. */
+  get parameters(): readonly Instruction<"parameter">[] {
+    return (this.#sortedParameters ??= [...this.#parameters].sort((a, b) => a.attrs.number - b.attrs.number));
+  }
+  get signature(): Signature {
+    return { parameters: this.parameters.map((parameter) => parameter.shape), result: this.root.shape };
+  }
+  /** Whether running it has a side effect, however deep in its callees. */
+  get hasSideEffect(): boolean {
+    return this.#effects > 0;
+  }
+
+  has(instr: Instruction): boolean {
+    return instr.parent === this && instr.isLive;
+  }
+  isRoot(instr: Instruction): boolean {
+    return this.#root === instr;
+  }
+  /** A snapshot of its instructions that call a computation. */
+  callSites(): Instruction[] {
+    return this.#callSites ? [...this.#callSites] : [];
+  }
+  /** A snapshot of the instructions that call it. */
+  callers(): Instruction[] {
+    return this.#callers ? [...this.#callers] : [];
+  }
+  get callerCount(): number {
+    return this.#callers?.size ?? 0;
+  }
+
+  /** A snapshot in the order of definition. A replacement stands where the old instruction did. */
+  instructions(): Instruction[] {
+    const all = [];
+    for (let instr = this.#first; instr; instr = instr.next) all.push(instr);
+    return all;
+  }
+
+  /** A snapshot, operands and control predecessors first, in the order that XLA prints. */
+  postOrder(): Instruction[] {
+    const all = this.instructions();
+    const order = dependencyOrder(all.filter((instr) => !instr.firstUse));
+    return order.length === all.length ? order : dependencyOrder(all);
+  }
+
+  /** The order of definition, bent only where a dependency demands it. In a scheduled module this is the schedule. */
+  schedule(): Instruction[] {
+    return dependencyOrder(this.instructions());
+  }
+
+  /** Makes `order`, which holds every instruction once, the order of definition. */
+  reorder(order: readonly Instruction[]): void {
+    ensure(
+      order.length === this.#size && new Set(order).size === this.#size && order.every((instr) => this.has(instr)),
+      () => `an order for ${this.name} must hold each of its instructions once`,
+    );
+    if (order.every((instr, i) => instr.next === order[i + 1])) return;
+    this.#first = this.#last = undefined;
+    for (const instr of order) this.#insert(instr, this.#last);
+    this.version = tick();
+  }
+
+  readonly emit = ((opcode: Opcode, operands: readonly Instruction[], given?: AnyAttrs, declared?: Shape) => {
+    const op = opOf(opcode);
+    const attrs = given ? { ...op.defaults, ...given } : op.defaults;
+    for (const name of op.requiredAttributes) ensure(attrs[name] !== undefined, () => `${opcode} needs ${name}`);
+    const shapes = operands.map((operand) => operand.shape);
+    return this.add(op, op.resultShape(shapes, attrs, declared), [...operands], attrs);
+  }) as unknown as Emit;
+
+  /** @internal Adds an instruction with no check at all, and keeps the list of operands that it is given. */
+  add(op: AnyOp, shape: Shape, operands: Instruction[], attrs: AnyAttrs): Instruction {
+    for (const operand of operands) this.#ensureOwn(operand);
+    const instr = new Node(this, this.#nextId++, op, shape, operands as never, attrs as never) as Instruction;
+    if (operands.length > 0) {
+      instr.slots = operands.map((operand, index) =>
+        linkUse({ user: instr, index, previous: undefined, next: undefined }, operand),
+      );
+    }
+    const draft = this.#draft;
+    this.#insert(instr, draft ? (draft.added.at(-1) ?? draft.old) : this.#last);
+    if (draft) {
+      draft.added.push(instr);
+      instr.offset = draft.old.offset;
+      if (draft.old.notes.metadata) instr.notes = { metadata: draft.old.notes.metadata };
+    }
+    this.#register(instr, 1);
+    this.#touch(instr);
+    return instr;
+  }
+
+  /** Adds a copy of an instruction of any computation, unchecked, with its annotations but not its control edges. */
+  clone<I extends Instruction>(original: I, changes: Changes<NoInfer<I>> = {}): I {
+    const attrs = changes.attrs ? { ...original.anyAttrs, ...changes.attrs } : original.anyAttrs;
+    const operands = [...(changes.operands ?? operandsOf(original))];
+    const copy = this.add(original.op, changes.shape ?? original.shape, operands, attrs);
+    copy.name = original.name;
+    if (original.offset >= 0) copy.offset = original.offset;
+    copy.notes =
+      original.notes.metadata || !copy.notes.metadata ? original.notes : { ...copy.notes, ...original.notes };
+    return copy as I;
+  }
+
+  /**
+   * Swaps `old` for what `build` returns, and removes what that leaves dead. New instructions get the old one's
+   * metadata; a new result gets its layout, sharding and control edges. The replacement may use `old`.
+   *
+   * Returns false, and leaves no trace, if `build` declines, if the result has another float precision, or if it is
+   * an existing instruction and a control edge, a sharding or a layout that a bitcast reads would be lost.
+   */
+  replace(old: Instruction, build: (emit: Emit) => Replacement): boolean {
+    this.#ensureOwn(old);
+    const [version, outer, firstNewId] = [this.version, this.#draft, this.#nextId];
+    const added: Instruction[] = [];
+    let accepted: { readonly result: Instruction; readonly heir?: Instruction } | undefined;
+    this.#draft = { old, added };
+    try {
+      const built = build(this.emit);
+      const proposal = built instanceof Node ? { result: built } : built || undefined;
+      if (proposal && canStandIn(proposal, old, proposal.result.id >= firstNewId)) accepted = proposal;
+    } finally {
+      this.#draft = outer;
+      if (!accepted) {
+        for (const instr of added.toReversed()) if (instr.isLive) this.#erase(instr);
+        this.version = version;
+      }
+    }
+    if (!accepted) return false;
+
+    const { result, heir } = accepted;
+    if (result.id >= firstNewId) inherit(result, old);
+    this.#redirect(old, result, firstNewId);
+    if (!old.firstUse && old.opcode !== "parameter" && (heir || !old.hasSideEffect)) {
+      this.#handOver(old, heir ?? result);
+      this.prune([...operandsOf(old), ...added]);
+    } else this.prune(added);
+    return true;
+  }
+
+  /**
+   * Swaps an instruction for a copy with other attributes, operands or shape, unchecked. The copy keeps its name,
+   * place, users and control edges; if the shape changes, making the users agree is the caller's job.
+   */
+  rebuild<I extends Instruction>(old: I, changes: Changes<NoInfer<I>>): I {
+    this.#ensureOwn(old);
+    const outer = this.#draft;
+    this.#draft = { old, added: [] };
+    const copy = this.clone(old, changes);
+    this.#draft = outer;
+    this.#redirect(old, copy, copy.id);
+    this.#handOver(old, copy);
+    return copy;
+  }
+
+  /** Points a call site at other computations. Returns the instruction that now stands in its place. */
+  retarget(instr: Instruction, change: (callee: Computation) => Computation): Instruction {
+    const attrs = instr.op.mapCallees(instr.anyAttrs, change);
+    const callees = instr.callees;
+    const isSame = instr.op.calleesIn(attrs).every((callee, i) => callee === callees[i]);
+    return isSame ? instr : this.rebuild(instr, { attrs });
+  }
+
+  /** Makes every user of `old`, and the root, take `value` instead. Nothing is checked, inherited or removed. */
+  replaceUses(old: Instruction, value: Instruction): void {
+    this.#redirect(old, value, Infinity);
+  }
+
+  setOperand(user: Instruction, index: number, value: Instruction): void {
+    const operands = operandsOf(user) as Instruction[];
+    const [slot, old] = [at(user.slots, index), at(operands, index)];
+    if (old === value) return;
+    this.#ensureOwn(value);
+    unlinkUse(slot, old);
+    linkUse(slot, (operands[index] = value));
+    this.#touch(user);
+  }
+
+  setRoot(root: Instruction): void {
+    this.#ensureOwn(root);
+    if (root === this.#root) return;
+    this.#root = root;
+    this.#touch(root);
+  }
+
+  /** Sets annotations, or with `undefined` removes them. */
+  annotate(instr: Instruction, changes: Annotations): void {
+    if (Object.entries(changes).every(([name, text]) => instr.notes[name as keyof Annotations] === text)) return;
+    instr.notes = { ...instr.notes, ...changes };
+    this.#touch(instr);
+  }
+
+  /** Adds a control dependency. */
+  order(earlier: Instruction, later: Instruction): void {
+    this.#ensureOwn(earlier);
+    this.#ensureOwn(later);
+    if (earlier === later || earlier.control?.after.has(later)) return;
+    (earlier.control ??= { before: new Set(), after: new Set() }).after.add(later);
+    (later.control ??= { before: new Set(), after: new Set() }).before.add(earlier);
+    this.version = tick();
+  }
+
+  /** Removes a control dependency. */
+  unorder(earlier: Instruction, later: Instruction): void {
+    if (!earlier.control?.after.delete(later)) return;
+    later.control?.before.delete(earlier);
+    for (const end of [earlier, later]) {
+      if (end.control?.before.size === 0 && end.control.after.size === 0) end.control = undefined;
+    }
+    this.version = tick();
+  }
+
+  /** Removes an unused instruction, whatever its side effects. What came before it still precedes what came after. */
+  remove(instr: Instruction): void {
+    this.#ensureOwn(instr);
+    ensure(!instr.firstUse && instr !== this.#root, () => `${instr.name} is still in use`);
+    const successors = instr.controlSuccessors;
+    for (const earlier of instr.controlPredecessors) for (const later of successors) this.order(earlier, later);
+    this.#erase(instr);
+  }
+
+  /** Removes those of `candidates` that nothing needs, and then the operands that this leaves unneeded. */
+  prune(candidates: readonly Instruction[]): void {
+    const stack = [...candidates];
+    for (let instr = stack.pop(); instr; instr = stack.pop()) {
+      if (!instr.isLive) continue;
+      // A rule that wants a value to itself may now apply.
+      if (instr.firstUse && !instr.firstUse.next) this.onTouch?.(instr.firstUse.user);
+      if (instr.firstUse || instr.control || instr === this.#root) continue;
+      if (instr.opcode === "parameter" || instr.hasSideEffect || instr.hasTrait("async")) continue;
+      this.#erase(instr);
+      for (const operand of operandsOf(instr)) stack.push(operand);
+    }
+  }
+
+  /** @internal Lets go of its callees, once it has left the module. */
+  dispose(): void {
+    for (const site of this.callSites()) for (const callee of site.callees) callee.#callers?.delete(site);
+  }
+
+  #ensureOwn(instr: Instruction): void {
+    if (!this.has(instr)) fail(`${instr.name} is not an instruction of ${this.name}`);
+  }
+
+  /** Moves the uses by instructions older than `firstNewId`, and the root. */
+  #redirect(old: Instruction, value: Instruction, firstNewId: number): void {
+    for (let use = old.firstUse, following; use; use = following) {
+      following = use.next;
+      if (use.user.id < firstNewId && use.user !== value) this.setOperand(use.user, use.index, value);
+    }
+    if (this.#root === old) this.setRoot(value);
+  }
+
+  /** Removes `old`, leaving its control edges to `heir`, and its name too if the heir bears it. */
+  #handOver(old: Instruction, heir: Instruction): void {
+    for (const earlier of old.controlPredecessors) this.order(earlier, heir);
+    for (const later of old.controlSuccessors) this.order(heir, later);
+    if (heir.name === old.name) heir.hasUniqueName ||= old.hasUniqueName;
+    this.#erase(old);
+  }
+
+  #insert(instr: Instruction, previous: Instruction | undefined): void {
+    const next = previous ? previous.next : this.#first;
+    instr.previous = previous;
+    instr.next = next;
+    if (previous) previous.next = instr;
+    else this.#first = instr;
+    if (next) next.previous = instr;
+    else this.#last = instr;
+  }
+
+  #erase(instr: Instruction): void {
+    for (const earlier of instr.controlPredecessors) this.unorder(earlier, instr);
+    for (const later of instr.controlSuccessors) this.unorder(instr, later);
+    const operands = operandsOf(instr);
+    for (const slot of instr.slots) unlinkUse(slot, operands[slot.index]!);
+    if (instr.previous) instr.previous.next = instr.next;
+    else this.#first = instr.next;
+    if (instr.next) instr.next.previous = instr.previous;
+    else this.#last = instr.previous;
+    instr.isLive = false;
+    this.#register(instr, -1);
+    this.version = tick();
+  }
+
+  /** Keeps the size, the parameters, the call graph and the count of effects in step as `instr` comes or goes. */
+  #register(instr: Instruction, step: 1 | -1): void {
+    const update = step > 0 ? "add" : "delete";
+    this.#size += step;
+    if (instr.opcode === "parameter") {
+      this.#parameters[update](instr);
+      this.#sortedParameters = undefined;
+    }
+    if (instr.op.isEffectful(instr.anyAttrs)) this.#countEffect(step);
+    for (const callee of instr.callees) {
+      (this.#callSites ??= new Set())[update](instr);
+      (callee.#callers ??= new Set())[update](instr);
+      if (callee.hasSideEffect) this.#countEffect(step);
+    }
+  }
+
+  /** A computation's first effect, and the loss of its last, pass up to its callers. */
+  #countEffect(step: 1 | -1): void {
+    const pending: Computation[] = [this];
+    for (let graph = pending.pop(); graph; graph = pending.pop()) {
+      graph.#effects += step;
+      if (graph.#effects !== Math.max(step, 0)) continue;
+      for (const site of graph.callers())
+        for (const callee of site.callees) if (callee === graph) pending.push(site.parent);
+    }
+  }
+
+  #touch(instr: Instruction): void {
+    this.version = tick();
+    this.onTouch?.(instr);
+  }
+}
+
+function canStandIn(
+  { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },
+  old: Instruction,
+  isNew: boolean,
+): boolean {
+  if (result === old) return false;
+  if (!sameShape(old.shape, result.shape)) {
+    if (sameShapeUpToPrecision(old.shape, result.shape)) return false;
+    fail(`${old.name} is ${printShape(old.shape)}, and cannot be replaced by ${printShape(result.shape)}`);
+  }
+  const keepsLayout = (isNew && result.opcode !== "bitcast") || identicalShape(old.shape, result.shape);
+  if (!keepsLayout && old.users().some((user) => user.opcode === "bitcast")) return false;
+  if (!keepsLayout && isDynamic(old.shape) !== isDynamic(result.shape)) return false;
+  // What must stay anyway, and has no use to hand on, cannot be improved upon.
+  if (!old.firstUse && !old.isRoot && (old.opcode === "parameter" || (old.hasSideEffect && !heir))) return false;
+  if (isNew) return true;
+  const { sharding } = old.notes;
+  return (!old.control || heir !== undefined) && (sharding === undefined || sharding === result.notes.sharding);
+}
+
+function inherit(result: Instruction, old: Instruction): void {
+  // A bitcast's layout is its meaning; for any other new instruction it is free to choose.
+  if (result.opcode !== "bitcast") (result as { shape: Shape }).shape = old.shape;
+  const { sharding, frontend_attributes, origin } = old.notes;
+  if (!sharding && !frontend_attributes && !origin) return;
+  result.notes = {
+    ...result.notes,
+    sharding: sharding ?? result.notes.sharding,
+    frontend_attributes: result.notes.frontend_attributes ?? (old.opcode === "call" ? undefined : frontend_attributes),
+    origin: origin ?? result.notes.origin,
+  };
+}

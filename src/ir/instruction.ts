@@ -1,0 +1,144 @@
+import type { Computation } from "./computation.js";
+import type { ElementType } from "./element-type.js";
+import type { PerOperand, Trait } from "./ops/define.js";
+import type { AnyAttrs, AnyOp, Attrs, Opcode, Ops } from "./ops/index.js";
+import { asArray, type Shape } from "./shape.js";
+
+/** An instruction of any opcode, or of `K`. Testing `opcode` narrows `operands` and `attrs`. */
+export type Instruction<K extends Opcode = Opcode> = { [P in K]: Node<P> }[K];
+/** One `T` for each operand of `K`. */
+export type Operands<K extends Opcode, T = Instruction> = PerOperand<Ops[K]["operands"], T>;
+
+/** What any instruction may carry beside its attributes. Each is its value's text, in XLA's spelling. */
+export interface Annotations {
+  readonly sharding?: string | undefined;
+  readonly frontend_attributes?: string | undefined;
+  readonly statistics?: string | undefined;
+  readonly origin?: string | undefined;
+  readonly metadata?: string | undefined;
+  readonly backend_config?: string | undefined;
+}
+export const NO_ANNOTATIONS: Annotations = {};
+
+/** One operand slot, threaded on the use list of the value that fills it. */
+export interface Use {
+  readonly user: Instruction;
+  readonly index: number;
+  previous: Use | undefined;
+  next: Use | undefined;
+}
+
+export interface ControlEdges {
+  readonly before: Set<Instruction>;
+  readonly after: Set<Instruction>;
+}
+
+const NONE: readonly never[] = [];
+
+/** The one run-time class of all instructions. Every edit goes through its computation. */
+export class Node<in out K extends Opcode> {
+  readonly opcode: K;
+  /** A wish until the module makes it unique, as parsing, printing and running passes do. */
+  name: string;
+  /** @internal */ hasUniqueName = false;
+  /** @internal Where it, or what it replaced, stands in the module's text; -1 if nowhere. */ offset = -1;
+  /** @internal */ notes = NO_ANNOTATIONS;
+  /** @internal */ control: ControlEdges | undefined = undefined;
+  /** @internal */ slots: readonly Use[] = NONE;
+  /** @internal */ firstUse: Use | undefined = undefined;
+  /** @internal Its neighbours in the order of definition. */ previous: Instruction | undefined = undefined;
+  /** @internal */ next: Instruction | undefined = undefined;
+  /** @internal */ isLive = true;
+  /** @internal Scratch space for one traversal at a time. */ mark = 0;
+  /** @internal */ readonly op: AnyOp;
+
+  /** @internal */
+  constructor(
+    readonly parent: Computation,
+    /** Unique in its computation, and below the computation's `idLimit`. */
+    readonly id: number,
+    op: AnyOp,
+    readonly shape: Shape,
+    readonly operands: Operands<K>,
+    readonly attrs: Attrs<K>,
+  ) {
+    this.op = op;
+    this.opcode = op.opcode as K;
+    this.name = op.opcode;
+  }
+
+  /** The element type of an array result. */
+  get type(): ElementType {
+    return asArray(this.shape).type;
+  }
+  /** The dimensions of the result; none for a scalar or a tuple. */
+  get dims(): readonly number[] {
+    return this.shape.dims;
+  }
+  get annotations(): Annotations {
+    return this.notes;
+  }
+  get isRoot(): boolean {
+    return this.parent.isRoot(this.self);
+  }
+  /** Whether some instruction has it as an operand. */
+  get isUsed(): boolean {
+    return this.firstUse !== undefined;
+  }
+  /** Whether exactly one operand slot holds it, and it is not the root. */
+  get hasOneUse(): boolean {
+    return this.firstUse !== undefined && this.firstUse.next === undefined && !this.isRoot;
+  }
+  get hasControlEdges(): boolean {
+    return this.control !== undefined;
+  }
+  get controlPredecessors(): readonly Instruction[] {
+    return this.control ? [...this.control.before] : NONE;
+  }
+  get controlSuccessors(): readonly Instruction[] {
+    return this.control ? [...this.control.after] : NONE;
+  }
+  /** The computations that its attributes name, in their order. */
+  get callees(): readonly Computation[] {
+    return this.op.calleesIn(this.anyAttrs);
+  }
+  /** Whether it, or anything it calls, has a side effect. */
+  get hasSideEffect(): boolean {
+    return this.op.isEffectful(this.anyAttrs) || this.callees.some((callee) => callee.hasSideEffect);
+  }
+
+  /** @internal */
+  get anyAttrs(): AnyAttrs {
+    return this.attrs as AnyAttrs;
+  }
+  private get self(): Instruction {
+    return this as unknown as Instruction;
+  }
+
+  hasTrait(trait: Trait): boolean {
+    return this.op.traits.has(trait);
+  }
+
+  /** A snapshot of the instructions that have it as an operand, each once, oldest use first. */
+  users(): Instruction[] {
+    const users = [];
+    for (let use = this.firstUse; use; use = use.next) users.push(use.user);
+    return users.length < 2 ? users : [...new Set(users.reverse())];
+  }
+}
+
+/** The operands of any instruction, as a plain list. */
+export const operandsOf = (instr: Instruction): readonly Instruction[] => instr.operands;
+
+export function linkUse(use: Use, value: Instruction): Use {
+  use.previous = undefined;
+  use.next = value.firstUse;
+  if (use.next) use.next.previous = use;
+  return (value.firstUse = use);
+}
+
+export function unlinkUse(use: Use, value: Instruction): void {
+  if (use.previous) use.previous.next = use.next;
+  else value.firstUse = use.next;
+  if (use.next) use.next.previous = use.previous;
+}

@@ -1,0 +1,34 @@
+// Wrappers that run a computation, or a copy, beside the rest of the program.
+import { computation, int, maybe, optional, required } from "../attributes.js";
+import { arrayShape, asTuple, subshape, tupleShape } from "../shape.js";
+import { ensureParameters, ensureShape } from "./constraints.js";
+import { aliasingAttrs } from "./control.js";
+import { defineOp, defineShapedOp, type Trait } from "./define.js";
+
+const traits: Trait[] = ["async", "type-agnostic"];
+
+export const asyncOps = {
+  /** Gives ((operands), result, any contexts). `negate-start` and its kin are sugar for this. */
+  "async-start": defineShapedOp({
+    operands: ["...arguments"],
+    anyShapes: true,
+    attrs: { async_execution_thread: optional(required("string"), "main"), ...aliasingAttrs, calls: computation },
+    traits,
+    check(operands, { calls: { signature } }, result) {
+      ensureParameters(signature, operands, "calls");
+      ensureParameters(signature, asTuple(subshape(result, [0])).elements, "calls");
+      ensureShape(subshape(result, [1]), signature.result, "the second element of the result");
+    },
+  }),
+  "async-update": defineOp({ operands: ["start"], anyShapes: true, traits, infer: ([start]) => start }),
+  "async-done": defineOp({ operands: ["start"], anyShapes: true, traits, infer: ([start]) => subshape(start, [1]) }),
+
+  "copy-start": defineOp({
+    operands: ["x"],
+    anyShapes: true,
+    attrs: { cross_program_prefetch_index: maybe(int) },
+    traits,
+    infer: ([x]) => tupleShape([x, x, arrayShape("u32")]),
+  }),
+  "copy-done": defineOp({ operands: ["start"], anyShapes: true, traits, infer: ([start]) => subshape(start, [0]) }),
+};

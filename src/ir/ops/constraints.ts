@@ -1,0 +1,100 @@
+// Constraints that several op families share.
+import type { WindowDimension } from "../attributes.js";
+import { isFloat, typeInfo, type ElementType, type TypeKind } from "../element-type.js";
+import { ensure, plural } from "../error.js";
+import { at, isDistinct, sameList } from "../lists.js";
+import {
+  arrayShape,
+  oneOrTuple,
+  printShape,
+  sameShapeUpToPrecision,
+  type ArrayShape,
+  type Shape,
+  type Signature,
+} from "../shape.js";
+
+export const printSignature = ({ parameters, result }: Signature): string =>
+  `(${parameters.map(printShape).join(", ")}) -> ${printShape(result)}`;
+
+export function ensureKind(shape: ArrayShape, kinds: readonly TypeKind[], what = "the operand"): void {
+  ensure(
+    kinds.includes(typeInfo[shape.type].kind),
+    () => `${what} must be ${kinds.join(" or ")}, but is ${printShape(shape)}`,
+  );
+}
+
+/** Float types may mix, as they do in XLA's tests. */
+export function ensureSameType(a: ArrayShape, b: ArrayShape): void {
+  ensure(
+    a.type === b.type || (isFloat(a.type) && isFloat(b.type)),
+    () => `element types differ: ${printShape(a)} and ${printShape(b)}`,
+  );
+}
+
+export function ensureSameDims(a: ArrayShape, b: ArrayShape): void {
+  ensure(sameList(a.dims, b.dims), () => `dimensions differ: ${printShape(a)} and ${printShape(b)}`);
+}
+
+export function ensureShape(actual: Shape, expected: Shape, what: string): void {
+  ensure(
+    sameShapeUpToPrecision(actual, expected),
+    () => `${what} must be ${printShape(expected)}, but is ${printShape(actual)}`,
+  );
+}
+
+/** `dimensions` are distinct dimensions of something of rank `rank`. */
+export function ensureDimensions(dimensions: readonly number[], rank: number, what = "dimensions"): void {
+  ensure(
+    dimensions.every((d) => d >= 0 && d < rank),
+    () => `${what}={${dimensions.join()}} is out of range for rank ${rank}`,
+  );
+  ensure(dimensions.length < 2 || isDistinct(dimensions), () => `${what}={${dimensions.join()}} has a repeat`);
+}
+
+export function soleDimension(dimensions: readonly number[], shape: Shape): number {
+  ensure(dimensions.length === 1, () => `dimensions={${dimensions.join()}} must name one dimension`);
+  ensureDimensions(dimensions, shape.dims.length);
+  return at(dimensions, 0);
+}
+
+export function ensureOnePerDimension(items: readonly unknown[], shape: Shape, what: string): void {
+  ensure(
+    items.length === shape.dims.length,
+    () => `${what} has ${plural(items.length, "item")} for ${printShape(shape)}`,
+  );
+}
+
+export function ensureParameters(callee: Signature, given: readonly Shape[], what: string): void {
+  ensure(
+    callee.parameters.length === given.length &&
+      given.every((shape, i) => sameShapeUpToPrecision(shape, at(callee.parameters, i))),
+    () => `${what} must take (${given.map(printShape).join(", ")}), but is ${printSignature(callee)}`,
+  );
+}
+
+export const scalarOf = (shape: ArrayShape): ArrayShape => arrayShape(shape.type);
+
+/** `reducer` folds scalars of these types: accumulators first, then elements. */
+export function ensureReducer(reducer: Signature, types: readonly ElementType[], what = "to_apply"): void {
+  const scalars = types.map((type) => arrayShape(type));
+  ensureParameters(reducer, [...scalars, ...scalars], what);
+  ensureShape(reducer.result, oneOrTuple(scalars), `the result of ${what}`);
+}
+
+const dilated = (size: number, dilation: number): number => (size === 0 ? 0 : (size - 1) * dilation + 1);
+
+/** How many positions a window takes along each of `dims`. */
+export function windowedDims(dims: readonly number[], window: readonly WindowDimension[]): number[] {
+  ensure(
+    window.length === dims.length,
+    () => `the window has ${plural(window.length, "dimension")}, not ${dims.length}`,
+  );
+  return window.map(({ size, stride, padLow, padHigh, baseDilation, windowDilation }, d) => {
+    ensure(
+      Math.min(size, stride, baseDilation, windowDilation) > 0,
+      () => `window dimension ${d} needs a positive size, stride and dilations`,
+    );
+    const room = dilated(at(dims, d), baseDilation) + padLow + padHigh - dilated(size, windowDilation);
+    return room < 0 ? 0 : Math.floor(room / stride) + 1;
+  });
+}

@@ -1,0 +1,100 @@
+// Random numbers, feeds and point-to-point transfers.
+import { flag, int, maybe, oneOf, optional, required } from "../attributes.js";
+import { ensure } from "../error.js";
+import { arrayShape, asArray, printShape, subshape, TOKEN, tupleShape } from "../shape.js";
+import { ensureKind, ensureShape, scalarOf } from "./constraints.js";
+import { defineOp, defineShapedOp } from "./define.js";
+
+const config = optional(required("string"), "");
+const transferAttrs = { channel_id: maybe(int), is_host_transfer: flag };
+const CONTEXT = arrayShape("u32");
+
+export const effectOps = {
+  rng: defineShapedOp({
+    operands: ["a", "b"],
+    attrs: { distribution: oneOf("rng_uniform", "rng_normal") },
+    traits: ["side-effect"],
+    check(operands, { distribution }, result) {
+      const array = asArray(result);
+      for (const operand of operands) ensureShape(operand, scalarOf(array), "each operand");
+      ensureKind(
+        array,
+        distribution === "rng_normal" ? ["float"] : ["float", "signed", "unsigned", "pred"],
+        "the result",
+      );
+    },
+  }),
+
+  "rng-bit-generator": defineShapedOp({
+    operands: ["state"],
+    attrs: { algorithm: oneOf("rng_default", "rng_three_fry", "rng_philox") },
+    traits: ["type-agnostic"],
+    check([state], _, result) {
+      if (result.type !== "tuple") return;
+      ensure(result.elements.length === 2, () => `the result must be (state, bits), but is ${printShape(result)}`);
+      ensureShape(subshape(result, [0]), state, "the new state");
+    },
+  }),
+
+  "rng-get-and-update-state": defineShapedOp({
+    operands: [],
+    attrs: { delta: required("bigint") },
+    traits: ["side-effect"],
+    check: (_, __, result) => ensureShape(result, arrayShape("u64", [2]), "the result"),
+  }),
+
+  infeed: defineShapedOp({
+    operands: ["token"],
+    anyShapes: true,
+    attrs: { infeed_config: config },
+    traits: ["type-agnostic", "side-effect"],
+    check([token], _, result) {
+      ensureShape(token, TOKEN, "the operand");
+      ensureShape(result, tupleShape([subshape(result, [0]), TOKEN]), "the result");
+    },
+  }),
+
+  outfeed: defineOp({
+    operands: ["data", "token"],
+    anyShapes: true,
+    attrs: { outfeed_shape: maybe(required("shape")), outfeed_config: config },
+    traits: ["type-agnostic", "side-effect"],
+    infer([data, token], { outfeed_shape }) {
+      ensureShape(token, TOKEN, "the second operand");
+      ensureShape(outfeed_shape ?? data, data, "outfeed_shape");
+      return TOKEN;
+    },
+  }),
+
+  send: defineOp({
+    operands: ["data", "token"],
+    anyShapes: true,
+    attrs: transferAttrs,
+    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    infer: ([data]) => tupleShape([data, CONTEXT, TOKEN]),
+  }),
+
+  "send-done": defineOp({
+    operands: ["send"],
+    anyShapes: true,
+    attrs: transferAttrs,
+    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    infer: () => TOKEN,
+  }),
+
+  recv: defineShapedOp({
+    operands: ["token"],
+    anyShapes: true,
+    attrs: transferAttrs,
+    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    check: (_, __, result) => ensureShape(result, tupleShape([subshape(result, [0]), CONTEXT, TOKEN]), "the result"),
+  }),
+
+  "recv-done": defineOp({
+    operands: ["recv"],
+    anyShapes: true,
+    attrs: transferAttrs,
+    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    infer: ([recv]) => tupleShape([subshape(recv, [0]), TOKEN]),
+  }),
+};

@@ -1,0 +1,184 @@
+import { int, maybe, oneOf, required } from "../attributes.js";
+import { componentType, isComplex, typeInfo, widerType, type ElementType, type TypeKind } from "../element-type.js";
+import { ensure, fail } from "../error.js";
+import { asArray, isScalar, printShape, withType, type ArrayShape } from "../shape.js";
+import { ensureKind, ensureSameDims, ensureSameType } from "./constraints.js";
+import { defineOp, defineShapedOp, type InferredOp, type Trait } from "./define.js";
+
+const INTEGER: TypeKind[] = ["signed", "unsigned"];
+const LOGICAL: TypeKind[] = ["pred", ...INTEGER];
+const INEXACT: TypeKind[] = ["float", "complex"];
+const ANY: TypeKind[] = [...LOGICAL, ...INEXACT];
+
+const unary = (
+  kinds: readonly TypeKind[],
+  resultType = (type: ElementType): ElementType => type,
+): InferredOp<readonly ["x"], {}, false> =>
+  defineOp({
+    operands: ["x"],
+    traits: ["elementwise"],
+    infer([x]) {
+      ensureKind(x, kinds);
+      return withType(x, resultType(x.type));
+    },
+  });
+
+const transcendental = defineOp({
+  ...unary(INEXACT),
+  attrs: { result_accuracy: maybe(required("resultAccuracy")) },
+});
+
+function join(lhs: ArrayShape, rhs: ArrayShape): ArrayShape {
+  if (lhs === rhs) return lhs;
+  ensureSameType(lhs, rhs);
+  ensureSameDims(lhs, rhs);
+  return withType(lhs, widerType(lhs.type, rhs.type));
+}
+
+const binary = (kinds: readonly TypeKind[], ...traits: Trait[]): InferredOp<readonly ["lhs", "rhs"], {}, false> =>
+  defineOp({
+    operands: ["lhs", "rhs"],
+    traits: ["elementwise", ...traits],
+    infer([lhs, rhs]) {
+      ensureKind(lhs, kinds);
+      return join(lhs, rhs);
+    },
+  });
+
+const COMPARISON_TYPES: Record<TypeKind, readonly string[]> = {
+  pred: ["UNSIGNED"],
+  unsigned: ["UNSIGNED"],
+  signed: ["SIGNED"],
+  float: ["FLOAT", "TOTALORDER"],
+  complex: ["FLOAT"],
+};
+
+export const elementwiseOps = {
+  abs: unary(["signed", ...INEXACT], componentType),
+  negate: unary([...INTEGER, ...INEXACT]),
+  sign: unary(["signed", ...INEXACT]),
+  not: unary(LOGICAL),
+  popcnt: unary(INTEGER),
+  "count-leading-zeros": unary(INTEGER),
+  ceil: unary(["float"]),
+  floor: unary(["float"]),
+  "round-nearest-afz": unary(["float"]),
+  "round-nearest-even": unary(["float"]),
+  "is-finite": unary(["float"], () => "pred"),
+  real: unary(INEXACT, componentType),
+  imag: unary(INEXACT, componentType),
+
+  acos: transcendental,
+  acosh: transcendental,
+  asin: transcendental,
+  asinh: transcendental,
+  atanh: transcendental,
+  cbrt: transcendental,
+  cosh: transcendental,
+  cosine: transcendental,
+  erf: transcendental,
+  exponential: transcendental,
+  "exponential-minus-one": transcendental,
+  log: transcendental,
+  "log-plus-one": transcendental,
+  logistic: transcendental,
+  rsqrt: transcendental,
+  sine: transcendental,
+  sinh: transcendental,
+  sqrt: transcendental,
+  tan: transcendental,
+  tanh: transcendental,
+
+  add: binary(ANY, "commutative"),
+  multiply: binary(ANY, "commutative"),
+  maximum: binary(ANY, "commutative"),
+  minimum: binary(ANY, "commutative"),
+  subtract: binary(ANY),
+  divide: binary(ANY),
+  remainder: binary(ANY),
+  power: binary(ANY),
+  atan2: binary(ANY),
+  mulhi: binary(INTEGER, "commutative"),
+  and: binary(LOGICAL, "commutative"),
+  or: binary(LOGICAL, "commutative"),
+  xor: binary(LOGICAL, "commutative"),
+  "shift-left": binary(ANY),
+  "shift-right-arithmetic": binary(ANY),
+  "shift-right-logical": binary(ANY),
+
+  complex: defineOp({
+    operands: ["real", "imag"],
+    traits: ["elementwise"],
+    infer([real, imag]) {
+      const parts = join(real, imag);
+      if (parts.type === "f32" || parts.type === "f64") return withType(parts, parts.type === "f32" ? "c64" : "c128");
+      return fail(`the parts must be f32 or f64, but are ${printShape(parts)}`);
+    },
+  }),
+
+  compare: defineOp({
+    operands: ["lhs", "rhs"],
+    attrs: {
+      direction: oneOf("EQ", "NE", "LT", "LE", "GT", "GE"),
+      type: maybe(oneOf("FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED")),
+    },
+    traits: ["elementwise"],
+    infer([lhs, rhs], { type }) {
+      const allowed = COMPARISON_TYPES[typeInfo[lhs.type].kind];
+      ensure(!type || allowed.includes(type), () => `type=${type} does not suit ${printShape(lhs)}`);
+      return withType(join(lhs, rhs), "pred");
+    },
+  }),
+
+  select: defineOp({
+    operands: ["predicate", "onTrue", "onFalse"],
+    traits: ["elementwise", "data-movement"],
+    infer([predicate, onTrue, onFalse]) {
+      ensureKind(predicate, ["pred"], "the predicate");
+      if (!isScalar(predicate)) ensureSameDims(predicate, onTrue);
+      return join(onTrue, onFalse);
+    },
+  }),
+
+  clamp: defineOp({
+    operands: ["min", "x", "max"],
+    traits: ["elementwise"],
+    infer([min, x, max]) {
+      for (const bound of [min, max]) {
+        ensureSameType(bound, x);
+        if (!isScalar(bound)) ensureSameDims(bound, x);
+      }
+      return x;
+    },
+  }),
+
+  convert: defineShapedOp({
+    operands: ["x"],
+    traits: ["elementwise", "type-agnostic"],
+    check: ([x], _, result) => ensureSameDims(x, asArray(result)),
+  }),
+
+  "stochastic-convert": defineShapedOp({
+    operands: ["x", "random"],
+    traits: ["elementwise", "type-agnostic"],
+    check([x, random], _, result) {
+      ensureKind(x, ["float"]);
+      ensureKind(random, ["unsigned"], "the random bits");
+      ensure(typeInfo[x.type].bits === typeInfo[random.type].bits, () => `${random.type} is not as wide as ${x.type}`);
+      ensure(!isComplex(result.type), () => "the result cannot be complex");
+      ensureSameDims(x, random);
+      ensureSameDims(x, asArray(result));
+    },
+  }),
+
+  "reduce-precision": defineOp({
+    operands: ["x"],
+    attrs: { exponent_bits: int, mantissa_bits: int },
+    traits: ["elementwise"],
+    infer([x], { exponent_bits, mantissa_bits }) {
+      ensureKind(x, ["float"]);
+      ensure(exponent_bits >= 1 && mantissa_bits >= 0, () => "needs exponent_bits >= 1 and mantissa_bits >= 0");
+      return x;
+    },
+  }),
+};

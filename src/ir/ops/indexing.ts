@@ -1,0 +1,131 @@
+import { computation, flag, int, ints, optionalInts } from "../attributes.js";
+import { ensure, plural } from "../error.js";
+import { at, isAscending, omit, pick, range, sameList } from "../lists.js";
+import { arrayShape, oneOrTuple, printShape, type ArrayShape } from "../shape.js";
+import { ensureDimensions, ensureKind, ensureReducer, ensureSameDims } from "./constraints.js";
+import { defineOp } from "./define.js";
+import { ensureFits } from "./movement.js";
+
+/** What gather and scatter share, under one set of names. */
+interface Indexing {
+  readonly indexVectorDim: number;
+  readonly indexMap: readonly number[];
+  readonly collapsed: readonly number[];
+  readonly inputBatching: readonly number[];
+  readonly indicesBatching: readonly number[];
+  readonly windowDims: readonly number[];
+}
+
+/** Checks the dimension numbers, and gives the sizes of the indices' batch dimensions. */
+function batchSizes(input: ArrayShape, indices: ArrayShape, indexing: Indexing): number[] {
+  const { indexVectorDim, indexMap, collapsed, inputBatching, indicesBatching, windowDims } = indexing;
+  const rank = input.dims.length;
+  ensureKind(indices, ["signed", "unsigned"], "the indices");
+  ensureDimensions([indexVectorDim], indices.dims.length + 1, "index_vector_dim");
+  const vectorSize = indices.dims[indexVectorDim] ?? 1;
+  ensure(
+    indexMap.length === vectorSize,
+    () => `the index map has ${plural(indexMap.length, "dimension")}, but each index has ${vectorSize}`,
+  );
+  ensureDimensions([...indexMap, ...inputBatching], rank, "the index map with the batching dimensions");
+  ensureDimensions([...collapsed, ...inputBatching], rank, "the collapsed and batching dimensions");
+  ensureDimensions([...indicesBatching, indexVectorDim], indices.dims.length + 1, "the indices' batching dimensions");
+  ensure(isAscending(collapsed) && isAscending(windowDims), () => "window and collapsed dimensions must be ascending");
+  ensure(
+    sameList(pick(input.dims, inputBatching), pick(indices.dims, indicesBatching)),
+    () => `the batching dimensions of ${printShape(input)} and ${printShape(indices)} differ`,
+  );
+  ensure(
+    windowDims.length + collapsed.length + inputBatching.length === rank,
+    () => `window, collapsed and batching dimensions must add up to the rank of ${printShape(input)}`,
+  );
+  const sizes = omit(indices.dims, [indexVectorDim]);
+  ensureDimensions(windowDims, sizes.length + windowDims.length, "the window dimensions");
+  return sizes;
+}
+
+export const indexingOps = {
+  gather: defineOp({
+    operands: ["input", "indices"],
+    attrs: {
+      offset_dims: ints,
+      collapsed_slice_dims: ints,
+      start_index_map: ints,
+      operand_batching_dims: optionalInts,
+      start_indices_batching_dims: optionalInts,
+      index_vector_dim: int,
+      slice_sizes: ints,
+      indices_are_sorted: flag,
+    },
+    traits: ["data-movement"],
+    infer([input, indices], attrs) {
+      const { offset_dims, slice_sizes } = attrs;
+      const batch = batchSizes(input, indices, {
+        indexVectorDim: attrs.index_vector_dim,
+        indexMap: attrs.start_index_map,
+        collapsed: attrs.collapsed_slice_dims,
+        inputBatching: attrs.operand_batching_dims,
+        indicesBatching: attrs.start_indices_batching_dims,
+        windowDims: offset_dims,
+      });
+      ensureFits(slice_sizes, input, "slice_sizes");
+      const dropped = [...attrs.collapsed_slice_dims, ...attrs.operand_batching_dims];
+      ensure(
+        pick(slice_sizes, dropped).every((size) => size <= 1),
+        () => "a collapsed or batching dimension needs a slice size of 0 or 1",
+      );
+      const offsets = omit(slice_sizes, dropped);
+      let nextBatch = 0;
+      const dims = range(batch.length + offsets.length).map((d) =>
+        offset_dims.includes(d) ? at(offsets, offset_dims.indexOf(d)) : at(batch, nextBatch++),
+      );
+      return arrayShape(input.type, dims);
+    },
+  }),
+
+  /** Takes N inputs, the indices, and N updates. */
+  scatter: defineOp({
+    operands: ["...operands"],
+    attrs: {
+      update_window_dims: ints,
+      inserted_window_dims: ints,
+      scatter_dims_to_operand_dims: ints,
+      input_batching_dims: optionalInts,
+      scatter_indices_batching_dims: optionalInts,
+      index_vector_dim: int,
+      indices_are_sorted: flag,
+      unique_indices: flag,
+      to_apply: computation,
+    },
+    infer(operands, attrs) {
+      ensure(operands.length >= 3 && operands.length % 2 === 1, () => "takes N inputs, the indices and N updates");
+      const count = operands.length >> 1;
+      const [inputs, updates] = [operands.slice(0, count), operands.slice(count + 1)];
+      const [input, update] = [at(inputs, 0), at(updates, 0)];
+      const { update_window_dims: windowDims, inserted_window_dims, input_batching_dims } = attrs;
+      const batch = batchSizes(input, at(operands, count), {
+        indexVectorDim: attrs.index_vector_dim,
+        indexMap: attrs.scatter_dims_to_operand_dims,
+        collapsed: inserted_window_dims,
+        inputBatching: input_batching_dims,
+        indicesBatching: attrs.scatter_indices_batching_dims,
+        windowDims,
+      });
+      ensure(
+        update.dims.length === batch.length + windowDims.length && sameList(omit(update.dims, windowDims), batch),
+        () => `the updates, ${printShape(update)}, need the indices' sizes [${batch.join()}] outside their window`,
+      );
+      const bounds = omit(input.dims, [...inserted_window_dims, ...input_batching_dims]);
+      ensureFits(pick(update.dims, windowDims), arrayShape(input.type, bounds), "the update window");
+      for (const other of inputs) ensureSameDims(input, other);
+      for (const other of updates) ensureSameDims(update, other);
+      for (const side of [inputs, updates]) {
+        ensureReducer(
+          attrs.to_apply.signature,
+          side.map((shape) => shape.type),
+        );
+      }
+      return oneOrTuple(inputs);
+    },
+  }),
+};

@@ -1,0 +1,105 @@
+// Transforms, linear algebra and batch normalization.
+import { flag, int, ints, oneOf, required } from "../attributes.js";
+import { componentType } from "../element-type.js";
+import { ensure } from "../error.js";
+import { at, sameList } from "../lists.js";
+import { arrayShape, printShape, tupleShape, type ArrayShape } from "../shape.js";
+import { ensureDimensions, ensureKind, ensureSameType, ensureShape } from "./constraints.js";
+import { defineOp } from "./define.js";
+
+function ensureSquare(a: ArrayShape): void {
+  ensureKind(a, ["float", "complex"]);
+  ensure(a.dims.length >= 2 && a.dims.at(-1) === a.dims.at(-2), () => `${printShape(a)} is not a square matrix`);
+}
+
+const batchNormAttrs = { epsilon: required("float"), feature_index: int };
+
+/** Checks operands that hold one value per feature, and gives their shape. */
+function perFeature(input: ArrayShape, featureIndex: number, vectors: readonly ArrayShape[]): ArrayShape {
+  ensureKind(input, ["float"]);
+  ensureDimensions([featureIndex], input.dims.length, "feature_index");
+  const expected = arrayShape(input.type, [at(input.dims, featureIndex)]);
+  for (const vector of vectors) ensureShape(vector, expected, "each per-feature operand");
+  return expected;
+}
+
+export const numericOps = {
+  fft: defineOp({
+    operands: ["input"],
+    attrs: { fft_type: oneOf("FFT", "IFFT", "RFFT", "IRFFT"), fft_length: ints },
+    infer([input], { fft_type, fft_length }) {
+      const rank = fft_length.length;
+      ensure(rank >= 1 && rank <= Math.min(3, input.dims.length), () => `fft_length has an unusable rank of ${rank}`);
+      ensureKind(input, [fft_type === "RFFT" ? "float" : "complex"]);
+      if (fft_type === "FFT" || fft_type === "IFFT") return input;
+      const length = at(fft_length, rank - 1);
+      const halved = length === 0 ? 0 : Math.floor(length / 2) + 1;
+      const expected = fft_type === "RFFT" ? fft_length : fft_length.with(-1, halved);
+      ensure(
+        sameList(input.dims.slice(-rank), expected),
+        () => `${fft_type} needs the dimensions of ${printShape(input)} to end in [${expected.join()}]`,
+      );
+      if (fft_type === "IRFFT") return arrayShape(componentType(input.type), input.dims.with(-1, length));
+      ensure(input.type === "f32" || input.type === "f64", () => `RFFT takes f32 or f64, not ${input.type}`);
+      return arrayShape(input.type === "f32" ? "c64" : "c128", input.dims.with(-1, halved));
+    },
+  }),
+
+  cholesky: defineOp({
+    operands: ["a"],
+    attrs: { lower: flag },
+    infer([a]) {
+      ensureSquare(a);
+      return a;
+    },
+  }),
+
+  "triangular-solve": defineOp({
+    operands: ["a", "b"],
+    attrs: {
+      left_side: flag,
+      lower: flag,
+      unit_diagonal: flag,
+      transpose_a: oneOf("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"),
+    },
+    infer([a, b], { left_side }) {
+      ensureSquare(a);
+      ensureSameType(a, b);
+      ensure(
+        a.dims.length === b.dims.length &&
+          sameList(a.dims.slice(0, -2), b.dims.slice(0, -2)) &&
+          a.dims.at(-1) === b.dims.at(left_side ? -2 : -1),
+        () => `${printShape(a)} cannot solve ${printShape(b)} from the ${left_side ? "left" : "right"}`,
+      );
+      return b;
+    },
+  }),
+
+  "batch-norm-inference": defineOp({
+    operands: ["input", "scale", "offset", "mean", "variance"],
+    attrs: batchNormAttrs,
+    infer([input, ...vectors], { feature_index }) {
+      perFeature(input, feature_index, vectors);
+      return input;
+    },
+  }),
+
+  "batch-norm-training": defineOp({
+    operands: ["input", "scale", "offset"],
+    attrs: batchNormAttrs,
+    infer([input, ...vectors], { feature_index }) {
+      const vector = perFeature(input, feature_index, vectors);
+      return tupleShape([input, vector, vector]);
+    },
+  }),
+
+  "batch-norm-grad": defineOp({
+    operands: ["input", "scale", "mean", "variance", "gradient"],
+    attrs: batchNormAttrs,
+    infer([input, scale, mean, variance, gradient], { feature_index }) {
+      const vector = perFeature(input, feature_index, [scale, mean, variance]);
+      ensureShape(gradient, input, "the gradient");
+      return tupleShape([input, vector, vector]);
+    },
+  }),
+};

@@ -1,0 +1,78 @@
+// Ops that introduce, group and pass on values.
+import { int, maybe, required, unlisted } from "../attributes.js";
+import { ensure } from "../error.js";
+import { asArray, leavesOf, printShape, subshape, TOKEN, tupleShape } from "../shape.js";
+import { ensureDimensions, ensureKind, ensureShape } from "./constraints.js";
+import { defineOp, defineShapedOp } from "./define.js";
+
+export const valueOps = {
+  parameter: defineShapedOp({
+    operands: [],
+    attrs: { number: unlisted(int), parameter_replication: maybe(required("bools")) },
+    traits: ["type-agnostic"],
+    check(_, { parameter_replication: flags }, result) {
+      ensure(
+        !flags || flags.length === leavesOf(result).length,
+        () => `parameter_replication needs one flag for each array of ${printShape(result)}`,
+      );
+    },
+  }),
+
+  /** Has no literal if the dump elided it as `{...}`. */
+  constant: defineShapedOp({
+    operands: [],
+    attrs: { literal: unlisted(maybe(required("literal"))) },
+    traits: ["type-agnostic"],
+    check: (_, { literal }, result) => ensureShape(literal?.shape ?? result, result, "the literal"),
+  }),
+
+  iota: defineShapedOp({
+    operands: [],
+    attrs: { iota_dimension: int },
+    check(_, { iota_dimension }, result) {
+      ensureKind(asArray(result), ["signed", "unsigned", "float", "complex"], "the result");
+      ensureDimensions([iota_dimension], result.dims.length, "iota_dimension");
+    },
+  }),
+
+  tuple: defineOp({
+    operands: ["...elements"],
+    anyShapes: true,
+    traits: ["type-agnostic"],
+    infer: (elements) => tupleShape(elements),
+  }),
+
+  "get-tuple-element": defineOp({
+    operands: ["tuple"],
+    anyShapes: true,
+    attrs: { index: int },
+    traits: ["type-agnostic"],
+    infer: ([tuple], { index }) => subshape(tuple, [index]),
+  }),
+
+  copy: defineOp({ operands: ["x"], anyShapes: true, traits: ["data-movement"], infer: ([x]) => x }),
+
+  "opt-barrier": defineOp({
+    operands: ["x"],
+    anyShapes: true,
+    traits: ["type-agnostic", "barrier"],
+    infer: ([x]) => x,
+  }),
+
+  domain: defineOp({
+    operands: ["x"],
+    anyShapes: true,
+    attrs: { domain: required("domain") },
+    traits: ["type-agnostic", "barrier"],
+    infer: ([x]) => x,
+  }),
+
+  "after-all": defineOp({ operands: ["...tokens"], anyShapes: true, traits: ["type-agnostic"], infer: () => TOKEN }),
+
+  "add-dependency": defineOp({
+    operands: ["x", "token"],
+    anyShapes: true,
+    traits: ["type-agnostic", "barrier"],
+    infer: ([x]) => x,
+  }),
+};
