@@ -1,0 +1,30 @@
+// The public surface. What is exported here stays supported for good.
+
+// Text
+export { parseLiteral, parseModule, parseShape, type ParseOptions } from "./parser/index.js";
+export { printModule } from "./ir/print/module.js";
+export type { PrintOptions } from "./ir/print/instruction.js";
+export { printLiteral } from "./ir/print/literal.js";
+export { verifyModule } from "./ir/verify/index.js";
+export { HloError } from "./ir/error.js";
+
+// Values
+export { literalOf, tupleLiteral, valuesOf, type Literal } from "./ir/literal.js";
+export { literalFromJSON, literalToJSON, type LiteralJSON } from "./ir/literal-json.js";
+export { arrayShape, printShape, tupleShape, type ArrayShape, type Shape } from "./ir/shape.js";
+export type { ElementType } from "./ir/element-type.js";
+
+// Running
+
+// Passes
+export { runPasses, type RunPassesOptions } from "./passes/registry.js";
+export { definePass, type Pass } from "./rewrite/pass.js";
+export { option } from "./rewrite/options.js";
+export { anyOp, op, type Pattern } from "./rewrite/pattern.js";
+export { applyRules, rule, type Rule } from "./rewrite/rule.js";
+
+// The graph
+export type { Module } from "./ir/module.js";
+export type { Computation, Emit } from "./ir/computation.js";
+export type { Instruction } from "./ir/instruction.js";
+export type { Opcode } from "./ir/ops/index.js";

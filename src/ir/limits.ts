@@ -1,0 +1,5 @@
+/** Bounds set well above real use, so that a hostile or broken input is refused before it exhausts the stack. */
+export const LIMITS = {
+  /** Tuples in tuples, an array's rank, and instructions or computations written inside others. */
+  nesting: 200,
+};

@@ -1,0 +1,70 @@
+import type { Computation } from "../ir/computation.js";
+import { suggestion } from "../ir/error.js";
+import { LIMITS } from "../ir/limits.js";
+import { Module } from "../ir/module.js";
+import { sanitizeName } from "../ir/names.js";
+import type { ReadContext } from "./attributes.js";
+import type { Cursor } from "./cursor.js";
+import { HeaderReader } from "./header.js";
+import { ShapeReader } from "./shapes.js";
+
+/** A module while its text is read. */
+export class Assembly implements ReadContext {
+  readonly shapes: ShapeReader;
+  readonly headerReader: HeaderReader;
+  name: string | undefined;
+  readonly #computations: Computation[] = [];
+  readonly #byName = new Map<string, Computation>();
+  #entry: Computation | undefined;
+  #depth = 0;
+
+  constructor(
+    readonly cursor: Cursor,
+    /** Parses the `{…}` of a computation that is written where it is called. */
+    readonly parseInlineComputation: () => Computation,
+  ) {
+    this.shapes = new ShapeReader(cursor);
+    this.headerReader = new HeaderReader(this.shapes);
+  }
+
+  add(computation: Computation, role: "entry" | "plain"): void {
+    const { name, offset } = computation;
+    if (this.#byName.has(name)) this.cursor.fail(`computation ${name} is defined twice`, offset);
+    if (role === "entry" && this.#entry) this.cursor.fail("a module has only one ENTRY", offset);
+    if (role === "entry") this.#entry = computation;
+    this.#byName.set(name, computation);
+    this.#computations.push(computation);
+  }
+
+  readCallee(): Computation {
+    const { cursor } = this;
+    if (cursor.sees("{")) {
+      const inline = this.nested(this.parseInlineComputation);
+      this.#computations.push(inline);
+      return inline;
+    }
+    const start = cursor.offset;
+    const name = cursor.name("a computation's name");
+    return (
+      this.#byName.get(name) ??
+      cursor.fail(`computation ${name} is not defined before this use${suggestion(name, this.#byName.keys())}`, start)
+    );
+  }
+
+  /** Runs a rule that recurses, as deep as the limit allows. */
+  nested<T>(parse: () => T): T {
+    if (++this.#depth > LIMITS.nesting) this.cursor.fail(`the text nests deeper than the limit of ${LIMITS.nesting}`);
+    const result = parse();
+    this.#depth--;
+    return result;
+  }
+
+  finish(): Module {
+    const entry = this.#entry ?? this.#computations.at(-1) ?? this.cursor.expected("a computation");
+    const name = sanitizeName(this.name ?? `module_${entry.name}`);
+    const module = new Module(name, entry, this.headerReader.header, this.#computations);
+    module.source = this.cursor.source;
+    module.settleNames();
+    return module;
+  }
+}

@@ -1,0 +1,111 @@
+// Tokens are coarse: a whole shape is one, and a name takes the mark that follows it. That keeps the grammar LL(1).
+import { createToken, EOF, Lexer, type IToken, type TokenType } from "chevrotain";
+import { code, isDigit, type Cursor } from "./cursor.js";
+import type { ShapeReader } from "./shapes.js";
+
+const token = (name: string, label: string): TokenType => createToken({ name, label, pattern: Lexer.NA });
+
+export const HloModule = token("HloModule", '"HloModule"');
+export const Entry = token("Entry", '"ENTRY"');
+export const Root = token("Root", '"ROOT"');
+/** `FileNames` and the other stack-frame tables. */
+export const Table = token("Table", "a stack-frame table");
+export const Name = token("Name", "a name");
+/** `name =` */
+export const Target = token("Target", 'an instruction, as in "name = …"');
+/** `name (` */
+export const Call = token("Call", 'a name and "("');
+/** `name :` */
+export const Label = token("Label", 'a parameter, as in "name: f32[]"');
+/** `, name =`; the value is read by its syntax. */
+export const Attribute = token("Attribute", 'an attribute, as in ", name=value"');
+export const ShapeToken = token("Shape", "a shape");
+export const Comma = token("Comma", '","');
+export const Arrow = token("Arrow", '"->"');
+export const CloseParen = token("CloseParen", '")"');
+export const OpenBrace = token("OpenBrace", '"{"');
+export const CloseBrace = token("CloseBrace", '"}"');
+/** What no rule accepts. */
+export const Stray = token("Stray", "a stray character");
+
+export const ALL_TOKENS = [
+  ...[HloModule, Entry, Root, Table, Name, Target, Call, Label, Attribute, ShapeToken],
+  ...[Comma, Arrow, CloseParen, OpenBrace, CloseBrace, Stray],
+];
+
+const KEYWORDS = new Map([
+  ["HloModule", HloModule],
+  ["ENTRY", Entry],
+  ["ROOT", Root],
+  ...["FileNames", "FunctionNames", "FileLocations", "StackFrames"].map((name) => [name, Table] as const),
+]);
+const PUNCTUATION = new Map([
+  [code(")"), CloseParen],
+  [code("{"), OpenBrace],
+  [code("}"), CloseBrace],
+]);
+const [COMMA, EQUALS, COLON, HASH, PERCENT] = [code(","), code("="), code(":"), code("#"), code("%")];
+const [OPEN_PAREN, OPEN_BRACKET] = [code("("), code("[")];
+const BUFFER_SHAPE = /\(\w+\[/y;
+
+const make = (tokenType: TokenType, startOffset: number, image: string, payload?: unknown): IToken => ({
+  image,
+  startOffset,
+  tokenTypeIdx: tokenType.tokenTypeIdx ?? 0,
+  tokenType,
+  payload,
+});
+
+/** Reads the next token, and leaves the cursor right after it. */
+export function scan(cursor: Cursor, shapes: ShapeReader): IToken {
+  const first = cursor.peek();
+  const start = cursor.offset;
+  if (first === COMMA) return scanAfterComma(cursor, start);
+  if (first === OPEN_PAREN) return make(ShapeToken, start, "", shapes.read());
+  if (first === code("-") && cursor.eat("->")) return make(Arrow, start, "->");
+  const name = isDigit(first) ? "" : cursor.nameOrNothing();
+  if (name === "") {
+    if (Number.isNaN(first)) return make(EOF, start, "");
+    cursor.offset++;
+    return make(PUNCTUATION.get(first) ?? Stray, start, "");
+  }
+
+  const end = cursor.offset;
+  const next = cursor.peek();
+  if (next === OPEN_BRACKET || (name === "b" && first !== PERCENT && cursor.match(BUFFER_SHAPE))) {
+    cursor.offset = start;
+    return make(ShapeToken, start, "", shapes.read());
+  }
+  const keyword = first !== PERCENT && next !== EQUALS && first < code("a") ? KEYWORDS.get(name) : undefined;
+  const marked = next === EQUALS ? Target : next === OPEN_PAREN ? Call : next === COLON ? Label : undefined;
+  if (marked && !keyword) {
+    cursor.offset++;
+    return make(marked, start, name);
+  }
+  // `%t#1#0` stands for get-tuple-elements that XLA's compact form leaves out.
+  if (next === HASH && cursor.offset === end) return make(Name, start, name, readElementPath(cursor));
+  return make(keyword ?? Name, start, name);
+}
+
+function scanAfterComma(cursor: Cursor, comma: number): IToken {
+  cursor.offset++;
+  if (cursor.peek() !== PERCENT) {
+    const start = cursor.offset;
+    const name = cursor.nameOrNothing();
+    if (name !== "" && cursor.peek() === EQUALS) {
+      cursor.offset++;
+      return make(Attribute, start, name);
+    }
+    cursor.offset = start;
+  }
+  return make(Comma, comma, ",");
+}
+
+function readElementPath(cursor: Cursor): number[] {
+  const path = [];
+  while (cursor.text.charCodeAt(cursor.offset) === HASH) {
+    cursor.offset++;
+    path.push(cursor.integer());
+  }
+  return path;
+}

@@ -1,0 +1,3 @@
+import type { AnyPassFactory } from "../../rewrite/pass.js";
+
+export const collectivePasses: readonly AnyPassFactory[] = [];

@@ -1,0 +1,33 @@
+import type { Module } from "../ir/module.js";
+import type { AnyPassFactory, Pass } from "../rewrite/pass.js";
+import { parsePipeline } from "../rewrite/pipeline-syntax.js";
+import { runPipeline, type PipelineOptions } from "../rewrite/pipeline.js";
+import { collectivePasses } from "./collectives/index.js";
+import { controlPasses } from "./control/index.js";
+import { expandPasses } from "./expand/index.js";
+import { precisionPasses } from "./precision/index.js";
+import { simplifyPasses } from "./simplify/index.js";
+import { structurePasses } from "./structure/index.js";
+
+/** The built-in passes, under the headings that the help and the manual give them. */
+export const passGroups: Readonly<Record<string, readonly AnyPassFactory[]>> = {
+  Simplify: simplifyPasses,
+  "Calls and loops": controlPasses,
+  Precision: precisionPasses,
+  Expand: expandPasses,
+  Structure: structurePasses,
+  Collectives: collectivePasses,
+};
+export const builtInPasses: readonly AnyPassFactory[] = Object.values(passGroups).flat();
+
+/** How to run a pipeline. */
+export interface RunPassesOptions extends PipelineOptions {
+  /** More passes for a written pipeline to name. */
+  readonly plugins?: readonly AnyPassFactory[];
+}
+
+/** Runs a pipeline, such as `"algsimp{exact},fixpoint(cse,dce)"`, in place. True if anything changed. */
+export function runPasses(module: Module, pipeline: string | readonly Pass[], options: RunPassesOptions = {}): boolean {
+  const available = [...builtInPasses, ...(options.plugins ?? [])];
+  return runPipeline(module, typeof pipeline === "string" ? parsePipeline(pipeline, available) : pipeline, options);
+}

@@ -1,0 +1,76 @@
+import { ensure, suggestion } from "../ir/error.js";
+import type { Module } from "../ir/module.js";
+import type { Option } from "./options.js";
+import type { Rule } from "./rule.js";
+
+type Options = Readonly<Record<string, Option<unknown>>>;
+type Settings<O extends Options> = { readonly [N in keyof O]: O[N]["fallback"] };
+
+/** What a pipeline gives each pass. */
+export interface PassContext {
+  /** Devices on each host, if the caller named a topology. */
+  readonly hosts: readonly number[] | undefined;
+  /** Runs other passes as steps of the pipeline, so that each is timed, verified and checked by itself. */
+  run(passes: readonly Pass[]): void;
+}
+
+/** A pass with its options set, ready to run. */
+export interface Pass {
+  readonly name: string;
+  /** Whether it promises to change no result at all, NaN payloads aside. */
+  readonly isExact: boolean;
+  /** Whether it only runs other passes. */
+  readonly isComposite: boolean;
+  run(module: Module, context: PassContext): void;
+}
+
+/** What `definePass` takes. */
+export interface PassDefinition<O extends Options = Options> {
+  readonly name: string;
+  /** One sentence, for `--help-passes`. */
+  readonly summary: string;
+  readonly options?: O;
+  /** Whether results stay the same bit for bit, as they must unless this says otherwise. */
+  exact?(settings: Settings<O>): boolean;
+  /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
+  readonly rules?: readonly Rule[];
+  /** Set if all it does is `context.run` other passes. */
+  readonly composite?: boolean;
+  /** Edits the module in place. Whether it changed is observed. */
+  run(module: Module, settings: Settings<O>, context: PassContext): void;
+}
+
+/** Call it, with any options, to get a pass. */
+export interface PassFactory<O extends Options = Options> {
+  (settings?: Partial<Settings<O>>): Pass;
+  readonly definition: PassDefinition<O>;
+}
+
+/** A factory of any options, as a registry holds it. */
+export interface AnyPassFactory {
+  (settings?: never): Pass;
+  readonly definition: PassDefinition;
+}
+
+/** Declares a pass. */
+export function definePass<O extends Options = {}>(definition: PassDefinition<O>): PassFactory<O> {
+  return Object.assign((given: Partial<Settings<O>> = {}) => configure(definition as PassDefinition, given), {
+    definition,
+  });
+}
+
+export function configure(definition: PassDefinition, given: Readonly<Record<string, unknown>>): Pass {
+  const { name, options = {} } = definition;
+  for (const key of Object.keys(given)) {
+    ensure(Object.hasOwn(options, key), () => `${name} has no option "${key}"${suggestion(key, Object.keys(options))}`);
+  }
+  const settings = Object.fromEntries(
+    Object.entries(options).map(([key, { fallback }]) => [key, given[key] ?? fallback]),
+  );
+  return {
+    name,
+    isExact: definition.exact?.(settings) ?? true,
+    isComposite: definition.composite ?? false,
+    run: (module, context) => definition.run(module, settings, context),
+  };
+}

@@ -1,0 +1,82 @@
+import { operandsOf, type Instruction, type Operands } from "../ir/instruction.js";
+import type { Opcode } from "../ir/ops/index.js";
+
+/** The captures of a match under way. Matchers add to it, and take back what they added when they fail. */
+export type Bindings = Record<string, Instruction | undefined>;
+/** Tries each way to match `instr`, until `next` accepts one. */
+type Matcher = (instr: Instruction, bound: Bindings, next: () => boolean) => boolean;
+
+/** A pattern, or a string that matches anything and captures it. A repeated name must be the same instruction. */
+export type Operand = string | { readonly captures?: object; readonly match: Matcher };
+type Captured<P> = P extends string ? { readonly [N in P]: Instruction } : P extends { captures?: infer C } ? C : never;
+type AllCaptured<Ps> = Ps extends readonly [infer P, ...infer Rest] ? Captured<P> & AllCaptured<Rest> : {};
+
+/** A tree to look for, whose root has one of the opcodes `K` and whose captures are `C`. */
+export class Pattern<in out K extends Opcode, out C extends object> {
+  /** Only a type: what a match captures. */
+  declare readonly captures?: C;
+
+  constructor(
+    /** The opcodes that its root may have; absent if any. */
+    readonly opcodes: readonly K[] | undefined,
+    readonly match: Matcher,
+    /** The patterns of its operands, for explaining a mismatch. */
+    readonly operands?: readonly Operand[],
+  ) {}
+
+  /** Also captures the instruction itself, typed by its opcode. */
+  as<N extends string>(name: N): Pattern<K, C & { readonly [_ in N]: Instruction<K> }> {
+    const capture = capturing(name);
+    const match: Matcher = (instr, bound, next) => this.match(instr, bound, () => capture(instr, bound, next));
+    return new Pattern(this.opcodes, match, this.operands);
+  }
+
+  /** Matches only where `test` holds. */
+  where(test: (instr: Instruction<K>) => boolean): Pattern<K, C> {
+    const match: Matcher = (instr, bound, next) => this.match(instr, bound, () => test(instr as never) && next());
+    return new Pattern(this.opcodes, match, this.operands);
+  }
+
+  /** The captures of the first match, if there is one. */
+  capturesOf(instr: Instruction): C | undefined {
+    const bound: Bindings = Object.create(null);
+    return this.match(instr, bound, () => true) ? ({ ...bound } as C) : undefined;
+  }
+}
+
+const capturing =
+  (name: string): Matcher =>
+  (instr, bound, next) => {
+    if (bound[name]) return bound[name] === instr && next();
+    bound[name] = instr;
+    if (next()) return true;
+    bound[name] = undefined;
+    return false;
+  };
+
+const matcherOf = (operand: Operand): Matcher => (typeof operand === "string" ? capturing(operand) : operand.match);
+
+/** An instruction of this opcode, or of one of these, with such operands. Commutative ops match both ways round. */
+export function op<K extends Opcode, const Ps extends readonly Operand[] & Operands<K, Operand>>(
+  opcode: K | readonly K[],
+  ...operands: Ps
+): Pattern<K, AllCaptured<Ps> & {}> {
+  const opcodes: readonly Opcode[] = typeof opcode === "string" ? [opcode] : opcode;
+  const matchers = (operands as readonly Operand[]).map(matcherOf);
+  const matchFrom = (i: number, values: readonly Instruction[], bound: Bindings, next: () => boolean): boolean =>
+    i === values.length ? next() : matchers[i]!(values[i]!, bound, () => matchFrom(i + 1, values, bound, next));
+  const match: Matcher = (instr, bound, next) => {
+    if (!opcodes.includes(instr.opcode)) return false;
+    const values = operandsOf(instr);
+    if (values.length !== matchers.length) return false;
+    if (matchFrom(0, values, bound, next)) return true;
+    return instr.hasTrait("commutative") && matchFrom(0, values.toReversed(), bound, next);
+  };
+  return new Pattern(opcodes as readonly K[], match, operands as readonly Operand[]);
+}
+
+/** An instruction of one of these opcodes, whatever its operands; with none given, any instruction. */
+export function anyOp<K extends Opcode = Opcode>(...opcodes: K[]): Pattern<K, {}> {
+  if (opcodes.length === 0) return new Pattern<K, {}>(undefined, (_, __, next) => next());
+  return new Pattern(opcodes, (instr, _, next) => (opcodes as Opcode[]).includes(instr.opcode) && next());
+}

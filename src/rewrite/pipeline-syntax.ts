@@ -1,0 +1,72 @@
+import { HloError, suggestion } from "../ir/error.js";
+import { LIMITS } from "../ir/limits.js";
+import { configure, type AnyPassFactory, type Pass, type PassDefinition } from "./pass.js";
+import { fixpoint } from "./pipeline.js";
+
+/** XLA's pass names mix `-` and `_`, so neither is told from the other. */
+export const normalizeName = (name: string): string => name.replaceAll("_", "-");
+
+/** Reads `a,b{flag,key=value,list=1+2+3},fixpoint(c,d)`. Of two passes with one name, the later wins. */
+export function parsePipeline(text: string, available: readonly AnyPassFactory[]): Pass[] {
+  const tokens = [...text.matchAll(/[,(){}=]|[^,(){}=\s]+/g)];
+  const definitions = new Map(available.map(({ definition }) => [normalizeName(definition.name), definition]));
+  let position = 0;
+
+  function refuse(message: string, index = position): never {
+    throw new HloError(message, { line: 1, column: (tokens[index]?.index ?? text.length) + 1, sourceLine: text });
+  }
+  const expected = (what: string): never =>
+    refuse(`expected ${what} in the pipeline, found ${tokens[position] ? `"${tokens[position]?.[0]}"` : "its end"}`);
+  const eat = (mark: string): boolean => tokens[position]?.[0] === mark && ++position > 0;
+  function word(what: string): string {
+    const found = tokens[position]?.[0] ?? ",";
+    if (",(){}=".includes(found)) expected(what);
+    position++;
+    return found;
+  }
+  function list<T>(item: () => T): T[] {
+    const items = [item()];
+    while (eat(",")) items.push(item());
+    return items;
+  }
+
+  function setting({ name: pass, options = {} }: PassDefinition): [string, unknown] {
+    const key = word("an option");
+    const [name, option] = Object.entries(options).find(([each]) => normalizeName(each) === normalizeName(key)) ?? [];
+    if (!name || !option)
+      refuse(`${pass} has no option "${key}"${suggestion(key, Object.keys(options))}`, position - 1);
+    const value = eat("=") ? word("a value") : "true";
+    try {
+      return [name, option.parse(value)];
+    } catch (error) {
+      return refuse(
+        `option ${name} of ${pass}: ${error instanceof Error ? error.message : String(error)}`,
+        position - 1,
+      );
+    }
+  }
+
+  function step(depth: number): Pass {
+    const name = word("a pass");
+    if (name === "fixpoint") {
+      if (depth >= LIMITS.nesting) refuse(`the pipeline nests deeper than the limit of ${LIMITS.nesting}`);
+      const passes = eat("(") ? list(() => step(depth + 1)) : expected('"("');
+      return eat(")") ? fixpoint(...passes) : expected('"," or ")"');
+    }
+    const definition = definitions.get(normalizeName(name));
+    if (!definition) {
+      const hint = suggestion(
+        name,
+        available.map((factory) => factory.definition.name),
+      );
+      // XLA's wording, which people's lit tests match.
+      refuse(`Pass ${name} not found.${hint.replace("; did", " Did")}`, position - 1);
+    }
+    if (!eat("{") || eat("}")) return configure(definition, {});
+    const settings = Object.fromEntries(list(() => setting(definition)));
+    return eat("}") ? configure(definition, settings) : expected('"," or "}"');
+  }
+
+  const passes = tokens.length === 0 ? [] : list(() => step(0));
+  return position === tokens.length ? passes : expected('","');
+}

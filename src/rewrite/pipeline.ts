@@ -1,0 +1,49 @@
+import { ensure } from "../ir/error.js";
+import type { Module } from "../ir/module.js";
+import type { Pass, PassContext } from "./pass.js";
+
+/** Wraps each pass that edits the module itself. It calls `run` to let the pass go ahead, or skips it by not calling. */
+export type Instrument = (pass: Pass, module: Module, run: () => void) => void;
+
+export interface PipelineOptions {
+  /** Devices on each host, for the passes that lower collectives. */
+  readonly hosts?: readonly number[] | undefined;
+  /** The first is outermost. */
+  readonly instruments?: readonly Instrument[];
+}
+
+const MAX_ROUNDS = 100;
+
+/** A pass that repeats `passes` until a round changes nothing. */
+export const fixpoint = (...passes: readonly Pass[]): Pass => ({
+  name: "fixpoint",
+  isExact: passes.every((pass) => pass.isExact),
+  isComposite: true,
+  run(module, context) {
+    // Counts the passes since the last change, so that the final round stops where it has come full circle.
+    for (let step = 0, quiet = 0; quiet < passes.length; step++) {
+      const [pass, { version }] = [passes[step % passes.length]!, module];
+      context.run([pass]);
+      quiet = module.version === version ? quiet + 1 : 0;
+      ensure(
+        quiet > 0 || step < MAX_ROUNDS * passes.length,
+        () => `no fixed point after ${MAX_ROUNDS} rounds: ${pass.name} still changes the module`,
+      );
+    }
+  },
+});
+
+/** Runs `passes` in order, in place. True if anything changed. */
+export function runPipeline(module: Module, passes: readonly Pass[], options: PipelineOptions = {}): boolean {
+  const { hosts, instruments = [] } = options;
+  const runOne = (pass: Pass, depth = 0): void => {
+    const instrument = pass.isComposite ? undefined : instruments[depth];
+    if (instrument) instrument(pass, module, () => runOne(pass, depth + 1));
+    else pass.run(module, context);
+  };
+  const context: PassContext = { hosts, run: (steps) => steps.forEach((pass) => runOne(pass)) };
+  const { version } = module;
+  context.run(passes);
+  module.settleNames();
+  return module.version !== version;
+}
