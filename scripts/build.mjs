@@ -2,6 +2,17 @@
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
 
+// Commander is CommonJS, and an ES module has no `require`: its requires of Node's modules become imports.
+const importNodeModules = {
+  name: "import-node-modules",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:/ }, ({ path, kind }) => (kind === "require-call" ? { path, namespace: "node" } : null));
+    onLoad({ filter: /./, namespace: "node" }, ({ path }) => ({
+      contents: `import api from "${path}"; module.exports = api;`,
+    }));
+  },
+};
+
 rmSync("dist", { recursive: true, force: true });
 await build({
   entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts", cli: "src/cli/main.ts" },
@@ -13,5 +24,6 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
+  plugins: [importNodeModules],
   logLevel: "warning",
 });

@@ -1,1 +1,32 @@
-export {};
+import { Command } from "commander";
+import { COMMANDS } from "./commands/index.js";
+import { defineCommand as defineOpt } from "./commands/opt.js";
+import { reportFailure } from "./diagnostics.js";
+
+/** Only the command that is asked for is loaded, which keeps start-up short. */
+async function commandFor(argv: readonly string[]): Promise<[Command, readonly string[]]> {
+  const [word, ...rest] = argv;
+  const entry = COMMANDS.find(({ name }) => name === word);
+  const command = new Command(entry ? `hlo-opt ${entry.name}` : "hlo-opt").exitOverride();
+  if (!entry) {
+    defineOpt(command);
+    return [command, argv];
+  }
+  (await entry.load()).defineCommand(command.description(entry.summary));
+  return [command, rest];
+}
+
+/** Runs the command line, and sets the process's exit code. */
+export async function main(argv: readonly string[]): Promise<void> {
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` may stop listening.
+    if (error.code !== "EPIPE") reportFailure(error);
+    process.exit();
+  });
+  try {
+    const [command, words] = await commandFor(argv);
+    await command.parseAsync(words, { from: "user" });
+  } catch (error) {
+    reportFailure(error);
+  }
+}

@@ -1,0 +1,87 @@
+// Everything that goes to stderr, and the exit codes: 1 for bad input or a failed check, 2 for wrong usage.
+import { getSystemErrorMap } from "node:util";
+import { CommanderError } from "commander";
+import { HloError } from "../ir/error.js";
+
+/** Flags that make no sense, alone or together. */
+export class UsageError extends Error {}
+
+const COLORS = { red: 31, green: 32, yellow: 33, bold: 1, dim: 2 };
+
+/** `text` in colour, if `stream` is a terminal that wants it. */
+export const paint = (color: keyof typeof COLORS, text: string, stream: NodeJS.WriteStream = process.stderr): string =>
+  stream.isTTY && stream.hasColors() ? `\x1b[${COLORS[color]}m${text}\x1b[0m` : text;
+
+let isProgressShown = false;
+let lastProgress = performance.now();
+
+/** A line that the next one overwrites. Only a terminal shows it, and only once the work has taken a while. */
+export function showProgress(text: string): void {
+  if (!process.stderr.isTTY || performance.now() - lastProgress < (isProgressShown ? 100 : 700)) return;
+  process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
+  [isProgressShown, lastProgress] = [true, performance.now()];
+}
+
+export function clearProgress(): void {
+  if (isProgressShown) process.stderr.write("\r\x1b[K");
+  isProgressShown = false;
+}
+
+/** A line on stderr. */
+export function note(text: string): void {
+  clearProgress();
+  process.stderr.write(`${text}\n`);
+}
+
+export const warn = (text: string): void => note(`${paint("yellow", "warning:")} ${text}`);
+
+const sources = new WeakMap<HloError, string>();
+let defaultSource: string | undefined;
+
+/** Names the file that a located error is about, unless `inSource` says otherwise. */
+export const setDefaultSource = (name: string): void => void (defaultSource = name);
+
+/** Runs `action`; an `HloError` from it is reported as a fault in the file, or the flag, called `name`. */
+export function inSource<T>(name: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof HloError && !sources.has(error)) sources.set(error, name);
+    throw error;
+  }
+}
+
+const EXCERPT_WIDTH = 160;
+
+/** The line and a caret. Lines of dumps run to megabytes, and may hold what a terminal would obey. */
+function excerpt(sourceLine: string, column: number): string {
+  const start = column > EXCERPT_WIDTH - 20 ? column - EXCERPT_WIDTH / 2 : 0;
+  const shown = sourceLine.slice(start, start + EXCERPT_WIDTH).replace(/\p{Cc}/gu, " ");
+  const [lead, tail] = [start > 0 ? "…" : "", start + EXCERPT_WIDTH < sourceLine.length ? "…" : ""];
+  return `\n${lead}${shown}${tail}\n${" ".repeat(lead.length + column - 1 - start)}${paint("green", "^")}`;
+}
+
+function describe({ message, line, column = 1, sourceLine }: HloError, source: string | undefined): string {
+  const place = line === undefined ? source : `${source ?? defaultSource ?? "input"}:${line}:${column}`;
+  const head = `${place ? paint("bold", `${place}: `) : ""}${paint("red", "error:")} ${message}`;
+  return sourceLine ? head + excerpt(sourceLine, column) : head;
+}
+
+/** Why a system call failed, as in "no such file or directory"; nothing for any other error. */
+export const systemReason = (error: unknown): string | undefined =>
+  error instanceof Error && "errno" in error && typeof error.errno === "number"
+    ? getSystemErrorMap().get(error.errno)?.[1]
+    : undefined;
+
+/** Prints an error and sets the exit code. What is not the input's fault is thrown on, as it is a bug. */
+export function reportFailure(error: unknown): void {
+  clearProgress();
+  process.exitCode = error instanceof UsageError ? 2 : 1;
+  // Commander has printed its own message, or the help.
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else if (error instanceof HloError) {
+    note([error, ...error.others].map((each) => describe(each, sources.get(error))).join("\n"));
+  } else if (error instanceof UsageError) note(`${paint("red", "error:")} ${error.message}`);
+  else if (systemReason(error)) note(`${paint("red", "error:")} ${systemReason(error)}`);
+  else throw error;
+}

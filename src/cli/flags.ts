@@ -1,0 +1,31 @@
+// Readers of flags' values, for commander's `argParser`.
+import { InvalidArgumentError } from "commander";
+
+function refuse(expected: string): never {
+  throw new InvalidArgumentError(`Expected ${expected}.`);
+}
+
+export const wholeNumber = (text: string): number =>
+  /^\d{1,15}$/.test(text) ? Number(text) : refuse("a whole number");
+
+export const positiveWholeNumber = (text: string): number => wholeNumber(text) || refuse("at least 1");
+
+export const nonNegativeNumber = (text: string): number =>
+  text.trim() !== "" && Number(text) >= 0 ? Number(text) : refuse("a number, 0 or more");
+
+/** `512M`, `1.5GB`, `2GiB` or a count of bytes. The units are powers of 1024. */
+export function byteCount(text: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([kmgt]?)i?b?$/i.exec(text) ?? refuse("a size such as 512M or 4G");
+  return Math.floor(Number(amount) * 1024 ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0));
+}
+
+export function regularExpression(text: string): RegExp {
+  try {
+    return new RegExp(text);
+  } catch {
+    return refuse("a regular expression");
+  }
+}
+
+/** For a flag that may be given several times. */
+export const repeated = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];

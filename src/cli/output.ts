@@ -1,0 +1,57 @@
+import { realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { HloError } from "../ir/error.js";
+import { clearProgress, systemReason } from "./diagnostics.js";
+
+/** Writes beside the file and then renames, so that a failure leaves the old content whole. */
+function replaceFile(path: string, content: string | Uint8Array): void {
+  const old = statSync(path, { throwIfNoEntry: false });
+  // A device or a pipe cannot be renamed over.
+  if (old && !old.isFile()) return writeFileSync(path, content);
+  const target = old ? realpathSync(path) : path;
+  const draft = join(dirname(target), `.hlo-opt-${process.pid}.tmp`);
+  try {
+    writeFileSync(draft, content, { mode: old?.mode });
+    renameSync(draft, target);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** Writes a whole result: to stdout if `path` is `-` or absent, and otherwise to the file, atomically. */
+export function writeOutput(path: string | undefined, content: string | Uint8Array): void {
+  if (path === undefined || path === "-") {
+    clearProgress();
+    process.stdout.write(content);
+    return;
+  }
+  try {
+    replaceFile(path, content);
+  } catch (error) {
+    throw systemReason(error) ? new HloError(`cannot write ${path}: ${systemReason(error)}`) : error;
+  }
+}
+
+/** A line on stdout. */
+export const print = (text: string): void => writeOutput("-", `${text}\n`);
+
+/** JSON has no NaN, infinity or bigint, so they are written as strings. */
+export const printJSON = (value: unknown): void =>
+  print(
+    JSON.stringify(
+      value,
+      (_, item: unknown) =>
+        typeof item === "bigint" || (typeof item === "number" && !Number.isFinite(item)) ? String(item) : item,
+      2,
+    ),
+  );
+
+/** Rows in aligned columns. `alignment` has an `l` or an `r` for each column. */
+export function formatTable(rows: readonly (readonly string[])[], alignment: string): string {
+  const widths = Array.from(alignment, (_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  const pad = (cell: string, column: number): string =>
+    alignment[column] === "r" ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
+  return rows.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+}
