@@ -44,7 +44,9 @@ export function applyRules(graph: Computation, rules: readonly Rule[]): void {
   const monitor = currentRuleMonitor();
   // An iterator over a Set also visits what is added meanwhile.
   const worklist = new Set(graph.postOrder().filter((instr) => index.has(instr.opcode)));
-  const enqueue = (instr: Instruction): void => void (index.has(instr.opcode) && worklist.add(instr));
+  const enqueue = (instr: Instruction): void => {
+    if (index.has(instr.opcode)) worklist.add(instr);
+  };
   const touched = new Set<Instruction>();
   const outer = graph.onTouch;
   let fuel = 1000 + 100 * graph.size;
