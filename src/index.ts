@@ -23,6 +23,9 @@ export { option } from "./rewrite/options.js";
 export { anyOp, op, type Pattern } from "./rewrite/pattern.js";
 export { applyRules, rule, type Rule } from "./rewrite/rule.js";
 
+// Tools
+export { extractModule, type ExtractOptions } from "./tools/extract.js";
+
 // The graph
 export type { Module } from "./ir/module.js";
 export type { Computation, Emit } from "./ir/computation.js";

@@ -1,0 +1,127 @@
+import { Computation } from "../ir/computation.js";
+import { copyComputation, copyInstructions } from "../ir/copy.js";
+import { ensure } from "../ir/error.js";
+import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { calleesFirst, Module } from "../ir/module.js";
+import { findByName } from "./lookup.js";
+
+/** How much to extract. */
+export interface ExtractOptions {
+  /** Levels of operands to keep; with 0 the instruction stands alone. Default: all that it depends on. */
+  readonly depth?: number | undefined;
+}
+
+/**
+ * A new module that computes the named instruction, or whose entry is the named computation.
+ * Values from beyond `depth` become parameters, after those of the original parameters that are still used.
+ */
+export function extractModule(module: Module, name: string, { depth }: ExtractOptions = {}): Module {
+  ensure(depth === undefined || depth >= 0, () => `the depth must be 0 or more, not ${depth}`);
+  const found = findByName(module, name);
+  const entry =
+    found instanceof Computation && depth === undefined
+      ? copyWhole(found)
+      : copyCone(found instanceof Computation ? found.root : found, depth ?? Infinity);
+  // The other fields describe the old entry's parameters and results.
+  const { isScheduled, replicaCount, partitionCount, stackFrames, otherFields } = module.header;
+  const extracted = new Module(`${module.name}.${found.name}`, entry, {
+    isScheduled,
+    replicaCount,
+    partitionCount,
+    stackFrames,
+    otherFields: new Map([...otherFields].filter(([field]) => field === "frontend_attributes")),
+  });
+  extracted.source = module.source;
+  extracted.settleNames();
+  return extracted;
+}
+
+/** Copies all that `instructions` call, and returns what stands for each callee. */
+function copyCallees(instructions: readonly Instruction[]): (original: Computation) => Computation {
+  const copies = new Map<Computation, Computation>();
+  const callee = (original: Computation): Computation => copies.get(original) ?? original;
+  for (const original of calleesFirst(instructions.flatMap((instr) => instr.callees))) {
+    copies.set(original, copyComputation(original, { callee }));
+  }
+  return callee;
+}
+
+function copyWhole(graph: Computation): Computation {
+  const copy = copyComputation(graph, { callee: copyCallees(graph.callSites()) });
+  copy.executionThread = "main";
+  return copy;
+}
+
+function copyCone(target: Instruction, depth: number): Computation {
+  const { kept, root } = selectCone(target, depth);
+  const order = target.parent.schedule();
+  const body = order.filter((instr) => kept.has(instr));
+  const needed = new Set([root, ...body.flatMap(operandsOf)]);
+  const inputs = [...target.parent.parameters, ...order.filter((instr) => instr.opcode !== "parameter")].filter(
+    (instr) => needed.has(instr) && !kept.has(instr),
+  );
+
+  const graph = new Computation("main");
+  const standIns = makeInputs(graph, inputs);
+  const substitute = (original: Instruction): Instruction | undefined => standIns.get(original);
+  graph.setRoot(copyInstructions(body, graph, { substitute, callee: copyCallees(body) })(root));
+  return graph;
+}
+
+const isAsyncLink = (operand: Instruction, user: Instruction): boolean =>
+  operand.hasTrait("async") && user.hasTrait("async") && /-(update|done)$/.test(user.opcode);
+
+const hasNoValue = (instr: Instruction): boolean =>
+  instr.opcode === "parameter" || (instr.opcode === "constant" && !instr.attrs.literal);
+
+/** Costs nothing to keep, and a random argument in its place could change what the rest does. */
+function isFixed(instr: Instruction): boolean {
+  const source = instr.opcode === "broadcast" ? instr.operands[0] : instr;
+  return (source.opcode === "constant" || source.opcode === "iota") && !hasNoValue(source);
+}
+
+/** The instructions within `depth` operands of `target`. An async operation is kept whole, from start to done. */
+function selectCone(target: Instruction, depth: number): { kept: Set<Instruction>; root: Instruction } {
+  let root = target;
+  for (let next: Instruction | undefined = target; next; next = root.users().find((user) => isAsyncLink(root, user))) {
+    root = next;
+  }
+  const kept = new Set<Instruction>();
+  let level = [root];
+  for (let distance = 0; level.length > 0; distance++) {
+    const beyond: Instruction[] = [];
+    for (const instr of level) {
+      if (kept.has(instr) || hasNoValue(instr) || (distance > depth && !isFixed(instr))) continue;
+      kept.add(instr);
+      for (const operand of operandsOf(instr)) (isAsyncLink(operand, instr) ? level : beyond).push(operand);
+    }
+    level = beyond;
+  }
+  // One element of a loop's state should not bring the whole state along as an argument.
+  const cone = new Set(kept);
+  for (const instr of cone) {
+    if (instr.opcode === "get-tuple-element" && instr !== target && !cone.has(instr.operands[0])) kept.delete(instr);
+  }
+  return { kept, root };
+}
+
+/** A parameter for each input. A token is made afresh, and two reads of one tuple element stay one value. */
+function makeInputs(graph: Computation, inputs: readonly Instruction[]): Map<Instruction, Instruction> {
+  const byValue = new Map<string, Instruction>();
+  let count = 0;
+  const make = ({ shape, name, annotations: { sharding, metadata } }: Instruction): Instruction => {
+    const input =
+      shape.type === "token" ? graph.emit("after-all", []) : graph.emit("parameter", [], { number: count++ }, shape);
+    input.name = name;
+    graph.annotate(input, { sharding, metadata });
+    return input;
+  };
+  return new Map(
+    inputs.map((instr) => {
+      const key = instr.opcode === "get-tuple-element" ? `${instr.operands[0].id}.${instr.attrs.index}` : `${instr.id}`;
+      const input = byValue.get(key) ?? make(instr);
+      byValue.set(key, input);
+      return [instr, input];
+    }),
+  );
+}

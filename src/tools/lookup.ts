@@ -1,0 +1,26 @@
+// Finds what a user names on the command line.
+import { Computation } from "../ir/computation.js";
+import { fail, suggestion } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
+import type { Module } from "../ir/module.js";
+
+/** The instruction or else the computation of that name, with or without its `%`. */
+export function findByName(module: Module, written: string): Instruction | Computation {
+  module.settleNames();
+  const name = written.trim().replace(/^%/, "");
+  const { computations } = module;
+  const all = [...computations.flatMap((graph) => graph.instructions()), ...computations];
+  const found = all.find((item) => item.name === name);
+  if (found) return found;
+  const names = all.map((item) => item.name);
+  // Dumps number every name, and the number is what people leave off.
+  const numbered = names.findLast((other) => other.startsWith(`${name}.`));
+  const hint = numbered ? `; did you mean "${numbered}"?` : suggestion(name, names);
+  return fail(`no instruction or computation is named "${name}"${hint}`);
+}
+
+/** As `findByName`, but a computation stands for its root. */
+export function findInstruction(module: Module, written: string): Instruction {
+  const found = findByName(module, written);
+  return found instanceof Computation ? found.root : found;
+}
