@@ -48,6 +48,8 @@ export interface ReplicaGroups {
   readonly groups: readonly (readonly number[])[];
   /** The iota or mesh form that the groups were written in, and print in. */
   readonly spelling?: string;
+  /** Of groups with a `spelling`, which hold each id once and are listed only when `groups` is read. */
+  readonly extent?: { readonly count: number; readonly size: number };
 }
 
 /** `{outputIndex}: (operand, {operandIndex})` */

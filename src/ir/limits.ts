@@ -2,4 +2,6 @@
 export const LIMITS = {
   /** Tuples in tuples, an array's rank, and instructions or computations written inside others. */
   nesting: 200,
+  /** The devices that an iota or a mesh stands for, in a sharding or in replica groups. */
+  devices: 2 ** 24,
 };

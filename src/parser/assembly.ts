@@ -27,6 +27,11 @@ export class Assembly implements ReadContext {
     this.headerReader = new HeaderReader(this.shapes);
   }
 
+  readName(): void {
+    this.name = this.cursor.name("the module's name");
+    this.cursor.eat(":");
+  }
+
   add(computation: Computation, role: "entry" | "plain"): void {
     const { name, offset } = computation;
     if (this.#byName.has(name)) this.cursor.fail(`computation ${name} is defined twice`, offset);

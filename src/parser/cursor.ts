@@ -51,6 +51,12 @@ export class Cursor {
     }
   }
 
+  /** Where the next token starts. */
+  position(): number {
+    this.peek();
+    return this.offset;
+  }
+
   sees(expected: string): boolean {
     this.peek();
     return this.text.startsWith(expected, this.offset);

@@ -46,7 +46,7 @@ export class Grammar extends EmbeddedActionsParser {
   private readonly module = this.RULE("module", (): void => {
     this.OPTION(() => {
       this.CONSUME(T.HloModule);
-      this.ACTION(() => (this.#assembly.name = this.#assembly.cursor.name("the module's name")));
+      this.ACTION(() => this.#assembly.readName());
       this.MANY(() => {
         const { image } = this.CONSUME(T.Attribute);
         this.ACTION(() => this.#assembly.headerReader.readField(image));

@@ -1,31 +1,48 @@
 import type { ReplicaGroups } from "../ir/attributes.js";
-import { at, isIdentity, isPermutation, product, range } from "../ir/lists.js";
-import { stridesOf } from "../ir/shape.js";
+import { at, omit, pick, product, range } from "../ir/lists.js";
 import type { Cursor } from "./cursor.js";
+import { factorMesh, readAxisPart, readIota, readMesh, transposedIota } from "./devices.js";
 
-/** 0, 1, 2… laid out as `dims`, transposed, and read off again. */
-export function transposedIota(dims: readonly number[], permutation: readonly number[]): number[] {
-  const strides = stridesOf(dims);
-  return permutation.reduce(
-    (ids, d) => ids.flatMap((id) => range(at(dims, d)).map((i) => id + i * at(strides, d))),
-    [0],
+/** `count` groups of `size`, cut from `ids` when they are first asked for. */
+function compactGroups(spelling: string, count: number, size: number, ids: () => readonly number[]): ReplicaGroups {
+  let groups: number[][] | undefined;
+  const cut = (all: readonly number[]): number[][] => range(count).map((g) => all.slice(g * size, (g + 1) * size));
+  return {
+    spelling,
+    extent: { count, size },
+    get groups() {
+      return (groups ??= cut(ids()));
+    },
+  };
+}
+
+function readIotaGroups(cursor: Cursor): ReplicaGroups {
+  const start = cursor.position();
+  const sizes = cursor.integers("[", "]");
+  cursor.expect("<=");
+  const order = readIota(cursor);
+  if (sizes.length !== 2 || at(sizes, 0) < 1 || product(sizes) !== order.count) {
+    cursor.fail(`expected [groups,size] for ${order.count} devices, found [${sizes.join()}]`, start);
+  }
+  return compactGroups(`[${sizes.join()}]<=${order.text}`, at(sizes, 0), at(sizes, 1), () => order.ids());
+}
+
+/** A group is the devices that differ only along the listed axes. */
+function readMeshGroups(cursor: Cursor): ReplicaGroups {
+  const mesh = readMesh(cursor);
+  const start = cursor.position();
+  const parts = cursor.list("{", "}", () => readAxisPart(cursor, mesh));
+  const { factors, places } = factorMesh(cursor, mesh, parts, start);
+  const size = product(pick(factors, places));
+  const spelling = `${mesh.text} {${parts.map(({ text }) => text).join()}}`;
+  return compactGroups(spelling, mesh.order.count / size, size, () =>
+    pick(mesh.order.ids(), transposedIota(factors, [...omit(range(factors.length), places), ...places])),
   );
 }
 
-/** `{{0,1},{2,3}}` or `[2,2]<=[2,2]T(1,0)` */
+/** `{{0,1},{2,3}}`, `[2,2]<=[2,2]T(1,0)` or `mesh['x'=2,'y'=2] {'x'}` */
 export function readReplicaGroups(cursor: Cursor): ReplicaGroups {
-  if (cursor.sees("{")) return { groups: cursor.list("{", "}", () => cursor.integers()) };
-  const start = cursor.offset;
-  const sizes = cursor.integers("[", "]");
-  cursor.expect("<=");
-  const dims = cursor.integers("[", "]");
-  const permutation = cursor.sees("T(") ? cursor.integers("T(", ")") : range(dims.length);
-  if (sizes.length !== 2 || product(sizes) !== product(dims) || !isPermutation(permutation, dims.length)) {
-    cursor.fail("expected [groups,size]<=[dims]T(permutation) over one number of devices", start);
-  }
-  const [ids, size] = [transposedIota(dims, permutation), at(sizes, 1)];
-  return {
-    groups: range(at(sizes, 0)).map((group) => ids.slice(group * size, (group + 1) * size)),
-    spelling: `[${sizes.join()}]<=[${dims.join()}]${isIdentity(permutation) ? "" : `T(${permutation.join()})`}`,
-  };
+  if (cursor.sees("[")) return readIotaGroups(cursor);
+  if (cursor.sees("mesh")) return readMeshGroups(cursor);
+  return { groups: cursor.list("{", "}", () => cursor.integers()) };
 }

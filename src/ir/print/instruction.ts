@@ -11,6 +11,10 @@ export interface PrintOptions {
   readonly largeConstants?: boolean;
   /** False leaves out `metadata={…}`. Default: true. */
   readonly metadata?: boolean;
+  /** False gives XLA's short form: no `%`, signatures or index marks, and no control dependencies. Default: true. */
+  readonly longText?: boolean;
+  /** True leaves out get-tuple-element lines, and writes their values as `%t#0`. Default: false. */
+  readonly compactGte?: boolean;
 }
 
 /** Whether an async op around this computation prints as `negate-start`, and the computation not at all. */

@@ -2,6 +2,7 @@ import type { Computation } from "../computation.js";
 import type { Module, StackFrameTables } from "../module.js";
 import { joinIndexed, printShape, printShapeWithLayout } from "../shape.js";
 import { isSugared, printInstruction, type PrintOptions } from "./instruction.js";
+import { printOrder } from "./order.js";
 
 function printHeader({ name, header }: Module): string {
   const { entryLayout, otherFields } = header;
@@ -61,6 +62,6 @@ export function printModule(module: Module, options: PrintOptions = {}): string 
   module.settleNames();
   const { stackFrames } = module.header;
   const tables = stackFrames && options.metadata !== false ? printTables(stackFrames) : "";
-  const shown = module.computations.filter((graph) => !isHidden(graph));
+  const shown = printOrder(module).filter((graph) => !isHidden(graph));
   return printHeader(module) + tables + shown.map((graph) => printComputation(module, graph, options)).join("");
 }

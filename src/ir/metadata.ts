@@ -1,0 +1,43 @@
+// Reads what an instruction's metadata says about the program that it came from.
+import type { Instruction } from "./instruction.js";
+import type { Module } from "./module.js";
+import { unescapeString } from "./strings.js";
+
+/** A place in the program that a module was compiled from. */
+export interface SourcePosition {
+  readonly file: string;
+  /** 0 if unknown. */
+  readonly line: number;
+  readonly functionName?: string | undefined;
+}
+
+/** Strings match whole, so that a key is never found inside one. */
+const FIELD = /(\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|(-?\d+))/g;
+
+function field({ annotations }: Instruction, key: string): string | undefined {
+  for (const [, name, string, number] of annotations.metadata?.matchAll(FIELD) ?? []) {
+    if (name === key) return number ?? unescapeString(string ?? "");
+  }
+  return undefined;
+}
+
+/** The framework's name for the operation, such as `jit(loss)/dot_general`. */
+export const opNameOf = (instr: Instruction): string | undefined => field(instr, "op_name");
+
+/** Where the operation was written: from its metadata, or from the innermost frame in the stack-frame tables. */
+export function sourcePositionOf(module: Module, instr: Instruction): SourcePosition | undefined {
+  const file = field(instr, "source_file");
+  if (file) return { file, line: Number(field(instr, "source_line") ?? 0) };
+  const tables = module.header.stackFrames;
+  const row = <T>(rows: readonly T[] | undefined, id = 0): T | undefined => rows?.[id - 1];
+  const frame = row(tables?.stackFrames, Number(field(instr, "stack_frame_id") ?? 0));
+  const location = row(tables?.fileLocations, frame?.get("file_location_id"));
+  const fileName = row(tables?.fileNames, location?.get("file_name_id"));
+  if (fileName === undefined) return undefined;
+  const functionName = row(tables?.functionNames, location?.get("function_name_id"));
+  return {
+    file: unescapeString(fileName),
+    line: location?.get("line") ?? 0,
+    functionName: functionName && unescapeString(functionName),
+  };
+}

@@ -1,0 +1,30 @@
+import type { Computation } from "../computation.js";
+import type { Instruction } from "../instruction.js";
+import type { Module } from "../module.js";
+
+/** XLA holds a loop's body before its condition, though it prints the two attributes the other way round. */
+const calleesOf = (site: Instruction): readonly Computation[] =>
+  site.opcode === "while" ? [site.attrs.body, site.attrs.condition] : site.callees;
+
+/** The order in which XLA prints computations: each one that nothing calls, after what it calls in order of first use. */
+export function printOrder(module: Module): Computation[] {
+  const all = module.computations;
+  const callees = new Map(all.map((graph) => [graph, callsInOrder(graph)]));
+  const called = new Set([...callees.values()].flat());
+  const order: Computation[] = [];
+  const finished = new Map<Computation, boolean>();
+  const stack = all.filter((graph) => !called.has(graph)).reverse();
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const state = finished.get(top);
+    if (state === false) order.push(top);
+    finished.set(top, state !== undefined);
+    if (state !== undefined) continue;
+    stack.push(top);
+    for (const callee of callees.get(top)?.toReversed() ?? []) if (!finished.has(callee)) stack.push(callee);
+  }
+  return order;
+}
+
+/** By where each call stands, which after an edit is no longer the order in which the calls were made. */
+const callsInOrder = (graph: Computation): Computation[] =>
+  graph.callSites().length === 0 ? [] : graph.instructions().flatMap(calleesOf);
