@@ -28,6 +28,7 @@ export function rule<K extends Opcode, C extends object>(
   };
 }
 
+const NO_RULES: readonly Rule[] = [];
 const indexes = new WeakMap<readonly Rule[], Map<Opcode, Rule[]>>();
 
 function byOpcode(rules: readonly Rule[]): ReadonlyMap<Opcode, readonly Rule[]> {
@@ -42,29 +43,55 @@ function byOpcode(rules: readonly Rule[]): ReadonlyMap<Opcode, readonly Rule[]> 
 export function applyRules(graph: Computation, rules: readonly Rule[]): void {
   const index = byOpcode(rules);
   const monitor = currentRuleMonitor();
-  // An iterator over a Set also visits what is added meanwhile.
-  const worklist = new Set(graph.postOrder().filter((instr) => index.has(instr.opcode)));
-  const enqueue = (instr: Instruction): void => {
-    if (index.has(instr.opcode)) worklist.add(instr);
-  };
-  const touched = new Set<Instruction>();
   const outer = graph.onTouch;
+  const touched: Instruction[] = [];
   let fuel = 1000 + 100 * graph.size;
-  graph.onTouch = (instr) => touched.add(instr);
-  try {
-    for (const instr of worklist) {
-      worklist.delete(instr);
-      if (!graph.has(instr)) continue;
+
+  function fire(instr: Instruction): boolean {
+    for (const each of index.get(instr.opcode) ?? NO_RULES) {
+      if (monitor?.allows(each.name) === false) continue;
+      if (each.apply(instr)) {
+        monitor?.fired(each.name);
+        if (--fuel < 0) fail(`the rules do not converge in ${graph.name}; the last to fire was ${each.name}`);
+        return true;
+      }
       // A rule that declined must not requeue what it emitted.
-      if (touched.size > 0) touched.clear();
-      const fired = index.get(instr.opcode)?.find((each) => (monitor?.allows(each.name) ?? true) && each.apply(instr));
-      if (!fired) continue;
-      monitor?.fired(fired.name);
-      if (--fuel < 0) fail(`the rules do not converge in ${graph.name}; the last to fire was ${fired.name}`);
-      for (const changed of touched) {
-        if (!graph.has(changed)) continue;
-        enqueue(changed);
-        for (const user of changed.users()) enqueue(user);
+      if (touched.length > 0) touched.length = 0;
+    }
+    return false;
+  }
+
+  // A wave visits an instruction once, so that one with many operands or users is not revisited for each of them.
+  const lastWave = Array.from({ length: graph.idLimit }, () => 1);
+  let [wave, number] = [graph.postOrder(), 1];
+  function enqueue(instr: Instruction): void {
+    if (lastWave[instr.id] !== number) wave.push(instr);
+    lastWave[instr.id] = number;
+  }
+
+  graph.onTouch = (instr) => touched.push(instr);
+  try {
+    while (wave.length > 0) {
+      const changed = new Set<Instruction>();
+      // What a rule emits is rewritten at once, so that its users see it in its final form.
+      const urgent: Instruction[] = [];
+      for (const next of wave) {
+        for (let instr: Instruction | undefined = next; instr; instr = urgent.pop()) {
+          if (!graph.has(instr) || !fire(instr)) continue;
+          const firstNewId = lastWave.length;
+          while (lastWave.length < graph.idLimit) lastWave.push(0);
+          for (let other = touched.pop(); other; other = touched.pop()) {
+            changed.add(other);
+            if (other.id >= firstNewId) urgent.push(other);
+            else enqueue(other);
+          }
+        }
+      }
+      [wave, number] = [[], number + 1];
+      for (const instr of changed) {
+        if (!graph.has(instr)) continue;
+        enqueue(instr);
+        for (let use = instr.firstUse; use; use = use.next) enqueue(use.user);
       }
     }
   } finally {

@@ -1,0 +1,31 @@
+import type { Instruction } from "../../ir/instruction.js";
+import { sameShape } from "../../ir/shape.js";
+import { definePass } from "../../rewrite/pass.js";
+import { anyOp, op } from "../../rewrite/pattern.js";
+import { applyRules, rule } from "../../rewrite/rule.js";
+import { sweep } from "./sweep.js";
+
+/** The tuple that `element` is element `index` of. */
+const sourceOf = (element: Instruction | undefined, index: number): Instruction | undefined =>
+  element?.opcode === "get-tuple-element" && element.attrs.index === index && !element.hasControlEdges
+    ? element.operands[0]
+    : undefined;
+
+export const tupleRules = [
+  rule("element-of-tuple", op("get-tuple-element", anyOp("tuple").as("tuple")), ({ root, tuple }) => {
+    const element = tuple.operands[root.attrs.index];
+    return !tuple.hasControlEdges && element && sameShape(element.shape, root.shape) && element;
+  }),
+  rule("tuple-of-elements", anyOp("tuple"), ({ root }) => {
+    const source = sourceOf(root.operands[0], 0);
+    const isWhole = root.operands.every((element, index) => sourceOf(element, index) === source);
+    return source && isWhole && !source.hasTrait("async") && sameShape(source.shape, root.shape) && source;
+  }),
+];
+
+export const tupleSimplifier = definePass({
+  name: "tuple-simplifier",
+  summary: "Bypass tuples that are built only to be taken apart, or taken apart only to be built again.",
+  rules: tupleRules,
+  run: (module, settings) => sweep(module, settings, (graph) => applyRules(graph, tupleRules)),
+});
