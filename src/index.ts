@@ -15,6 +15,7 @@ export { arrayShape, printShape, tupleShape, type ArrayShape, type Shape } from 
 export type { ElementType } from "./ir/element-type.js";
 
 // Running
+export { evaluate, type CustomCall, type EvaluateOptions } from "./interp/index.js";
 
 // Passes
 export { runPasses, type RunPassesOptions } from "./passes/registry.js";

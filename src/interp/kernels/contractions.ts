@@ -1,0 +1,205 @@
+import type { ElementType } from "../../ir/element-type.js";
+import { ensure } from "../../ir/error.js";
+import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
+import { at, invert, omit, pick, product, range } from "../../ir/lists.js";
+import type { contractionOps } from "../../ir/ops/contractions.js";
+import type { Attrs } from "../../ir/ops/index.js";
+import { arrayShape, asArray, printShape, stridesOf, type ArrayShape } from "../../ir/shape.js";
+import type { Context } from "../context.js";
+import { domainOf, lanesOf, load, numbersOf, store, widthOf } from "../lanes.js";
+import { converted, mapElements } from "../map-elements.js";
+import { arithmetic } from "../scalar/operations.js";
+import { materialize, offsetsOf, reshaped, transposed, viewOf } from "../strided.js";
+import { clamp, type Kernels } from "./kernel.js";
+import { multiplyMatrices } from "./matmul.js";
+import { HOLE, SlidingWindow } from "./windows.js";
+
+/** Rows of the left-hand matrix that are decoded and multiplied at a time. */
+const PANEL = 32;
+
+/** A float keeps its own precision; anything else takes the result's type. */
+const factor = (array: ArrayLiteral, type: ElementType): ArrayLiteral =>
+  domainOf(type) === domainOf(array.shape.type) && domainOf(type) !== "integer" ? array : converted(array, type);
+
+type DotDimensions = Pick<Attrs<"dot">, `${"lhs" | "rhs"}_${"batch" | "contracting"}_dims`>;
+
+/** An operand of a dot as [batch, free, contracting]. */
+function asMatrices(array: ArrayLiteral, batch: readonly number[], contracting: readonly number[]): ArrayLiteral {
+  const { dims } = array.shape;
+  const groups = [batch, omit(range(dims.length), [...batch, ...contracting]), contracting];
+  return reshaped(
+    transposed(array, groups.flat()),
+    groups.map((group) => product(pick(dims, group))),
+  );
+}
+
+/** [batch, rows, depth] times [batch, columns, depth]. */
+function multiplyBatches(left: ArrayLiteral, right: ArrayLiteral, shape: ArrayShape, context: Context): ArrayLiteral {
+  const [[batches = 0, rows = 0, depth = 0], columns] = [left.shape.dims, at(right.shape.dims, 1)];
+  const [result, width, panel] = [arrayLiteral(shape), widthOf(shape.type), Math.min(PANEL, rows)];
+  const lhs = new Float64Array(panel * depth * width);
+  const rhs = new Float64Array(columns * depth * width);
+  const out = new Float64Array(panel * columns * width);
+  for (let batch = 0; batch < batches; batch++) {
+    load(right, batch * columns * depth, columns * depth, rhs);
+    for (let row = batch * rows, end = row + rows; row < end; row += panel) {
+      const count = Math.min(panel, end - row);
+      context.spendOnElements(count * columns * depth);
+      load(left, row * depth, count * depth, lhs);
+      multiplyMatrices(shape.type, { lhs, rhs, out, rows: count, columns, depth });
+      store(out, count * columns, result, row * columns);
+    }
+  }
+  return result;
+}
+
+function dot(
+  lhs: ArrayLiteral,
+  rhs: ArrayLiteral,
+  dims: DotDimensions,
+  shape: ArrayShape,
+  context: Context,
+): ArrayLiteral {
+  const left = asMatrices(factor(lhs, shape.type), dims.lhs_batch_dims, dims.lhs_contracting_dims);
+  const right = asMatrices(factor(rhs, shape.type), dims.rhs_batch_dims, dims.rhs_contracting_dims);
+  return multiplyBatches(left, right, shape, context);
+}
+
+/** Each scale covers a block of its operand; a scalar covers it all. */
+function scaled(array: ArrayLiteral, scale: ArrayLiteral): ArrayLiteral {
+  const { dims } = array.shape;
+  const counts = scale.shape.dims.length === 0 ? dims.map(() => 1) : scale.shape.dims;
+  ensure(
+    counts.length === dims.length && dims.every((size, d) => size % at(counts, d) === 0),
+    () => `${printShape(scale.shape)} does not divide ${printShape(array.shape)} into blocks`,
+  );
+  const blocked = dims.flatMap((size, d) => [at(counts, d), size / at(counts, d)]);
+  const strides = stridesOf(counts).flatMap((stride) => [stride, 0]);
+  const spread = materialize({ array: converted(scale, "f64"), offset: 0, strides }, arrayShape("f64", blocked));
+  return mapElements(arithmetic("multiply", "f64"), [converted(array, "f64"), spread], arrayShape("f64", dims));
+}
+
+/** For each index of `dims`, the group that its coordinate on `axis` falls in, or -1 if it is past the last. */
+function groupOfEach(dims: readonly number[], axis: number, groupSizes: ArrayLiteral): Int32Array {
+  const [sizes, outer] = [numbersOf(groupSizes), groupSizes.shape.dims.slice(0, -1)];
+  const [groups, length] = [at(groupSizes.shape.dims, outer.length), at(dims, axis)];
+  ensure(
+    outer.length === 0 || (outer.length === axis && outer.every((size, d) => size === dims[d])),
+    () =>
+      `the group sizes, ${printShape(groupSizes.shape)}, need the leading dimensions [${dims.slice(0, axis).join()}]`,
+  );
+  const table = new Int32Array(product(outer) * length).fill(-1);
+  for (let list = 0; list < product(outer); list++) {
+    for (let group = 0, start = 0; group < groups; group++) {
+      const end = clamp(start, start + sizes[list * groups + group]!, length);
+      table.fill(group, list * length + start, list * length + end);
+      start = end;
+    }
+  }
+  const strides = stridesOf([...outer, length]);
+  const tableStrides = dims.map((_, d) => (d === axis ? 1 : d < outer.length ? at(strides, d) : 0));
+  return offsetsOf(dims, tableStrides).map((offset) => table[offset]!);
+}
+
+export const contractionKernels: Kernels<keyof typeof contractionOps> = {
+  dot: ([lhs, rhs], { shape, attrs }, context) => dot(lhs, rhs, attrs, asArray(shape), context),
+
+  "scaled-dot": ([lhs, rhs, lhsScale, rhsScale], { shape, attrs }, context) =>
+    dot(scaled(lhs, lhsScale), scaled(rhs, rhsScale), attrs, asArray(shape), context),
+
+  "ragged-dot"([lhsArray, rhsArray, groupSizes], { type, shape, attrs }, context) {
+    const { lhs_batch_dims: batchDims, lhs_contracting_dims: contracting } = attrs;
+    const ragged = at(attrs.lhs_ragged_dims, 0);
+    if (batchDims.includes(ragged)) return dot(lhsArray, rhsArray, attrs, asArray(shape), context);
+    const isContracting = contracting.includes(ragged);
+    const lhsDims = lhsArray.shape.dims;
+    const split = [
+      ...batchDims,
+      ...(isContracting ? contracting : omit(range(lhsDims.length), [...batchDims, ...contracting])),
+    ];
+    const groupOf = groupOfEach(pick(lhsDims, split), split.indexOf(ragged), groupSizes);
+
+    const left = asMatrices(factor(lhsArray, type), batchDims, contracting);
+    const right = asMatrices(
+      factor(rhsArray, type),
+      [...attrs.rhs_batch_dims, ...attrs.rhs_group_dims],
+      attrs.rhs_contracting_dims,
+    );
+    const [[batches = 0, rows = 0, depth = 0], columns] = [left.shape.dims, at(right.shape.dims, 1)];
+    const [groups, width] = [groupSizes.shape.dims.at(-1) ?? 0, widthOf(type)];
+    const [lhs, rhs, result] = [lanesOf(left), lanesOf(right), arrayLiteral(asArray(shape))];
+    const out = new Float64Array(columns * width);
+    const rowsOf = (lanes: Float64Array, first: number, count: number): Float64Array =>
+      lanes.subarray(first * depth * width, (first + count) * depth * width);
+
+    for (let batch = 0; batch < batches; batch++) {
+      for (let group = 0; group < groups; group++) {
+        const matrix = rowsOf(rhs, (isContracting ? batch : batch * groups + group) * columns, columns);
+        const inGroup = (_: number, entry: number): boolean =>
+          groupOf[batch * depth + (Math.floor(entry / width) % depth)] === group;
+        const kept = isContracting ? matrix.filter(inGroup) : matrix;
+        for (let row = batch * rows; row < (batch + 1) * rows; row++) {
+          if (!isContracting && groupOf[row] !== group) continue;
+          const vector = isContracting ? rowsOf(lhs, row, 1).filter(inGroup) : rowsOf(lhs, row, 1);
+          context.spendOnElements(kept.length);
+          multiplyMatrices(type, { lhs: vector, rhs: kept, out, rows: 1, columns, depth: vector.length / width });
+          store(out, columns, result, ((isContracting ? group * batches * rows : 0) + row) * columns);
+        }
+      }
+    }
+    return result;
+  },
+
+  /** For each group, a matrix of the input's patches times a matrix of the kernel's filters. */
+  convolution([inputArray, kernelArray], { type, dims, attrs }, context) {
+    const { window, dim_labels: labels, feature_group_count: featureGroups, batch_group_count: batchGroups } = attrs;
+    const input = transposed(factor(inputArray, type), [
+      labels.inputBatch,
+      ...labels.inputSpatial,
+      labels.inputFeature,
+    ]);
+    const kernel = transposed(factor(kernelArray, type), [
+      labels.kernelOutput,
+      ...labels.kernelSpatial,
+      labels.kernelInput,
+    ]);
+    const steps = [1, ...window.map(({ reversed }) => (reversed ? -1 : 1)), 1];
+    const corner = kernel.shape.dims.map((size, d) => (steps[d] === 1 ? 0 : size - 1));
+    const [elements, filters] = [lanesOf(input), lanesOf(materialize(viewOf(kernel, corner, steps), kernel.shape))];
+
+    const order = [labels.outputBatch, ...labels.outputSpatial, labels.outputFeature];
+    const result = arrayLiteral(arrayShape(type, pick(dims, order)));
+    const [batches, outputs, spatial] = [
+      at(dims, labels.outputBatch),
+      at(dims, labels.outputFeature),
+      pick(dims, labels.outputSpatial),
+    ];
+    const strides = stridesOf(input.shape.dims);
+    const sliding = new SlidingWindow(window, input.shape.dims.slice(1, -1), strides.slice(1, -1), spatial);
+
+    const [groups, positions, width] = [featureGroups * batchGroups, product(spatial), widthOf(type)];
+    const features = at(kernelArray.shape.dims, labels.kernelInput);
+    const [columns, depth, run] = [outputs / groups, sliding.taps.length * features, features * width];
+    const [lhs, out] = [new Float64Array(PANEL * depth * width), new Float64Array(PANEL * columns * width)];
+    for (let group = 0; group < groups; group++) {
+      const rhs = filters.subarray(group * columns * depth * width);
+      const groupStart = batchGroups > 1 ? group * batches * at(strides, 0) : group * features;
+      for (let first = 0; first < batches * positions; first += PANEL) {
+        const rows = Math.min(PANEL, batches * positions - first);
+        context.spendOnElements(rows * columns * depth);
+        for (let row = first, next = 0; row < first + rows; row++) {
+          const start = groupStart + Math.floor(row / positions) * at(strides, 0);
+          sliding.moveTo(row % positions);
+          for (const tap of sliding.taps) {
+            for (let i = 0; i < run; i++) lhs[next++] = tap === HOLE ? 0 : elements[(start + tap) * width + i]!;
+          }
+        }
+        multiplyMatrices(type, { lhs, rhs, out, rows, columns, depth });
+        for (let row = 0; row < rows; row++) {
+          store(out.subarray(row * columns * width), columns, result, (first + row) * outputs + group * columns);
+        }
+      }
+    }
+    return transposed(result, invert(order));
+  },
+};

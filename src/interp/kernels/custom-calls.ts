@@ -1,0 +1,58 @@
+import { ensure, fail, suggestion } from "../../ir/error.js";
+import { asArrayLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
+import { at } from "../../ir/lists.js";
+import { printShape, subshape } from "../../ir/shape.js";
+import { mismatch } from "../arguments.js";
+import type { CustomCall } from "../context.js";
+import { inPrecisionOf } from "../map-elements.js";
+import { oneOrMany, unsupported, type Kernels } from "./kernel.js";
+import { topK } from "./sorting.js";
+
+const annotation: CustomCall = (operands, { shape }): Literal => inPrecisionOf(shape, oneOrMany(operands));
+
+/** Targets that say where or how a value lies, and leave it as it is. */
+const ANNOTATIONS = [
+  "Sharding",
+  "ShardingGroup",
+  "SPMDFullToShardShape",
+  "SPMDShardToFullShape",
+  "LayoutConstraint",
+  "annotate_device_placement",
+  "MoveToHost",
+  "MoveToDevice",
+  "PinToDevice",
+  "Pin",
+  "Unpin",
+  "xla.sdy.FuncResultSharding",
+  "xla.sdy.PropagationBarrier",
+];
+
+export const BUILT_IN_CUSTOM_CALLS: ReadonlyMap<string, CustomCall> = new Map([
+  ...ANNOTATIONS.map((target): [string, CustomCall] => [target, annotation]),
+  ["AllocateBuffer", (_, { shape }) => zeroLiteral(shape)],
+  ["CreateBuffer", (_, { shape }) => zeroLiteral(shape)],
+  [
+    "TopK",
+    (operands, { shape }) => {
+      const [input, k] = [asArrayLiteral(at(operands, 0)), subshape(shape, [0]).dims.at(-1) ?? 0];
+      ensure(k <= (input.shape.dims.at(-1) ?? -1), () => `cannot take the top ${k} of ${printShape(input.shape)}`);
+      return topK(input, k, "largest");
+    },
+  ],
+]);
+
+export const customCallKernels: Kernels<"custom-call" | "unknown"> = {
+  "custom-call"(operands, instr, { options: { customCalls = {} } }) {
+    const target = instr.attrs.custom_call_target;
+    const implementation = Object.hasOwn(customCalls, target) ? customCalls[target] : BUILT_IN_CUSTOM_CALLS.get(target);
+    if (!implementation) {
+      const hint = suggestion(target, [...Object.keys(customCalls), ...BUILT_IN_CUSTOM_CALLS.keys()]);
+      fail(`unknown custom call target "${target}"${hint || "; give it an implementation in the customCalls option"}`);
+    }
+    const result = implementation(operands, instr);
+    const fault = mismatch(result, instr.shape);
+    return fault ? fail(`the result of "${target}": ${fault}`) : result;
+  },
+
+  unknown: unsupported("its opcode or one of its attributes is unknown"),
+};

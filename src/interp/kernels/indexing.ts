@@ -1,0 +1,121 @@
+import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
+import { at, omit, pick, range } from "../../ir/lists.js";
+import type { indexingOps } from "../../ir/ops/indexing.js";
+import { arrayShape, stridesOf } from "../../ir/shape.js";
+import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
+import { converted } from "../map-elements.js";
+import { copyOf, offsetsOf, wordsOf, wordsPerElement } from "../strided.js";
+import { clamp, oneOrMany, type Kernels } from "./kernel.js";
+
+/** What gather and scatter share. The "slices" are gather's result and scatter's updates. */
+interface Indexing {
+  readonly inputDims: readonly number[];
+  readonly slicesDims: readonly number[];
+  readonly windowDims: readonly number[];
+  readonly collapsed: readonly number[];
+  readonly indexMap: readonly number[];
+  readonly inputBatching: readonly number[];
+  readonly indicesBatching: readonly number[];
+  readonly indexVectorDim: number;
+}
+
+interface Windows {
+  /** Where each window starts in the input, or -1 if it is dropped, and in the slices. */
+  readonly inputStarts: Int32Array;
+  readonly sliceStarts: Int32Array;
+  /** Where each element of a window lies, from its start. */
+  readonly inputOffsets: Int32Array;
+  readonly sliceOffsets: Int32Array;
+}
+
+function locateWindows(indices: ArrayLiteral, indexing: Indexing, outOfBounds: "clamp" | "drop"): Windows {
+  const { inputDims, slicesDims, windowDims, indexMap, inputBatching, indicesBatching, indexVectorDim } = indexing;
+  const [inputStrides, sliceStrides] = [stridesOf(inputDims), stridesOf(slicesDims)];
+  const spanned = omit(range(inputDims.length), [...indexing.collapsed, ...inputBatching]);
+  const windowSizes = pick(slicesDims, windowDims);
+  const limits = indexMap.map((d) => at(inputDims, d) - (windowSizes[spanned.indexOf(d)] ?? 1));
+
+  const indexStrides = stridesOf(indices.shape.dims);
+  const batchDims = omit(range(indexStrides.length), [indexVectorDim]);
+  const batchSizes = pick(indices.shape.dims, batchDims);
+  const vectors = offsetsOf(batchSizes, pick(indexStrides, batchDims));
+  const [values, step] = [numbersOf(indices), indexStrides[indexVectorDim] ?? 0];
+
+  const batchStrides = batchDims.map((d) => inputStrides[inputBatching[indicesBatching.indexOf(d)] ?? -1] ?? 0);
+  const inputStarts = offsetsOf(batchSizes, batchStrides).map((batchStart, window) => {
+    let start = batchStart;
+    for (let k = 0; k < indexMap.length; k++) {
+      const wanted = values[vectors[window]! + k * step]!;
+      const allowed = clamp(0, wanted, limits[k]!);
+      if (allowed < 0 || (allowed !== wanted && outOfBounds === "drop")) return -1;
+      start += allowed * inputStrides[indexMap[k]!]!;
+    }
+    return inputDims.includes(0) ? -1 : start;
+  });
+  return {
+    inputStarts,
+    sliceStarts: offsetsOf(batchSizes, omit(sliceStrides, windowDims)),
+    inputOffsets: offsetsOf(windowSizes, pick(inputStrides, spanned)),
+    sliceOffsets: offsetsOf(windowSizes, pick(sliceStrides, windowDims)),
+  };
+}
+
+function forEachPair(windows: Windows, visit: (inInput: number, inSlices: number) => void): void {
+  const { inputStarts, sliceStarts, inputOffsets, sliceOffsets } = windows;
+  for (let window = 0; window < inputStarts.length; window++) {
+    const [input, slice] = [inputStarts[window]!, sliceStarts[window]!];
+    if (input < 0) continue;
+    for (let i = 0; i < inputOffsets.length; i++) visit(input + inputOffsets[i]!, slice + sliceOffsets[i]!);
+  }
+}
+
+export const indexingKernels: Kernels<keyof typeof indexingOps> = {
+  gather([input, indices], { dims, attrs }) {
+    const indexing = {
+      inputDims: input.shape.dims,
+      slicesDims: dims,
+      windowDims: attrs.offset_dims,
+      collapsed: attrs.collapsed_slice_dims,
+      indexMap: attrs.start_index_map,
+      inputBatching: attrs.operand_batching_dims,
+      indicesBatching: attrs.start_indices_batching_dims,
+      indexVectorDim: attrs.index_vector_dim,
+    };
+    const result = arrayLiteral(arrayShape(input.shape.type, dims));
+    const [source, target, words] = [wordsOf(input), wordsOf(result), wordsPerElement(input)];
+    forEachPair(locateWindows(indices, indexing, "clamp"), (from, to) => {
+      for (let w = 0; w < words; w++) target[to * words + w] = source[from * words + w]!;
+    });
+    return result;
+  },
+
+  scatter(operands, { attrs }, context) {
+    const count = operands.length >> 1;
+    const indexing = {
+      inputDims: at(operands, 0).shape.dims,
+      slicesDims: at(operands, count + 1).shape.dims,
+      windowDims: attrs.update_window_dims,
+      collapsed: attrs.inserted_window_dims,
+      indexMap: attrs.scatter_dims_to_operand_dims,
+      inputBatching: attrs.input_batching_dims,
+      indicesBatching: attrs.scatter_indices_batching_dims,
+      indexVectorDim: attrs.index_vector_dim,
+    };
+    const program = context.programOf(attrs.to_apply);
+    const { inputs, outputs } = program;
+    const results = operands.slice(0, count).map(copyOf);
+    const updates = operands
+      .slice(count + 1)
+      .map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));
+    forEachPair(locateWindows(at(operands, count), indexing, "drop"), (target, source) => {
+      for (let i = 0; i < count; i++) {
+        const update = inputs[count + i]!;
+        load(results[i]!, target, 1, inputs[i]!.lanes);
+        moveElement(update.width, updates[i]!, source, update.lanes, 0);
+      }
+      program.run(1);
+      for (let i = 0; i < count; i++) store(outputs[i]!.lanes, 1, results[i]!, target);
+    });
+    return oneOrMany(results);
+  },
+};

@@ -1,0 +1,31 @@
+import { fail } from "../../ir/error.js";
+import type { Instruction, Operands } from "../../ir/instruction.js";
+import { tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import { at } from "../../ir/lists.js";
+import type { ArrayOpcode, Opcode } from "../../ir/ops/index.js";
+import type { Context } from "../context.js";
+
+export type Arguments<K extends Opcode> = Operands<K, K extends ArrayOpcode ? ArrayLiteral : Literal>;
+
+/** Computes one instruction. A fault of the input is a plain `HloError`, which the machine then locates. */
+export type Kernel<K extends Opcode> = (args: Arguments<K>, instr: Instruction<K>, context: Context) => Literal;
+export type Kernels<K extends Opcode> = { readonly [P in K]: Kernel<P> };
+
+/** A decision on record that an opcode does not run. */
+export const unsupported = (reason: string): (() => never) & { readonly reason: string } =>
+  Object.assign(() => fail(`cannot run: ${reason}`), { reason });
+
+/** The results of a variadic op: one stands alone, several make a tuple. */
+export const oneOrMany = (values: readonly Literal[]): Literal =>
+  values.length === 1 ? at(values, 0) : tupleLiteral(values);
+
+export const elementsIn = (value: Literal): readonly Literal[] => (value.kind === "tuple" ? value.elements : [value]);
+
+export const elementAt = (value: Literal, index: number): Literal =>
+  value.kind === "tuple" ? at(value.elements, index) : fail("the operand is not a tuple");
+
+export const clamp = (low: number, x: number, high: number): number => Math.min(Math.max(x, low), high);
+
+/** The value of a scalar integer or pred. */
+export const numberIn = (value: Literal): number =>
+  value.kind === "array" ? Number(at<number | bigint>(value.data, 0)) : fail("expected a scalar");

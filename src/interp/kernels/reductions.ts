@@ -1,0 +1,168 @@
+import type { Computation } from "../../ir/computation.js";
+import { arrayLiteral, asArrayLiteral, tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import { at, omit, pick, product, range, sorted } from "../../ir/lists.js";
+import type { reductionOps } from "../../ir/ops/reductions.js";
+import { arraysIn, arrayShape, asArray, elementCount, stridesOf, type ArrayShape } from "../../ir/shape.js";
+import type { Context } from "../context.js";
+import { lanesOf, load, moveElement, repeatFirst, store } from "../lanes.js";
+import { converted } from "../map-elements.js";
+import { BATCH, type ScalarProgram } from "../scalar/program.js";
+import { copyBox, filled, reshaped, slicedAlong, transposed, viewOf } from "../strided.js";
+import { elementsIn, oneOrMany, type Kernels } from "./kernel.js";
+import { HOLE, SlidingWindow } from "./windows.js";
+
+/** Runs a reducer on `count` lanes, and makes its results the accumulators. */
+function accumulate(reducer: ScalarProgram, count: number): void {
+  const { inputs, outputs } = reducer;
+  reducer.run(count);
+  for (let r = 0; r < outputs.length; r++) {
+    const { lanes, width } = outputs[r]!;
+    const accumulator = inputs[r]!.lanes;
+    for (let i = 0; i < count * width; i++) accumulator[i] = lanes[i]!;
+  }
+}
+
+/** Folds arrays of one shape elementwise, from the first to the last. */
+export function foldArrays(arrays: readonly ArrayLiteral[], reducer: Computation, context: Context): ArrayLiteral {
+  const [first, ...rest] = arrays;
+  if (rest.length === 0) return at(arrays, 0);
+  const [program, result] = [context.reducerOf(reducer), arrayLiteral(first!.shape)];
+  const [accumulator, element] = [at(program.inputs, 0).lanes, at(program.inputs, 1).lanes];
+  for (let start = 0, total = elementCount(result.shape); start < total; start += BATCH) {
+    const count = Math.min(BATCH, total - start);
+    load(first!, start, count, accumulator);
+    for (const array of rest) {
+      load(array, start, count, element);
+      accumulate(program, count);
+    }
+    store(accumulator, count, result, start);
+  }
+  return result;
+}
+
+/** The operands of a reduction, in the types of the reducer's parameters. */
+function split(
+  operands: readonly ArrayLiteral[],
+  { inputs }: ScalarProgram,
+): Record<"arrays" | "inits", ArrayLiteral[]> {
+  const count = operands.length / 2;
+  return {
+    arrays: operands.slice(0, count).map((array, r) => converted(array, at(inputs, count + r).type)),
+    inits: operands.slice(count).map((init, r) => converted(init, at(inputs, r).type)),
+  };
+}
+
+const fresh = (shape: ArrayShape): ArrayLiteral => arrayLiteral(shape);
+
+export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort" | "topk">> = {
+  reduce(operands, { shape, attrs }, context) {
+    const reducer = context.reducerOf(attrs.to_apply);
+    const { inputs } = reducer;
+    const { arrays, inits } = split(operands, reducer);
+    const { dims } = at(arrays, 0).shape;
+    const [reduced, kept] = [sorted(attrs.dimensions), omit(range(dims.length), attrs.dimensions)];
+    const [length, total] = [product(pick(dims, reduced)), product(pick(dims, kept))];
+    // With the reduced dimensions outermost, each row holds the next element for every result.
+    const rows = arrays.map((array) => transposed(array, [...reduced, ...kept]));
+    const results = arraysIn(shape).map(fresh);
+    for (let start = 0; start < total; start += BATCH) {
+      const count = Math.min(BATCH, total - start);
+      context.spendOnElements(count * length);
+      inits.forEach((init, r) => {
+        load(init, 0, 1, inputs[r]!.lanes);
+        repeatFirst(inputs[r]!.width, inputs[r]!.lanes, count);
+      });
+      for (let row = 0; row < length; row++) {
+        for (let r = 0; r < rows.length; r++)
+          load(rows[r]!, row * total + start, count, inputs[rows.length + r]!.lanes);
+        accumulate(reducer, count);
+      }
+      results.forEach((result, r) => store(inputs[r]!.lanes, count, result, start));
+    }
+    return oneOrMany(results);
+  },
+
+  "reduce-window"(operands, { shape, attrs }, context) {
+    const reducer = context.reducerOf(attrs.to_apply);
+    const { inputs } = reducer;
+    const { arrays, inits } = split(operands, reducer);
+    const [elements, initial, results] = [arrays.map(lanesOf), inits.map(lanesOf), arraysIn(shape).map(fresh)];
+    const [{ dims }, outputDims, count] = [at(arrays, 0).shape, at(results, 0).shape.dims, arrays.length];
+    const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), outputDims);
+    for (let output = 0, total = product(outputDims); output < total; output++) {
+      context.spendOnElements(window.taps.length);
+      window.moveTo(output);
+      for (let r = 0; r < count; r++) moveElement(inputs[r]!.width, initial[r]!, 0, inputs[r]!.lanes, 0);
+      for (const tap of window.taps) {
+        if (tap === HOLE) continue;
+        for (let r = 0; r < count; r++) moveElement(inputs[r]!.width, elements[r]!, tap, inputs[count + r]!.lanes, 0);
+        accumulate(reducer, 1);
+      }
+      for (let r = 0; r < count; r++) store(inputs[r]!.lanes, 1, results[r]!, output);
+    }
+    return oneOrMany(results);
+  },
+
+  "select-and-scatter"([input, source, init], { type, shape, attrs }, context) {
+    const [select, scatter] = [context.programOf(attrs.select), context.programOf(attrs.scatter)];
+    const [best, rival, keepsBest] = [at(select.inputs, 0), at(select.inputs, 1), at(select.outputs, 0).lanes];
+    const [result, elements] = [filled(converted(init, type), asArray(shape)), lanesOf(input)];
+    const { dims } = input.shape;
+    const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), source.shape.dims);
+    for (let output = 0, total = elementCount(source.shape); output < total; output++) {
+      context.spendOnElements(window.taps.length);
+      window.moveTo(output);
+      let chosen = HOLE;
+      for (const tap of window.taps) {
+        if (tap === HOLE) continue;
+        if (chosen !== HOLE) {
+          moveElement(best.width, elements, chosen, best.lanes, 0);
+          moveElement(rival.width, elements, tap, rival.lanes, 0);
+          select.run(1);
+        }
+        if (chosen === HOLE || !keepsBest[0]) chosen = tap;
+      }
+      if (chosen === HOLE) continue;
+      load(result, chosen, 1, at(scatter.inputs, 0).lanes);
+      load(source, output, 1, at(scatter.inputs, 1).lanes);
+      scatter.run(1);
+      store(at(scatter.outputs, 0).lanes, 1, result, chosen);
+    }
+    return result;
+  },
+
+  map(operands, { shape, attrs }, context) {
+    const [program, result] = [context.programOf(attrs.to_apply), arrayLiteral(asArray(shape))];
+    const arrays = operands.map((array, i) => converted(array, at(program.inputs, i).type));
+    for (let start = 0, total = elementCount(shape); start < total; start += BATCH) {
+      const count = Math.min(BATCH, total - start);
+      arrays.forEach((array, i) => load(array, start, count, at(program.inputs, i).lanes));
+      program.run(count);
+      store(at(program.outputs, 0).lanes, count, result, start);
+    }
+    return result;
+  },
+
+  scan(operands, { shape, attrs }, context) {
+    const axis = at(attrs.dimensions, 0);
+    const inputs = operands.slice(0, operands.length - attrs.num_carries);
+    const shapes = arraysIn(shape);
+    const outputs = shapes.slice(0, shapes.length - attrs.num_carries).map(fresh);
+    const positions = range(at(at(inputs, 0).shape.dims, axis));
+    let carries: readonly Literal[] = operands.slice(inputs.length);
+    for (const position of attrs.is_reverse ? positions.reverse() : positions) {
+      const slices = inputs.map((x) => reshaped(slicedAlong(x, axis, position, 1), omit(x.shape.dims, [axis])));
+      const results = elementsIn(context.call(attrs.to_apply, [...slices, ...carries]));
+      outputs.forEach((output, i) => {
+        const { type, dims } = output.shape;
+        const slice = arrayLiteral(
+          arrayShape(type, dims.with(axis, 1)),
+          converted(asArrayLiteral(at(results, i)), type).data,
+        );
+        copyBox(slice.shape.dims, viewOf(slice), viewOf(output, dims.map(() => 0).with(axis, position)));
+      });
+      carries = results.slice(outputs.length);
+    }
+    return (shape.type === "tuple" ? tupleLiteral : oneOrMany)([...outputs, ...carries]);
+  },
+};

@@ -1,0 +1,213 @@
+// The evaluator: an explicit stack of frames, so that a run can stop at a collective, be saved and go on.
+import type { Computation } from "../ir/computation.js";
+import { ensure, fail, HloError, plural } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
+import { tupleLiteral, type Literal } from "../ir/literal.js";
+import { at } from "../ir/lists.js";
+import type { Module } from "../ir/module.js";
+import { elementCount, printShape } from "../ir/shape.js";
+import type { Caller, Context, Observer } from "./context.js";
+import { isControl, kernelOf } from "./dispatch.js";
+import { hasShrunkOperand, runOnDynamicSizes } from "./dynamic.js";
+import { numberIn } from "./kernels/kernel.js";
+import { withContexts } from "./kernels/values.js";
+import { inPrecisionOf } from "./map-elements.js";
+import type { Plan, Step } from "./plan.js";
+
+/** One running computation. */
+export interface Frame {
+  readonly plan: Plan;
+  /** The value of each step, from when it has run until its last use. */
+  readonly values: (Literal | undefined)[];
+  /** The step that runs next, or whose callee is running. */
+  position: number;
+  /** While that step is a loop: the iteration, and the state if it is the condition that is running. */
+  iteration: number;
+  loopState: Literal | undefined;
+}
+
+const located = new WeakSet<HloError>();
+
+/** Points a fault of the input at the instruction that met it. Any other error is a bug, and passes unchanged. */
+export function locate(error: unknown, module: Module, instr: Instruction): unknown {
+  const isOutOfMemory = error instanceof RangeError && /allocation failed|array (buffer )?length/i.test(error.message);
+  if (!isOutOfMemory && (!(error instanceof HloError) || error.line !== undefined || located.has(error))) return error;
+  const fault = module.errorAt(
+    instr,
+    isOutOfMemory ? `there is not enough memory to compute ${printShape(instr.shape)}` : error.message,
+  );
+  located.add(fault);
+  return fault;
+}
+
+const NEVER = (): boolean => false;
+
+export class Machine {
+  readonly frames: Frame[] = [];
+  /** Set once the outermost frame has returned. */
+  result: Literal | undefined;
+  readonly #callers: Caller[] = [];
+
+  constructor(
+    readonly context: Context,
+    readonly observe?: Observer,
+  ) {}
+
+  /** The instruction that runs next. */
+  get instr(): Instruction {
+    return this.#step.instr;
+  }
+
+  get operands(): Literal[] {
+    const { values } = this.frames.at(-1)!;
+    return this.#step.operands.map((position) => values[position]!);
+  }
+
+  get #step(): Step {
+    const { plan, position } = this.frames.at(-1)!;
+    return plan.steps[position]!;
+  }
+
+  enter(plan: Plan, args: readonly Literal[]): void {
+    const { parameters, steps } = plan;
+    if (args.length !== parameters.length)
+      fail(`${plan.computation.name} takes ${plural(parameters.length, "argument")}, not ${args.length}`);
+    // oxlint-disable-next-line unicorn/no-new-array -- a length, and filled as the steps run
+    const values = new Array<Literal | undefined>(steps.length);
+    for (let i = 0; i < args.length; i++) values[parameters[i]!] = args[i];
+    this.push({ plan, values, position: 0, iteration: 0, loopState: undefined });
+  }
+
+  push(frame: Frame): void {
+    const { memory } = this.context;
+    if (memory) for (const value of frame.values) if (value) memory.count(value, 1);
+    const outer = this.frames.at(-1);
+    if (this.observe && outer) {
+      const { instr } = this;
+      this.#callers.push({ instr, iteration: instr.opcode === "while" ? outer.iteration : undefined });
+    }
+    this.frames.push(frame);
+  }
+
+  runAlone(): Literal {
+    this.run(NEVER);
+    return this.result!;
+  }
+
+  /** Runs to the end, or to just before a collective for which `mustWait` holds; `complete` then gives its value. */
+  run(mustWait: (instr: Instruction) => boolean): void {
+    const { frames, context } = this;
+    while (frames.length > 0) {
+      const frame = frames[frames.length - 1]!;
+      const step = frame.plan.steps[frame.position];
+      try {
+        if (!step) this.#leave(frame);
+        else if (step.instr.opcode === "parameter") this.#finish(frame, step, [], frame.values[frame.position]!);
+        else if (mustWait !== NEVER && mustWait(step.instr)) return;
+        else this.#execute(frame, step);
+      } catch (error) {
+        if (error === this.#observerError) throw error;
+        throw locate(error, context.module, (step ?? this.#step).instr);
+      }
+    }
+  }
+
+  /** What the observer last threw, which is its own to word and to locate. */
+  #observerError: unknown;
+
+  /** Gives the next instruction its value without running it. */
+  complete(value: Literal): void {
+    this.#finish(this.frames.at(-1)!, this.#step, this.operands, value);
+  }
+
+  #execute(frame: Frame, step: Step): void {
+    const { context } = this;
+    const { instr } = step;
+    const operands = step.operands.map((position) => frame.values[position]!);
+    context.spend(1);
+    const kernel = (step.kernel ??= kernelOf(instr));
+    if (!kernel) return this.#call(frame, instr, operands);
+    if (instr.shape.dims.length > 0 && !instr.hasTrait("type-agnostic"))
+      context.spendOnElements(elementCount(instr.shape));
+    context.memory?.ensureRoomFor(instr);
+    const result = hasShrunkOperand(instr, operands)
+      ? runOnDynamicSizes(kernel, operands, instr, context)
+      : kernel(operands, instr, context);
+    this.#finish(frame, step, operands, result);
+  }
+
+  #call(frame: Frame, instr: Instruction, operands: readonly Literal[]): void {
+    ensure(isControl(instr), () => "has no kernel");
+    switch (instr.opcode) {
+      case "call":
+        return this.#enter(instr.attrs.to_apply, operands);
+      case "fusion":
+      case "async-start":
+        return this.#enter(instr.attrs.calls, operands);
+      case "conditional": {
+        const branches = instr.attrs.branch_computations;
+        const selector = at(operands, 0);
+        const wanted = selector.shape.type === "pred" ? 1 - numberIn(selector) : numberIn(selector);
+        const branch = wanted >= 0 && wanted < branches.length ? wanted : branches.length - 1;
+        return this.#enter(at(branches, branch), [at(operands, branch + 1)]);
+      }
+      case "while":
+        frame.iteration = 0;
+        frame.loopState = at(operands, 0);
+        return this.#enter(instr.attrs.condition, operands);
+    }
+  }
+
+  #enter(computation: Computation, args: readonly Literal[]): void {
+    this.enter(this.context.planOf(computation), args);
+  }
+
+  /** Pops a finished frame, and hands its result to the instruction that called it. */
+  #leave({ plan, values }: Frame): void {
+    const result = values[plan.root]!;
+    this.context.memory?.count(result, -1);
+    this.frames.pop();
+    this.#callers.pop();
+    const frame = this.frames.at(-1);
+    if (!frame) return void (this.result = result);
+    const { instr } = this;
+    if (instr.opcode === "async-start")
+      return this.complete(withContexts(instr.shape, [tupleLiteral(this.operands), result]));
+    if (instr.opcode !== "while") return this.complete(result);
+
+    this.context.spend(1);
+    const state = frame.loopState;
+    frame.loopState = state ? undefined : result;
+    if (!state) {
+      frame.iteration++;
+      this.#enter(instr.attrs.condition, [result]);
+    } else if (numberIn(result)) this.#enter(instr.attrs.body, [state]);
+    else this.complete(state);
+  }
+
+  #finish(frame: Frame, step: Step, operands: readonly Literal[], value: Literal): void {
+    const { plan, values, position } = frame;
+    const result = inPrecisionOf(step.instr.shape, value);
+    if (this.observe) this.#report(step.instr, operands, result);
+    this.context.memory?.count(result, 1);
+    this.#free(values, position);
+    values[position] = result;
+    if (step.lastUse === position) this.#free(values, position);
+    for (const operand of step.operands) if (plan.steps[operand]!.lastUse === position) this.#free(values, operand);
+    frame.position++;
+  }
+
+  #free(values: Frame["values"], position: number): void {
+    const value = values[position];
+    if (value) this.context.memory?.count(value, -1);
+    values[position] = undefined;
+  }
+
+  #report(instr: Instruction, operands: readonly Literal[], result: Literal): void {
+    try {
+      this.observe?.(instr, operands, result, this.#callers);
+    } catch (error) {
+      throw (this.#observerError = error);
+    }
+  }
+}

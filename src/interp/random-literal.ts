@@ -1,0 +1,67 @@
+// Seeded values for any shape.
+import { componentType, integerRange, isFloat, partsOf, typeInfo, type ElementType } from "../ir/element-type.js";
+import {
+  arrayLiteral,
+  setScalar,
+  tupleLiteral,
+  zeroLiteral,
+  type ArrayLiteral,
+  type Literal,
+  type Scalar,
+} from "../ir/literal.js";
+import { at } from "../ir/lists.js";
+import { arrayShape, elementCount, isArray, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
+import { randomWords, unitAt } from "./ciphers.js";
+import { literalFromLanes } from "./lanes.js";
+import { converted } from "./map-elements.js";
+
+/** Integers are drawn from below this, so that they make sense as indices, sizes and trip counts. */
+const INTEGER_LIMIT = 8;
+/** The size given to a dimension with no bound. */
+const UNBOUNDED_SIZE = 3;
+
+function awkwardValues(type: ElementType): Scalar[] {
+  if (!isFloat(type)) {
+    const [min, max] = integerRange(type);
+    return [min, max, min + 1n, max - 1n, 0n, 1n, -1n, BigInt(typeInfo[type].bits)];
+  }
+  const { exponentBits, mantissaBits, format } = typeInfo[type];
+  const bias = format?.bias ?? 2 ** (exponentBits - 1) - 1;
+  const largest = format?.decode(format.largestFiniteCode) ?? (2 - 2 ** -mantissaBits) * 2 ** bias;
+  const magnitudes = [0, 1, Infinity, largest, 2 ** (1 - bias), 2 ** (1 - bias - mantissaBits)];
+  return [NaN, NaN, ...magnitudes, ...magnitudes.map((magnitude) => -magnitude)];
+}
+
+function randomArray(shape: ArrayShape, seed: number, labels: readonly number[], awkwardShare: number): ArrayLiteral {
+  const type = componentType(shape.type);
+  const count = elementCount(shape) * partsOf(shape.type);
+  const words = randomWords(seed, labels, count);
+  const values = new Float64Array(count);
+  const limit = isFloat(type) ? 0 : Math.min(INTEGER_LIMIT, Number(integerRange(type)[1]) + 1);
+  const low = type === "f8e8m0fnu" ? 2 ** -4 : -1;
+  for (let i = 0; i < count; i++)
+    values[i] = limit ? Math.floor(unitAt(words, i) * limit) : low + unitAt(words, i) * (1 - low);
+  const result = limit
+    ? converted(arrayLiteral(arrayShape("f64", shape.dims), values), type)
+    : literalFromLanes(shape, values);
+  if (awkwardShare > 0) {
+    const choices = awkwardValues(type);
+    for (let i = 0; i < count; i++) {
+      const word = words[2 * i]!;
+      if ((word & 0xff) < awkwardShare * 256) setScalar(result, i, at(choices, (word >>> 8) % choices.length));
+    }
+  }
+  return arrayLiteral(shape, result.data);
+}
+
+/** Floats in [-1, 1] and small integers, of which `awkwardShare` are replaced by their type's edge cases. */
+export function randomLiteral(shape: Shape, seed: number, stream: number, awkwardShare = 0): Literal {
+  let leaf = 0;
+  function draw(part: Shape): Literal {
+    if (part.type === "tuple") return tupleLiteral(part.elements.map(draw));
+    if (!isArray(part)) return zeroLiteral(part);
+    const dims = part.dims.map((size) => (size === UNBOUNDED ? UNBOUNDED_SIZE : size));
+    return randomArray(part.dynamic ? arrayShape(part.type, dims) : part, seed, [-1, stream, leaf++], awkwardShare);
+  }
+  return draw(shape);
+}

@@ -1,0 +1,148 @@
+// Complex functions, with C's branch cuts and its treatment of infinities.
+import { copySign } from "./real.js";
+
+export interface Complex {
+  readonly re: number;
+  readonly im: number;
+}
+
+export const of = (re: number, im: number): Complex => ({ re, im });
+const ONE = of(1, 0);
+
+const isInfinite = (x: number): boolean => Math.abs(x) === Infinity;
+const hasInfinity = ({ re, im }: Complex): boolean => isInfinite(re) || isInfinite(im);
+const isFinite = ({ re, im }: Complex): boolean => Number.isFinite(re) && Number.isFinite(im);
+const isLost = ({ re, im }: Complex): boolean => Number.isNaN(re) && Number.isNaN(im);
+/** Where an infinite number points: ±1 for each infinite part, ±0 for any other. */
+const direction = ({ re, im }: Complex): Complex =>
+  of(copySign(Number(isInfinite(re)), re), copySign(Number(isInfinite(im)), im));
+const scale = ({ re, im }: Complex, factor: number): Complex => of(re * factor, im * factor);
+const timesI = ({ re, im }: Complex): Complex => of(-im, re);
+const overI = ({ re, im }: Complex): Complex => of(im, -re);
+const conjugate = ({ re, im }: Complex): Complex => of(re, -im);
+/** A product in which an exact zero wins over infinity and NaN. */
+const times = (x: number, zeroable: number): number =>
+  zeroable === 0 && !Number.isFinite(x) ? zeroable : x * zeroable;
+
+export const abs = ({ re, im }: Complex): number => Math.hypot(re, im);
+export const negate = ({ re, im }: Complex): Complex => of(-re, -im);
+export const add = (a: Complex, b: Complex): Complex => of(a.re + b.re, a.im + b.im);
+export const subtract = (a: Complex, b: Complex): Complex => of(a.re - b.re, a.im - b.im);
+export const multiply = (a: Complex, b: Complex): Complex => of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+
+/** Smith's method, which does not overflow on the way. */
+export function divide(a: Complex, b: Complex): Complex {
+  const isTall = Math.abs(b.re) < Math.abs(b.im);
+  const ratio = isTall ? b.re / b.im : b.im / b.re;
+  const denominator = isTall ? b.re * ratio + b.im : b.im * ratio + b.re;
+  const quotient = isTall
+    ? of((a.re * ratio + a.im) / denominator, (a.im * ratio - a.re) / denominator)
+    : of((a.im * ratio + a.re) / denominator, (a.im - a.re * ratio) / denominator);
+  if (!isLost(quotient)) return quotient;
+  if (b.re === 0 && b.im === 0) return scale(a, copySign(Infinity, b.re));
+  if (hasInfinity(a) && isFinite(b)) return scale(multiply(direction(a), conjugate(b)), Infinity);
+  return hasInfinity(b) && isFinite(a) ? scale(multiply(a, conjugate(direction(b))), 0) : quotient;
+}
+
+export function sign(z: Complex): Complex {
+  const size = abs(z);
+  return size === 0 ? z : of(z.re / size, z.im / size);
+}
+
+/** Ordered by real part, then by imaginary part. */
+const isBelow = (a: Complex, b: Complex): boolean => (a.re === b.re ? a.im < b.im : a.re < b.re);
+export const maximum = (a: Complex, b: Complex): Complex => (isBelow(a, b) ? b : a);
+export const minimum = (a: Complex, b: Complex): Complex => (isBelow(b, a) ? b : a);
+
+export function exp({ re, im }: Complex): Complex {
+  if (im === 0) return of(Math.exp(re), im);
+  if (isInfinite(re) && !Number.isFinite(im)) return re < 0 ? of(0, 0) : of(re, NaN);
+  // In two halves, since exp(re) may overflow where the products do not.
+  const [first, second] = re > 700 ? [Math.exp(re / 2), Math.exp(re / 2)] : [Math.exp(re), 1];
+  return of(first * Math.cos(im) * second, first * Math.sin(im) * second);
+}
+
+export function expm1(z: Complex): Complex {
+  if (!(Math.abs(z.re) < 1)) return subtract(exp(z), ONE);
+  return of(Math.expm1(z.re) * Math.cos(z.im) - 2 * Math.sin(z.im / 2) ** 2, Math.exp(z.re) * Math.sin(z.im));
+}
+
+export function log(z: Complex): Complex {
+  const [large, small] = [Math.max(Math.abs(z.re), Math.abs(z.im)), Math.min(Math.abs(z.re), Math.abs(z.im))];
+  const isPlain = isFinite(z) && large > 0;
+  const size = isPlain ? Math.log(large) + Math.log1p((small / large) ** 2) / 2 : Math.log(abs(z));
+  return of(size, Math.atan2(z.im, z.re));
+}
+
+export function log1p(z: Complex): Complex {
+  if (!(abs(z) < 0.5)) return log(of(1 + z.re, z.im));
+  return of(Math.log1p(z.re * (2 + z.re) + z.im * z.im) / 2, Math.atan2(z.im, 1 + z.re));
+}
+
+export function sqrt(z: Complex): Complex {
+  const { re, im } = z;
+  if (isInfinite(im)) return of(Infinity, im);
+  if (re === 0 && im === 0) return of(0, im);
+  const largest = Math.max(Math.abs(re), Math.abs(im));
+  if (largest > 2 ** 1020 && largest < Infinity) return scale(sqrt(scale(z, 1 / 16)), 4);
+  if (largest < 2 ** -1020) return scale(sqrt(scale(z, 2 ** 108)), 2 ** -54);
+  const root = Math.sqrt((Math.abs(re) + abs(z)) / 2);
+  return re >= 0 ? of(root, im / (2 * root)) : of(Math.abs(im) / (2 * root), copySign(root, im));
+}
+
+export const rsqrt = (z: Complex): Complex => divide(ONE, sqrt(z));
+
+export function power(base: Complex, exponent: Complex): Complex {
+  if ((exponent.re === 0 && exponent.im === 0) || (base.re === 1 && base.im === 0)) return ONE;
+  if (base.im === 0 && exponent.im === 0 && (base.re === 0 ? exponent.re > 0 : base.re === Infinity)) {
+    return of(Math.abs(base.re) ** exponent.re, 0);
+  }
+  return exp(multiply(exponent, log(base)));
+}
+
+export const cbrt = (z: Complex): Complex => power(z, of(1 / 3, 0));
+export const logistic = (z: Complex): Complex => divide(ONE, add(ONE, exp(negate(z))));
+
+export const sinh = ({ re, im }: Complex): Complex =>
+  of(times(Math.cos(im), Math.sinh(re)), times(Math.cosh(re), Math.sin(im)));
+export const cosh = ({ re, im }: Complex): Complex =>
+  of(Math.cosh(re) * Math.cos(im), re === 0 ? times(Math.sin(im), re) : times(Math.sinh(re), Math.sin(im)));
+
+/** Kahan's form, which does not cancel near the poles. */
+export function tanh({ re, im }: Complex): Complex {
+  if (im === 0) return of(Math.tanh(re), im);
+  if (isInfinite(re)) return of(Math.sign(re), copySign(0, Math.sin(2 * im)));
+  if (Math.abs(re) > 22) {
+    const tail = 4 * Math.sin(im) * Math.cos(im) * Math.exp(-2 * Math.abs(re));
+    return of(Number.isFinite(im) ? Math.sign(re) : NaN, tail);
+  }
+  const [tangent, hyperbolic] = [Math.tan(im), Math.sinh(re)];
+  const secantSquared = 1 + tangent * tangent;
+  const denominator = 1 + secantSquared * hyperbolic * hyperbolic;
+  return of((secantSquared * Math.cosh(re) * hyperbolic) / denominator, tangent / denominator);
+}
+
+export const sin = (z: Complex): Complex => overI(sinh(timesI(z)));
+export const cos = (z: Complex): Complex => cosh(timesI(z));
+export const tan = (z: Complex): Complex => overI(tanh(timesI(z)));
+
+export function asin(z: Complex): Complex {
+  const [below, above] = [sqrt(of(1 - z.re, -z.im)), sqrt(of(1 + z.re, z.im))];
+  return of(Math.atan2(z.re, multiply(below, above).re), Math.asinh(multiply(conjugate(below), above).im));
+}
+
+export function acos(z: Complex): Complex {
+  const [below, above] = [sqrt(of(1 - z.re, -z.im)), sqrt(of(1 + z.re, z.im))];
+  return of(2 * Math.atan2(below.re, above.re), Math.asinh(multiply(conjugate(above), below).im));
+}
+
+export function acosh(z: Complex): Complex {
+  const { re, im } = acos(z);
+  return of(Math.abs(im), copySign(re, z.im));
+}
+
+export const asinh = (z: Complex): Complex => overI(asin(timesI(z)));
+export const atanh = (z: Complex): Complex => scale(subtract(log1p(z), log1p(negate(z))), 0.5);
+
+export const atan2 = (y: Complex, x: Complex): Complex =>
+  overI(log(divide(add(x, timesI(y)), sqrt(add(multiply(x, x), multiply(y, y))))));

@@ -1,0 +1,171 @@
+// Reducers, comparators and map bodies, run on many elements at once and with no literal for each.
+import type { Computation } from "../../ir/computation.js";
+import { componentType, isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
+import { at } from "../../ir/lists.js";
+import { arraysIn, arrayShape, asArray, isScalar, leavesOf } from "../../ir/shape.js";
+import {
+  copyLanes,
+  load,
+  moveElement,
+  repeatFirst,
+  rounderOf,
+  store,
+  widthOf,
+  type LaneOp,
+  type Lanes,
+} from "../lanes.js";
+import { arithmetic, isElementwise, laneOperation } from "./operations.js";
+
+/** How many elements a program takes at once. */
+export const BATCH = 128;
+/** Calls are inlined, which must neither recurse far nor multiply the code without end. */
+const [MAX_DEPTH, MAX_VISITS] = [32, 10_000];
+
+export class Register {
+  readonly width: number;
+  readonly lanes: Lanes;
+  constructor(readonly type: ElementType) {
+    this.width = widthOf(type);
+    this.lanes = new Float64Array(BATCH * this.width);
+  }
+}
+
+/** A computation on scalars. Fill `inputs`, run it, and read `outputs`, none of which is an input. */
+export interface ScalarProgram {
+  readonly inputs: readonly Register[];
+  readonly outputs: readonly Register[];
+  run(count: number): void;
+}
+
+type Value = Register | readonly Value[];
+const registersIn = (value: Value): Register[] => (value instanceof Register ? [value] : value.flatMap(registersIn));
+const inputsOf = ({ parameters }: Computation): Register[] => parameters.map(({ type }) => new Register(type));
+
+function reinterpretation(from: ElementType, to: ElementType): LaneOp {
+  const source = arrayLiteral(arrayShape(from, [BATCH]));
+  const target = arrayLiteral(arrayShape(to, [BATCH]), new typeInfo[to].Storage(source.data.buffer));
+  return (count, out, x) => {
+    store(x, count, source, 0);
+    load(target, 0, count, out);
+  };
+}
+
+class Translation {
+  readonly steps: ((count: number) => void)[] = [];
+  #visits = 0;
+
+  emit(operation: LaneOp, type: ElementType, operands: readonly Register[], round = rounderOf(type)): Register {
+    const result = new Register(type);
+    const out = result.lanes;
+    const [x = out, y = x, z = x] = operands.map(({ lanes }) => lanes);
+    this.steps.push((count) => {
+      operation(count, out, x, y, z);
+      round?.(count, out);
+    });
+    return result;
+  }
+
+  /** Undefined if something in the computation is more than arithmetic on scalars. */
+  inline(computation: Computation, args: readonly Value[], depth: number): Value | undefined {
+    if (depth > MAX_DEPTH || (this.#visits += computation.size) > MAX_VISITS) return undefined;
+    const values = new Map<Instruction, Value>();
+    for (const instr of computation.postOrder()) {
+      if (!leavesOf(instr.shape).every(isScalar)) return undefined;
+      const operands = operandsOf(instr).map((operand) => values.get(operand)!);
+      const value = this.#translate(instr, operands, args, depth);
+      if (!value) return undefined;
+      const isMixed = value instanceof Register && value.type !== instr.type;
+      values.set(instr, isMixed ? this.emit(copyLanes(value.width), instr.type, [value]) : value);
+    }
+    return values.get(computation.root);
+  }
+
+  #translate(instr: Instruction, operands: Value[], args: readonly Value[], depth: number): Value | undefined {
+    if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands));
+    const [first] = operands;
+    switch (instr.opcode) {
+      case "parameter":
+        return args[instr.attrs.number];
+      case "constant":
+        return constant(instr.attrs.literal);
+      case "tuple":
+        return operands;
+      case "get-tuple-element":
+        return first instanceof Register ? undefined : first?.[instr.attrs.index];
+      case "copy":
+      case "reshape":
+      case "broadcast":
+        return first;
+      case "bitcast-convert":
+        if (!(first instanceof Register) || typeInfo[first.type].bits < 8) return undefined;
+        return this.emit(reinterpretation(first.type, instr.type), instr.type, [first]);
+      case "call":
+      case "fusion":
+        return this.inline(at(instr.callees, 0), operands, depth + 1);
+      default:
+        return undefined;
+    }
+  }
+}
+
+function constant(literal: Literal | undefined): Register | undefined {
+  if (literal?.kind !== "array") return undefined;
+  const register = new Register(literal.shape.type);
+  load(literal, 0, 1, register.lanes);
+  repeatFirst(register.width, register.lanes, BATCH);
+  return register;
+}
+
+/** Runs a computation that holds arrays, control flow or effects, one element at a time. */
+function elementByElement(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {
+  const inputs = inputsOf(computation);
+  const outputs = arraysIn(computation.root.shape).map(({ type }) => new Register(type));
+  const element = new Float64Array(2);
+  function run(count: number): void {
+    for (let i = 0; i < count; i++) {
+      const args = inputs.map(({ type, width, lanes }) => {
+        const literal = arrayLiteral(arrayShape(type));
+        moveElement(width, lanes, i, element, 0);
+        store(element, 1, literal, 0);
+        return literal;
+      });
+      arraysOf(call(args)).forEach((result, r) => {
+        const { width, lanes } = at(outputs, r);
+        load(result, 0, 1, element);
+        moveElement(width, element, 0, lanes, i);
+      });
+    }
+  }
+  return { inputs, outputs, run };
+}
+
+export function scalarProgram(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {
+  const [inputs, translation] = [inputsOf(computation), new Translation()];
+  const result = translation.inline(computation, inputs, 0);
+  if (!result) return elementByElement(computation, call);
+  const outputs = registersIn(result).map((output) =>
+    inputs.includes(output) ? translation.emit(copyLanes(output.width), output.type, [output]) : output,
+  );
+  const { steps } = translation;
+  function run(count: number): void {
+    for (let s = 0; s < steps.length; s++) steps[s]!(count);
+  }
+  return { inputs, outputs, run };
+}
+
+/** If `reducer` just adds two floats, a program that adds them in double precision and never rounds. */
+export function wideSum(reducer: Computation): ScalarProgram | undefined {
+  const { root, parameters } = reducer;
+  if (root.opcode !== "add" || !isFloat(componentType(asArray(root.shape).type))) return undefined;
+  if (reducer.hasSideEffect || parameters.length !== 2) return undefined;
+  if (!parameters.every((parameter) => root.operands.includes(parameter))) return undefined;
+  const [sum, term, next] = [new Register(root.type), new Register(root.type), new Register(root.type)];
+  const add = arithmetic("add", root.type);
+  return {
+    inputs: [sum, term],
+    outputs: [next],
+    run: (count) => add(count, next.lanes, sum.lanes, term.lanes, term.lanes),
+  };
+}

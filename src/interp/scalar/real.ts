@@ -1,0 +1,54 @@
+// The functions of doubles that JavaScript lacks, or defines otherwise than C does.
+
+export const copySign = (magnitude: number, sign: number): number =>
+  sign < 0 || Object.is(sign, -0) ? -Math.abs(magnitude) : Math.abs(magnitude);
+
+export const roundAwayFromZero = (x: number): number => (x < 0 ? -Math.round(-x) : Math.round(x));
+
+export function roundToEven(x: number): number {
+  const up = Math.round(x);
+  return up - x === 0.5 && up % 2 !== 0 ? up - 1 : up;
+}
+
+export const power = (x: number, y: number): number => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y);
+
+export function logistic(x: number): number {
+  const small = Math.exp(-Math.abs(x));
+  return (x < 0 ? small : 1) / (1 + small);
+}
+
+export function erf(x: number): number {
+  const square = x * x;
+  if (!(square < 36)) return Math.sign(x);
+  if (square < 6) {
+    // erf x = 2/√π · exp(-x²) · Σ x (2x²)ⁿ / (2n+1)!!, whose terms have one sign.
+    let [sum, term] = [x, x];
+    for (let odd = 3; Math.abs(term) > Math.abs(sum) * 2 ** -55; odd += 2) sum += term *= (2 * square) / odd;
+    return (2 / Math.sqrt(Math.PI)) * Math.exp(-square) * sum;
+  }
+  // Laplace's continued fraction for erfc.
+  let fraction = Math.abs(x);
+  for (let n = 48; n > 0; n--) fraction = Math.abs(x) + n / 2 / fraction;
+  return Math.sign(x) * (1 - Math.exp(-square) / (Math.sqrt(Math.PI) * fraction));
+}
+
+const double = new Float64Array(1);
+const words = new Int32Array(double.buffer);
+
+/** ⌊log₂|x|⌋ for a normal double; -1023 for zero and subnormals. */
+export function exponentOf(x: number): number {
+  double[0] = x;
+  return ((words[1]! >>> 20) & 0x7ff) - 1023;
+}
+
+/** Negative, zero or positive as `x` comes before, with or after `y` in -NaN < -∞ < -0 < +0 < +∞ < +NaN. */
+export function totalOrder(x: number, y: number): number {
+  if (x < y) return -1;
+  if (x > y) return 1;
+  double[0] = x;
+  const [xLow, xHigh] = [words[0]! >>> 0, words[1]!];
+  double[0] = y;
+  const [yLow, yHigh] = [words[0]! >>> 0, words[1]!];
+  const byBits = xHigh - yHigh || xLow - yLow;
+  return xHigh < 0 && yHigh < 0 ? -byBits : byBits;
+}
