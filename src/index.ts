@@ -28,6 +28,7 @@ export { applyRules, rule, type Rule } from "./rewrite/rule.js";
 export { extractModule, type ExtractOptions } from "./tools/extract.js";
 
 // The graph
+export { Builder } from "./builder/builder.js";
 export type { Module } from "./ir/module.js";
 export type { Computation, Emit } from "./ir/computation.js";
 export type { Instruction } from "./ir/instruction.js";

@@ -85,6 +85,10 @@ export class Computation {
   get parameters(): readonly Instruction<"parameter">[] {
     return (this.#sortedParameters ??= [...this.#parameters].sort((a, b) => a.attrs.number - b.attrs.number));
   }
+  /** @internal */
+  get parameterCount(): number {
+    return this.#parameters.size;
+  }
   get signature(): Signature {
     return { parameters: this.parameters.map((parameter) => parameter.shape), result: this.root.shape };
   }
