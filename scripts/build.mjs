@@ -24,6 +24,7 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
+  external: ["vitest"],
   plugins: [importNodeModules],
   logLevel: "warning",
 });

@@ -25,6 +25,7 @@ export { anyOp, op, type Pattern } from "./rewrite/pattern.js";
 export { applyRules, rule, type Rule } from "./rewrite/rule.js";
 
 // Tools
+export { checkPasses, type CheckOptions, type Verdict } from "./tools/check.js";
 export { extractModule, type ExtractOptions } from "./tools/extract.js";
 
 // The graph

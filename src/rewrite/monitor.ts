@@ -9,19 +9,28 @@ let current: RuleMonitor | undefined;
 
 export const currentRuleMonitor = (): RuleMonitor | undefined => current;
 
-/** Runs `action` under `monitor` as well as any monitor already in place. */
-export function withRuleMonitor<T>(monitor: RuleMonitor, action: () => T): T {
+function under<T>(monitor: RuleMonitor | undefined, action: () => T): T {
   const outer = current;
-  current = {
-    allows: (rule) => monitor.allows(rule) && (outer?.allows(rule) ?? true),
-    fired(rule) {
-      monitor.fired(rule);
-      outer?.fired(rule);
-    },
-  };
+  current = monitor;
   try {
     return action();
   } finally {
     current = outer;
   }
 }
+
+/** Runs `action` under `monitor` as well as any monitor already in place. */
+export function withRuleMonitor<T>(monitor: RuleMonitor, action: () => T): T {
+  const outer = current;
+  const both: RuleMonitor = {
+    allows: (rule) => monitor.allows(rule) && (outer?.allows(rule) ?? true),
+    fired(rule) {
+      monitor.fired(rule);
+      outer?.fired(rule);
+    },
+  };
+  return under(both, action);
+}
+
+/** For work on the side, such as replaying a pass, that must not count as the pipeline's. */
+export const withoutRuleMonitors = <T>(action: () => T): T => under(undefined, action);

@@ -1,0 +1,43 @@
+import { ensure, fail, suggestion } from "../ir/error.js";
+
+/** What the `//` comments of a test file ask for. */
+export interface Directives {
+  readonly passes: string;
+  /** Rules that must fire. */
+  readonly fires: readonly string[];
+  /** The passes must change nothing, so the test has no snapshot. */
+  readonly unchanged: boolean;
+  /** It is known that the values cannot be compared. */
+  readonly unchecked: boolean;
+  readonly atol: number | undefined;
+  readonly rtol: number | undefined;
+}
+
+const NAMES = ["passes", "fires", "unchanged", "unchecked", "atol", "rtol"];
+
+export function readDirectives(text: string): Directives {
+  const given = new Map<string, string[]>();
+  for (const [, name = "", value = ""] of text.matchAll(/^[^\S\n]*\/\/[^\S\n]*([a-z]+)(?::(.*)|\s*$)/gm)) {
+    // Other comments are prose, unless they look like a slip.
+    const hint = NAMES.includes(name) ? "" : suggestion(name, NAMES);
+    ensure(hint === "" || name.length < 5, () => `unknown directive "${name}"${hint}`);
+    given.set(name, [...(given.get(name) ?? []), value.trim()]);
+  }
+  const tolerance = (name: string): number | undefined => {
+    const value = given.get(name)?.[0];
+    ensure(value === undefined || Number(value) >= 0, () => `${name} must be a number, not "${value}"`);
+    return value === undefined ? undefined : Number(value);
+  };
+  return {
+    passes: given.get("passes")?.join() ?? fail('the file needs a comment such as "// passes: algsimp"'),
+    fires:
+      given
+        .get("fires")
+        ?.join()
+        .match(/[^\s,]+/g) ?? [],
+    unchanged: given.has("unchanged"),
+    unchecked: given.has("unchecked"),
+    atol: tolerance("atol"),
+    rtol: tolerance("rtol"),
+  };
+}
