@@ -117,7 +117,12 @@ function checkPromises({ input, directives, output, changed, fired }: Transforme
   const reparsed = parseModule(output);
   verifyModule(reparsed);
   const reprinted = printModule(reparsed);
-  ensure(reprinted === output, () => `the output does not survive printing and parsing:\n${diff(output, reprinted)}`);
+  // XLA orders computations by where their calls are defined, which printing may change.
+  const blocks = (text: string): string => text.split(/\n\n+/).sort().join("\n\n");
+  ensure(
+    blocks(reprinted) === blocks(output),
+    () => `the output does not survive printing and parsing:\n${diff(output, reprinted)}`,
+  );
 }
 
 function compareSnapshot({ output, changed }: Transformed, path: string, { update }: SnapshotOptions): void {

@@ -13,13 +13,16 @@ const variants = builtInPasses.flatMap((factory) => {
   return [[name, factory()], ...(options?.exact ? [[`${name}{exact}`, factory({ exact: true })]] : [])];
 });
 
+/** The order of computations may change, as it does in XLA. */
+function expectToSurviveText(module) {
+  const text = printModule(module);
+  const reparsed = parseModule(text);
+  verifyModule(reparsed);
+  expect(printModule(reparsed).split("\n\n").sort()).toEqual(text.split("\n\n").sort());
+}
+
 test("random modules verify, and survive printing and parsing", () => {
-  for (const seed of seeds) {
-    const module = randomModule(seed);
-    verifyModule(module);
-    const text = printModule(module);
-    expect(printModule(parseModule(text))).toBe(text);
-  }
+  for (const seed of seeds) expectToSurviveText(randomModule(seed));
 });
 
 // The check compares the outfeeds in order, and control edges chain them, so it sees a lost edge as well.
@@ -35,10 +38,7 @@ test.each(variants)(
         const failure = checkPasses(module, [pass], { seed }).find((verdict) => verdict.status === "failed");
         if (failure) throw new Error(failure.message);
         expect(module.entry.signature.parameters).toEqual(signature.parameters);
-        const text = printModule(module);
-        const reparsed = parseModule(text);
-        verifyModule(reparsed);
-        expect(printModule(reparsed)).toBe(text);
+        expectToSurviveText(module);
       } catch (error) {
         faults.push(`seed ${seed}: ${error.message.slice(0, 300)}`);
       }
