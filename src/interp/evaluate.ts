@@ -6,6 +6,7 @@ import { isArray, type Shape } from "../ir/shape.js";
 import { checkArguments } from "./arguments.js";
 import { Context, type EvaluateOptions } from "./context.js";
 import { Machine } from "./machine.js";
+import { makeStep } from "./plan.js";
 
 /** A value under the shape that its instruction declares, layouts included, unless a dynamic size differs. */
 export function labelled(value: Literal, shape: Shape): Literal {
@@ -37,7 +38,7 @@ export function evaluateInstruction(instr: Instruction, operands: readonly Liter
   context.resetLimits();
   // A plan of one step, after a slot for each operand.
   const root = operands.length;
-  const step = { instr, operands: range(root), lastUse: root + 1, kernel: undefined };
+  const step = makeStep(instr, range(root), []);
   const plan = {
     computation: instr.parent,
     version: 0,

@@ -6,9 +6,11 @@ import { elementCount, type ArrayShape } from "../ir/shape.js";
 
 /** Decoded elements. A complex number takes two entries, real first; so does a 64-bit integer, low word first. */
 export type Lanes = Float64Array;
+/** Lanes, or the storage of a native float type, which needs no decoding and rounds what is put in it. */
+export type Floats = Lanes | Float32Array;
 
-/** Computes the first `count` elements of `out`, which is none of the operands, and leaves them unrounded. */
-export type LaneOp = (count: number, out: Lanes, x: Lanes, y: Lanes, z: Lanes) => void;
+/** Computes the first `count` elements of `out`, and leaves them unrounded. */
+export type LaneOp = (count: number, out: Floats, x: Floats, y: Floats, z: Floats) => void;
 
 export const isLong = (type: ElementType): boolean => type === "s64" || type === "u64";
 /** Entries of `Lanes` per element. */
@@ -22,14 +24,14 @@ const unsignedLong = new BigUint64Array(signedLong.buffer);
 const signedWords = new Int32Array(signedLong.buffer);
 const unsignedWords = new Uint32Array(signedLong.buffer);
 
-export function readLong(lanes: Lanes, index: number, signed: boolean): bigint {
+export function readLong(lanes: Floats, index: number, signed: boolean): bigint {
   signedWords[0] = lanes[2 * index]!;
   signedWords[1] = lanes[2 * index + 1]!;
   return signed ? signedLong[0]! : unsignedLong[0]!;
 }
 
 /** Wraps to 64 bits. */
-export function writeLong(lanes: Lanes, index: number, signed: boolean, value: bigint): void {
+export function writeLong(lanes: Floats, index: number, signed: boolean, value: bigint): void {
   signedLong[0] = value;
   lanes[2 * index] = unsignedWords[0]!;
   lanes[2 * index + 1] = signed ? signedWords[1]! : unsignedWords[1]!;
@@ -68,6 +70,22 @@ export function load({ shape: { type }, data }: ArrayLiteral, start: number, cou
     for (let i = 0; i < length; i++) lanes[i] = table[data[first + i]!]!;
   } else if (length < SHORT) for (let i = 0; i < length; i++) lanes[i] = data[first + i]!;
   else lanes.set(data.subarray(first, first + length));
+}
+
+/** Decodes the elements at `start` plus each of `offsets`. */
+export function loadScattered(literal: ArrayLiteral, start: number, offsets: Int32Array, lanes: Lanes): void {
+  const {
+    shape: { type },
+    data,
+  } = literal;
+  const { format } = typeInfo[type];
+  if (data instanceof BigInt64Array || data instanceof BigUint64Array) {
+    for (let i = 0; i < offsets.length; i++) writeLong(lanes, i, type === "s64", data[start + offsets[i]!]!);
+  } else if (format) {
+    const table = decodingOf(format);
+    for (let i = 0; i < offsets.length; i++) lanes[i] = table[data[start + offsets[i]!]!]!;
+  } else if (widthOf(type) === 1) for (let i = 0; i < offsets.length; i++) lanes[i] = data[start + offsets[i]!]!;
+  else for (let i = 0; i < 2 * offsets.length; i++) lanes[i] = data[2 * (start + offsets[i >> 1]!) + (i & 1)]!;
 }
 
 /** Rounds or wraps `count` elements into a literal that is still being built. */
@@ -133,7 +151,7 @@ export function numbersOf(literal: ArrayLiteral): Float64Array {
 }
 
 /** Copies one element. */
-export function moveElement(width: number, from: Lanes, source: number, to: Lanes, target: number): void {
+export function moveElement(width: number, from: Floats, source: number, to: Floats, target: number): void {
   to[target * width] = from[source * width]!;
   if (width === 2) to[target * 2 + 1] = from[source * 2 + 1]!;
 }

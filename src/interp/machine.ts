@@ -5,7 +5,7 @@ import type { Instruction } from "../ir/instruction.js";
 import { tupleLiteral, type Literal } from "../ir/literal.js";
 import { at } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
-import { elementCount, printShape } from "../ir/shape.js";
+import { printShape } from "../ir/shape.js";
 import type { Caller, Context, Observer } from "./context.js";
 import { isControl, kernelOf } from "./dispatch.js";
 import { hasShrunkOperand, runOnDynamicSizes } from "./dynamic.js";
@@ -41,12 +41,20 @@ export function locate(error: unknown, module: Module, instr: Instruction): unkn
 }
 
 const NEVER = (): boolean => false;
+const NO_OPERANDS: readonly Literal[] = [];
+
+function operandsAt({ values }: Frame, { operands }: Step): readonly Literal[] {
+  if (operands.length === 0) return NO_OPERANDS;
+  return operands.map((position) => values[position]!);
+}
 
 export class Machine {
   readonly frames: Frame[] = [];
   /** Set once the outermost frame has returned. */
   result: Literal | undefined;
   readonly #callers: Caller[] = [];
+  /** What the observer last threw, which is its own to word and to locate. */
+  #observerError: unknown;
 
   constructor(
     readonly context: Context,
@@ -58,13 +66,16 @@ export class Machine {
     return this.#step.instr;
   }
 
-  get operands(): Literal[] {
-    const { values } = this.frames.at(-1)!;
-    return this.#step.operands.map((position) => values[position]!);
+  get operands(): readonly Literal[] {
+    return operandsAt(this.#frame, this.#step);
+  }
+
+  get #frame(): Frame {
+    return this.frames[this.frames.length - 1]!;
   }
 
   get #step(): Step {
-    const { plan, position } = this.frames.at(-1)!;
+    const { plan, position } = this.#frame;
     return plan.steps[position]!;
   }
 
@@ -102,7 +113,8 @@ export class Machine {
       const step = frame.plan.steps[frame.position];
       try {
         if (!step) this.#leave(frame);
-        else if (step.instr.opcode === "parameter") this.#finish(frame, step, [], frame.values[frame.position]!);
+        else if (step.instr.opcode === "parameter")
+          this.#finish(frame, step, NO_OPERANDS, frame.values[frame.position]!);
         else if (mustWait !== NEVER && mustWait(step.instr)) return;
         else this.#execute(frame, step);
       } catch (error) {
@@ -112,23 +124,19 @@ export class Machine {
     }
   }
 
-  /** What the observer last threw, which is its own to word and to locate. */
-  #observerError: unknown;
-
   /** Gives the next instruction its value without running it. */
   complete(value: Literal): void {
-    this.#finish(this.frames.at(-1)!, this.#step, this.operands, value);
+    this.#finish(this.#frame, this.#step, this.operands, value);
   }
 
   #execute(frame: Frame, step: Step): void {
     const { context } = this;
     const { instr } = step;
-    const operands = step.operands.map((position) => frame.values[position]!);
+    const operands = operandsAt(frame, step);
     context.spend(1);
     const kernel = (step.kernel ??= kernelOf(instr));
     if (!kernel) return this.#call(frame, instr, operands);
-    if (instr.shape.dims.length > 0 && !instr.hasTrait("type-agnostic"))
-      context.spendOnElements(elementCount(instr.shape));
+    if (step.work > 1) context.spendOnElements(step.work);
     context.memory?.ensureRoomFor(instr);
     const result = hasShrunkOperand(instr, operands)
       ? runOnDynamicSizes(kernel, operands, instr, context)
@@ -185,22 +193,19 @@ export class Machine {
     else this.complete(state);
   }
 
-  #finish(frame: Frame, step: Step, operands: readonly Literal[], value: Literal): void {
-    const { plan, values, position } = frame;
-    const result = inPrecisionOf(step.instr.shape, value);
-    if (this.observe) this.#report(step.instr, operands, result);
-    this.context.memory?.count(result, 1);
-    this.#free(values, position);
+  #finish(frame: Frame, { instr, lastUses }: Step, operands: readonly Literal[], value: Literal): void {
+    const { values, position } = frame;
+    const result = inPrecisionOf(instr.shape, value);
+    if (this.observe) this.#report(instr, operands, result);
+    const { memory } = this.context;
+    memory?.count(result, 1);
+    if (instr.opcode === "parameter") memory?.count(value, -1);
     values[position] = result;
-    if (step.lastUse === position) this.#free(values, position);
-    for (const operand of step.operands) if (plan.steps[operand]!.lastUse === position) this.#free(values, operand);
+    for (let i = 0; i < lastUses.length; i++) {
+      memory?.count(values[lastUses[i]!]!, -1);
+      values[lastUses[i]!] = undefined;
+    }
     frame.position++;
-  }
-
-  #free(values: Frame["values"], position: number): void {
-    const value = values[position];
-    if (value) this.context.memory?.count(value, -1);
-    values[position] = undefined;
   }
 
   #report(instr: Instruction, operands: readonly Literal[], result: Literal): void {

@@ -2,14 +2,32 @@
 import { isFloat, type ElementType } from "../ir/element-type.js";
 import { arrayLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import { elementCount, isArray, tupleShape, withType, type ArrayShape, type Shape } from "../ir/shape.js";
-import { load, repeatFirst, store, widthOf, type LaneOp, type Lanes } from "./lanes.js";
+import { load, repeatFirst, store, widthOf, type Floats, type LaneOp, type Lanes } from "./lanes.js";
 import { conversion } from "./scalar/conversions.js";
 
 /** Elements decoded at a time: few enough to stay in the cache. */
 const BLOCK = 1024;
 const block = (): Lanes => new Float64Array(2 * BLOCK);
-const [out, x, y, z] = [block(), block(), block(), block()];
-const inputs = [x, y, z];
+const [outBlock, xBlock, yBlock, zBlock] = [block(), block(), block(), block()];
+
+/** Part of an array's own storage, if it can be computed on as it is. */
+function inPlace({ shape, data }: ArrayLiteral, start: number, count: number): Floats | undefined {
+  if (!(data instanceof Float32Array || data instanceof Float64Array)) return undefined;
+  const width = widthOf(shape.type);
+  if (data.length < (start + count) * width) return undefined;
+  return start === 0 ? data : data.subarray(start * width);
+}
+
+function read(operand: ArrayLiteral, start: number, count: number, lanes: Lanes): Floats {
+  const own = inPlace(operand, start, count);
+  if (own) return own;
+  if (operand.shape.dims.length > 0) load(operand, start, count, lanes);
+  else {
+    load(operand, 0, 1, lanes);
+    repeatFirst(widthOf(operand.shape.type), lanes, count);
+  }
+  return lanes;
+}
 
 /** A scalar operand stands for every element. */
 export function mapElements(operation: LaneOp, operands: readonly ArrayLiteral[], shape: ArrayShape): ArrayLiteral {
@@ -17,16 +35,12 @@ export function mapElements(operation: LaneOp, operands: readonly ArrayLiteral[]
   const total = elementCount(shape);
   for (let start = 0; start < total; start += BLOCK) {
     const count = Math.min(BLOCK, total - start);
-    for (let i = 0; i < operands.length; i++) {
-      const operand = operands[i]!;
-      if (operand.shape.dims.length > 0) load(operand, start, count, inputs[i]!);
-      else if (start === 0) {
-        load(operand, 0, 1, inputs[i]!);
-        repeatFirst(widthOf(operand.shape.type), inputs[i]!, count);
-      }
-    }
-    operation(count, out, x, operands.length > 1 ? y : x, z);
-    store(out, count, result, start);
+    const x = read(operands[0]!, start, count, xBlock);
+    const y = operands[1] ? read(operands[1], start, count, yBlock) : x;
+    const z = operands[2] ? read(operands[2], start, count, zBlock) : x;
+    const out = inPlace(result, start, count);
+    operation(count, out ?? outBlock, x, y, z);
+    if (!out) store(outBlock, count, result, start);
   }
   return result;
 }

@@ -1,15 +1,19 @@
 // A computation as a list of steps, with the point at which each value dies.
 import type { Computation } from "../ir/computation.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { sameList } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
+import { elementCount } from "../ir/shape.js";
 import type { AnyKernel } from "./dispatch.js";
 
 export interface Step {
   readonly instr: Instruction;
   /** The positions of its operands' steps. */
   readonly operands: readonly number[];
-  /** The position of the last step that reads its value; past the end for the root. */
-  lastUse: number;
+  /** The positions of the values that nothing reads after it. */
+  readonly lastUses: readonly number[];
+  /** How many elements it works on, if it runs a kernel. */
+  readonly work: number;
   /** Looked up when the step first runs. */
   kernel: AnyKernel | undefined;
 }
@@ -23,18 +27,29 @@ export interface Plan {
   readonly parameters: readonly number[];
 }
 
+export function makeStep(instr: Instruction, operands: readonly number[], lastUses: readonly number[]): Step {
+  const work = instr.hasTrait("type-agnostic") ? 0 : Math.abs(elementCount(instr.shape));
+  return { instr, operands, lastUses, work, kernel: undefined };
+}
+
 /** Steps come in the order in which the computation prints, so that printing and parsing keep the order of effects. */
 export function makePlan(module: Module, computation: Computation): Plan {
+  const order = module.executionOrder(computation);
   const positions = new Int32Array(computation.idLimit);
+  order.forEach((instr, position) => (positions[instr.id] = position));
   const positionOf = (instr: Instruction): number => positions[instr.id]!;
-  const steps: Step[] = [];
-  for (const instr of module.executionOrder(computation)) {
-    const operands = operandsOf(instr).map(positionOf);
-    for (const operand of operands) steps[operand]!.lastUse = steps.length;
-    positions[instr.id] = steps.length;
-    steps.push({ instr, operands, lastUse: steps.length, kernel: undefined });
-  }
   const root = positionOf(computation.root);
-  steps[root]!.lastUse = steps.length;
-  return { computation, version: computation.version, steps, root, parameters: computation.parameters.map(positionOf) };
+
+  // Going backwards, the first use of a value that we meet is its last.
+  const isNeededLater = new Uint8Array(order.length);
+  isNeededLater[root] = 1;
+  const steps = order.toReversed().map((instr) => {
+    const operands = operandsOf(instr).map(positionOf);
+    const lastUses = [positionOf(instr), ...operands].filter(
+      (value) => !isNeededLater[value] && (isNeededLater[value] = 1),
+    );
+    return makeStep(instr, operands, sameList(lastUses, operands) ? operands : lastUses);
+  });
+  const parameters = computation.parameters.map(positionOf);
+  return { computation, version: computation.version, steps: steps.reverse(), root, parameters };
 }

@@ -80,7 +80,7 @@ export const ELEMENT_TYPES: readonly ElementType[] = Object.keys(table).filter(i
 // These take any shape's `type`, so that callers need not first rule out tuples and tokens.
 const kinds = new Map<string, TypeKind>(ELEMENT_TYPES.map((type) => [type, table[type].kind]));
 export const isFloat = (type: string): boolean => kinds.get(type) === "float";
-export const isComplex = (type: string): boolean => kinds.get(type) === "complex";
+export const isComplex = (type: string): boolean => type === "c64" || type === "c128";
 export const isSigned = (type: string): boolean => kinds.get(type) === "signed";
 export const isUnsigned = (type: string): boolean => kinds.get(type) === "unsigned";
 export const isInteger = (type: string): boolean => isSigned(type) || isUnsigned(type);

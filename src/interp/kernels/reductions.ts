@@ -4,10 +4,10 @@ import { at, omit, pick, product, range, sorted } from "../../ir/lists.js";
 import type { reductionOps } from "../../ir/ops/reductions.js";
 import { arraysIn, arrayShape, asArray, elementCount, stridesOf, type ArrayShape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
-import { lanesOf, load, moveElement, repeatFirst, store } from "../lanes.js";
+import { lanesOf, load, loadScattered, moveElement, repeatFirst, store } from "../lanes.js";
 import { converted } from "../map-elements.js";
 import { BATCH, type ScalarProgram } from "../scalar/program.js";
-import { copyBox, filled, reshaped, slicedAlong, transposed, viewOf } from "../strided.js";
+import { copyBox, filled, offsetsOf, reshaped, slicedAlong, viewOf } from "../strided.js";
 import { elementsIn, oneOrMany, type Kernels } from "./kernel.js";
 import { HOLE, SlidingWindow } from "./windows.js";
 
@@ -18,7 +18,7 @@ function accumulate(reducer: ScalarProgram, count: number): void {
   for (let r = 0; r < outputs.length; r++) {
     const { lanes, width } = outputs[r]!;
     const accumulator = inputs[r]!.lanes;
-    for (let i = 0; i < count * width; i++) accumulator[i] = lanes[i]!;
+    if (accumulator !== lanes) for (let i = 0; i < count * width; i++) accumulator[i] = lanes[i]!;
   }
 }
 
@@ -61,20 +61,21 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
     const { arrays, inits } = split(operands, reducer);
     const { dims } = at(arrays, 0).shape;
     const [reduced, kept] = [sorted(attrs.dimensions), omit(range(dims.length), attrs.dimensions)];
-    const [length, total] = [product(pick(dims, reduced)), product(pick(dims, kept))];
-    // With the reduced dimensions outermost, each row holds the next element for every result.
-    const rows = arrays.map((array) => transposed(array, [...reduced, ...kept]));
+    const offsetsAlong = (axes: readonly number[]): Int32Array =>
+      offsetsOf(pick(dims, axes), pick(stridesOf(dims), axes));
     const results = arraysIn(shape).map(fresh);
-    for (let start = 0; start < total; start += BATCH) {
-      const count = Math.min(BATCH, total - start);
-      context.spendOnElements(count * length);
+    const [firsts, steps] = [offsetsAlong(kept), offsetsAlong(reduced)];
+    for (let start = 0; start < firsts.length; start += BATCH) {
+      const batch = firsts.subarray(start, start + BATCH);
+      const count = batch.length;
+      context.spendOnElements(count * steps.length);
       inits.forEach((init, r) => {
         load(init, 0, 1, inputs[r]!.lanes);
         repeatFirst(inputs[r]!.width, inputs[r]!.lanes, count);
       });
-      for (let row = 0; row < length; row++) {
-        for (let r = 0; r < rows.length; r++)
-          load(rows[r]!, row * total + start, count, inputs[rows.length + r]!.lanes);
+      for (let k = 0; k < steps.length; k++) {
+        for (let r = 0; r < arrays.length; r++)
+          loadScattered(arrays[r]!, steps[k]!, batch, inputs[arrays.length + r]!.lanes);
         accumulate(reducer, count);
       }
       results.forEach((result, r) => store(inputs[r]!.lanes, count, result, start));

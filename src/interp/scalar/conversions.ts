@@ -1,6 +1,14 @@
 // Ops that change an element's type or precision.
-import { componentType, integerRange, isComplex, isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
-import { copyLanes, isLong, readLong, widthOf, writeLong, type LaneOp, type Lanes } from "../lanes.js";
+import {
+  componentType,
+  integerRange,
+  isComplex,
+  isFloat,
+  isInteger,
+  typeInfo,
+  type ElementType,
+} from "../../ir/element-type.js";
+import { copyLanes, isLong, readLong, widthOf, writeLong, type Floats, type LaneOp } from "../lanes.js";
 import { copySign, exponentOf, roundToEven } from "./real.js";
 
 const WORD = 2 ** 32;
@@ -12,7 +20,7 @@ function longToOdd(low: number, high: number): number {
 }
 
 /** Reads an element as the real number that `to` is made from. */
-function realReader(from: ElementType, to: ElementType): (x: Lanes, i: number) => number {
+function realReader(from: ElementType, to: ElementType): (x: Floats, i: number) => number {
   if (isComplex(from)) return (x, i) => x[2 * i]!;
   if (!isLong(from)) return (x, i) => x[i]!;
   if (componentType(to) === "f64") return (x, i) => x[2 * i + 1]! * WORD + x[2 * i]!;
@@ -56,6 +64,13 @@ export function conversion(from: ElementType, to: ElementType): LaneOp {
     };
   }
   if (!isFloat(componentType(to))) return isFloat(componentType(from)) ? saturation(from, to) : wrapping(from, to);
+  if (to === "bf16" && isInteger(from)) {
+    // XLA has no direct way, and rounds to f32 first.
+    const read = realReader(from, "f32");
+    return (count, out, x) => {
+      for (let i = 0; i < count; i++) out[i] = Math.fround(read(x, i));
+    };
+  }
   if (!isLong(from) && width === widthOf(to)) return copyLanes(width);
   const [read, resultWidth] = [realReader(from, to), widthOf(to)];
   return (count, out, x) => {
@@ -88,6 +103,7 @@ export function precisionReduction(type: ElementType, exponentBits: number, mant
   const bias = exponentBits < own.exponentBits ? 2 ** (exponentBits - 1) - 1 : Infinity;
   const [overflow, leastNormal] = [2 ** (bias + 1), 2 ** (1 - bias)];
   function round(value: number): number {
+    if (mantissaBits === 0 && Number.isNaN(value)) return Infinity; // With no mantissa, there is no NaN.
     if (mantissaBits >= own.mantissaBits || !Number.isFinite(value)) return value;
     const exponent = Math.max(exponentOf(value), 1 - ownBias);
     const unit = 2 ** (exponent - mantissaBits);

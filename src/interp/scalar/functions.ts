@@ -1,6 +1,8 @@
 // What each arithmetic opcode computes on one element of each domain. The caller rounds or wraps the result.
+import type { LaneOp } from "../lanes.js";
 import * as complex from "./complex.js";
 import type { Complex } from "./complex.js";
+import * as loops from "./float-loops.js";
 import { erf, logistic, power, roundAwayFromZero, roundToEven } from "./real.js";
 
 /** An op has a form for each domain that it is defined on. Unary ops ignore `y`. */
@@ -10,7 +12,9 @@ export interface Forms {
   readonly integer?: (x: number, y: number, bits: number) => number;
   readonly long?: (x: bigint, y: bigint) => bigint;
   readonly float?: (x: number, y: number) => number;
-  readonly complex?: (x: Complex, y: Complex) => Complex;
+  /** In place of `float`. */
+  readonly floatLoop?: LaneOp;
+  readonly complex?: (x: Complex, y: Complex, bits: number) => Complex;
 }
 
 const unsigned = (x: number, bits: number): number => (x << (32 - bits)) >>> (32 - bits);
@@ -56,7 +60,7 @@ export const functions = {
     float: Math.abs,
     complex: (z) => complex.of(complex.abs(z), 0),
   },
-  negate: { integer: (x) => -x, long: (x) => -x, float: (x) => -x, complex: complex.negate },
+  negate: { integer: (x) => -x, long: (x) => -x, floatLoop: loops.negate, complex: complex.negate },
   sign: { integer: Math.sign, long: (x) => (x < 0n ? -1n : x > 0n ? 1n : x), float: Math.sign, complex: complex.sign },
   real: { float: (x) => x, complex: (z) => z },
   imag: { float: () => 0, complex: (z) => complex.of(z.im, 0) },
@@ -84,7 +88,7 @@ export const functions = {
   cosh: { float: Math.cosh, complex: complex.cosh },
   cosine: { float: Math.cos, complex: complex.cos },
   erf: { float: erf },
-  exponential: { float: Math.exp, complex: complex.exp },
+  exponential: { floatLoop: loops.exp, complex: complex.exp },
   "exponential-minus-one": { float: Math.expm1, complex: complex.expm1 },
   log: { float: Math.log, complex: complex.log },
   "log-plus-one": { float: Math.log1p, complex: complex.log1p },
@@ -92,23 +96,29 @@ export const functions = {
   rsqrt: { float: (x) => 1 / Math.sqrt(x), complex: complex.rsqrt },
   sine: { float: Math.sin, complex: complex.sin },
   sinh: { float: Math.sinh, complex: complex.sinh },
-  sqrt: { float: Math.sqrt, complex: complex.sqrt },
+  sqrt: { floatLoop: loops.sqrt, complex: complex.sqrt },
   tan: { float: Math.tan, complex: complex.tan },
-  tanh: { float: Math.tanh, complex: complex.tanh },
+  tanh: { floatLoop: loops.tanh, complex: complex.tanh },
 
-  add: { pred: or, integer: (x, y) => x + y, long: (x, y) => x + y, float: (x, y) => x + y, complex: complex.add },
+  add: { pred: or, integer: (x, y) => x + y, long: (x, y) => x + y, floatLoop: loops.add, complex: complex.add },
   subtract: {
     pred: xor,
     integer: (x, y) => x - y,
     long: (x, y) => x - y,
-    float: (x, y) => x - y,
+    floatLoop: loops.subtract,
     complex: complex.subtract,
   },
-  multiply: { pred: and, integer: Math.imul, long: (x, y) => x * y, float: (x, y) => x * y, complex: complex.multiply },
+  multiply: {
+    pred: and,
+    integer: Math.imul,
+    long: (x, y) => x * y,
+    floatLoop: loops.multiply,
+    complex: complex.multiply,
+  },
   divide: {
     integer: (x, y) => (y === 0 ? -1 : Math.trunc(x / y)),
     long: (x, y) => (y === 0n ? -1n : x / y),
-    float: (x, y) => x / y,
+    floatLoop: loops.divide,
     complex: complex.divide,
   },
   remainder: {
@@ -120,14 +130,14 @@ export const functions = {
     pred: or,
     integer: (x, y) => (x > y ? x : y),
     long: (x, y) => (x > y ? x : y),
-    float: (x, y) => Math.max(x, y),
+    floatLoop: loops.maximum,
     complex: complex.maximum,
   },
   minimum: {
     pred: and,
     integer: (x, y) => (x < y ? x : y),
     long: (x, y) => (x < y ? x : y),
-    float: (x, y) => Math.min(x, y),
+    floatLoop: loops.minimum,
     complex: complex.minimum,
   },
   power: { integer: integerPower, long: longPower, float: power, complex: complex.power },

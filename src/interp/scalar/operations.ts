@@ -16,7 +16,7 @@ export const isElementwise = (instr: Instruction): instr is Instruction<Elementw
   instr.hasTrait("elementwise");
 
 function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp | undefined {
-  const domain = domainOf(type);
+  const [domain, { bits }] = [domainOf(type), typeInfo[type]];
   if (domain === "long") {
     const [f, signed] = [forms.long, isSigned(type)];
     if (!f) return undefined;
@@ -29,15 +29,14 @@ function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp 
     if (!f) return undefined;
     return (count, out, x, y) => {
       for (let i = 0; i < count; i++) {
-        const { re, im } = f(complex.of(x[2 * i]!, x[2 * i + 1]!), complex.of(y[2 * i]!, y[2 * i + 1]!));
+        const { re, im } = f(complex.of(x[2 * i]!, x[2 * i + 1]!), complex.of(y[2 * i]!, y[2 * i + 1]!), bits);
         out[i * width] = re;
         if (width === 2) out[2 * i + 1] = im;
       }
     };
   }
   const f: Forms["integer"] = forms[domain];
-  const { bits } = typeInfo[type];
-  if (!f) return undefined;
+  if (!f) return domain === "float" ? forms.floatLoop : undefined;
   return (count, out, x, y) => {
     for (let i = 0; i < count; i++) out[i] = f(x[i]!, y[i]!, bits);
   };
@@ -46,34 +45,35 @@ function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp 
 export const arithmetic = (opcode: ArithmeticOpcode, type: ElementType, resultType = type): LaneOp =>
   lift(functions[opcode], type, resultType) ?? fail(`${opcode} is not defined on ${type}`);
 
-const [LESS, EQUAL, GREATER, UNORDERED] = [1, 2, 4, 8];
+const [UNORDERED, LESS, EQUAL, GREATER] = [0, 1, 2, 3];
+/** With no branch, since on real data none could be predicted. */
+const relation = (x: number, y: number): number => +(x < y) * LESS + +(x === y) * EQUAL + +(x > y) * GREATER;
 const HOLDS_WHEN = {
-  LT: LESS,
-  LE: LESS | EQUAL,
-  EQ: EQUAL,
-  GE: GREATER | EQUAL,
-  GT: GREATER,
-  NE: LESS | GREATER | UNORDERED,
+  LT: 1 << LESS,
+  LE: (1 << LESS) | (1 << EQUAL),
+  EQ: 1 << EQUAL,
+  GE: (1 << GREATER) | (1 << EQUAL),
+  GT: 1 << GREATER,
+  NE: (1 << LESS) | (1 << GREATER) | (1 << UNORDERED),
 };
-const relation = (x: number, y: number): number => (x < y ? LESS : x > y ? GREATER : x === y ? EQUAL : UNORDERED);
 
 function comparison(type: ElementType, attrs: Attrs<"compare">): LaneOp {
   const holds = HOLDS_WHEN[attrs.direction];
   if (attrs.type === "TOTALORDER") {
     return (count, out, x, y) => {
-      for (let i = 0; i < count; i++) out[i] = holds & relation(totalOrder(x[i]!, y[i]!), 0) ? 1 : 0;
+      for (let i = 0; i < count; i++) out[i] = (holds >> relation(totalOrder(x[i]!, y[i]!), 0)) & 1;
     };
   }
   if (widthOf(type) === 1) {
     return (count, out, x, y) => {
-      for (let i = 0; i < count; i++) out[i] = holds & relation(x[i]!, y[i]!) ? 1 : 0;
+      for (let i = 0; i < count; i++) out[i] = (holds >> relation(x[i]!, y[i]!)) & 1;
     };
   }
   const [major, minor] = isLong(type) ? [1, 0] : [0, 1];
   return (count, out, x, y) => {
     for (let i = 0; i < count; i++) {
       const first = relation(x[2 * i + major]!, y[2 * i + major]!);
-      out[i] = holds & (first === EQUAL ? relation(x[2 * i + minor]!, y[2 * i + minor]!) : first) ? 1 : 0;
+      out[i] = (holds >> (first === EQUAL ? relation(x[2 * i + minor]!, y[2 * i + minor]!) : first)) & 1;
     }
   };
 }

@@ -19,7 +19,7 @@ import {
 import { arithmetic, isElementwise, laneOperation } from "./operations.js";
 
 /** How many elements a program takes at once. */
-export const BATCH = 128;
+export const BATCH = 64;
 /** Calls are inlined, which must neither recurse far nor multiply the code without end. */
 const [MAX_DEPTH, MAX_VISITS] = [32, 10_000];
 
@@ -32,7 +32,7 @@ export class Register {
   }
 }
 
-/** A computation on scalars. Fill `inputs`, run it, and read `outputs`, none of which is an input. */
+/** A computation on scalars. Fill `inputs`, run it, and read `outputs`. No output is an input of another number. */
 export interface ScalarProgram {
   readonly inputs: readonly Register[];
   readonly outputs: readonly Register[];
@@ -46,9 +46,12 @@ const inputsOf = ({ parameters }: Computation): Register[] => parameters.map(({ 
 function reinterpretation(from: ElementType, to: ElementType): LaneOp {
   const source = arrayLiteral(arrayShape(from, [BATCH]));
   const target = arrayLiteral(arrayShape(to, [BATCH]), new typeInfo[to].Storage(source.data.buffer));
+  const lanes = new Float64Array(2 * BATCH);
   return (count, out, x) => {
-    store(x, count, source, 0);
-    load(target, 0, count, out);
+    for (let i = 0; i < count * widthOf(from); i++) lanes[i] = x[i]!;
+    store(lanes, count, source, 0);
+    load(target, 0, count, lanes);
+    for (let i = 0; i < count * widthOf(to); i++) out[i] = lanes[i]!;
   };
 }
 
@@ -161,11 +164,10 @@ export function wideSum(reducer: Computation): ScalarProgram | undefined {
   if (root.opcode !== "add" || !isFloat(componentType(asArray(root.shape).type))) return undefined;
   if (reducer.hasSideEffect || parameters.length !== 2) return undefined;
   if (!parameters.every((parameter) => root.operands.includes(parameter))) return undefined;
-  const [sum, term, next] = [new Register(root.type), new Register(root.type), new Register(root.type)];
-  const add = arithmetic("add", root.type);
+  const [sum, term, add] = [new Register(root.type), new Register(root.type), arithmetic("add", root.type)];
   return {
     inputs: [sum, term],
-    outputs: [next],
-    run: (count) => add(count, next.lanes, sum.lanes, term.lanes, term.lanes),
+    outputs: [sum],
+    run: (count) => add(count, sum.lanes, sum.lanes, term.lanes, term.lanes),
   };
 }
