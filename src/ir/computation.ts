@@ -239,11 +239,11 @@ export class Computation {
   }
 
   /** Points a call site at other computations. Returns the instruction that now stands in its place. */
-  retarget(instr: Instruction, change: (callee: Computation) => Computation): Instruction {
+  retarget<I extends Instruction>(instr: I, change: (callee: Computation) => Computation): I {
     const attrs = instr.op.mapCallees(instr.anyAttrs, change);
     const callees = instr.callees;
     const isSame = instr.op.calleesIn(attrs).every((callee, i) => callee === callees[i]);
-    return isSame ? instr : this.rebuild(instr, { attrs });
+    return isSame ? instr : this.rebuild(instr, { attrs } as Changes<I>);
   }
 
   /** Makes every user of `old`, and the root, take `value` instead. Nothing is checked, inherited or removed. */

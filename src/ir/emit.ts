@@ -4,7 +4,7 @@ import type { ElementType } from "./element-type.js";
 import type { Instruction } from "./instruction.js";
 import { sameList } from "./lists.js";
 import { scalarLiteral, type Literal, type Scalar } from "./literal.js";
-import { arrayShape, asArray, withType, type Shape } from "./shape.js";
+import { arrayShape, asArray, sameShape, withType, type Shape } from "./shape.js";
 
 export const constant = (emit: Emit, literal: Literal): Instruction => emit("constant", [], { literal }, literal.shape);
 
@@ -34,6 +34,16 @@ export const reshapeTo = (emit: Emit, x: Instruction, dims: readonly number[]): 
 
 export const element = (emit: Emit, tuple: Instruction, index: number): Instruction =>
   emit("get-tuple-element", [tuple], { index });
+
+/** `value` with the element types of `target`, taking tuples apart where it must. */
+export function convertLike(emit: Emit, value: Instruction, target: Shape): Instruction {
+  if (sameShape(value.shape, target)) return value;
+  if (target.type !== "tuple") return convertTo(emit, value, asArray(target).type);
+  return emit(
+    "tuple",
+    target.elements.map((shape, index) => convertLike(emit, element(emit, value, index), shape)),
+  );
+}
 
 /** A new computation whose root is what `body` returns. */
 export function buildComputation<const Shapes extends readonly Shape[]>(

@@ -1,8 +1,8 @@
 import type { Computation, Emit, Replacement } from "../../ir/computation.js";
 import { ELEMENT_TYPES, isFloat, type ElementType } from "../../ir/element-type.js";
-import { convertTo, element } from "../../ir/emit.js";
+import { convertLike } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { arraysIn, asArray, isArray, mapArrays, sameShape, withType, type Shape } from "../../ir/shape.js";
+import { arraysIn, isArray, mapArrays, withType, type Shape } from "../../ir/shape.js";
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
 
@@ -46,14 +46,4 @@ function retype(instr: Instruction, emit: Emit, from: ElementType, to: ElementTy
   const operands = operandsOf(instr).map((operand) => convertLike(emit, operand, retyped(operand.shape)));
   const heir = instr.parent.clone(instr, { operands, shape: retyped(instr.shape) });
   return { result: convertLike(emit, heir, instr.shape), heir };
-}
-
-/** `value` with the element types of `target`, taking tuples apart where it must. */
-function convertLike(emit: Emit, value: Instruction, target: Shape): Instruction {
-  if (sameShape(value.shape, target)) return value;
-  if (target.type !== "tuple") return convertTo(emit, value, asArray(target).type);
-  return emit(
-    "tuple",
-    target.elements.map((shape, index) => convertLike(emit, element(emit, value, index), shape)),
-  );
 }

@@ -1,3 +1,7 @@
 import type { AnyPassFactory } from "../../rewrite/pass.js";
+import { controlDepRemover } from "./control-dep-remover.js";
+import { defuser } from "./defuser.js";
+import { hloDescheduler } from "./hlo-descheduler.js";
+import { shardingRemover } from "./sharding-remover.js";
 
-export const structurePasses: readonly AnyPassFactory[] = [];
+export const structurePasses: readonly AnyPassFactory[] = [defuser, controlDepRemover, shardingRemover, hloDescheduler];

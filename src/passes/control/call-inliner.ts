@@ -1,0 +1,36 @@
+import type { Computation } from "../../ir/computation.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { option } from "../../rewrite/options.js";
+import { definePass } from "../../rewrite/pass.js";
+import { expandedSizes, rewriteCallSites } from "./call-sites.js";
+import { canInline, inlineAt } from "./splice.js";
+
+export const callInliner = definePass({
+  name: "call-inliner",
+  summary: "Replace each call by the instructions of what it calls.",
+  options: {
+    force: option.flag("also inline calls that are marked to stay, or that carry settings for a backend"),
+    growth: option.count("the most instructions that the copies of one computation may add", 1_000_000),
+  },
+  run(module, { force, growth }) {
+    const isWanted = (site: Instruction): site is Instruction<"call"> =>
+      site.opcode === "call" && (force || !isMarkedToStay(site));
+    // Calls that fan out at every level would double the module with each.
+    const sizeOf = expandedSizes(module, isWanted);
+    const addedBy = (callee: Computation): number => (callee.callerCount - 1) * sizeOf(callee);
+    const tooLarge = new Set(module.computations.filter((callee) => addedBy(callee) > growth));
+    rewriteCallSites(module, (site) => {
+      if (!isWanted(site)) return;
+      const callee = site.attrs.to_apply;
+      if (!tooLarge.has(callee) && canInline(site, callee, site.operands)) return inlineAt(site, callee, site.operands);
+    });
+  },
+});
+
+/** These forbid inlining, or choose the stream or the device that the call as a whole runs on. */
+const STAYING_ATTRIBUTES = /[{,](inlineable="false"|_xla_stream_annotation=|_xla_compute_type=)/;
+
+const isMarkedToStay = ({ annotations, attrs }: Instruction<"call">): boolean =>
+  annotations.backend_config !== undefined ||
+  attrs.output_to_operand_aliasing.length > 0 ||
+  STAYING_ATTRIBUTES.test(annotations.frontend_attributes ?? "");
