@@ -1,6 +1,24 @@
 import type { AnyPassFactory } from "../../rewrite/pass.js";
 import { callInliner } from "./call-inliner.js";
 import { computationDeduplicator } from "./computation-deduplicator.js";
+import { conditionalToSelect } from "./conditional-to-select.js";
 import { flattenCallGraph } from "./flatten-call-graph.js";
+import { mapInline } from "./map-inline.js";
+import { simplifyConditional } from "./simplify-conditional.js";
+import { simplifyWhileLoops } from "./simplify-while-loops.js";
+import { whileLoopConstantSinking } from "./while-loop-constant-sinking.js";
+import { whileLoopInvariantCodeMotion } from "./while-loop-invariant-code-motion.js";
+import { whileLoopTripCountAnnotator } from "./while-loop-trip-count-annotator.js";
 
-export const controlPasses: readonly AnyPassFactory[] = [callInliner, computationDeduplicator, flattenCallGraph];
+export const controlPasses: readonly AnyPassFactory[] = [
+  callInliner,
+  computationDeduplicator,
+  simplifyWhileLoops,
+  simplifyConditional,
+  whileLoopConstantSinking,
+  mapInline,
+  flattenCallGraph,
+  whileLoopInvariantCodeMotion,
+  whileLoopTripCountAnnotator,
+  conditionalToSelect,
+];

@@ -1,0 +1,75 @@
+// A while loop seen as a list of state elements.
+import type { Computation } from "../../ir/computation.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { at } from "../../ir/lists.js";
+import { asTuple, type Shape } from "../../ir/shape.js";
+import { withOwnCallees } from "./call-sites.js";
+import { splice } from "./splice.js";
+import { isPlainResult, isSeparable, isUsedWhole, knownElement, readersOf, type Reader } from "./tuples.js";
+
+export type While = Instruction<"while">;
+
+/** A loop whose body and condition read its state element by element, and whose body returns a `tuple`. */
+export class Loop {
+  private constructor(readonly site: While) {}
+
+  static open(site: While): Loop | undefined {
+    const { body, condition } = site.attrs;
+    const parameters = [...body.parameters, ...condition.parameters];
+    if (parameters.length !== 2 || site.hasControlEdges || !isPlainResult(body.root)) return;
+    if (parameters.some((state) => isUsedWhole(state) || state.attrs.parameter_replication)) return;
+    const carriers = [site, site.operands[0], body.root, ...parameters];
+    return carriers.every((tuple) => isSeparable(tuple, site.shape)) ? new Loop(site) : undefined;
+  }
+
+  get body(): Computation {
+    return this.site.attrs.body;
+  }
+  get elements(): readonly Shape[] {
+    return asTuple(this.site.shape).elements;
+  }
+  /** The parameters of the body and of the condition. */
+  get states(): Instruction<"parameter">[] {
+    return this.site.callees.map(({ parameters }) => at(parameters, 0));
+  }
+
+  /** The same loop, with a body and a condition that nothing else calls. */
+  owned(): Loop {
+    return new Loop(withOwnCallees(this.site));
+  }
+
+  /** What an element starts as, if an instruction holds just that. */
+  initial(index: number): Instruction | undefined {
+    return knownElement(this.site.operands[0], index);
+  }
+  /** What the body gives an element for the next trip. */
+  next(index: number): Instruction {
+    return at<Instruction>(this.body.root.operands, index);
+  }
+  /** Whether the body hands the element on as it came. */
+  isInvariant(index: number): boolean {
+    return stateIndex(this.next(index)) === index;
+  }
+
+  /** Replaces each read of the state in the body and the condition by what `valueFor` gives, if anything. */
+  replaceReads(valueFor: (reader: Reader) => (() => Instruction) | undefined): void {
+    for (const reader of this.states.flatMap(readersOf)) {
+      const build = reader.parent.has(reader) && valueFor(reader);
+      if (build) splice(reader, build);
+    }
+  }
+}
+
+/** Which element of the state an instruction of a body or a condition reads, if it is such a read. */
+export const stateIndex = (instr: Instruction): number | undefined =>
+  instr.opcode === "get-tuple-element" && instr.operands[0].opcode === "parameter" ? instr.attrs.index : undefined;
+
+/** The settings in a `backend_config`, if it is a JSON object or absent. */
+export function backendSettings({ annotations }: While): Record<string, unknown> | undefined {
+  try {
+    const settings: unknown = JSON.parse(annotations.backend_config ?? "{}");
+    return typeof settings === "object" && settings !== null ? { ...settings } : undefined;
+  } catch {
+    return undefined;
+  }
+}

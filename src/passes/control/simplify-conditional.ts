@@ -1,0 +1,116 @@
+import { knownScalar } from "../../analysis/trip-count.js";
+import type { Computation } from "../../ir/computation.js";
+import { element } from "../../ir/emit.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { at, range, sorted } from "../../ir/lists.js";
+import { elementsOf } from "../../ir/shape.js";
+import { definePass } from "../../rewrite/pass.js";
+import { expandedSizes, rewriteCallSites, withOwnCallees } from "./call-sites.js";
+import { canInlineBranch, canSelect, replaceBySelects, type Conditional } from "./selects.js";
+import { inlineAt, splice } from "./splice.js";
+import { indicesRead, isPlainResult, isSeparable, isUsedWhole, keepElements, readersOf, subtuple } from "./tuples.js";
+
+/** A branch with more instructions than this is worth skipping, however cheap each is. */
+const MAX_CHEAP_BRANCH = 10_000;
+
+export const simplifyConditional = definePass({
+  name: "simplify-conditional",
+  summary: "Inline a branch that is always taken, select between cheap branches, and drop unused operands and results.",
+  run(module) {
+    if (!module.computations.some(isBranch)) return;
+    const costOf = expandedSizes(
+      module,
+      (site) => site.opcode === "conditional",
+      (graph) => (isBranch(graph) && graph.instructions().every(isCheap) ? graph.size : Infinity),
+    );
+    rewriteCallSites(module, (site) => {
+      if (site.opcode !== "conditional") return;
+      const taken = branchTaken(site);
+      if (taken !== undefined && canInlineBranch(site, taken)) {
+        return inlineAt(site, at(site.callees, taken), [at(site.operands, taken + 1)]);
+      }
+      const areCheap = site.callees.every((branch) => costOf(branch) <= MAX_CHEAP_BRANCH);
+      if (areCheap && isTwoWay(site) && !site.hasSideEffect && canSelect(site)) return replaceBySelects(site);
+      dropUnusedOperands(dropUnusedResults(site));
+    });
+  },
+});
+
+const isBranch = (graph: Computation): boolean => graph.callers().some((site) => site.opcode === "conditional");
+const isTwoWay = (instr: Instruction): boolean =>
+  instr.opcode === "conditional" && instr.operands[0].shape.type === "pred";
+
+/** Whether it does no more than a pass over its operands. */
+function isCheap(instr: Instruction): boolean {
+  if (instr.hasTrait("collective") || instr.opcode === "gather" || instr.opcode === "dynamic-update-slice")
+    return false;
+  if (instr.hasTrait("elementwise") || instr.hasTrait("data-movement") || isTwoWay(instr)) return true;
+  if (instr.opcode === "reduce") return instr.attrs.to_apply.callSites().length === 0;
+  return ["parameter", "constant", "iota", "tuple", "get-tuple-element"].includes(instr.opcode);
+}
+
+function branchTaken(site: Conditional): number | undefined {
+  const [selector, ...args] = site.operands;
+  const branches = site.attrs.branch_computations;
+  if (branches.length === 0 || branches.length !== args.length) return;
+  if (branches.every((branch, index) => branch === branches[0] && args[index] === args[0])) return 0;
+  const value = knownScalar(selector);
+  if (value === undefined) return;
+  if (selector.type === "pred") return value === 0n ? branches.length - 1 : 0;
+  return value >= 0n && value < branches.length ? Number(value) : branches.length - 1;
+}
+
+/** Also of results that are equal in every branch, only the first stays. */
+function dropUnusedResults(shared: Conditional): Conditional {
+  const roots = shared.callees.map(({ root }) => root);
+  if (isUsedWhole(shared) || !roots.every(isPlainResult)) return shared;
+  if (![shared, ...roots].every((tuple) => isSeparable(tuple, shared.shape))) return shared;
+
+  const firsts = new Map<string, number>();
+  const sources = new Map<number, number>();
+  for (const index of sorted([...indicesRead(shared)])) {
+    const values = roots.map((root) => at(root.operands, index).id).join();
+    if (!firsts.has(values)) firsts.set(values, index);
+    sources.set(index, firsts.get(values) ?? index);
+  }
+  const kept = [...firsts.values()];
+  if (kept.length === elementsOf(shared.shape).length || (kept.length === 0 && !shared.hasSideEffect)) return shared;
+
+  const site = withOwnCallees(shared);
+  for (const reader of readersOf(site)) {
+    const source = sources.get(reader.attrs.index) ?? reader.attrs.index;
+    if (source !== reader.attrs.index) splice(reader, (emit) => element(emit, site, source));
+  }
+  for (const branch of site.callees) {
+    const results = operandsOf(branch.root);
+    keepElements(branch.root, kept);
+    branch.prune(results);
+  }
+  return keepElements(site, kept);
+}
+
+function dropUnusedOperands(shared: Conditional): void {
+  const keptOf = (site: Conditional, index: number): number[] | undefined => {
+    const [argument, [parameter]] = [site.operands[index + 1], at(site.attrs.branch_computations, index).parameters];
+    if (argument?.opcode !== "tuple" || argument.hasControlEdges || !parameter) return;
+    if (isUsedWhole(parameter) || parameter.attrs.parameter_replication) return;
+    if (!isSeparable(argument, argument.shape) || !isSeparable(parameter, argument.shape)) return;
+    const read = indicesRead(parameter);
+    return read.size < argument.operands.length ? sorted([...read]) : undefined;
+  };
+  const keptByBranch = range(shared.callees.length).map((index) => keptOf(shared, index));
+  if (!keptByBranch.some(Boolean)) return;
+
+  const site = withOwnCallees(shared);
+  keptByBranch.forEach((kept, index) => {
+    if (!kept) return;
+    const argument = at(site.operands, index + 1);
+    keepElements(at(at(site.attrs.branch_computations, index).parameters, 0), kept);
+    site.parent.setOperand(
+      site,
+      index + 1,
+      argument.hasOneUse ? keepElements(argument, kept) : subtuple(argument, kept),
+    );
+    site.parent.prune([argument, ...operandsOf(argument)]);
+  });
+}
