@@ -36,10 +36,23 @@ export function note(text: string): void {
 export const warn = (text: string): void => note(`${paint("yellow", "warning:")} ${text}`);
 
 const sources = new WeakMap<HloError, string>();
-let defaultSource: string | undefined;
+let defaultSource = { name: "input", linesBefore: 0 };
 
-/** Names the file that a located error is about, unless `inSource` says otherwise. */
-export const setDefaultSource = (name: string): void => void (defaultSource = name);
+/** Names the file that a located error is about, unless `inSource` says otherwise, and where in it the text starts. */
+export function setDefaultSource(name: string, linesBefore = 0): void {
+  defaultSource = { name, linesBefore };
+}
+
+/** `file:line:column` for a place in the module that was read last. */
+export const placeInDefaultSource = (line: number, column: number): string =>
+  `${defaultSource.name}:${line + defaultSource.linesBefore}:${column}`;
+
+/** The same faults at the same places, in other words. */
+export function rephrased(error: HloError, change: (message: string) => string): HloError {
+  const { line, column = 1, sourceLine = "" } = error;
+  const others = error.others.map((other) => rephrased(other, change));
+  return new HloError(change(error.message), line === undefined ? undefined : { line, column, sourceLine }, others);
+}
 
 /** Runs `action`; an `HloError` from it is reported as a fault in the file, or the flag, called `name`. */
 export function inSource<T>(name: string, action: () => T): T {
@@ -62,8 +75,9 @@ function excerpt(sourceLine: string, column: number): string {
 }
 
 function describe({ message, line, column = 1, sourceLine }: HloError, source: string | undefined): string {
-  const place = line === undefined ? source : `${source ?? defaultSource ?? "input"}:${line}:${column}`;
-  const head = `${place ? paint("bold", `${place}: `) : ""}${paint("red", "error:")} ${message}`;
+  const isElsewhere = source !== undefined && source !== defaultSource.name;
+  const place = line && (isElsewhere ? `${source}:${line}:${column}` : placeInDefaultSource(line, column));
+  const head = `${place || source ? paint("bold", `${place || source}: `) : ""}${paint("red", "error:")} ${message}`;
   return sourceLine ? head + excerpt(sourceLine, column) : head;
 }
 

@@ -29,3 +29,5 @@ export function regularExpression(text: string): RegExp {
 
 /** For a flag that may be given several times. */
 export const repeated = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
+
+export const positiveNumber = (text: string): number => (Number(text) > 0 ? Number(text) : refuse("a number above 0"));

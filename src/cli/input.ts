@@ -9,7 +9,7 @@ import { parseModule } from "../parser/index.js";
 import { inSource, setDefaultSource, systemReason } from "./diagnostics.js";
 import { byteCount } from "./flags.js";
 
-export const DEFAULT_MAX_FILE_SIZE = 2 ** 30;
+const DEFAULT_MAX_FILE_SIZE = 2 ** 30;
 
 /** The flags that `addInputOptions` adds. */
 export interface InputOptions {
@@ -29,8 +29,10 @@ export const addInputOptions = (command: Command): Command =>
 
 export const displayName = (path: string): string => (path === "-" ? "<stdin>" : path);
 
-const tooLarge = (path: string, limit: number, state = ""): HloError =>
+export const tooLarge = (path: string, limit: number, state = ""): HloError =>
   new HloError(`${displayName(path)}${state} is over the limit of ${limit} bytes on a file; --max-file-size raises it`);
+
+export const fileSizeLimit = ({ maxFileSize }: InputOptions): number => maxFileSize ?? DEFAULT_MAX_FILE_SIZE;
 
 /** Nothing, once there is more than `limit`. */
 async function readUpTo(stream: Readable, limit: number): Promise<Buffer | undefined> {
@@ -65,8 +67,8 @@ async function gunzip(path: string, packed: Buffer, limit: number): Promise<Buff
 }
 
 /** A file's content, unpacked if it is gzipped. `-` is stdin. */
-export async function readBytes(path: string, { maxFileSize }: InputOptions = {}): Promise<Buffer> {
-  const limit = maxFileSize ?? DEFAULT_MAX_FILE_SIZE;
+export async function readBytes(path: string, options: InputOptions = {}): Promise<Buffer> {
+  const limit = fileSizeLimit(options);
   const bytes = await readFileUpTo(path, limit).catch((error: Error) => {
     throw new HloError(`cannot read ${displayName(path)}: ${systemReason(error) ?? error.message}`);
   });
@@ -84,8 +86,8 @@ export async function readText(path: string, options: InputOptions = {}): Promis
 }
 
 /** Parses the text of the file at `path`, and verifies it unless told not to. */
-export function moduleFromText(text: string, path: string, options: InputOptions = {}): Module {
-  setDefaultSource(displayName(path));
+export function moduleFromText(text: string, path: string, options: InputOptions = {}, linesBefore = 0): Module {
+  setDefaultSource(displayName(path), linesBefore);
   return inSource(displayName(path), () => {
     const module = parseModule(text, { allowUnknown: options.allowUnknown ?? false });
     if (options.verify !== false) verifyModule(module);

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { COMMANDS } from "./commands/index.js";
 import { defineCommand as defineOpt } from "./commands/opt.js";
 import { reportFailure } from "./diagnostics.js";
+import { translateXlaSpellings } from "./xla-flags.js";
 
 /** Only the command that is asked for is loaded, which keeps start-up short. */
 async function commandFor(argv: readonly string[]): Promise<[Command, readonly string[]]> {
@@ -25,7 +26,7 @@ export async function main(argv: readonly string[]): Promise<void> {
   });
   try {
     const [command, words] = await commandFor(argv);
-    await command.parseAsync(words, { from: "user" });
+    await command.parseAsync(translateXlaSpellings(command, words), { from: "user" });
   } catch (error) {
     reportFailure(error);
   }

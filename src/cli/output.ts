@@ -1,4 +1,4 @@
-import { realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HloError } from "../ir/error.js";
 import { clearProgress, systemReason } from "./diagnostics.js";
@@ -18,6 +18,14 @@ function replaceFile(path: string, content: string | Uint8Array): void {
   }
 }
 
+function writing(path: string, action: () => unknown): void {
+  try {
+    action();
+  } catch (error) {
+    throw systemReason(error) ? new HloError(`cannot write ${path}: ${systemReason(error)}`) : error;
+  }
+}
+
 /** Writes a whole result: to stdout if `path` is `-` or absent, and otherwise to the file, atomically. */
 export function writeOutput(path: string | undefined, content: string | Uint8Array): void {
   if (path === undefined || path === "-") {
@@ -25,12 +33,10 @@ export function writeOutput(path: string | undefined, content: string | Uint8Arr
     process.stdout.write(content);
     return;
   }
-  try {
-    replaceFile(path, content);
-  } catch (error) {
-    throw systemReason(error) ? new HloError(`cannot write ${path}: ${systemReason(error)}`) : error;
-  }
+  writing(path, () => replaceFile(path, content));
 }
+
+export const makeFolder = (path: string): void => writing(path, () => mkdirSync(path, { recursive: true }));
 
 /** A line on stdout. */
 export const print = (text: string): void => writeOutput("-", `${text}\n`);

@@ -8,4 +8,6 @@ interface Subcommand {
 }
 
 /** In the order of the help. */
-export const COMMANDS: readonly Subcommand[] = [];
+export const COMMANDS: readonly Subcommand[] = [
+  { name: "run", summary: "Run a module, or debug its numbers.", load: () => import("./run.js") },
+];

@@ -1,32 +1,104 @@
 import type { Command } from "commander";
+import { suggestion } from "../../ir/error.js";
+import type { Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
-import { verifyModule } from "../../ir/verify/index.js";
-import { builtInPasses, runPasses } from "../../passes/registry.js";
-import { parsePipeline } from "../../rewrite/pipeline-syntax.js";
-import { inSource } from "../diagnostics.js";
-import { addInputOptions, readModule, type InputOptions } from "../input.js";
-import { formatTable, writeOutput } from "../output.js";
+import { showProgress, UsageError, warn } from "../diagnostics.js";
+import { Dumper } from "../dumps.js";
+import { addInputOptions, moduleFromText, readText, type InputOptions } from "../input.js";
+import { formatTable, print, writeOutput } from "../output.js";
+import { addInstrumentOptions, addPassOptions, pipelineText } from "../pipeline-flags.js";
+import type { InstrumentOptions, PassOptions } from "../pipeline-flags.js";
+import { addRunOptions, type RunOptions } from "../run-flags.js";
+import { addXlaOptions, printOptionsOf, type XlaOptions } from "../xla-flags.js";
 import { COMMANDS } from "./index.js";
 
-interface Options extends InputOptions {
-  readonly passes?: string;
+interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptions, XlaOptions {
   readonly output?: string;
+  readonly check?: boolean;
+  readonly listPasses?: boolean;
+  readonly helpPasses?: boolean;
 }
 
-async function transform(file: string, options: Options): Promise<void> {
-  const passes = inSource("--passes", () => parsePipeline(options.passes ?? "", builtInPasses));
-  const module = await readModule(file, options);
-  if (runPasses(module, passes) && options.verify) verifyModule(module);
-  writeOutput(options.output, printModule(module));
+const NOT_JUST_COMMENTS = /^[^\S\n]*(?!\/\/)\S/m;
+
+/** The modules between `// -----` marks. Each keeps its mark, which to the parser is a comment. */
+function splitInput(text: string): { text: string; linesBefore: number }[] {
+  let lines = 0;
+  const pieces = text.split(/(?=\/\/ -----)/).map((piece) => {
+    const linesBefore = lines;
+    lines += piece.split("\n").length - 1;
+    return { text: piece, linesBefore };
+  });
+  const filled = pieces.filter((piece) => NOT_JUST_COMMENTS.test(piece.text));
+  return filled.length > 0 ? filled : [{ text, linesBefore: 0 }];
+}
+
+/** What to do to each module. The passes, and the interpreter, are loaded only if they are needed. */
+async function loadTransform(options: Options): Promise<(module: Module, dumper?: Dumper) => Promise<void>> {
+  const { applyPipeline, loadPipeline } = await import("../pipeline.js");
+  const pipeline = await loadPipeline(options);
+  return async (module, dumper) => {
+    const check = options.check ? await (await import("../check.js")).startCheck(module, pipeline, options) : undefined;
+    const instruments = [check?.instrument, dumper?.instrument].filter((each) => each !== undefined);
+    applyPipeline(module, pipeline, options, { instruments, printOptions: printOptionsOf(options) });
+    check?.finish();
+  };
+}
+
+async function transformFile(file: string, options: Options): Promise<void> {
+  const hasPasses = pipelineText(options) !== undefined;
+  if (options.emitProto) throw new UsageError("--emit-proto is not supported: hlo-opt writes only HLO text");
+  if (options.check && !hasPasses) throw new UsageError("--check needs --passes or -O");
+  if (!options.check && (options.arg || options.args)) {
+    throw new UsageError("arguments are for --check; to run a module, use hlo-opt run");
+  }
+  if (!hasPasses && (options.platform ?? "transforms") !== "transforms") {
+    warn(`there is no ${options.platform} backend here, so the module is printed as it is; -O simplifies it`);
+  }
+  const transform = hasPasses ? await loadTransform(options) : undefined;
+  const whole = await readText(file, options);
+  const pieces = options.splitInputFile ? splitInput(whole) : [{ text: whole, linesBefore: 0 }];
+  const outputs: string[] = [];
+  for (const { text, linesBefore } of pieces) {
+    const module = moduleFromText(text, file, options, linesBefore);
+    const isDumped = options.xla_dump_to || options.xla_dump_hlo_pass_re;
+    const dumper = isDumped ? new Dumper(module, outputs.length, options) : undefined;
+    await transform?.(module, dumper);
+    dumper?.finish();
+    showProgress("printing");
+    outputs.push(printModule(module, printOptionsOf(options)));
+  }
+  writeOutput(options.output, outputs.join("\n"));
+}
+
+async function act(files: readonly string[], options: Options, command: Command): Promise<void> {
+  if (options.listStages) return print("hlo");
+  if (options.listPasses || options.helpPasses) {
+    const { describePasses, listPasses } = await import("../pass-help.js");
+    const plugins = await (await import("../plugins.js")).loadPlugins(options.plugin);
+    return print(options.listPasses ? listPasses(plugins) : describePasses(plugins));
+  }
+  const [file = command.help({ error: true }), extra] = files;
+  if (extra === undefined) return transformFile(file, options);
+  const names = COMMANDS.map(({ name }) => name);
+  if (names.includes(extra)) throw new UsageError(`the command comes first, as in: hlo-opt ${extra} ${file}`);
+  if (names.includes(file)) throw new UsageError(`the command comes first, as in: hlo-opt ${file} ${extra}`);
+  throw new UsageError(`"${file}" is not a command, and hlo-opt takes one file${suggestion(file, names)}`);
 }
 
 export function defineCommand(command: Command): void {
   const commands = COMMANDS.map(({ name, summary }) => [`  ${name}`, summary]);
   command
+    .usage("[options] <file>\n       hlo-opt <command> [options] <file>")
     .description("Read a module of XLA's HLO text, run passes on it and print it.")
-    .argument("<file>", "the module; - is stdin")
-    .option("--passes <pipeline>", "passes to run, as in 'algsimp{exact},fixpoint(cse,dce)'")
+    .argument("[file...]", "one module, as text or gzipped; - is stdin")
     .option("-o, --output <file>", "where to write the result (default: stdout)")
     .addHelpText("after", `\nCommands, each with its own --help:\n${formatTable(commands, "ll")}`);
-  addInputOptions(command).action(transform);
+  addInstrumentOptions(addPassOptions(command))
+    .optionsGroup("Passes:")
+    .option("--list-passes", "list the passes' names")
+    .option("--help-passes", "describe each pass and its options")
+    .optionsGroup("Checking:")
+    .option("--check", "run the module before and after each pass, and fail if a result changes");
+  addXlaOptions(addInputOptions(addRunOptions(command, "Checking:"))).action(act);
 }

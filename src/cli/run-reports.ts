@@ -1,0 +1,88 @@
+// The debugging tools' findings, in words.
+import { plural } from "../ir/error.js";
+import type { Site, StackEntry } from "../tools/call-stack.js";
+import type { OutputError } from "../tools/compare.js";
+import type { Finding, OperandPart } from "../tools/find-nan.js";
+import type { PrecisionReport } from "../tools/precision-report.js";
+import type { TraceRow } from "../tools/trace.js";
+import { placeInDefaultSource } from "./diagnostics.js";
+import { formatTable } from "./output.js";
+import { formatNumber, formatPath, formatSummary } from "./results.js";
+
+const MAX_INSTRUCTIONS_SHOWN = 20;
+
+/** Metadata may hold what a terminal would obey. */
+const printable = (text: string): string => text.replace(/\p{Cc}/gu, " ");
+
+function formatOrigin({ source, opName }: Site): string {
+  const place = source && `${source.file}:${source.line}${source.functionName ? ` in ${source.functionName}` : ""}`;
+  return printable(place && opName ? `${place} (${opName})` : (place ?? opName ?? ""));
+}
+
+function formatOperand({ name, index, values, summary }: OperandPart): string {
+  const part = `%${name}${index.length > 0 ? `[${index.join()}]` : ""}`;
+  if (!values) return `${part}: ${formatSummary(summary)}`;
+  return `${part} = ${index.includes(":") ? `{${values.join(", ")}}` : values.join()}`;
+}
+
+const ORDINAL_ENDINGS: Readonly<Record<string, string>> = { one: "st", two: "nd", few: "rd" };
+const ordinal = (n: number): string =>
+  `${n}${ORDINAL_ENDINGS[new Intl.PluralRules("en", { type: "ordinal" }).select(n)] ?? "th"}`;
+
+function formatCaller(caller: StackEntry): string {
+  const { opcode, name, computation, iteration } = caller;
+  const turn = iteration === undefined ? "" : `, iteration ${iteration} (the ${ordinal(iteration + 1)})`;
+  const origin = formatOrigin(caller);
+  return `${opcode} %${name} in %${computation}${turn}${origin && `, from ${origin}`}`;
+}
+
+export function formatFinding(finding: Finding, verb: string): string {
+  const { kind, name, computation, location, text, path, index, value, operands, stack } = finding;
+  const place = location ? `${placeInDefaultSource(location.line, location.column)}: ` : "";
+  const origin = formatOrigin(finding);
+  const rows = [
+    ["element:", `%${name}${formatPath(path)}[${index.join()}] = ${value}`],
+    ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
+    ...(origin ? [["source:", origin]] : []),
+    ...stack.map((caller, i) => [i === 0 ? "called by:" : "", formatCaller(caller)]),
+  ];
+  const head = `${place}%${name} in %${computation} ${verb} ${kind === "nan" ? "a NaN" : "an infinity"}`;
+  return `${head}\n${[text, ...formatTable(rows, "ll").split("\n")].map((line) => `  ${line}`).join("\n")}`;
+}
+
+export function formatTraceRow(row: TraceRow): string {
+  const turn = row.iterations.length > 0 ? ` iteration ${row.iterations.join()}` : "";
+  return `${`%${row.name}${formatPath(row.path)} ${row.shape}${turn}`.padEnd(39)} ${formatSummary(row)}`;
+}
+
+export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitle: string): string {
+  const rows = outputs.map(({ path, shape, maxAbsoluteError, maxRelativeError, mismatches, count }) => [
+    `result${formatPath(path)}`,
+    shape,
+    formatNumber(maxAbsoluteError, 3),
+    formatNumber(maxRelativeError, 3),
+    `${mismatches} of ${count}`,
+  ]);
+  return formatTable([["output", "shape", "max abs error", "max rel error", mismatchTitle], ...rows], "llrrr");
+}
+
+export function formatPrecisionReport({ outputs, instructions }: PrecisionReport): string {
+  const rows = instructions
+    .slice(0, MAX_INSTRUCTIONS_SHOWN)
+    .map((each) => [
+      formatNumber(each.added, 3),
+      formatNumber(each.error, 3),
+      String(each.runs),
+      `%${each.name}`,
+      `${each.shape} ${each.opcode}`,
+      formatOrigin(each),
+    ]);
+  const hidden = instructions.length - rows.length;
+  const ranking = formatTable([["error added", "error", "runs", "instruction", "", "source"], ...rows], "rrrlll");
+  return [
+    formatOutputErrors(outputs, "differ"),
+    "",
+    rows.length > 0 ? ranking : "No instruction adds any error.",
+    ...(hidden > 0 ? [`and ${plural(hidden, "more instruction")}; --json lists all`] : []),
+  ].join("\n");
+}

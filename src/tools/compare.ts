@@ -1,0 +1,55 @@
+// Sets the outputs of two versions of a program side by side.
+import { compareLiterals, type Tolerance } from "../interp/index.js";
+import { converted } from "../interp/map-elements.js";
+import { isFloat } from "../ir/element-type.js";
+import { ensure } from "../ir/error.js";
+import { at } from "../ir/lists.js";
+import { tupleLiteral, type Literal } from "../ir/literal.js";
+import { isArray, printShape, sameShapeUpToPrecision, type Shape } from "../ir/shape.js";
+import { leavesIn } from "./summary.js";
+
+/** How far one array of a result is from the same array of a reference. */
+export interface OutputError {
+  /** The tuple indices that lead to the array. */
+  readonly path: readonly number[];
+  readonly shape: string;
+  /** The largest `|got - want|`, and the largest `|got - want| / |want|` where `want` is not 0. */
+  readonly maxAbsoluteError: number;
+  readonly maxRelativeError: number;
+  /** How many numbers are out of tolerance, and how many there are. */
+  readonly mismatches: number;
+  readonly count: number;
+  /** The first of them, in words. */
+  readonly firstMismatch: string | undefined;
+}
+
+/** The error of each array in `got`. Float types may differ; with no tolerance, any difference is a mismatch. */
+export function compareResults(
+  got: Literal,
+  want: Literal,
+  tolerance: Pick<Tolerance, "atol" | "rtol"> = {},
+): OutputError[] {
+  const [gotLeaves, wantLeaves] = [leavesIn(got), leavesIn(want)];
+  ensure(
+    gotLeaves.length === wantLeaves.length &&
+      gotLeaves.every(({ array }, i) => sameShapeUpToPrecision(array.shape, at(wantLeaves, i).array.shape)),
+    () => `a result of ${printShape(got.shape)} cannot be compared with one of ${printShape(want.shape)}`,
+  );
+  return gotLeaves.map(({ path, array }, i) => {
+    const { difference, ...errors } = compareLiterals(array, at(wantLeaves, i).array, {
+      ...tolerance,
+      anyPrecision: true,
+    });
+    return { path, shape: printShape(array.shape), ...errors, firstMismatch: difference?.message };
+  });
+}
+
+/** An argument for a version of the program that takes it in another float type. */
+export function inFloatTypesOf(shape: Shape | undefined, value: Literal): Literal {
+  if (value.kind === "tuple" && shape?.type === "tuple") {
+    return tupleLiteral(value.elements.map((element, i) => inFloatTypesOf(shape.elements[i], element)));
+  }
+  const areFloats =
+    value.kind === "array" && shape && isArray(shape) && isFloat(shape.type) && isFloat(value.shape.type);
+  return areFloats ? converted(value, shape.type) : value;
+}
