@@ -63,6 +63,10 @@ export class Builder extends ElementwiseBuilder {
   readonly broadcastInDim = (x: Instruction, dims: readonly number[], dimensions: readonly number[]): Instruction =>
     stretch(this.emit, x, { dims: checked(dims) }, dimensions);
 
+  /** A scalar, repeated to the dimensions of `model`, dynamic ones included. */
+  readonly broadcastLike = (value: Value, model: Instruction): Instruction =>
+    stretch(this.emit, this.#scalarLike(model, value), asArray(model.shape), []);
+
   readonly reshape = (x: Instruction, dims: readonly number[]): Instruction => reshapeTo(this.emit, x, checked(dims));
 
   readonly transpose = (x: Instruction, dimensions: readonly number[]): Instruction =>
@@ -90,10 +94,14 @@ export class Builder extends ElementwiseBuilder {
   };
 
   readonly dynamicSlice = (x: Instruction, starts: readonly Value[], sizes: readonly number[]): Instruction =>
-    this.emit("dynamic-slice", [x, ...this.#indices(starts)], { dynamic_slice_sizes: sizes });
+    x.dims.length + starts.length + sizes.length === 0
+      ? x
+      : this.emit("dynamic-slice", [x, ...this.#indices(starts)], { dynamic_slice_sizes: sizes });
 
   readonly dynamicUpdateSlice = (x: Instruction, update: Instruction, starts: readonly Value[]): Instruction =>
-    this.emit("dynamic-update-slice", [x, update, ...this.#indices(starts)]);
+    x.dims.length + update.dims.length + starts.length === 0
+      ? update
+      : this.emit("dynamic-update-slice", [x, update, ...this.#indices(starts)]);
 
   readonly concatenate = (parts: readonly Instruction[], dimension = 0): Instruction => {
     const [first, ...rest] = parts;

@@ -1,3 +1,4 @@
+import { fail } from "./error.js";
 import { FloatFormat } from "./float-format.js";
 
 export type NumberStorage =
@@ -91,6 +92,10 @@ export const byteWidth = (type: ElementType): number => table[type].Storage.BYTE
 /** The type of a complex number's parts; any other type is its own. */
 export const componentType = (type: ElementType): ElementType =>
   type === "c64" ? "f32" : type === "c128" ? "f64" : type;
+
+export const integerType = (kind: "signed" | "unsigned", bits: number): ElementType =>
+  ELEMENT_TYPES.find((type) => table[type].kind === kind && table[type].bits === bits) ??
+  fail(`no ${kind} type has ${bits} bits`);
 
 export function integerRange(type: ElementType): [min: bigint, max: bigint] {
   const bits = BigInt(type === "pred" ? 1 : table[type].bits);

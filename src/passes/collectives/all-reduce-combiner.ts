@@ -1,0 +1,112 @@
+import { groupMode } from "../../analysis/replica-groups.js";
+import type { Computation } from "../../ir/computation.js";
+import { element } from "../../ir/emit.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { at } from "../../ir/lists.js";
+import { byteSize, tupleShape } from "../../ir/shape.js";
+import { option } from "../../rewrite/options.js";
+import { definePass } from "../../rewrite/pass.js";
+import { plainReduction } from "./reducers.js";
+
+type AllReduce = Instruction<"all-reduce">;
+
+interface Limits {
+  readonly bytes: number;
+  readonly count: number;
+}
+
+export const allReduceCombiner = definePass({
+  name: "all-reduce-combiner",
+  summary: "Merge independent all-reduces with the same groups and reduction into one variadic all-reduce.",
+  options: {
+    bytes: option.count("the most bytes in a merged all-reduce", 30 * 2 ** 20),
+    count: option.count("the most operands of a merged all-reduce", 256),
+  },
+  run(module, limits) {
+    for (const graph of module.computations) {
+      if (graph.instructions().filter(isCandidate).length < 2) continue;
+      const order = module.header.isScheduled ? graph.schedule() : byDepth(graph);
+      for (const batch of findBatches(order, limits)) if (batch.length > 1) combine(batch);
+    }
+  },
+});
+
+const isCandidate = (instr: Instruction): instr is AllReduce =>
+  instr.opcode === "all-reduce" && instr.operands.length === 1 && !instr.hasSideEffect;
+
+const inputsOf = (instr: Instruction): Instruction[] => [...operandsOf(instr), ...instr.controlPredecessors];
+
+/** An order in which nothing uses an all-reduce until all those behind equally many others have come. */
+function byDepth(graph: Computation): Instruction[] {
+  const depths = new Int32Array(graph.idLimit);
+  const order = graph.schedule();
+  for (const instr of order) {
+    depths[instr.id] = inputsOf(instr).reduce(
+      (depth, input) => Math.max(depth, at(depths, input.id) + Number(isCandidate(input))),
+      0,
+    );
+  }
+  return order.sort((a, b) => at(depths, a.id) - at(depths, b.id));
+}
+
+interface Batch {
+  readonly members: AllReduce[];
+  bytes: number;
+  /** Until something needs a member, all of them can wait for the last. */
+  isOpen: boolean;
+}
+
+function findBatches(order: readonly Instruction[], limits: Limits): AllReduce[][] {
+  const batches: Batch[] = [];
+  const batchOf = new Map<Instruction, Batch>();
+  const latest = new Map<string, Batch>();
+  const reducerNumbers = new Map<Computation, number>();
+  for (const instr of order) {
+    for (const input of inputsOf(instr)) {
+      const needed = batchOf.get(input);
+      if (needed) needed.isOpen = false;
+    }
+    if (!isCandidate(instr) || byteSize(instr.shape) > limits.bytes) continue;
+    const [key, bytes] = [kindOf(instr, reducerNumbers), byteSize(instr.shape)];
+    let batch = latest.get(key);
+    if (!batch?.isOpen || batch.bytes + bytes > limits.bytes || batch.members.length >= limits.count) {
+      batches.push((batch = { members: [], bytes: 0, isOpen: true }));
+      latest.set(key, batch);
+    }
+    batch.members.push(instr);
+    batch.bytes += bytes;
+    batchOf.set(instr, batch);
+  }
+  return batches.map(({ members }) => members);
+}
+
+/** Equal for all-reduces that one instruction can stand for. */
+function kindOf({ type, operands, attrs, annotations }: AllReduce, reducerNumbers: Map<Computation, number>): string {
+  const { to_apply, replica_groups } = attrs;
+  if (!reducerNumbers.has(to_apply)) reducerNumbers.set(to_apply, reducerNumbers.size);
+  return JSON.stringify([
+    [type, operands[0].type, to_apply.root.shape.type],
+    plainReduction(to_apply) ?? reducerNumbers.get(to_apply),
+    [groupMode(attrs), replica_groups.groups],
+    [annotations.sharding, annotations.frontend_attributes, annotations.backend_config],
+  ]);
+}
+
+/** The merged instruction stands where the last member did, so a schedule stays in its order. */
+function combine(members: readonly AllReduce[]): void {
+  const last = at(members, members.length - 1);
+  const graph = last.parent;
+  graph.replace(last, (emit) => {
+    const operands = members.map((member) => member.operands[0]);
+    const heir = graph.clone(last, { operands, shape: tupleShape(members.map(({ shape }) => shape)) });
+    const { sharding } = last.annotations;
+    graph.annotate(heir, { sharding: sharding && `{${members.map(() => sharding).join(", ")}}`, origin: undefined });
+    const results = members.map((_, index) => element(emit, heir, index));
+    members.slice(0, -1).forEach((member, index) => {
+      const result = at(results, index);
+      graph.annotate(result, { sharding, metadata: member.annotations.metadata, origin: member.annotations.origin });
+      graph.replace(member, () => ({ result, heir }));
+    });
+    return { result: at(results, members.length - 1), heir };
+  });
+}

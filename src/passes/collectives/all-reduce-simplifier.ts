@@ -1,0 +1,72 @@
+import { deviceCount, deviceGroups, groupMode, type GroupAttrs } from "../../analysis/replica-groups.js";
+import { isInteger, typeInfo } from "../../ir/element-type.js";
+import { scalar } from "../../ir/emit.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import type { Module } from "../../ir/module.js";
+import { oneOrTuple, sameShape } from "../../ir/shape.js";
+import { option } from "../../rewrite/options.js";
+import { definePass } from "../../rewrite/pass.js";
+import { expandOne, isCalledBy } from "../expand/expansion.js";
+import { plainReduction } from "./reducers.js";
+import { ACROSS_REPLICAS, EVERYWHERE, findUniformity, VARIES } from "./uniformity.js";
+
+type Collective = Instruction<"all-reduce" | "all-gather" | "reduce-scatter">;
+
+export const allReduceSimplifier = definePass({
+  name: "all-reduce-simplifier",
+  summary: "Remove collectives over groups of one device, and all-reduces of a value that all devices share.",
+  options: { exact: option.flag("leave sums of floats, which a product may round differently") },
+  exact: ({ exact }) => exact,
+  run(module, { exact }) {
+    const collectives = module.computations
+      .filter((graph) => !isCalledBy(graph, "async-start"))
+      .flatMap((graph) => graph.instructions().filter(keepsItsShape));
+    if (collectives.length === 0) return;
+    const levels = findUniformity(module);
+    // All are judged first, since the analysis does not know the instructions that replace them.
+    const factors = collectives.map((instr) => ({ instr, factor: factorOf(instr, module, levels) }));
+    for (const { instr, factor } of factors) {
+      if (factor === undefined || !instr.parent.has(instr)) continue;
+      if (exact && factor > 1 && !instr.operands.every(({ type }) => isInteger(type))) continue;
+      expandOne(instr, (b) => instr.operands.map((x) => (factor === 1 ? x : b.mul(x, scalar(b.emit, x.type, factor)))));
+    }
+  },
+});
+
+function keepsItsShape(instr: Instruction): instr is Collective {
+  if (instr.opcode !== "all-reduce" && instr.opcode !== "all-gather" && instr.opcode !== "reduce-scatter") return false;
+  return !instr.hasSideEffect && sameShape(instr.shape, oneOrTuple(operandsOf(instr).map(({ shape }) => shape)));
+}
+
+/** The number that the collective multiplies its operands by, if that is all it does. */
+function factorOf(instr: Collective, module: Module, levels: ReadonlyMap<Instruction, number>): number | undefined {
+  const size = groupSize(instr.attrs, module);
+  if (size === 1) return 1;
+  if (instr.opcode !== "all-reduce") return undefined;
+  const { operands, attrs } = instr;
+  const needed = groupMode(attrs) === "cross-replica" ? ACROSS_REPLICAS : EVERYWHERE;
+  const { type } = attrs.to_apply.root.shape;
+  if (!operands.every((x) => x.type === type && (levels.get(x) ?? VARIES) >= needed)) return undefined;
+  switch (plainReduction(attrs.to_apply)) {
+    case "minimum":
+    case "maximum":
+    case "and":
+    case "or":
+      return 1;
+    case "add": {
+      // An integer count wraps as the sum does, but a narrow float may not hold it.
+      const { format } = typeInfo[operands[0].type];
+      return type === "pred" ? 1 : size !== undefined && (format?.round(size) ?? size) === size ? size : undefined;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** The size that all groups share. A header that names one device is no proof: older dumps leave the counts out. */
+function groupSize(attrs: GroupAttrs, { header }: Module): number | undefined {
+  const needsHeader = attrs.replica_groups.groups.length === 0 || groupMode(attrs) === "cross-replica-and-partition";
+  if (needsHeader && deviceCount(header) === 1) return undefined;
+  const [size, ...others] = new Set(deviceGroups(attrs, header).map(({ length }) => length));
+  return others.length === 0 ? size : undefined;
+}

@@ -1,0 +1,53 @@
+import { groupMode, idCount, idGroups } from "../../analysis/replica-groups.js";
+import type { Builder } from "../../builder/builder.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { at, range } from "../../ir/lists.js";
+import { literalOf } from "../../ir/literal.js";
+import { definePass } from "../../rewrite/pass.js";
+import { anyOp } from "../../rewrite/pattern.js";
+import { expandEach } from "../expand/expansion.js";
+import { planBroadcast } from "./broadcast-plan.js";
+import { freshChannelIds, hostOfId, placementOf, topologyOptions, type Placement } from "./placement.js";
+
+/** The arrival of an id that is in no group. */
+const NEVER = -1;
+
+export const collectiveBroadcastTree = definePass({
+  name: "collective-broadcast-tree",
+  summary: "Turn each collective-broadcast into rounds of collective-permute that enter each host once.",
+  options: topologyOptions,
+  run(module, settings, context) {
+    const [placement, nextChannel] = [placementOf(module, settings, context), freshChannelIds(module)];
+    expandEach(module, anyOp("collective-broadcast"), (b, instr) => lower(b, instr, placement, nextChannel), {
+      dissolvesFusions: true,
+    });
+  },
+});
+
+function lower(
+  b: Builder,
+  { operands, attrs }: Instruction<"collective-broadcast">,
+  placement: Placement,
+  nextChannel: () => number,
+): Instruction[] {
+  const [mode, groups] = [groupMode(attrs), idGroups(attrs, placement.grid)];
+  const { rounds, arrivals } = planBroadcast(groups, hostOfId(attrs, placement));
+  const ids = groups.flat();
+  const idLimit = ids.reduce((limit, id) => Math.max(limit, id + 1), 0);
+  const hasOutsiders = ids.length !== idLimit || idLimit !== idCount(mode, placement.grid);
+
+  // Each device looks up the round that brings it the value. Ids past the table are clamped to its last entry.
+  const table = range(idLimit + Number(hasOutsiders)).map((id) => arrivals.get(id) ?? NEVER);
+  const ownId = b.emit(mode === "cross-replica" ? "replica-id" : "partition-id", []);
+  const arrival = b.reshape(b.dynamicSlice(b.constant(literalOf("s32", [table.length], table)), [ownId], [1]), []);
+  const receivesIn = rounds.map((_, round) => b.eq(arrival, round + 1));
+
+  return operands.map((operand) => {
+    const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), 0, operand) : operand;
+    return rounds.reduce((value, source_target_pairs, round) => {
+      const channel_id = mode === "cross-replica" ? undefined : nextChannel();
+      const received = b.emit("collective-permute", [value], { channel_id, source_target_pairs });
+      return b.select(at(receivesIn, round), received, value);
+    }, initial);
+  });
+}

@@ -1,0 +1,84 @@
+import type { Emit } from "../../ir/computation.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { at, pick } from "../../ir/lists.js";
+import type { Opcode } from "../../ir/ops/index.js";
+import { option } from "../../rewrite/options.js";
+import { definePass } from "../../rewrite/pass.js";
+import { SYNC_COLLECTIVES } from "./async-collective-creator.js";
+
+export const convertAsyncCollectivesToSync = definePass({
+  name: "convert-async-collectives-to-sync",
+  summary: "Join the start and done of each collective that the schedule overlaps with no work.",
+  options: { all: option.flag("join those that overlap with work too") },
+  run(module, { all }) {
+    let hasSpareWrapper = false;
+    for (const graph of module.computations) {
+      const keepsOverlap = module.header.isScheduled && !all;
+      for (const done of findDones(graph.schedule(), keepsOverlap)) {
+        const start = at(operandsOf(done), 0);
+        if (join(start, done) && start.opcode === "async-start") hasSpareWrapper = true;
+      }
+    }
+    if (hasSpareWrapper) module.removeUnreachable();
+  },
+});
+
+/** These take no time, so nothing is gained by a transfer that runs beside them. */
+const FREE_OPCODES: readonly Opcode[] = ["parameter", "constant", "bitcast", "tuple", "get-tuple-element"];
+
+function isCollectiveStart(instr: Instruction): boolean {
+  if (instr.opcode !== "async-start") return SYNC_COLLECTIVES.some((opcode) => instr.opcode === `${opcode}-start`);
+  const { root, size, parameters } = instr.attrs.calls;
+  const isAlone = size === parameters.length + 1 && instr.attrs.async_execution_thread === instr.parent.executionThread;
+  return isAlone && SYNC_COLLECTIVES.some((opcode) => root.opcode === opcode);
+}
+
+/** The dones that are the only use of a collective's start. */
+function findDones(schedule: readonly Instruction[], keepsOverlap: boolean): Instruction[] {
+  const dones = [];
+  const inFlight = new Set<Instruction | undefined>();
+  for (const instr of schedule) {
+    if (isCollectiveStart(instr) && instr.hasOneUse) inFlight.add(instr);
+    else if (instr.opcode.endsWith("-done") && inFlight.delete(operandsOf(instr)[0])) dones.push(instr);
+    else if (keepsOverlap && !FREE_OPCODES.includes(instr.opcode)) inFlight.clear();
+  }
+  return dones;
+}
+
+function join(start: Instruction, done: Instruction): boolean {
+  const graph = done.parent;
+  const followers = start.controlSuccessors.filter((later) => later !== done);
+  // Control edges on both inner sides may hold something between the two, and joining them would close a cycle.
+  if (followers.length > 0 && done.controlPredecessors.some((earlier) => earlier !== start)) return false;
+  graph.unorder(start, done);
+  const isJoined = graph.replace(done, (emit) => {
+    const result = synchronous(emit, start, done);
+    const given = Object.entries(start.annotations).filter(
+      ([name, text]) => text && name !== "sharding" && name !== "origin",
+    );
+    graph.annotate(result, Object.fromEntries(given));
+    for (const earlier of start.controlPredecessors) graph.order(earlier, result);
+    for (const later of followers) graph.order(result, later);
+    return { result, heir: result };
+  });
+  if (!isJoined) return false;
+  for (const later of followers) graph.unorder(start, later);
+  graph.remove(start);
+  return true;
+}
+
+function synchronous(emit: Emit, start: Instruction, { shape }: Instruction): Instruction {
+  switch (start.opcode) {
+    case "all-reduce-start":
+      return emit("all-reduce", start.operands, start.attrs, shape);
+    case "all-gather-start":
+      return emit("all-gather", start.operands, start.attrs, shape);
+    case "collective-permute-start":
+      return emit("collective-permute", start.operands, start.attrs, shape);
+    default: {
+      const { root, parameters } = at(start.callees, 0);
+      const numbers = operandsOf(root).map((operand) => parameters.findIndex((parameter) => parameter === operand));
+      return start.parent.clone(root, { operands: pick(operandsOf(start), numbers) });
+    }
+  }
+}

@@ -1,0 +1,51 @@
+// Where the ids of a collective lie, for the passes that lower one for a topology.
+import { deviceCount, groupMode, type DeviceGrid, type GroupAttrs } from "../../analysis/replica-groups.js";
+import { Topology } from "../../analysis/topology.js";
+import { ensure, plural } from "../../ir/error.js";
+import { sum } from "../../ir/lists.js";
+import type { Module } from "../../ir/module.js";
+import { option } from "../../rewrite/options.js";
+import type { PassContext } from "../../rewrite/pass.js";
+
+export const topologyOptions = {
+  hosts: option.list(option.count("the devices on each host, in place of --topology", 0), []),
+  "per-host": option.count("the devices on every host, in place of --topology", 0),
+};
+
+export interface Placement {
+  readonly grid: DeviceGrid;
+  readonly hostOf: (device: number) => number;
+}
+
+/** The pass's options win over the pipeline's topology; with neither there is one host. */
+export function placementOf(
+  { header }: Module,
+  { hosts, "per-host": perHost }: { readonly hosts: readonly number[]; readonly "per-host": number },
+  context: PassContext,
+): Placement {
+  ensure(hosts.length === 0 || perHost === 0, () => "give hosts or per-host, not both");
+  if (perHost > 0) return { grid: header, hostOf: (device) => Math.floor(device / perHost) };
+  const sizes = hosts.length > 0 ? hosts : context.hosts;
+  if (!sizes) return { grid: header, hostOf: () => 0 };
+  const [topology, count] = [Topology.ofSizes(sizes), deviceCount(header)];
+  ensure(
+    count <= sum(sizes),
+    () => `the module runs on ${count} devices, but the topology has ${plural(sum(sizes), "device")}`,
+  );
+  return { grid: header, hostOf: (device) => topology.hostOf(device) };
+}
+
+/** The host of an id. Where each partition, or each replica, has the same groups, the first one's hosts decide. */
+export function hostOfId(attrs: GroupAttrs, { grid, hostOf }: Placement): (id: number) => number {
+  return groupMode(attrs) === "cross-replica" ? (replica) => hostOf(replica * grid.partitionCount) : hostOf;
+}
+
+/** Gives a function that returns, each time, a channel id that the module does not use yet. */
+export function freshChannelIds(module: Module): () => number {
+  let last: number | undefined;
+  const highestInUse = (): number =>
+    module.computations
+      .flatMap((graph) => graph.instructions())
+      .reduce((highest, { attrs }) => Math.max(highest, ("channel_id" in attrs && attrs.channel_id) || 0), 0);
+  return () => (last = (last ?? highestInUse()) + 1);
+}

@@ -1,0 +1,66 @@
+import type { Builder } from "../../builder/builder.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { omit, product, range } from "../../ir/lists.js";
+import { definePass } from "../../rewrite/pass.js";
+import { anyOp } from "../../rewrite/pattern.js";
+import { sizesOf } from "./dynamic-sizes.js";
+import { expandEach } from "./expansion.js";
+import { workingType } from "./working-type.js";
+
+const batchNorm = anyOp("batch-norm-inference", "batch-norm-training", "batch-norm-grad");
+
+export const batchnormExpander = definePass({
+  name: "batchnorm_expander",
+  summary: "Turn batch-norm-inference, -training and -grad into arithmetic and reductions.",
+  exact: () => false,
+  run: (module) => expandEach(module, batchNorm, expandBatchNorm),
+});
+
+function expandBatchNorm(
+  b: Builder,
+  instr: Instruction<`batch-norm-${"inference" | "training" | "grad"}`>,
+): Instruction[] {
+  const { add, sub, mul, div, rsqrt } = b;
+  const type = workingType(...operandsOf(instr).map((operand) => operand.type));
+  const widen = (operand: Instruction): Instruction => b.convert(operand, type);
+  const [x, scale] = [widen(instr.operands[0]), widen(instr.operands[1])];
+  const feature = [instr.attrs.feature_index];
+  const others = omit(range(x.dims.length), feature);
+
+  const sizes = omit(sizesOf(b, x), feature);
+  const count = sizes
+    .filter((size) => typeof size === "object")
+    .reduce(
+      (total, size) => mul(total, widen(size)),
+      b.scalar(type, product(sizes.filter((size) => typeof size === "number"))),
+    );
+  const sumOf = (terms: Instruction): Instruction => b.reduce(terms, 0, others, (c, p, q) => c.add(p, q));
+  const meanOf = (terms: Instruction): Instruction => div(sumOf(terms), count);
+  // XLA keeps epsilon as an f32 whatever the type.
+  const inverseDeviation = (variance: Instruction): Instruction =>
+    rsqrt(add(variance, Math.fround(instr.attrs.epsilon)));
+  const normalize = (centred: Instruction, variance: Instruction, offset: Instruction): Instruction =>
+    add(mul(centred, mul(scale, inverseDeviation(variance)), feature), widen(offset), feature);
+
+  switch (instr.opcode) {
+    case "batch-norm-inference": {
+      const [, , offset, mean, variance] = instr.operands;
+      return [normalize(sub(x, widen(mean), feature), widen(variance), offset)];
+    }
+    case "batch-norm-training": {
+      // Centring first avoids the cancellation in E[x²] - E[x]².
+      const mean = meanOf(x);
+      const centred = sub(x, mean, feature);
+      const variance = meanOf(mul(centred, centred));
+      return [normalize(centred, variance, instr.operands[2]), mean, variance];
+    }
+    case "batch-norm-grad": {
+      const [, , mean, variance, given] = instr.operands;
+      const [gradient, inverse] = [widen(given), inverseDeviation(widen(variance))];
+      const standard = mul(sub(x, widen(mean), feature), inverse, feature);
+      const [ofScale, ofOffset] = [sumOf(mul(gradient, standard)), sumOf(gradient)];
+      const throughStatistics = add(mul(standard, div(ofScale, count), feature), div(ofOffset, count), feature);
+      return [mul(sub(gradient, throughStatistics), mul(scale, inverse), feature), ofScale, ofOffset];
+    }
+  }
+}

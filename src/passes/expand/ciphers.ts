@@ -1,0 +1,60 @@
+// Threefry and Philox as graphs, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
+import type { Builder } from "../../builder/builder.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { at } from "../../ir/lists.js";
+
+/** Two arrays of u32, the less significant first. */
+export type Pair = [Instruction, Instruction];
+
+export const splitWords = (b: Builder, x: Instruction): Pair => [
+  b.convert(x, "u32"),
+  b.convert(b.shiftRightLogical(x, 32), "u32"),
+];
+
+export const joinWords = (b: Builder, [low, high]: Pair): Instruction =>
+  b.or(b.convert(low, "u64"), b.shiftLeft(b.convert(high, "u64"), 32));
+
+const THREEFRY_PARITY = 0x1bd11bda;
+const THREEFRY_ROTATIONS = [
+  [13, 15, 26, 6],
+  [17, 29, 16, 24],
+];
+
+/** Threefry-2x32 with 20 rounds, of u64 counters under a u64 key. */
+export function threefry(b: Builder, key: Instruction, counters: Instruction): Pair {
+  const { add, or, xor, shiftLeft, shiftRightLogical } = b;
+  const [k0, k1] = splitWords(b, key);
+  const keys = [k0, k1, xor(xor(k0, k1), THREEFRY_PARITY)];
+  let [x, y] = splitWords(b, counters);
+  [x, y] = [add(x, k0), add(y, k1)];
+  for (let injection = 1; injection <= 5; injection++) {
+    for (const distance of at(THREEFRY_ROTATIONS, (injection - 1) % 2)) {
+      x = add(x, y);
+      y = xor(x, or(shiftLeft(y, distance), shiftRightLogical(y, 32 - distance)));
+    }
+    x = add(x, at(keys, injection % 3));
+    y = add(y, add(at(keys, (injection + 1) % 3), injection));
+  }
+  return [x, y];
+}
+
+const PHILOX_MULTIPLIERS = [0xd2511f53, 0xcd9e8d57] as const;
+const PHILOX_KEY_STEPS = [0x9e3779b9, 0xbb67ae85] as const;
+
+/** Philox-4x32 with 10 rounds, of 128-bit counters in two u64 halves under a u64 key. */
+export function philox(b: Builder, key: Instruction, low: Instruction, high: Instruction): [Pair, Pair] {
+  const { add, mul, xor } = b;
+  const wideProduct = (x: Instruction, factor: number): Pair => splitWords(b, mul(b.convert(x, "u64"), factor));
+  let [k0, k1] = splitWords(b, key);
+  let [x0, x1, x2, x3] = [...splitWords(b, low), ...splitWords(b, high)];
+  for (let round = 0; round < 10; round++) {
+    const [low0, high0] = wideProduct(x0, PHILOX_MULTIPLIERS[0]);
+    const [low2, high2] = wideProduct(x2, PHILOX_MULTIPLIERS[1]);
+    [x0, x1, x2, x3] = [xor(xor(high2, x1), k0), low2, xor(xor(high0, x3), k1), low0];
+    [k0, k1] = [add(k0, PHILOX_KEY_STEPS[0]), add(k1, PHILOX_KEY_STEPS[1])];
+  }
+  return [
+    [x0, x1],
+    [x2, x3],
+  ];
+}

@@ -1,0 +1,91 @@
+import type { Builder } from "../../builder/builder.js";
+import type { Computation } from "../../ir/computation.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { at, omit, pick, range } from "../../ir/lists.js";
+import { elementCount } from "../../ir/shape.js";
+import { definePass } from "../../rewrite/pass.js";
+import { anyOp } from "../../rewrite/pattern.js";
+import { atBounds, masksOf, sizesOf, withSizes, type Size } from "./dynamic-sizes.js";
+import { expandEach } from "./expansion.js";
+import { cornerOf, forEachWindow, listWindows, rowOf, type Windows } from "./windows.js";
+
+export const scatterExpander = definePass({
+  name: "scatter_expander",
+  summary: "Turn each scatter into a loop that combines one window at a time.",
+  run: (module) => expandEach(module, anyOp("scatter"), expandScatter, { dissolvesFusions: true }),
+});
+
+function expandScatter(b: Builder, { operands, attrs }: Instruction<"scatter">): Instruction[] {
+  const arity = operands.length >> 1;
+  const [inputs, indices, updates] = [operands.slice(0, arity), at(operands, arity), operands.slice(arity + 1)];
+  const [input, update] = [at(inputs, 0), at(updates, 0)];
+  if (elementCount(input.shape) === 0 || elementCount(update.shape) === 0) return inputs;
+
+  const rank = input.dims.length;
+  const windows = listWindows(b, input, indices, {
+    indexVectorDim: attrs.index_vector_dim,
+    indexMap: attrs.scatter_dims_to_operand_dims,
+    inputBatching: attrs.input_batching_dims,
+    indicesBatching: attrs.scatter_indices_batching_dims,
+  });
+  const { batchDims, count, dimensions, starts } = windows;
+  const [inputSizes, updateSizes] = [sizesOf(b, input), sizesOf(b, update)];
+  const spanned = omit(range(rank), [...attrs.inserted_window_dims, ...attrs.input_batching_dims]);
+  const ofWindow = <T>(sizes: readonly T[]): (T | 1)[] =>
+    range(rank).map((d) => pick(sizes, attrs.update_window_dims)[spanned.indexOf(d)] ?? 1);
+  const [windowDims, windowSizes] = [ofWindow(update.dims), ofWindow(updateSizes)];
+
+  const isApplied = [
+    ...fitsInside(b, windows, inputSizes, windowSizes),
+    ...masksOf(b, batchDims, omit(sizesOf(b, indices), [attrs.index_vector_dim])),
+    ...masksOf(b, batchDims, omit(updateSizes, attrs.update_window_dims)),
+  ].map((mask) => b.reshape(mask, [count]));
+  const perWindow = isApplied.length > 0 ? [isApplied.reduce((all, mask) => b.and(all, mask))] : [];
+  const perElement = masksOf(b, windowDims, windowSizes);
+
+  const batchFirst = [...omit(range(update.dims.length), attrs.update_window_dims), ...attrs.update_window_dims];
+  const rows = updates.map((each) => b.reshape(b.transpose(atBounds(b, each), batchFirst), [count, ...windowDims]));
+  // A window of dynamic size is handled at its bound, which may reach past the end of the input.
+  const room = windowSizes.map((size, d) => ({ high: typeof size === "number" ? 0 : at(windowDims, d) }));
+  const initial = inputs.map((each) => (perElement.length > 0 ? b.pad(atBounds(b, each), 0, room) : atBounds(b, each)));
+
+  const captured = [...rows, ...starts, ...perWindow, ...perElement];
+  const results = forEachWindow(b, windows, initial, captured, (c, i, arrays, outer) => {
+    const corner = cornerOf(c, { dimensions, starts: starts.map(outer) }, rank, i);
+    const current = arrays.map((array) => c.dynamicSlice(array, corner, windowDims));
+    const combined = combine(c, attrs.to_apply, [...current, ...rows.map((row) => rowOf(c, outer(row), i))]);
+    const masks = [...perWindow.map((mask) => rowOf(c, outer(mask), i)), ...perElement.map(outer)];
+    // A window that does not fit is clamped, and so is written back as it was.
+    return arrays.map((array, k) => {
+      const changed = c.convert(at(combined, k), array.type);
+      const window = masks.reduce((value, mask) => c.select(mask, value, at(current, k)), changed);
+      return c.dynamicUpdateSlice(array, window, corner);
+    });
+  });
+  const origin = input.dims.map(() => 0);
+  return results.map((result) => withSizes(b, b.slice(result, origin, input.dims), inputSizes));
+}
+
+/** For each dimension in which windows move, which of them lie inside the input. */
+function fitsInside(
+  b: Builder,
+  { dimensions, starts, type }: Windows,
+  inputSizes: readonly Size[],
+  windowSizes: readonly Size[],
+): Instruction[] {
+  return dimensions.map((d, k) => {
+    const [start, whole, part] = [at(starts, k), at(inputSizes, d), at(windowSizes, d)];
+    const last =
+      typeof whole === "number" && typeof part === "number" ? whole - part : b.convert(b.sub(whole, part), type);
+    return b.and(b.ge(start, 0), b.le(start, last));
+  });
+}
+
+/** Applies the combiner element by element. A map gives one array, so each result of a variadic one has its own. */
+function combine(b: Builder, combiner: Computation, given: readonly Instruction[]): Instruction[] {
+  const arrays = given.map((array, k) => b.convert(array, at(combiner.parameters, k).type));
+  if (combiner.root.shape.type !== "tuple") return [b.map(arrays, combiner)];
+  return range(arrays.length / 2).map((k) =>
+    b.map(arrays, (c, ...scalars) => c.getTupleElement(c.call(scalars, combiner), k)),
+  );
+}
