@@ -16,6 +16,13 @@ export type { ElementType } from "./ir/element-type.js";
 
 // Running
 export { evaluate, type CustomCall, type EvaluateOptions } from "./interp/index.js";
+export {
+  compile,
+  type BoundExecutable,
+  type CompileOptions,
+  type Executable,
+  type KernelProfile,
+} from "./engine/index.js";
 
 // Passes
 export { runPasses, type RunPassesOptions } from "./passes/registry.js";

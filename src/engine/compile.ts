@@ -1,0 +1,93 @@
+import { cloneModule } from "../ir/copy.js";
+import { ensure, fail } from "../ir/error.js";
+import type { Module } from "../ir/module.js";
+import { printShape } from "../ir/shape.js";
+import type { CompileOptions, Executable } from "./executable.js";
+import { lower } from "./graph/lower.js";
+import { assignAddresses, assignGuardedAddresses } from "./plan/addresses.js";
+import { BufferPlan, type Place } from "./plan/buffers.js";
+import { FusionPlan } from "./plan/fusion.js";
+import { type Step, planSteps } from "./plan/stages.js";
+import { Generator } from "./program/generate.js";
+import { hasStaticShapes, interpreted } from "./program/interpreted.js";
+import { executableOf } from "./program/program.js";
+import { hireCrew, usableThreads } from "./threads/pool.js";
+import { CONTROL } from "./threads/protocol.js";
+import { PAGE_BYTES } from "./wasm/index.js";
+
+const WASM_MEMORY_BYTES = 2 ** 32;
+const MOST_THREADS = 256;
+/** In instructions. Waking a worker takes about as long as this much work. */
+const LEAST_SHARED_WORK = 400_000;
+/** A guess at how often a loop's body runs. */
+const ITERATIONS = 16;
+
+export async function compile(original: Module, options: CompileOptions = {}): Promise<Executable> {
+  const { threads: wanted } = options;
+  ensure(
+    wanted === undefined || (Number.isInteger(wanted) && wanted >= 1 && wanted <= MOST_THREADS),
+    () => `threads must be a whole number from 1 to ${MOST_THREADS}, not ${wanted}`,
+  );
+  // The interpreter reads instructions at run time, by when the caller may have changed theirs.
+  const module = cloneModule(original);
+  if (!hasStaticShapes(module)) return interpreted(module, options);
+  const available = await usableThreads(wanted);
+
+  const graph = lower(module);
+  const steps = planSteps(graph.main, new FusionPlan(graph.main), available);
+  const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
+  const buffers = new BufferPlan(graph, steps, threads);
+  const bytes = (options.guard ? assignGuardedAddresses : assignAddresses)(buffers.places, CONTROL.end);
+  ensureRoom(module, buffers.places, bytes, options.maxMemory);
+
+  const crewFor = threads > 1 ? await hireCrew(threads) : undefined;
+  const limits = { pages: Math.ceil(bytes / PAGE_BYTES), shared: threads > 1 };
+  const settings = {
+    isShared: limits.shared,
+    isTimed: options.timeout !== undefined,
+    isProfiled: options.profile === true,
+  };
+  const { assembler, fallbacks, sections } = new Generator(graph.main, steps, buffers, settings);
+  const code = await WebAssembly.compile(assembler.encode(limits));
+  const memory = allocate(limits.pages, limits.shared);
+  return executableOf({
+    module,
+    options,
+    graph,
+    buffers,
+    generator: { fallbacks, sections },
+    code,
+    memory,
+    crew: crewFor?.(code, memory),
+  });
+}
+
+function sharedWork(steps: readonly Step[]): number {
+  return steps.reduce((total, step) => {
+    if (step.kind === "stage") return total + (step.tasks > 1 ? step.work : 0);
+    if (step.kind === "while") return total + ITERATIONS * (sharedWork(step.condition) + sharedWork(step.body));
+    return total + (step.kind === "conditional" ? sharedWork(step.branches.flat()) : 0);
+  }, 0);
+}
+
+const describeBytes = (bytes: number): string =>
+  `${bytes} bytes (${(bytes / 2 ** (bytes < 2 ** 30 ? 20 : 30)).toFixed(1)} ${bytes < 2 ** 30 ? "MiB" : "GiB"})`;
+
+function ensureRoom(module: Module, places: readonly Place[], bytes: number, maxMemory = Infinity): void {
+  if (bytes <= Math.min(maxMemory, WASM_MEMORY_BYTES)) return;
+  const limit = bytes > maxMemory ? `the memory limit of ${maxMemory} bytes` : "the 4 GiB that WebAssembly can address";
+  const message = `the module needs ${describeBytes(bytes)}, which is over ${limit}`;
+  if (places.length === 0) fail(message);
+  const { node } = places.reduce((a, b) => (b.bytes > a.bytes ? b : a));
+  throw module.errorAt(node.source, `${message}; the largest array is this ${printShape(node)}`);
+}
+
+function allocate(pages: number, shared: boolean): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: pages, maximum: pages, shared });
+  } catch (error) {
+    if (error instanceof RangeError)
+      fail(`there is not enough memory for the ${describeBytes(pages * PAGE_BYTES)} that the module needs`);
+    throw error;
+  }
+}

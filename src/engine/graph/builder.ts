@@ -1,0 +1,252 @@
+import type { ElementType } from "../../ir/element-type.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { invert, isAscending, pick, product, sameList } from "../../ir/lists.js";
+import type { ArrayLiteral, Scalar } from "../../ir/literal.js";
+import { type Point, flatten, unflatten } from "../kernel/affine.js";
+import { type Constant, constantOf } from "../kernel/terms.js";
+import type { Tracer } from "../kernel/tracer.js";
+import { conversionSteps } from "../vector/conversions.js";
+import { isComputable } from "../vector/operations.js";
+import type { Operation } from "../vector/vector.js";
+import {
+  type ArrayType,
+  type Formula,
+  type Item,
+  type Node,
+  type Operand,
+  type Placed,
+  Region,
+  type ScalarFunction,
+  type Stored,
+  movementSizeOf,
+} from "./nodes.js";
+
+/** Thrown while lowering an instruction, to hand it to the interpreter. */
+export const UNSUPPORTED = new Error("the engine has no kernel for this instruction");
+
+export function supported<T>(value: T | undefined | false): T {
+  if (value === undefined || value === false) throw UNSUPPORTED;
+  return value;
+}
+
+/** The operand of something that takes `count` elements from it, in any order. */
+export const readFrom = (node: Node, count: number): Operand => ({
+  node,
+  access: count > node.size ? "repeated" : "moved",
+});
+export const inMemory = (node: Node): Operand => ({ node, access: "stored" });
+
+type Details = Partial<Pick<Formula, "movementSize" | "operation" | "constant">>;
+
+/** Adds items to a region. Asking twice for the same formula gives the same node. */
+export class Builder {
+  region = new Region();
+  private known = new Map<string, Node>();
+  private nextId = 0;
+
+  /** `source` is the instruction being lowered. */
+  constructor(public source: Instruction) {}
+
+  place(operands: readonly Operand[]): Placed {
+    return { id: this.nextId++, region: this.region, source: this.source, operands };
+  }
+
+  add<T extends Item>(item: T): T {
+    this.region.items.push(item);
+    return item;
+  }
+
+  /** `name` must tell apart all that is made from the same operands. */
+  shared(name: string, operands: readonly Node[], make: () => Node): Node {
+    const key = `${name} ${operands.map((node) => node.id).join()}`;
+    let node = this.known.get(key);
+    if (!node) this.known.set(key, (node = make()));
+    return node;
+  }
+
+  stored({ type, dims }: ArrayType, literal?: ArrayLiteral): Stored {
+    return { kind: "stored", ...this.place([]), type, dims, size: product(dims), literal };
+  }
+
+  /** Builds a region inside the current one. */
+  nested(build: () => readonly Node[]): Region {
+    const [region, known, source] = [this.region, this.known, this.source];
+    const inner = (this.region = new Region());
+    this.known = new Map();
+    try {
+      inner.results = build();
+      return inner;
+    } finally {
+      [this.region, this.known, this.source] = [region, known, source];
+    }
+  }
+
+  formula(
+    name: string,
+    { type, dims }: ArrayType,
+    operands: readonly Operand[],
+    element: Formula["element"],
+    details: Details = {},
+  ): Node {
+    return this.shared(
+      `${name} ${type}[${dims.join()}]`,
+      operands.map(({ node }) => node),
+      () => {
+        const { movementSize = 0, operation, constant } = details;
+        const [id, { region, source }, size] = [this.nextId++, this, product(dims)];
+        return this.add({
+          kind: "formula",
+          id,
+          region,
+          source,
+          operands,
+          type,
+          dims,
+          size,
+          movementSize,
+          operation,
+          constant,
+          element,
+        });
+      },
+    );
+  }
+
+  /** A formula that computes nothing, and so may be repeated wherever it is used. */
+  movement(
+    name: string,
+    array: ArrayType,
+    operands: readonly Operand[],
+    element: Formula["element"],
+    details: Details = {},
+  ): Node {
+    const movementSize = operands.reduce((size, { node }) => size + movementSizeOf(node), 1);
+    if (movementSize <= LARGEST_MOVEMENT)
+      return this.formula(name, array, operands, element, { ...details, movementSize });
+    const cut = operands.map((operand) => (movementSizeOf(operand.node) > 4 ? inMemory(operand.node) : operand));
+    return this.formula(name, array, cut, element, { ...details, movementSize: 1 + operands.length });
+  }
+
+  /** The elements of `input` at other points. */
+  view(
+    name: string,
+    input: Node,
+    dims: readonly number[],
+    at: (point: Point, t: Tracer) => Point,
+    indices: readonly Node[] = [],
+  ): Node {
+    if (input.kind === "formula" && input.constant) return this.constant(input.constant, dims);
+    const size = product(dims);
+    const operands = [input, ...indices].map((node) => readFrom(node, size));
+    return this.movement(name, { type: input.type, dims }, operands, (t, point) => t.read(input, at(point, t)));
+  }
+
+  constant(constant: Constant, dims: readonly number[]): Node {
+    return this.movement(`${constant.bits}`, { type: constant.type, dims }, [], (t) => t.terms.constant(constant), {
+      constant,
+    });
+  }
+
+  number(type: ElementType, value: Scalar): Node {
+    return this.constant(constantOf(type, value), []);
+  }
+
+  reshape(input: Node, dims: readonly number[]): Node {
+    if (sameList(input.dims, dims)) return input;
+    if (input.kind === "formula" && input.constant) return this.constant(input.constant, dims);
+    return this.movement("reshape", { type: input.type, dims }, [{ node: input, access: "same" }], (t, point) =>
+      t.read(input, reshaped(point, dims, input.dims)),
+    );
+  }
+
+  transpose(input: Node, permutation: readonly number[]): Node {
+    if (isAscending(permutation.filter((d) => input.dims[d]! > 1)))
+      return this.reshape(input, pick(input.dims, permutation));
+    const inverse = invert(permutation);
+    return this.view(`transpose ${permutation.join()}`, input, pick(input.dims, permutation), (point) =>
+      pick(point, inverse),
+    );
+  }
+
+  broadcast(input: Node, dims: readonly number[], placed: readonly number[] = []): Node {
+    if (product(dims) === input.size && isAscending(placed)) return this.reshape(input, dims);
+    return this.view(`broadcast ${placed.join()}`, input, dims, (point) => pick(point, placed));
+  }
+
+  reverse(input: Node, axes: readonly number[]): Node {
+    return this.view(`reverse ${axes.join()}`, input, input.dims, (point) =>
+      point.map((index, d) => (axes.includes(d) ? index.times(-1).plus(input.dims[d]! - 1) : index)),
+    );
+  }
+
+  /** Scalar arguments are broadcast. */
+  apply(operation: Operation, ...args: readonly Node[]): Node {
+    const { dims } = args.find((arg) => arg.dims.length > 0) ?? args[0]!;
+    const nodes = args.map((arg) => (arg.dims.length < dims.length ? this.broadcast(arg, dims) : arg));
+    const operands = nodes.map((node): Operand => ({ node, access: "same" }));
+    const element: Formula["element"] = (t, point) =>
+      t.terms.apply(operation, ...nodes.map((node) => t.read(node, point)));
+    const array = { type: operation.type, dims };
+    // Widening is repeated where it is needed, so that only the narrow array takes memory.
+    const isWidening = operation.after !== undefined;
+    return isWidening
+      ? this.movement(operation.name, array, operands, element, { operation })
+      : this.formula(operation.name, array, operands, element, { operation });
+  }
+
+  convert(input: Node, type: ElementType): Node {
+    if (input.type === type) return input;
+    const steps = supported(isComputable(input.type) && isComputable(type) && conversionSteps(input.type, type));
+    return steps.reduce((node, step) => this.apply(step, node), input);
+  }
+
+  scalarFunction(
+    types: readonly ElementType[],
+    body: (parameters: readonly Node[]) => readonly Node[],
+  ): ScalarFunction {
+    const parameters: Node[] = types.map((type) => this.stored({ type, dims: [] }));
+    const { items, results } = this.nested(() => body(parameters));
+    const isOwn = (node: Node): boolean => node.kind === "formula" || parameters.includes(node);
+    const isPlain = (item: Item): boolean =>
+      item.kind === "formula" && item.size === 1 && item.operands.every(({ node }) => isOwn(node));
+    supported(items.length + parameters.length <= LARGEST_FUNCTION && items.every(isPlain) && results.every(isOwn));
+    return { parameters, results };
+  }
+
+  /** One result of a scalar function, at each element of `args`. */
+  map({ parameters, results }: ScalarFunction, result: number, args: readonly Node[]): Node {
+    const only = { parameters, results: [results[result]!] };
+    const { id, type } = results[result]!;
+    const operands = args.map((node): Operand => ({ node, access: "same" }));
+    return this.formula(
+      `map ${id}`,
+      { type, dims: args[0]!.dims },
+      operands,
+      (t, point) =>
+        t.call(
+          only,
+          args.map((arg) => t.read(arg, point)),
+        )[0]!,
+    );
+  }
+}
+
+/** A chain of movements goes through memory once it has this many formulas. */
+const LARGEST_MOVEMENT = 64;
+/** In formulas. Each use of a scalar function is a copy of it. */
+const LARGEST_FUNCTION = 200;
+
+/** The same element under other dimensions. Runs of dimensions that hold the same elements are mapped apart. */
+export function reshaped(point: Point, from: readonly number[], to: readonly number[]): Point {
+  const result = [];
+  for (let [i, j] = [0, 0]; j < to.length;) {
+    const [firstFrom, firstTo] = [i, j];
+    let [have, want] = [1, to[j++]!];
+    while (have !== want) {
+      if (have < want) have *= from[i++]!;
+      else want *= to[j++]!;
+    }
+    result.push(...unflatten(flatten(point.slice(firstFrom, i), from.slice(firstFrom, i)), to.slice(firstTo, j)));
+  }
+  return result;
+}

@@ -1,0 +1,75 @@
+import { byteWidth, isFloat, widerType, type ElementType } from "../../ir/element-type.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { reinterpret } from "../vector/conversions.js";
+import { reducePrecision } from "../vector/float-operations.js";
+import {
+  arithmeticType,
+  comparison,
+  findOperation,
+  isComputable,
+  selection,
+  totalOrderKey,
+} from "../vector/operations.js";
+import { type Builder, supported } from "./builder.js";
+import type { Lowerings } from "./lowering.js";
+import type { Node } from "./nodes.js";
+
+/** Operands of mixed precision meet in the widest type among them and `also`. */
+function widened(b: Builder, args: readonly Node[], ...also: ElementType[]): Node[] {
+  const type = [...args.map((arg) => arg.type), ...also].reduce(widerType);
+  supported(isComputable(type));
+  return args.map((arg) => b.convert(arg, arithmeticType(type)));
+}
+
+/** An elementwise op without attributes. Its result is still to be rounded to the instruction's type. */
+export function lowerArithmetic(b: Builder, { opcode, type }: Instruction, args: readonly Node[]): Node {
+  const operands = widened(b, args, ...(isFloat(type) ? [type] : []));
+  return b.apply(supported(findOperation(opcode, operands[0]!.type)), ...operands);
+}
+
+export function bitsAs(b: Builder, input: Node, type: ElementType): Node {
+  if (input.type === type) return input;
+  supported(
+    [input.type, type].every((each) => isComputable(each) && each !== "pred") &&
+      byteWidth(input.type) === byteWidth(type),
+  );
+  return b.apply(reinterpret(type), input);
+}
+
+export const inTotalOrder = (b: Builder, x: Node): Node => (isFloat(x.type) ? b.apply(totalOrderKey(x.type), x) : x);
+
+export const elementwiseLowerings: Lowerings<
+  "compare" | "select" | "clamp" | "convert" | "bitcast-convert" | "reduce-precision" | "map"
+> = {
+  compare({ b }, { attrs }, args) {
+    const operands = widened(b, args).map((arg) => (attrs.type === "TOTALORDER" ? inTotalOrder(b, arg) : arg));
+    return b.apply(comparison(attrs.direction, operands[0]!.type), ...operands);
+  },
+
+  select: ({ b }, { type }, [predicate, ...branches]) =>
+    b.apply(selection(type), predicate!, ...branches.map((branch) => b.convert(branch, type))),
+
+  clamp({ b }, _, args) {
+    const [min, x, max] = widened(b, args);
+    const raised = b.apply(supported(findOperation("maximum", x!.type)), x!, min!);
+    return b.apply(supported(findOperation("minimum", x!.type)), raised, max!);
+  },
+
+  convert: ({ b }, { type }, [x]) => b.convert(x!, type),
+
+  "bitcast-convert": ({ b }, { type }, [x]) => bitsAs(b, x!, type),
+
+  "reduce-precision"({ b }, { attrs }, [x]) {
+    supported(x!.type === "f32" || x!.type === "bf16");
+    return b.apply(reducePrecision(attrs.exponent_bits, attrs.mantissa_bits), b.convert(x!, "f32"));
+  },
+
+  map({ b, scalarFunction }, { attrs }, args) {
+    const f = scalarFunction(attrs.to_apply);
+    return b.map(
+      f,
+      0,
+      args.map((arg, i) => b.convert(arg, f.parameters[i]!.type)),
+    );
+  },
+};

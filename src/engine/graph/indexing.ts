@@ -1,0 +1,156 @@
+// Ops whose indices are data.
+import { omit, product, range } from "../../ir/lists.js";
+import { Index, type Point, flatten } from "../kernel/affine.js";
+import type { Term } from "../kernel/terms.js";
+import type { Tracer } from "../kernel/tracer.js";
+import { comparison, isComputable } from "../vector/operations.js";
+import { type Builder, inMemory, readFrom, supported } from "./builder.js";
+import type { Lowerings } from "./lowering.js";
+import type { Node, Operand, Stored, Update } from "./nodes.js";
+
+const MOST_SEARCHED = 200;
+
+/** Whether fusing `node` might bring in a read of one of `targets`. */
+function mayRead(node: Node, targets: readonly Node[]): boolean {
+  const found = new Set([node]);
+  for (const next of found) {
+    if (targets.includes(next) || found.size > MOST_SEARCHED) return true;
+    if (next.kind === "formula") for (const operand of next.operands) found.add(operand.node);
+  }
+  return false;
+}
+
+export function update(
+  b: Builder,
+  parts: Pick<Update, "targets" | "dims" | "isOrdered" | "patch">,
+  sources: readonly Node[],
+): Stored[] {
+  // What is computed from a target is finished first, or the target could not be changed in place.
+  const read = (node: Node): Operand =>
+    mayRead(node, parts.targets) ? inMemory(node) : readFrom(node, product(parts.dims));
+  const placed = b.place([...parts.targets.map(inMemory), ...sources.map(read)]);
+  const results = parts.targets.map((target) => b.stored(target));
+  b.add({ kind: "update", ...placed, ...parts, results });
+  return results;
+}
+
+export function overwrite(
+  b: Builder,
+  target: Node,
+  piece: Node,
+  indices: readonly Node[],
+  start: (t: Tracer) => Point,
+): Node {
+  const patch: Update["patch"] = (t, point) => ({
+    index: flatten(
+      start(t).map((index, d) => index.plus(point[d]!)),
+      target.dims,
+    ),
+    values: [t.read(piece, point)],
+  });
+  return update(b, { targets: [target], dims: piece.dims, isOrdered: false, patch }, [piece, ...indices])[0]!;
+}
+
+function clampedStart(t: Tracer, starts: readonly Node[], dims: readonly number[], sizes: readonly number[]): Point {
+  const start = (d: number): Term =>
+    starts[0]!.dims.length > 0 ? t.read(starts[0]!, [Index.of(d)]) : t.read(starts[d]!);
+  return dims.map((size, d) => t.terms.indexFrom(start(d), size - sizes[d]!));
+}
+
+/** What gather and scatter share. */
+interface Indexing {
+  readonly windowDims: readonly number[];
+  readonly collapsed: readonly number[];
+  readonly indexMap: readonly number[];
+  readonly inputBatching: readonly number[];
+  readonly indicesBatching: readonly number[];
+  readonly indexVectorDim: number;
+}
+
+/** The input element that one point of the windows stands for, and for each index whether it needed no clamping. */
+function locate(
+  t: Tracer,
+  indexing: Indexing,
+  inputDims: readonly number[],
+  indices: Node,
+  windowsDims: readonly number[],
+  point: Point,
+): { point: Point; fits: Term[] } {
+  const { windowDims, indexMap, inputBatching, indicesBatching, indexVectorDim } = indexing;
+  const batch = omit(point, windowDims);
+  const inIndices = (component: number): Point =>
+    indexVectorDim < indices.dims.length ? batch.toSpliced(indexVectorDim, 0, Index.of(component)) : batch;
+  const spanned = omit(range(inputDims.length), [...indexing.collapsed, ...inputBatching]);
+  const fits: Term[] = [];
+  const located = inputDims.map((size, d) => {
+    if (inputBatching.includes(d)) return inIndices(0)[indicesBatching[inputBatching.indexOf(d)]!]!;
+    const windowDim = windowDims[spanned.indexOf(d)];
+    const [offset, length] = windowDim === undefined ? [Index.ZERO, 1] : [point[windowDim]!, windowsDims[windowDim]!];
+    if (!indexMap.includes(d)) return offset;
+    const start = t.read(indices, inIndices(indexMap.indexOf(d)));
+    const clamped = t.terms.clamp(start, size - length);
+    fits.push(t.terms.apply(comparison("EQ", clamped.type), clamped, t.terms.convert(start, clamped.type)));
+    return t.terms.indexFrom(start, size - length).plus(offset);
+  });
+  return { point: located, fits };
+}
+
+const ensureIndices = (nodes: readonly Node[]): boolean => supported(nodes.every(({ type }) => isComputable(type)));
+
+export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slice" | "gather" | "scatter"> = {
+  "dynamic-slice"({ b }, { dims }, [input, ...starts]) {
+    ensureIndices(starts);
+    const at = (point: Point, t: Tracer): Point =>
+      clampedStart(t, starts, input!.dims, dims).map((start, d) => start.plus(point[d]!));
+    return b.view("dynamic-slice", input!, dims, at, starts);
+  },
+
+  "dynamic-update-slice"({ b }, { type, dims }, [input, piece, ...starts]) {
+    ensureIndices(starts);
+    if (piece!.size === input!.size) return piece!;
+    return overwrite(b, b.convert(input!, type), b.convert(piece!, type), starts, (t) =>
+      clampedStart(t, starts, dims, piece!.dims),
+    );
+  },
+
+  gather({ b }, { dims, attrs }, [input, indices]) {
+    ensureIndices([indices!]);
+    supported(!attrs.slice_sizes.includes(0));
+    const indexing = {
+      windowDims: attrs.offset_dims,
+      collapsed: attrs.collapsed_slice_dims,
+      indexMap: attrs.start_index_map,
+      inputBatching: attrs.operand_batching_dims,
+      indicesBatching: attrs.start_indices_batching_dims,
+      indexVectorDim: attrs.index_vector_dim,
+    };
+    const at = (point: Point, t: Tracer): Point => locate(t, indexing, input!.dims, indices!, dims, point).point;
+    return b.view(`gather ${JSON.stringify(indexing)}`, input!, dims, at, [indices!]);
+  },
+
+  scatter({ b, scalarFunction }, { attrs }, args) {
+    const count = args.length >> 1;
+    const combiner = scalarFunction(attrs.to_apply);
+    const [targets, indices, updates] = [args.slice(0, count), args[count]!, args.slice(count + 1)];
+    ensureIndices([indices]);
+    supported([...targets, ...updates].every(({ type }, i) => type === combiner.parameters[i]!.type));
+    supported(targets.every(({ type }, i) => type === combiner.results[i]!.type));
+    const indexing = {
+      windowDims: attrs.update_window_dims,
+      collapsed: attrs.inserted_window_dims,
+      indexMap: attrs.scatter_dims_to_operand_dims,
+      inputBatching: attrs.input_batching_dims,
+      indicesBatching: attrs.scatter_indices_batching_dims,
+      indexVectorDim: attrs.index_vector_dim,
+    };
+    const [{ dims }, targetDims] = [updates[0]!, targets[0]!.dims];
+    const patch: Update["patch"] = (t, point, results) => {
+      const located = locate(t, indexing, targetDims, indices, dims, point);
+      const index = flatten(located.point, targetDims);
+      const current = results.map((result) => t.terms.reload(result, index));
+      const values = t.call(combiner, [...current, ...updates.map((node) => t.read(node, point))]);
+      return { index, values, condition: t.terms.all(located.fits) };
+    };
+    return update(b, { targets, dims, isOrdered: true, patch }, [indices, ...updates]);
+  },
+};

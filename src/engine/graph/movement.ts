@@ -1,0 +1,104 @@
+// Data movement, as formulas that only change the index.
+import type { PaddingDimension } from "../../ir/attributes.js";
+import { invert, pick, product } from "../../ir/lists.js";
+import { asArray, minorToMajor } from "../../ir/shape.js";
+import { Index, type Point } from "../kernel/affine.js";
+import { type Term, constantOf } from "../kernel/terms.js";
+import type { Tracer } from "../kernel/tracer.js";
+import { type Builder, readFrom, supported } from "./builder.js";
+import { transposeContraction } from "./contractions.js";
+import { bitsAs } from "./elementwise.js";
+import { overwrite } from "./indexing.js";
+import type { Lowerings } from "./lowering.js";
+import type { Node } from "./nodes.js";
+import { undilated } from "./windows.js";
+
+/** A fused concatenation reads every operand for each element, so longer ones are written piece by piece. */
+const MOST_FUSED_PIECES = 4;
+
+export function pad(b: Builder, input: Node, value: Node, padding: readonly PaddingDimension[]): Node {
+  const dims = padding.map(({ low, high, interior }, d) => low + (input.dims[d]! - 1) * (interior + 1) + 1 + high);
+  const operands = [input, value].map((node) => readFrom(node, product(dims)));
+  return b.movement(`pad ${JSON.stringify(padding)}`, { type: input.type, dims }, operands, (t, point) => {
+    const places = padding.map(({ low, interior }, d) =>
+      undilated(t, point[d]!.plus(-low), input.dims[d]!, interior + 1),
+    );
+    const isInside = t.terms.all(places.map((place) => place.isInside));
+    return t.terms.choose(
+      isInside,
+      () =>
+        t.read(
+          input,
+          places.map((place) => place.index),
+        ),
+      () => t.read(value),
+    );
+  });
+}
+
+function concatenate(b: Builder, pieces: readonly Node[], axis: number, dims: readonly number[]): Node {
+  const { type } = pieces[0]!;
+  if (pieces.length === 1) return pieces[0]!;
+  if (pieces.length > MOST_FUSED_PIECES) {
+    let [whole, offset] = [b.constant(constantOf(type, 0), dims), 0];
+    for (const piece of pieces) {
+      const start = dims.map((_, d) => Index.of(d === axis ? offset : 0));
+      whole = overwrite(b, whole, piece, [], () => start);
+      offset += piece.dims[axis]!;
+    }
+    return whole;
+  }
+  const from = (t: Tracer, point: Point, [piece, ...rest]: readonly Node[]): Term => {
+    if (rest.length === 0) return t.read(piece!, point);
+    const [index, size] = [point[axis]!, piece!.dims[axis]!];
+    return t.terms.choose(
+      t.terms.within(index, size),
+      () => t.read(piece!, point),
+      () => from(t, point.with(axis, index.plus(-size)), rest),
+    );
+  };
+  const operands = pieces.map((piece) => readFrom(piece, product(dims)));
+  return b.movement(`concatenate ${axis}`, { type, dims }, operands, (t, point) => from(t, point, pieces));
+}
+
+export const movementLowerings: Lowerings<
+  "iota" | "broadcast" | "reshape" | "bitcast" | "transpose" | "reverse" | "slice" | "pad" | "concatenate"
+> = {
+  iota: ({ b }, { dims, attrs: { iota_dimension: axis } }) =>
+    b.movement(`iota ${axis}`, { type: "s32", dims }, [], (t, point) => t.terms.fromIndex(point[axis]!)),
+
+  broadcast: ({ b }, { dims, attrs }, [input]) => b.broadcast(input!, dims, attrs.dimensions),
+
+  reshape: ({ b }, { dims }, [input]) => b.reshape(input!, dims),
+
+  bitcast({ b }, { shape, operands }, [input]) {
+    const [from, to] = [asArray(operands[0].shape), asArray(shape)];
+    supported(product(from.dims) === product(to.dims) && !from.layout?.details && !to.layout?.details);
+    const order = minorToMajor(to).toReversed();
+    const physical = b.reshape(b.transpose(input!, minorToMajor(from).toReversed()), pick(to.dims, order));
+    return bitsAs(b, b.transpose(physical, invert(order)), to.type);
+  },
+
+  transpose: ({ b }, { operands, attrs: { dimensions } }, [input]) =>
+    input!.kind === "contraction" && operands[0] === input!.source && operands[0].hasOneUse
+      ? transposeContraction(b, input!, dimensions)
+      : b.transpose(input!, dimensions),
+
+  reverse: ({ b }, { attrs }, [input]) => b.reverse(input!, attrs.dimensions),
+
+  slice: ({ b }, { dims, attrs: { slice } }, [input]) =>
+    b.view(`slice ${JSON.stringify(slice)}`, input!, dims, (point) =>
+      slice.map(({ start, stride }, d) => point[d]!.times(stride).plus(start)),
+    ),
+
+  pad: ({ b }, { type, attrs }, [input, value]) =>
+    pad(b, b.convert(input!, type), b.convert(value!, type), attrs.padding),
+
+  concatenate: ({ b }, { type, dims, attrs }, pieces) =>
+    concatenate(
+      b,
+      pieces.map((piece) => b.convert(piece, type)),
+      attrs.dimensions[0]!,
+      dims,
+    ),
+};

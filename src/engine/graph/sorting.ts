@@ -1,0 +1,139 @@
+import type { Computation } from "../../ir/computation.js";
+import { isFloat, isSigned } from "../../ir/element-type.js";
+import { invert, omit, range } from "../../ir/lists.js";
+import { arithmeticType, isComputable, operation } from "../vector/operations.js";
+import { isWide } from "../vector/vector.js";
+import { type Builder, inMemory, supported } from "./builder.js";
+import { inTotalOrder } from "./elementwise.js";
+import type { Context, Lowerings } from "./lowering.js";
+import type { Node, ScalarFunction } from "./nodes.js";
+
+interface Key {
+  readonly node: Node;
+  readonly isDescending: boolean;
+}
+
+const operandsOf = (node: Node): Node[] => node.operands.map((operand) => operand.node);
+const isOperation = (node: Node, name: string): boolean => node.kind === "formula" && node.operation?.name === name;
+const directionOf = (node: Node): string | undefined =>
+  node.kind === "formula" ? node.operation?.direction : undefined;
+
+function reaches(node: Node, targets: readonly Node[]): boolean {
+  const found = new Set([node]);
+  for (const next of found) for (const operand of operandsOf(next)) found.add(operand);
+  return targets.some((target) => found.has(target));
+}
+
+/**
+ * The keys that a comparator orders by, most significant first: it must be `f(a) < f(b)`, or that followed by
+ * `|| (f(a) == f(b) && more)`. `mirror` is the comparator with its sides exchanged; as equal formulas are one node,
+ * both sides apply the same f exactly if the two compare the same nodes.
+ */
+function keysOf(node: Node, mirror: Node, rights: readonly Node[]): Key[] | undefined {
+  const [[u, v], [mirrorU, mirrorV]] = [operandsOf(node), operandsOf(mirror)];
+  if (!u || !v || !mirrorU || !mirrorV) return undefined;
+  const direction = directionOf(node);
+  if (direction === "LT" || direction === "GT") {
+    if (u !== mirrorV || v !== mirrorU) return undefined;
+    if (!reaches(u, rights)) return [{ node: u, isDescending: direction === "GT" }];
+    return reaches(v, rights) ? undefined : [{ node: v, isDescending: direction === "LT" }];
+  }
+  if (!isOperation(node, "or pred") || !isOperation(v, "and pred")) return undefined;
+  const [[tie, rest], [, mirrorRest]] = [operandsOf(v), operandsOf(mirrorV)];
+  const isTie =
+    directionOf(tie!) === "EQ" && directionOf(u) && operandsOf(u).every((side) => operandsOf(tie!).includes(side));
+  const first = isTie ? keysOf(u, mirrorU, rights) : undefined;
+  const later = first && mirrorRest && keysOf(rest!, mirrorRest, rights);
+  return later && [...first, ...later];
+}
+
+/** Arrays of u32, most significant first, that sort as `key` does. */
+function wordsOf(b: Builder, { node, isDescending }: Key): Node[] {
+  // Adding zero makes -0 equal to 0.
+  const ordered = isFloat(node.type)
+    ? inTotalOrder(b, b.apply(operation("add", node.type), node, b.number(node.type, 0)))
+    : node;
+  const [type, top] = isWide(node.type) ? (["u64", 1n << 63n] as const) : (["u32", 1n << 31n] as const);
+  const flipped = (isSigned(ordered.type) ? top : 0n) ^ (isDescending ? 2n * top - 1n : 0n);
+  const bits = b.apply(operation("xor", type), b.convert(ordered, type), b.number(type, flipped));
+  if (type === "u32") return [bits];
+  return [b.apply(operation("shift-right-logical", type), bits, b.number(type, 32)), bits].map((word) =>
+    b.convert(word, "u32"),
+  );
+}
+
+/** For each row, the positions of its first `count` elements in order. */
+function rank(b: Builder, operands: readonly Node[], count: number, comparator?: ScalarFunction): Node {
+  const { dims } = operands[0]!;
+  const placed = b.place(operands.map(inMemory));
+  const results = [b.stored({ type: "s32", dims: dims.with(-1, count) })];
+  b.add({ kind: "ranking", ...placed, length: dims.at(-1)!, comparator, results });
+  return results[0]!;
+}
+
+function permute(b: Builder, input: Node, order: Node): Node {
+  const last = input.dims.at(-1)! - 1;
+  return b.view(
+    "permute",
+    input,
+    order.dims,
+    (point, t) => point.with(-1, t.terms.indexFrom(t.read(order, point), last)),
+    [order],
+  );
+}
+
+/** Sorts by the least significant word first; each later sort is stable. */
+function rankByKeys(b: Builder, keys: readonly Key[], count: number): Node {
+  let order: Node | undefined;
+  const words = keys.flatMap((key) => wordsOf(b, key));
+  for (const [i, word] of [...words.entries()].reverse()) {
+    const kept = i === 0 ? count : word.dims.at(-1)!;
+    order = order ? permute(b, order, rank(b, [permute(b, word, order)], kept)) : rank(b, [word], kept);
+  }
+  return order!;
+}
+
+function rankBy(context: Context, rows: readonly Node[], comparator: Computation): Node {
+  const { b } = context;
+  const both = b.scalarFunction(
+    rows.flatMap(({ type }) => [type, type]),
+    (parameters) => [
+      ...context.inline(comparator, parameters),
+      ...context.inline(
+        comparator,
+        parameters.map((_, i) => parameters[i ^ 1]!),
+      ),
+    ],
+  );
+  const { parameters, results } = both;
+  const length = rows[0]!.dims.at(-1)!;
+  const keys = keysOf(
+    results[0]!,
+    results[1]!,
+    parameters.filter((_, i) => i % 2 === 1),
+  );
+  if (!keys) return rank(b, rows, length, { parameters, results: [results[0]!] });
+  const keyFunction = { parameters: parameters.filter((_, i) => i % 2 === 0), results: keys.map(({ node }) => node) };
+  return rankByKeys(
+    b,
+    keys.map((key, i) => ({ ...key, node: b.map(keyFunction, i, rows) })),
+    length,
+  );
+}
+
+export const sortingLowerings: Lowerings<"sort" | "topk"> = {
+  sort(context, { attrs: { dimensions, to_apply } }, args) {
+    const { b } = context;
+    const axisLast = [...omit(range(args[0]!.dims.length), dimensions), ...dimensions];
+    const rows = args.map((arg) => b.transpose(arg, axisLast));
+    const order = rankBy(context, rows, to_apply);
+    return rows.map((row) => b.transpose(permute(b, row, order), invert(axisLast)));
+  },
+
+  topk({ b }, { attrs: { k, largest } }, [input]) {
+    supported(isComputable(input!.type));
+    const node = inTotalOrder(b, b.convert(input!, arithmeticType(input!.type)));
+    const order = rankByKeys(b, [{ node, isDescending: largest }], k);
+    return [permute(b, input!, order), order];
+  },
+};

@@ -1,0 +1,9 @@
+import type { Module } from "../ir/module.js";
+import type { CompileOptions, Executable } from "./executable.js";
+
+export type { BoundExecutable, CompileOptions, Executable, KernelProfile } from "./executable.js";
+
+/** Compiles a valid module to WebAssembly SIMD, and leaves it as it was. The engine's code loads on the first call. */
+export async function compile(module: Module, options: CompileOptions = {}): Promise<Executable> {
+  return (await import("./compile.js")).compile(module, options);
+}

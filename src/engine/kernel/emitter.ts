@@ -1,0 +1,272 @@
+// Turns terms into WebAssembly. Each value is computed once, in the outermost loop that fixes it.
+import { byteWidth, type ElementType } from "../../ir/element-type.js";
+import { product, range } from "../../ir/lists.js";
+import type { Node } from "../graph/nodes.js";
+import {
+  type Address,
+  LANES,
+  type Site,
+  type Vector,
+  applyOperation,
+  constantParts,
+  loadAdjacent,
+  loadEach,
+  loadOne,
+  storeAdjacent,
+  storeEach,
+} from "../vector/vector.js";
+import {
+  type Block,
+  type I32,
+  type Local,
+  type V128,
+  i32,
+  i32x4,
+  minU,
+  plus,
+  select,
+  splat32,
+  times,
+  v128,
+} from "../wasm/index.js";
+import type { Atom, Index, Loop } from "./affine.js";
+import type { Term } from "./terms.js";
+
+/** Up to four neighbouring steps of the vector loop, `offset` past its counter. */
+export interface Pack {
+  readonly offset: number;
+  readonly count: number;
+}
+export const ONE_ELEMENT: Pack = { offset: 0, count: 1 };
+
+/** A loop, or the part of it between two bounds. */
+export interface Span {
+  readonly loop: Loop;
+  readonly bounds?: readonly [begin: I32, end: I32] | undefined;
+}
+
+export interface Memory {
+  pointer(buffer: Node): I32;
+  /** Locals that mirror a buffer of one element. */
+  registers?(buffer: Node): readonly Local<"v128">[] | undefined;
+}
+
+interface Frame {
+  readonly block: Block;
+  /** The loops whose counters are fixed in it. */
+  readonly loops: number;
+  readonly vectors: Map<string, Vector>;
+  readonly scalars: Map<string, I32>;
+}
+
+export const whole = (loops: readonly Loop[]): Span[] => loops.map((loop) => ({ loop }));
+const maskOf = (loops: readonly Loop[]): number => loops.reduce((mask, loop) => mask | loop.loops, 0);
+const newFrame = (block: Block, loops: number): Frame => ({ block, loops, vectors: new Map(), scalars: new Map() });
+
+export class Emitter {
+  private readonly frames: Frame[];
+  private readonly counters = new Map<Loop, I32>();
+  private vectorLoop: Loop | undefined;
+
+  /** Any loop but `loops` stays at zero. */
+  constructor(
+    private readonly start: Site,
+    private readonly memory: Memory,
+    loops: readonly Loop[],
+  ) {
+    this.frames = [newFrame(start.block, ~maskOf(loops) & 0x7fffffff)];
+  }
+
+  get block(): Block {
+    return this.frames.at(-1)!.block;
+  }
+  get site(): Site {
+    return { assembler: this.start.assembler, block: this.block };
+  }
+  counter(loop: Loop): I32 {
+    return this.counters.get(loop) ?? i32.const(0);
+  }
+
+  /** Runs `body` in a nested block, with some loops' counters at the given values. */
+  enter(block: Block, counters: readonly (readonly [Loop, I32])[], body: () => void): void {
+    for (const [loop, counter] of counters) this.counters.set(loop, counter);
+    this.frames.push(newFrame(block, this.frames.at(-1)!.loops | maskOf(counters.map(([loop]) => loop))));
+    body();
+    this.frames.pop();
+  }
+
+  loops([span, ...inner]: readonly Span[], body: () => void): void {
+    if (!span) return body();
+    const [begin, end] = span.bounds ?? [i32.const(0), i32.const(span.loop.extent)];
+    this.block.for(begin, end, 1, (block, counter) =>
+      this.enter(block, [[span.loop, counter]], () => this.loops(inner, body)),
+    );
+  }
+
+  /** One loop over a range of the steps that a nest of loops takes. */
+  flatLoop(loops: readonly Loop[], begin: I32, end: I32, body: () => void): void {
+    if (loops.length === 0) return body();
+    this.block.for(begin, end, 1, (block, step) => {
+      const digits = digitsOf(
+        block,
+        step,
+        loops.map((loop) => loop.extent),
+      );
+      this.enter(
+        block,
+        loops.map((loop, i) => [loop, digits[i]!]),
+        body,
+      );
+    });
+  }
+
+  /** Takes `width` packs at a step. Bounds must be multiples of that many elements, or the loop's end. */
+  vectorize(span: Span | undefined, width: number, body: (packs: readonly Pack[]) => void): void {
+    if (!span) return body([ONE_ELEMENT]);
+    const { loop, bounds } = span;
+    const step = width * LANES;
+    const rest = loop.extent % step;
+    const edge = i32.const(loop.extent - rest);
+    const run = (block: Block, counter: I32, elements: number): void => {
+      const packs = range(Math.ceil(elements / LANES)).map((i) => ({
+        offset: i * LANES,
+        count: Math.min(LANES, elements - i * LANES),
+      }));
+      this.enter(block, [[loop, counter]], () => body(packs));
+    };
+    const steps = (block: Block, begin: I32, end: I32): void =>
+      block.for(begin, end, step, (inner, counter) => run(inner, counter, step));
+    this.vectorLoop = loop;
+    if (loop.extent <= step) run(this.block, i32.const(0), loop.extent);
+    else if (!bounds) {
+      steps(this.block, i32.const(0), edge);
+      if (rest > 0) run(this.block, edge, rest);
+    } else if (rest === 0) steps(this.block, ...bounds);
+    else {
+      const [begin, end] = bounds;
+      this.block.if(i32.ltU(begin, edge), (block) => steps(block, begin, block.let(minU(end, edge))));
+      this.block.if(i32.gtU(end, edge), (block) => run(block, edge, rest));
+    }
+    this.vectorLoop = undefined;
+  }
+
+  define(variable: Term, pack: Pack, parts: readonly V128[]): void {
+    this.frames.at(-1)!.vectors.set(this.keyOf(variable, pack), { parts, isUniform: !this.vectorLoop });
+  }
+
+  value(term: Term, pack: Pack): Vector {
+    const { block, vectors } = this.frames[this.depthOf(term.loops)]!;
+    const key = this.keyOf(term, pack);
+    let vector = vectors.get(key);
+    if (!vector) vectors.set(key, (vector = this.compute(block, term, pack)));
+    return vector;
+  }
+
+  store(buffer: Node, index: Index, pack: Pack, value: Vector, block = this.block): void {
+    this.memory.registers?.(buffer)?.forEach((register, i) => block.set(register, value.parts[i]!));
+    const address = (lane: number): Address => this.address(buffer, index, pack, lane);
+    if (pack.count === 1 || this.strideOf(index) === 1)
+      storeAdjacent(block, buffer.type, address(0), value, pack.count);
+    else storeEach(block, buffer.type, range(pack.count).map(address), value);
+  }
+
+  private compute(block: Block, term: Term, pack: Pack): Vector {
+    const isUniform = !this.varies(term.loops);
+    switch (term.kind) {
+      case "constant":
+        return { parts: constantParts(term.type, term.constant.bits), isUniform, constant: term.constant.value };
+      case "apply": {
+        const args = term.args.map((arg) => this.value(arg, pack));
+        return applyOperation({ assembler: this.start.assembler, block }, term.operation, args);
+      }
+      case "load":
+        return { parts: this.load(block, term.type, term.buffer, term.index, pack), isUniform };
+      case "index":
+        return { parts: [block.let(this.lanesOf(term.index, pack))], isUniform };
+      case "within": {
+        // A signed comparison is the quickest, and moving the range to the bottom makes one enough.
+        const lanes = i32x4.add(this.lanesOf(term.index, pack), splat32(-(2 ** 31)));
+        return { parts: [block.let(i32x4.ltS(lanes, splat32(term.size - 2 ** 31)))], isUniform };
+      }
+      case "variable":
+        throw new Error("a variable was read before it was defined");
+    }
+  }
+
+  private load(block: Block, type: ElementType, buffer: Node, index: Index, pack: Pack): readonly V128[] {
+    const registers = this.memory.registers?.(buffer);
+    if (registers) return registers.map((register) => block.let(register));
+    const address = (lane: number): Address => this.address(buffer, index, pack, lane);
+    const stride = this.strideOf(index);
+    if (stride === 0) return loadOne(block, type, address(0));
+    return stride === 1 ? loadAdjacent(block, type, address(0)) : loadEach(block, type, range(pack.count).map(address));
+  }
+
+  private lanesOf(index: Index, pack: Pack): V128 {
+    const stride = this.strideOf(index);
+    const at = (lane: number): I32 => this.scalar(index, 1, pack, lane);
+    if (stride === undefined)
+      return range(1, pack.count).reduce((lanes, lane) => i32x4.replaceLane(lanes, lane, at(lane)), i32x4.splat(at(0)));
+    const first = i32x4.splat(at(0));
+    return stride === 0 ? first : i32x4.add(first, v128.const(Int32Array.from(range(LANES), (lane) => lane * stride)));
+  }
+
+  private address(buffer: Node, index: Index, pack: Pack, lane: number): Address {
+    const width = byteWidth(buffer.type);
+    if (index.min < 0 || index.max >= buffer.size) {
+      // The element is masked off if it is outside, but the lanes after it may still be wanted.
+      const at = this.scalar(index, 1, pack, lane);
+      const isNear = i32.ltU(plus(at, LANES - 1), i32.const(buffer.size + LANES - 1));
+      return [i32.add(this.memory.pointer(buffer), times(select(isNear, at, i32.const(0)), width)), 0];
+    }
+    const stride = this.strideOf(index);
+    if (stride === undefined || stride < 0) return [this.scalar(index, width, pack, lane, buffer), 0];
+    return [this.scalar(index, width, ONE_ELEMENT, 0, buffer), stride * width * (pack.offset + lane)];
+  }
+
+  /** `scale` times the index at one lane, from the start of `buffer` if there is one. Partial sums leave the loops. */
+  private scalar(index: Index, scale: number, pack: Pack, lane: number, buffer?: Node): I32 {
+    const start = index.constant * scale;
+    let sum = buffer ? plus(this.memory.pointer(buffer), start) : i32.const(start);
+    let key = `${buffer?.id} ${start}`;
+    const summands = index.summands.filter(([atom]) => atom.kind !== "loop" || atom.extent > 1);
+    for (const [atom, factor] of summands.sort(([a], [b]) => this.depthOf(a.loops) - this.depthOf(b.loops))) {
+      const { block, scalars } = this.frames[this.depthOf(atom.loops)]!;
+      key += `+${factor * scale}${atom.key}${this.varies(atom.loops) ? `@${pack.offset + lane}` : ""}`;
+      let longer = scalars.get(key);
+      if (!longer)
+        scalars.set(key, (longer = block.let(i32.add(sum, times(this.atom(atom, pack, lane), factor * scale)))));
+      sum = longer;
+    }
+    return sum;
+  }
+
+  private atom(atom: Atom, pack: Pack, lane: number): I32 {
+    if (atom.kind === "loop") return plus(this.counter(atom), atom === this.vectorLoop ? pack.offset + lane : 0);
+    if (atom.kind === "quotient") return i32.divU(this.scalar(atom.dividend, 1, pack, lane), i32.const(atom.divisor));
+    return i32x4.extractLane(this.value(atom.term, pack).parts[0]!, this.varies(atom.loops) ? lane : 0);
+  }
+
+  private depthOf(loops: number): number {
+    const depth = this.frames.findIndex((frame) => (loops & ~frame.loops) === 0);
+    return depth < 0 ? this.frames.length - 1 : depth;
+  }
+  private varies(loops: number): boolean {
+    return (loops & (this.vectorLoop?.loops ?? 0)) !== 0;
+  }
+  private strideOf(index: Index): number | undefined {
+    return this.vectorLoop ? index.strideAlong(this.vectorLoop) : 0;
+  }
+  private keyOf(term: Term, pack: Pack): string {
+    return this.varies(term.loops) ? `${term.id}@${pack.offset}` : String(term.id);
+  }
+}
+
+/** `value` in a mixed radix, the most significant digit first. */
+export function digitsOf(block: Block, value: I32, radices: readonly number[]): I32[] {
+  return radices.map((radix, i) => {
+    const below = product(radices.slice(i + 1));
+    const high = below === 1 ? value : i32.divU(value, i32.const(below));
+    return block.let(i === 0 ? high : i32.remU(high, i32.const(radix)));
+  });
+}

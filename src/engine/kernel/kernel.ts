@@ -1,0 +1,121 @@
+import { product } from "../../ir/lists.js";
+import type { Node } from "../graph/nodes.js";
+import { LANES, type Site } from "../vector/vector.js";
+import type { I32 } from "../wasm/index.js";
+import { type Index, type Loop, type Point, boundsOf, flatten, unflatten } from "./affine.js";
+import { type Emitter, type Memory, type Pack, whole } from "./emitter.js";
+import type { Load, Term } from "./terms.js";
+import type { Tracer } from "./tracer.js";
+
+export interface Touch {
+  readonly buffer: Node;
+  /** Absent if it may be anywhere. */
+  readonly index?: Index | undefined;
+}
+
+export interface Write extends Touch {
+  readonly index: Index;
+  readonly value: Term;
+}
+
+/** What one call of a kernel is to do. */
+export interface Share {
+  /** A range of its rows, never empty. */
+  readonly begin: I32;
+  readonly end: I32;
+  /** Memory that no other thread uses. */
+  readonly scratch: I32;
+}
+
+/** One pass over memory. Its work comes in rows, which may run in any order and on any thread. */
+export interface Kernel {
+  readonly name: string;
+  readonly reads: readonly Touch[];
+  readonly writes: readonly Touch[];
+  readonly rows: number;
+  /** A share must begin at a multiple of this. */
+  readonly rowMultiple: number;
+  /** The loops that the rows count through; none if rows are not slices of the arrays. */
+  readonly rowLoops: readonly Loop[];
+  /** Roughly, in instructions. */
+  readonly work: number;
+  readonly scratchBytes: number;
+  /** Set if all that it does is to copy this to its one output. */
+  readonly copies?: Node | undefined;
+  /** Whether it has no loop, and reads and writes through registers where they are given. */
+  readonly isScalar?: boolean | undefined;
+  emit(site: Site, memory: Memory, share: Share): void;
+}
+
+/** The writes of arrays that have one element for each point of `dims`. */
+export function writesOf(t: Tracer, outputs: readonly Node[], dims: readonly number[], point: Point): Write[] {
+  const index = flatten(point, dims);
+  return outputs.map((buffer) => {
+    const isSame = buffer.dims.length === dims.length && buffer.dims.every((size, d) => size === dims[d]);
+    return { buffer, index, value: t.read(buffer, isSame ? point : unflatten(index, buffer.dims)) };
+  });
+}
+
+/** Reads everything before it writes anything, since an output may lie over an input. */
+export function emitWrites(e: Emitter, writes: readonly Write[], packs: readonly Pack[]): void {
+  const values = packs.map((pack) => writes.map(({ value }) => e.value(value, pack)));
+  packs.forEach((pack, p) => writes.forEach(({ buffer, index }, w) => e.store(buffer, index, pack, values[p]![w]!)));
+}
+
+export const extentOf = (loops: readonly Loop[]): number => product(loops.map((loop) => loop.extent));
+
+/** How many of the loads would have to fetch their lanes one by one. */
+export function gathersAlong(loop: Loop, loads: readonly Load[]): number {
+  return loads.filter(({ index }) => ![0, 1].includes(index.strideAlong(loop) ?? -1)).length;
+}
+
+/** The greatest n such that the i-th of n equal shares of the rows touches only the i-th n-th of the buffer. */
+export function alignedRows({ buffer, index }: Touch, rowLoops: readonly Loop[]): number {
+  let [rows, best] = [1, 1];
+  let rest = index?.summands ?? [];
+  for (const loop of rowLoops) {
+    rows *= loop.extent;
+    const stride = buffer.size / rows;
+    if (index?.factorOf(loop) !== stride) break;
+    rest = rest.filter(([atom]) => atom !== loop);
+    const [min, max] = boundsOf(rest, index.constant);
+    if (min >= 0 && max < stride) best = rows;
+  }
+  return best;
+}
+
+/** Below this many elements, finding a row's coordinates would cost as much as the row. */
+const SHORTEST_ROW = 64;
+
+/** Loops whose steps are independent, arranged as rows with plain loops inside, and perhaps a vector loop. */
+export class Nest {
+  readonly rowLoops: readonly Loop[];
+  readonly rows: number;
+  readonly rowMultiple: number;
+  private readonly inner: readonly Loop[];
+
+  /** `depth` is the number of elements that each step goes on to visit. */
+  constructor(
+    scalars: readonly Loop[],
+    private readonly vector: Loop | undefined,
+    private readonly width: number,
+    depth = 1,
+  ) {
+    if (vector && (scalars.length === 0 || (extentOf(scalars) < 8 && vector.extent >= 1024))) {
+      [this.rowLoops, this.inner, this.rowMultiple] = [[vector], scalars, width * LANES];
+    } else {
+      let count = scalars.length;
+      while (count > 1 && extentOf(scalars.slice(count)) * (vector?.extent ?? 1) * depth < SHORTEST_ROW) count--;
+      [this.rowLoops, this.inner, this.rowMultiple] = [scalars.slice(0, count), scalars.slice(count), 1];
+    }
+    this.rows = extentOf(this.rowLoops);
+  }
+
+  emit(e: Emitter, { begin, end }: Share, body: (packs: readonly Pack[]) => void): void {
+    const { vector: loop, width } = this;
+    const inner = whole(this.inner);
+    if (loop && this.rowLoops[0] === loop)
+      e.loops(inner, () => e.vectorize({ loop, bounds: [begin, end] }, width, body));
+    else e.flatLoop(this.rowLoops, begin, end, () => e.loops(inner, () => e.vectorize(loop && { loop }, width, body)));
+  }
+}

@@ -1,0 +1,247 @@
+// Gives every stored array a place. An array takes over the place of one that dies as it is made, where that is
+// safe; a loop's results are made where its state is; and what a stage alone uses shrinks to a few rows per thread.
+import { byteWidth } from "../../ir/element-type.js";
+import type { Graph, Node, Region } from "../graph/nodes.js";
+import type { Kernel, Touch } from "../kernel/kernel.js";
+import { Lifetimes, type Period } from "./lifetimes.js";
+import type { Stage, Step } from "./stages.js";
+
+const CACHE_LINE = 64;
+
+/** A stretch of memory, which several arrays may have in turn. */
+export class Place {
+  address = 0;
+  /** Set if each thread has a part of its own, of this many bytes. */
+  bytesPerThread: number | undefined;
+  /** The last time at which the array now in it is read. */
+  busyUntil = 0;
+  private absorber: Place | undefined;
+
+  constructor(
+    /** What it was made for. */
+    readonly node: Node,
+    public bytes: number,
+    readonly start: number,
+    public end: number,
+  ) {}
+
+  /** Itself, or the place that it became. */
+  get actual(): Place {
+    return this.absorber?.actual ?? this;
+  }
+
+  become(other: Place): void {
+    this.absorber = other;
+  }
+
+  splitAmong(threads: number, bytes: number): this {
+    this.bytesPerThread = threads > 1 ? Math.ceil(bytes / CACHE_LINE) * CACHE_LINE : bytes;
+    this.bytes = this.bytesPerThread * threads;
+    return this;
+  }
+}
+
+/** A copy of `node`. */
+export interface Move {
+  readonly node: Node;
+  readonly from: Place;
+  readonly to: Place;
+}
+
+export const bytesIn = ({ type, size }: Node): number => size * byteWidth(type);
+
+export class BufferPlan {
+  readonly movesBefore = new Map<Step, Move[]>();
+  readonly movesAfter = new Map<Region, Move[]>();
+  readonly scratch = new Map<Stage, Place>();
+  /** Parameters and literals, which are never overwritten. */
+  readonly permanent = new Map<Node, Place>();
+  private readonly all: Place[] = [];
+  private readonly homes = new Map<Node, { readonly place: Place; readonly region: Region }>();
+  /** While a loop is being planned: the array that each part of its state is to hold next. */
+  private readonly successors = new Map<Place, Node>();
+  private readonly stages: Stage[] = [];
+  private readonly lifetimes: Lifetimes;
+  private readonly resultPlaces: readonly Place[];
+
+  constructor(
+    graph: Graph,
+    steps: readonly Step[],
+    private readonly threads: number,
+  ) {
+    this.lifetimes = new Lifetimes(graph, steps);
+    this.visitRegion(graph.main, steps);
+    // The caller may keep or change a result, so it never shares with an argument or a literal.
+    const moves: Move[] = [];
+    this.resultPlaces = graph.main.results.map((node) =>
+      this.homes.has(node) ? this.placeOf(node) : this.copy(node, { start: 0, end: Infinity }, moves),
+    );
+    this.movesAfter.set(graph.main, moves);
+    for (const stage of this.stages) this.shrinkLocals(stage);
+  }
+
+  get places(): Place[] {
+    return this.all.filter((place) => place.actual === place);
+  }
+
+  get results(): readonly Place[] {
+    return this.resultPlaces;
+  }
+
+  placeOf(node: Node): Place {
+    let place = this.homes.get(node)?.place ?? this.permanent.get(node);
+    if (!place) {
+      if (node.kind !== "stored") throw new Error(`no kernel stores ${node.source.name}`);
+      this.permanent.set(node, (place = this.create(node, { start: 0, end: Infinity })));
+    }
+    return place.actual;
+  }
+
+  private create(node: Node, { start, end }: Period, bytes = bytesIn(node)): Place {
+    const place = new Place(node, bytes, start, end);
+    this.all.push(place);
+    return place;
+  }
+
+  private settle(node: Node, place: Place, region: Region): void {
+    this.homes.set(node, { place, region });
+    place.busyUntil = this.lifetimes.lastRead(node);
+    place.end = Math.max(place.end, place.busyUntil);
+  }
+
+  private copy(node: Node, period: Period, moves: Move[]): Place {
+    const to = this.create(node, period);
+    moves.push({ node, from: this.placeOf(node), to });
+    return to;
+  }
+
+  private diesAt(node: Node, time: number, region: Region): boolean {
+    return this.homes.get(node)?.region === region && this.lifetimes.lastRead(node) === time;
+  }
+
+  /** Places that hold `nodes` and may be overwritten: their own if they die here, and otherwise copies. */
+  private writable(
+    nodes: readonly Node[],
+    step: Step,
+    time: number,
+    region: Region,
+    stillRead: readonly Node[] = [],
+  ): Place[] {
+    const [moves, taken]: [Move[], Set<Node>] = [[], new Set(stillRead)];
+    const period = this.lifetimes.periods.get(step)!;
+    this.movesBefore.set(step, moves);
+    return nodes.map((node) => {
+      const place =
+        this.diesAt(node, time, region) && !taken.has(node) ? this.placeOf(node) : this.copy(node, period, moves);
+      taken.add(node);
+      place.end = Math.max(place.end, period.end);
+      return place;
+    });
+  }
+
+  private visitRegion(region: Region, steps: readonly Step[]): void {
+    for (const step of steps) {
+      const period = this.lifetimes.periods.get(step)!;
+      if (step.kind === "stage") this.visitStage(step, period, region);
+      else if (step.kind === "while") this.visitLoop(step, period, region);
+      else {
+        const places = step.statement.results.map((result) => this.create(result, period));
+        if (step.kind === "conditional") {
+          step.statement.branches.forEach((branch, i) => {
+            this.visitRegion(branch, step.branches[i]!);
+            this.deliver(branch, places, period);
+          });
+        }
+        step.statement.results.forEach((result, i) => this.settle(result, places[i]!, region));
+      }
+    }
+  }
+
+  private visitLoop(step: Extract<Step, { kind: "while" }>, period: Period, region: Region): void {
+    const { initials, state, condition, body, results } = step.statement;
+    const places = this.writable(initials, step, period.start, region);
+    const outer = places.map((place) => this.successors.get(place));
+    places.forEach((place, i) => {
+      this.settle(state[i]!, place, body);
+      this.successors.set(place, body.results[i]!);
+    });
+    this.visitRegion(condition, step.condition);
+    this.visitRegion(body, step.body);
+    this.deliver(body, places, period);
+    places.forEach((place, i) => {
+      this.settle(results[i]!, place, region);
+      if (outer[i]) this.successors.set(place, outer[i]);
+      else this.successors.delete(place);
+    });
+  }
+
+  /** Gets a region's results to `places`: by making them there if nothing is in the way, or else by copying. */
+  private deliver(region: Region, places: readonly Place[], period: Period): void {
+    const destinations = new Set(places);
+    const [savings, moves]: [Move[], Move[]] = [[], []];
+    region.results.forEach((node, i) => {
+      const [from, to] = [this.placeOf(node), places[i]!];
+      if (from === to) return;
+      // Another move may overwrite a destination before this one has read it.
+      if (destinations.has(from)) moves.push({ node, from: this.copy(node, period, savings), to });
+      else if (from.start > period.start && from.start > to.busyUntil) from.become(to);
+      else moves.push({ node, from, to });
+    });
+    this.movesAfter.set(region, [...savings, ...moves]);
+  }
+
+  private visitStage(stage: Stage, period: Period, region: Region): void {
+    this.stages.push(stage);
+    for (const pass of stage.passes) {
+      const { kernel, fusion } = pass;
+      const time = this.lifetimes.times.get(pass)!;
+      const inputs = [...new Set(kernel.reads.map(({ buffer }) => buffer))];
+      const targets =
+        fusion.root.kind === "update" ? this.writable(fusion.root.targets, stage, time, region, inputs) : [];
+      // Tasks run in any order, so whatever one kernel of a stage touches is in use all through the stage.
+      for (const place of inputs.map((input) => this.placeOf(input))) place.end = Math.max(place.end, period.end);
+      const dying = new Set(
+        inputs.filter(
+          (input) => this.diesAt(input, time, region) && (stage.passes.length === 1 || stage.keepsToRows(input)),
+        ),
+      );
+      kernel.writes.forEach((write, i) => {
+        const place = targets[i] ?? this.overwritable(kernel, write, dying) ?? this.create(write.buffer, period);
+        this.settle(write.buffer, place, region);
+      });
+    }
+    const { kernel } = stage.passes[0]!;
+    if (kernel.scratchBytes === 0) return;
+    const scratch = this.create(kernel.writes[0]!.buffer, period);
+    this.scratch.set(stage, scratch.splitAmong(stage.tasks > 1 ? this.threads : 1, kernel.scratchBytes));
+  }
+
+  /** The place of a dying input that the kernel reads only at the element it is writing. */
+  private overwritable({ reads }: Kernel, { buffer, index }: Touch, dying: Set<Node>): Place | undefined {
+    const candidates = [...dying].filter((input) => {
+      const isAlike = input.size === buffer.size && bytesIn(input) === bytesIn(buffer);
+      const successor = this.successors.get(this.placeOf(input)) ?? buffer;
+      return (
+        isAlike &&
+        successor === buffer &&
+        reads.every((read) => read.buffer !== input || (index && read.index?.key === index.key))
+      );
+    });
+    const chosen = candidates.find((input) => this.successors.has(this.placeOf(input))) ?? candidates[0];
+    if (!chosen) return undefined;
+    dying.delete(chosen);
+    return this.placeOf(chosen);
+  }
+
+  private shrinkLocals(stage: Stage): void {
+    const { start, end } = this.lifetimes.periods.get(stage)!;
+    const written = stage.passes.flatMap(({ kernel }) => kernel.writes.map(({ buffer }) => buffer));
+    if (stage.tasks <= this.threads) return;
+    for (const place of new Set(written.map((node) => this.placeOf(node)))) {
+      const keepsToRows = written.every((node) => this.placeOf(node) !== place || stage.keepsToRows(node));
+      if (keepsToRows && place.start === start && place.end === end) {
+        place.splitAmong(this.threads, (place.bytes / stage.rows) * stage.rowsPerTask);
+      }
+    }
+  }
+}

@@ -1,0 +1,141 @@
+// Puts kernels in order, and chains those that work on the same rows.
+//
+// A stage runs all its kernels on a few rows before it goes on to the next few. What one kernel writes is then still
+// in the cache when the next reads it, and threads meet once for the whole stage. That is how a softmax or a layer
+// norm, though several kernels, makes one trip through memory.
+import type { Conditional, Fallback, Node, Region, While } from "../graph/nodes.js";
+import { contractionKernel } from "../kernel/contraction.js";
+import { loopKernel, updateKernel } from "../kernel/elementwise.js";
+import { type Kernel, alignedRows } from "../kernel/kernel.js";
+import { rankingKernel } from "../kernel/ranking.js";
+import { reduceKernel } from "../kernel/reduce.js";
+import type { Fusion, FusionPlan } from "./fusion.js";
+
+export interface Pass {
+  readonly kernel: Kernel;
+  readonly fusion: Fusion;
+}
+
+export type Step =
+  | Stage
+  | {
+      readonly kind: "while";
+      readonly statement: While;
+      readonly condition: readonly Step[];
+      readonly body: readonly Step[];
+    }
+  | { readonly kind: "conditional"; readonly statement: Conditional; readonly branches: readonly (readonly Step[])[] }
+  | { readonly kind: "fallback"; readonly statement: Fallback };
+
+/** In instructions: a few microseconds, which is worth handing to a thread and keeps its data in the cache. */
+const TASK_WORK = 50_000;
+const MOST_TASKS = 2 ** 16;
+const MOST_PASSES = 24;
+/** A chain must leave at least this many rows to share out. */
+const FEWEST_ROWS = 8;
+
+const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
+
+export class Stage {
+  readonly kind = "stage";
+  readonly passes: Pass[] = [];
+  /** Divides the rows of each kernel. */
+  rows = 0;
+  work = 0;
+  /** For each buffer, the number of shares that all accesses to it keep to. */
+  private readonly alignments = new Map<Node, number>();
+  private readonly written = new Set<Node>();
+
+  constructor(first: Pass) {
+    this.add(first, first.kernel.rows);
+  }
+
+  get rowsPerTask(): number {
+    if (this.work < 2 * TASK_WORK) return this.rows;
+    const multiple = Math.max(
+      ...this.passes.map(({ kernel }) => kernel.rowMultiple / gcd(kernel.rowMultiple, kernel.rows / this.rows)),
+    );
+    const wanted = this.rows / Math.min(MOST_TASKS, Math.floor(this.work / TASK_WORK));
+    return Math.min(this.rows, Math.ceil(wanted / multiple) * multiple);
+  }
+
+  get tasks(): number {
+    return Math.ceil(this.rows / this.rowsPerTask);
+  }
+
+  /** Whether each task touches only its own rows of a buffer. */
+  keepsToRows(buffer: Node): boolean {
+    return (this.alignments.get(buffer) ?? 1) % this.rows === 0;
+  }
+
+  feeds({ reads }: Kernel): boolean {
+    return reads.some(({ buffer }) => this.written.has(buffer));
+  }
+
+  /** Chains a kernel that reads the same rows as the stage writes or reads, if there is a gain in it. */
+  tryToChain(pass: Pass): boolean {
+    const { kernel } = pass;
+    if (this.work < TASK_WORK || this.passes.length >= MOST_PASSES || kernel.rowLoops.length === 0) return false;
+    if (this.passes[0]!.kernel.rowLoops.length === 0) return false;
+    const isLarge = (buffer: Node): boolean => buffer.size * 1000 >= this.work;
+    const shared = kernel.reads.filter(({ buffer }) =>
+      this.feeds(kernel) ? this.written.has(buffer) : this.alignments.has(buffer) && isLarge(buffer),
+    );
+    const rows = shared.reduce(
+      (common, read) => gcd(gcd(common, this.alignments.get(read.buffer)!), alignedRows(read, kernel.rowLoops)),
+      gcd(this.rows, kernel.rows),
+    );
+    if (shared.length === 0 || rows < FEWEST_ROWS) return false;
+    this.add(pass, rows);
+    return true;
+  }
+
+  private add(pass: Pass, rows: number): void {
+    const { reads, writes, rowLoops, work } = pass.kernel;
+    this.passes.push(pass);
+    this.rows = rows;
+    this.work += work;
+    for (const { buffer } of writes) this.written.add(buffer);
+    for (const touch of [...reads, ...writes]) {
+      this.alignments.set(touch.buffer, gcd(this.alignments.get(touch.buffer) ?? 0, alignedRows(touch, rowLoops)));
+    }
+  }
+}
+
+function kernelFor({ root, fused, outputs, product }: Fusion, threads: number): Kernel {
+  const isFused = (node: Node): boolean => fused.has(node);
+  if (product) return contractionKernel(product, outputs, isFused, threads);
+  if (root.kind === "reduction") return reduceKernel(root, outputs, isFused);
+  if (root.kind === "update") return updateKernel(root, isFused);
+  return root.kind === "ranking" ? rankingKernel(root) : loopKernel(outputs, isFused);
+}
+
+export function planSteps(region: Region, plan: FusionPlan, threads: number): Step[] {
+  const steps: Step[] = [];
+  const inner = (nested: Region): Step[] => planSteps(nested, plan, threads);
+  for (const item of region.items) {
+    const fusion = plan.fusions.get(item);
+    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, threads) });
+    else if (!plan.live.has(item)) continue;
+    else if (item.kind === "while")
+      steps.push({ kind: "while", statement: item, condition: inner(item.condition), body: inner(item.body) });
+    else if (item.kind === "conditional")
+      steps.push({ kind: "conditional", statement: item, branches: item.branches.map(inner) });
+    else if (item.kind === "fallback") steps.push({ kind: "fallback", statement: item });
+  }
+  return steps;
+}
+
+function schedule(steps: Step[], pass: Pass): void {
+  const last = steps.at(-1);
+  if (last?.kind === "stage" && last.tryToChain(pass)) return;
+  const { kernel, fusion } = pass;
+  // A small kernel goes before a stage that it does not depend on, so as not to end the chain.
+  const isAside =
+    last?.kind === "stage" &&
+    last.work >= TASK_WORK &&
+    kernel.work < TASK_WORK &&
+    fusion.root.kind === "formula" &&
+    !last.feeds(kernel);
+  steps.splice(steps.length - Number(isAside), 0, new Stage(pass));
+}

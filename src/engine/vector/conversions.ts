@@ -1,0 +1,161 @@
+import { integerRange, isFloat, isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { range } from "../../ir/lists.js";
+import { type V128, f32, f32x4, f64, f64x2, i32, i32x4, i64, i64x2, shuffle32, splat32, v128 } from "../wasm/index.js";
+import { Integers, extended } from "./integer-operations.js";
+import { Reals } from "./reals.js";
+import { type Operation, type Site, blend, isWide, lowHalves } from "./vector.js";
+
+type Convert = (site: Site, parts: readonly V128[]) => readonly V128[];
+
+const step = (name: string, type: ElementType, cost: number, convert: Convert): Operation => ({
+  name: `${name} to ${type}`,
+  type,
+  cost,
+  emit: (site, [x]) => convert(site, x!.parts),
+});
+
+const single = (name: string, type: ElementType, cost: number, f: (r: Reals, x: V128) => V128): Operation =>
+  step(name, type, cost, (site, [x]) => [f(new Reals(site, false), x!)]);
+
+/** The rounded value is in the high half of each lane; the low half is left over. */
+function roundHighHalf(r: Reals, x: V128): V128 {
+  const raised = i32x4.add(i32x4.add(x, splat32(0x7fff)), v128.and(r.shiftRight(x, 16), splat32(1)));
+  return blend(r.equal(x, x), raised, v128.or(x, splat32(0x400000)));
+}
+
+/** |x| rounded to the precision of f16, by adding a power of two that pushes the excess bits out. */
+function roundedMagnitude(r: Reals, x: V128): V128 {
+  const size = r.let(r.atMost(r.abs(x), 65536));
+  const pusher = r.let(r.mul(r.atLeast(v128.and(size, r.of(Infinity)), 2 ** -14), 2 ** 13));
+  return r.let(r.sub(r.add(size, pusher), pusher));
+}
+
+const F16_REBIAS = 127 - 15;
+
+const NARROW = {
+  bf16: single("f32", "bf16", 8, (r, x) => r.shiftRight(roundHighHalf(r, x), 16)),
+  f16: single("f32", "f16", 18, (r, x) => {
+    const size = roundedMagnitude(r, x);
+    const normal = i32x4.minU(i32x4.sub(r.shiftRight(size, 13), splat32(F16_REBIAS << 10)), splat32(0x7e00));
+    const subnormal = r.subBits(r.add(size, 0.5), 0.5);
+    return v128.or(blend(r.less(size, 2 ** -14), subnormal, normal), r.shiftRight(r.signBit(x), 16));
+  }),
+};
+
+const ROUND = {
+  bf16: single("f32 through bf16", "f32", 8, (r, x) => v128.and(roundHighHalf(r, x), splat32(0xffff0000))),
+  f16: single("f32 through f16", "f32", 11, (r, x) => {
+    const size = roundedMagnitude(r, x);
+    return r.withSignOf(x, r.choose(r.equal(size, 65536), Infinity, size));
+  }),
+};
+
+const WIDEN = {
+  bf16: single("bf16", "f32", 1, (r, x) => r.shiftLeft(x, 16)),
+  f16: single("f16", "f32", 11, (r, x) => {
+    const moved = r.let(r.shiftLeft(v128.and(x, splat32(0x7fff)), 13));
+    const isSpecial = v128.and(i32x4.gtS(moved, splat32((0x7c00 << 13) - 1)), r.of(Infinity));
+    const normal = v128.or(i32x4.add(moved, splat32(F16_REBIAS << 23)), isSpecial);
+    const subnormal = r.sub(r.addBits(moved, 2 ** -14), 2 ** -14);
+    return r.withSignOf(r.shiftLeft(x, 16), blend(i32x4.ltS(moved, splat32(1 << 23)), subnormal, normal));
+  }),
+};
+
+export const isHalf = (type: ElementType): type is "bf16" | "f16" => type === "bf16" || type === "f16";
+
+const halves = (x: V128): V128[] => [x, shuffle32(x, x, [2, 3, 2, 3])];
+const demote = ([low, high]: readonly V128[]): V128 =>
+  shuffle32(f32x4.demoteF64x2Zero(low!), f32x4.demoteF64x2Zero(high!), [0, 1, 4, 5]);
+
+/** Rounds toward zero and sets the last bit if anything was lost, so that a second rounding is as good as one. */
+const TO_ODD = step("f64 rounded odd", "f32", 16, ({ block }, parts) => {
+  const nearest = block.let(demote(parts));
+  const back = halves(nearest).map((half) => block.let(f64x2.promoteLowF32x4(half)));
+  const grew = lowHalves(back.map((y, i) => f64x2.gt(f64x2.abs(y), f64x2.abs(parts[i]!))));
+  const isInexact = lowHalves(back.map((y, i) => f64x2.ne(y, parts[i]!)));
+  return [v128.or(i32x4.add(nearest, grew), i32x4.shrU(isInexact, i32.const(31)))];
+});
+
+function fromLanes<T>(
+  lanes: readonly T[],
+  simd: { splat(x: T): V128; replaceLane(v: V128, i: number, x: T): V128 },
+): V128 {
+  return lanes.slice(1).reduce((vector, x, i) => simd.replaceLane(vector, i + 1, x), simd.splat(lanes[0]!));
+}
+
+function integerToInteger(from: ElementType, to: ElementType): Convert {
+  return (_, parts) => {
+    if (!isWide(to)) return [extended(isWide(from) ? lowHalves(parts) : parts[0]!, typeInfo[to].bits, isSigned(to))];
+    if (isWide(from)) return parts;
+    const sign = isSigned(from) ? "S" : "U";
+    return [i64x2[`extendLowI32x4${sign}`](parts[0]!), i64x2[`extendHighI32x4${sign}`](parts[0]!)];
+  };
+}
+
+function integerToFloat(from: ElementType, to: ElementType): Convert {
+  const sign = from === "u32" || from === "u64" ? "U" : "S";
+  return (_, parts) => {
+    if (!isWide(from)) {
+      return to === "f32"
+        ? [f32x4[`convertI32x4${sign}`](parts[0]!)]
+        : halves(parts[0]!).map(f64x2[`convertLowI32x4${sign}`]);
+    }
+    const lanes = parts.map((part) => range(2).map((lane) => i64x2.extractLane(part, lane)));
+    if (to === "f32") return [fromLanes(lanes.flat().map(f32[`convertI64${sign}`]), f32x4)];
+    return lanes.map((pair) => fromLanes(pair.map(f64[`convertI64${sign}`]), f64x2));
+  };
+}
+
+/** Saturates, and takes NaN to zero. */
+function floatToInteger(from: ElementType, to: ElementType): Convert {
+  const sign = to === "u32" || to === "u64" ? "U" : "S";
+  return (_, parts) => {
+    const lanes = parts.map((part) => range(2).map((lane) => f64x2.extractLane(part, lane)));
+    if (isWide(to)) return lanes.map((pair) => fromLanes(pair.map(i64[`truncSatF64${sign}`]), i64x2));
+    const whole =
+      from === "f32"
+        ? i32x4[`truncSatF32x4${sign}`](parts[0]!)
+        : fromLanes(lanes.flat().map(i32[`truncSatF64${sign}`]), i32x4);
+    if (typeInfo[to].bits === 32) return [whole];
+    const [min, max] = integerRange(to);
+    return [i32x4.minS(i32x4.maxS(whole, splat32(Number(min))), splat32(Number(max)))];
+  };
+}
+
+function toPred(from: ElementType): Convert {
+  return (site, parts) => {
+    const { simd } = new Integers(site.block, from);
+    const differs = isFloat(from) ? new Reals(site, isWide(from)).floats.ne : simd.ne;
+    const masks = parts.map((part) => differs(part, splat32(0)));
+    return isWide(from) ? [lowHalves(masks)] : masks;
+  };
+}
+
+/** The operations that take one computable type to another, in order; nothing if the engine has no exact way. */
+export function conversionSteps(from: ElementType, to: ElementType): Operation[] | undefined {
+  const via = (first: Operation): Operation[] | undefined => {
+    const rest = conversionSteps(first.type, to);
+    return rest && [first, ...rest];
+  };
+  if (from === to) return [];
+  if (isHalf(from)) return via({ ...WIDEN[from], after: { name: NARROW[from].name, both: ROUND[from] } });
+  if (from === "pred") return via(step(from, "u8", 1, (_, [mask]) => [i32x4.neg(mask!)]));
+  if (to === "pred") return [step(from, to, 2, toPred(from))];
+  if (isHalf(to)) {
+    if (from === "f32") return [NARROW[to]];
+    if (from === "f64") return via(TO_ODD);
+    if (isWide(from)) return undefined;
+    const exact = typeInfo[from].bits < 32 ? "f32" : "f64";
+    return via(step(from, exact, 2, integerToFloat(from, exact)));
+  }
+  if (!isFloat(from)) return [step(from, to, 2, (isFloat(to) ? integerToFloat : integerToInteger)(from, to))];
+  if (from === "f32" && isWide(to)) return via(step(from, "f64", 3, (_, [x]) => halves(x!).map(f64x2.promoteLowF32x4)));
+  return [
+    to === "f32" ? step(from, to, 3, (_, parts) => [demote(parts)]) : step(from, to, 8, floatToInteger(from, to)),
+  ];
+}
+
+/** The same bits as another type of the same width. */
+export function reinterpret(to: ElementType): Operation {
+  return step("bits", to, 0, (_, parts) => parts.map((part) => extended(part, typeInfo[to].bits, isSigned(to))));
+}

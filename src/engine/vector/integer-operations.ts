@@ -1,0 +1,168 @@
+import { isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
+import type { Opcode } from "../../ir/ops/index.js";
+import {
+  type Block,
+  type I32,
+  type I64,
+  type V128,
+  i16x8,
+  i32,
+  i32x4,
+  i64,
+  i64x2,
+  i8x16,
+  splat32,
+  splat64,
+  v128,
+} from "../wasm/index.js";
+import { type Operation, blend, isWide, perPart } from "./vector.js";
+
+/** The low `bits` bits of each 32-bit lane, extended. */
+export function extended(x: V128, bits: number, signed: boolean): V128 {
+  if (bits >= 32) return x;
+  const spare = i32.const(32 - bits);
+  return signed ? i32x4.shrS(i32x4.shl(x, spare), spare) : v128.and(x, splat32(2 ** bits - 1));
+}
+
+/** Arithmetic on one register of an integer type. */
+export class Integers {
+  readonly simd: typeof i32x4 | typeof i64x2;
+  readonly bits: number;
+  readonly isSigned: boolean;
+  readonly isWide: boolean;
+
+  constructor(
+    readonly block: Block,
+    type: ElementType,
+    /** Whether each operand has equal lanes. */
+    readonly uniform: readonly boolean[] = [false],
+  ) {
+    this.isWide = isWide(type);
+    this.simd = this.isWide ? i64x2 : i32x4;
+    this.bits = typeInfo[type].bits;
+    this.isSigned = isSigned(type);
+  }
+
+  of(value: number | bigint): V128 {
+    return this.isWide ? splat64(BigInt(value)) : splat32(Number(value));
+  }
+  wrap(x: V128): V128 {
+    return extended(x, this.bits, this.isSigned);
+  }
+  less(a: V128, b: V128, signed = this.isSigned): V128 {
+    if (signed) return this.simd.ltS(a, b);
+    if (!this.isWide) return i32x4.ltU(a, b);
+    const top = splat64(1n << 63n);
+    return i64x2.ltS(v128.xor(a, top), v128.xor(b, top));
+  }
+
+  /** For what SIMD has no instruction for. */
+  eachLane(args: readonly V128[], narrow: (...lanes: I32[]) => I32, wide: (...lanes: I64[]) => I64): V128 {
+    const count = this.uniform.every(Boolean) ? 1 : this.isWide ? 2 : 4;
+    const narrowLane = (i: number): I32 => narrow(...args.map((arg) => i32x4.extractLane(arg, i)));
+    const wideLane = (i: number): I64 => wide(...args.map((arg) => i64x2.extractLane(arg, i)));
+    let result = this.isWide ? i64x2.splat(wideLane(0)) : i32x4.splat(narrowLane(0));
+    for (let i = 1; i < count; i++) {
+      result = this.isWide ? i64x2.replaceLane(result, i, wideLane(i)) : i32x4.replaceLane(result, i, narrowLane(i));
+    }
+    return result;
+  }
+}
+
+type Formula = (n: Integers, a: V128, b: V128) => V128;
+
+/** x / 0 is all ones and x % 0 is x. The one signed overflow gives what dividing by 1 does. */
+function division(kind: "div" | "rem"): Formula {
+  return (n, a, b) => {
+    const isByZero = n.block.let(n.simd.eq(b, n.of(0)));
+    const overflows = v128.and(n.simd.eq(a, n.of(-(1n << BigInt(n.bits - 1)))), n.simd.eq(b, n.of(-1)));
+    const divisor = n.block.let(blend(n.isSigned ? v128.or(isByZero, overflows) : isByZero, n.of(1), b));
+    const name = `${kind}${n.isSigned ? "S" : "U"}` as const;
+    const result = n.eachLane([a, divisor], i32[name], i64[name]);
+    return n.wrap(blend(isByZero, kind === "div" ? n.of(-1) : a, result));
+  };
+}
+
+/** A count of the width or more, read as unsigned, shifts everything out. */
+function shift(name: "shl" | "shrS" | "shrU"): Formula {
+  return (n, a, b) => {
+    const fits = n.block.let(n.less(b, n.of(n.bits), false));
+    const x = name === "shl" ? a : n.block.let(extended(a, n.bits, name === "shrS"));
+    const count = name === "shrS" ? n.block.let(blend(fits, b, n.of(n.bits - 1))) : b;
+    const shifted = n.uniform[1]
+      ? n.simd[name](x, i32x4.extractLane(count, 0))
+      : n.eachLane([x, count], i32[name], i64[name]);
+    return n.wrap(name === "shrS" ? shifted : v128.and(shifted, fits));
+  };
+}
+
+function extreme(name: "max" | "min"): Formula {
+  return (n, a, b) => {
+    if (!n.isWide) return i32x4[`${name}${n.isSigned ? "S" : "U"}`](a, b);
+    return name === "max" ? blend(n.less(a, b), b, a) : blend(n.less(a, b), a, b);
+  };
+}
+
+const popcnt: Formula = (n, a) => {
+  if (n.isWide) return n.eachLane([a], i32.popcnt, i64.popcnt);
+  return i32x4.extaddPairwiseI16x8U(i16x8.extaddPairwiseI8x16U(i8x16.popcnt(extended(a, n.bits, false))));
+};
+
+const leadingZeros: Formula = (n, a) => {
+  const inLane = n.eachLane([n.block.let(extended(a, n.bits, false))], i32.clz, i64.clz);
+  return n.simd.sub(inLane, n.of(Math.max(32 - n.bits, 0)));
+};
+
+const DEFINITIONS = new Map<Opcode, readonly [cost: number, formula: Formula]>([
+  ["and", [1, (_, a, b) => v128.and(a, b)]],
+  ["or", [1, (_, a, b) => v128.or(a, b)]],
+  ["xor", [1, (_, a, b) => v128.xor(a, b)]],
+  ["not", [1, (n, a) => n.wrap(v128.not(a))]],
+  ["add", [1, (n, a, b) => n.wrap(n.simd.add(a, b))]],
+  ["subtract", [1, (n, a, b) => n.wrap(n.simd.sub(a, b))]],
+  ["multiply", [2, (n, a, b) => n.wrap(n.simd.mul(a, b))]],
+  ["negate", [1, (n, a) => n.wrap(n.simd.neg(a))]],
+  ["abs", [1, (n, a) => (n.isSigned ? n.wrap(n.simd.abs(a)) : a)]],
+  ["sign", [3, (n, a) => n.simd.sub(n.less(a, n.of(0)), n.less(n.of(0), a))]],
+  ["maximum", [1, extreme("max")]],
+  ["minimum", [1, extreme("min")]],
+  ["divide", [60, division("div")]],
+  ["remainder", [60, division("rem")]],
+  ["shift-left", [3, shift("shl")]],
+  ["shift-right-arithmetic", [3, shift("shrS")]],
+  ["shift-right-logical", [3, shift("shrU")]],
+  ["popcnt", [8, popcnt]],
+  ["count-leading-zeros", [12, leadingZeros]],
+]);
+
+/** What each opcode comes to on masks. */
+const ON_PRED = new Map<Opcode, Opcode>([
+  ["and", "and"],
+  ["or", "or"],
+  ["xor", "xor"],
+  ["not", "not"],
+  ["minimum", "and"],
+  ["maximum", "or"],
+  ["multiply", "and"],
+  ["add", "or"],
+]);
+
+export function integerOperation(opcode: Opcode, type: ElementType): Operation | undefined {
+  const meaning = type === "pred" ? ON_PRED.get(opcode) : opcode;
+  const definition = meaning && DEFINITIONS.get(meaning);
+  if (!definition) return undefined;
+  const [cost, formula] = definition;
+  return {
+    name: `${meaning} ${type}`,
+    type,
+    cost: isWide(type) ? 2 * cost : cost,
+    emit({ block }, args) {
+      const integers = new Integers(
+        block,
+        type === "pred" ? "s32" : type,
+        args.map((arg) => arg.isUniform),
+      );
+      return perPart(block, args, (a, b = a) => formula(integers, a, b));
+    },
+  };
+}
