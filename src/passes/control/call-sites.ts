@@ -2,7 +2,7 @@
 import type { Computation } from "../../ir/computation.js";
 import { copyComputation } from "../../ir/copy.js";
 import type { Instruction } from "../../ir/instruction.js";
-import type { Module } from "../../ir/module.js";
+import { calleesFirst, type Module } from "../../ir/module.js";
 import { dropDeadParameters } from "../simplify/dead-interface.js";
 import { isEditable } from "../simplify/sweep.js";
 
@@ -16,6 +16,11 @@ export const isControlFlow = ({ opcode }: Instruction): boolean =>
 /** Such a computation must stay a single instruction. */
 export const isAsyncWrapper = (graph: Computation): boolean =>
   graph.callers().some((site) => site.opcode === "async-start");
+
+/** The computations that run once for each element of an array, and all that they call. */
+export function embeddedComputations(module: Module): Set<Computation> {
+  return new Set(calleesFirst(module.computations.filter((graph) => !graph.callers().every(isControlFlow))));
+}
 
 /** Visits each computation after one of its callers, and only if the visits so far have left it called. */
 export function visitTopDown(module: Module, visit: (graph: Computation) => void): void {

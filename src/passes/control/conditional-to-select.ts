@@ -1,8 +1,6 @@
-import type { Computation } from "../../ir/computation.js";
-import { calleesFirst, type Module } from "../../ir/module.js";
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
-import { expandedSizes, isControlFlow, rewriteCallSites } from "./call-sites.js";
+import { embeddedComputations, expandedSizes, rewriteCallSites } from "./call-sites.js";
 import { canSelect, replaceBySelects } from "./selects.js";
 import { speculationTest } from "./speculation.js";
 
@@ -24,8 +22,3 @@ export const conditionalToSelect = definePass({
     });
   },
 });
-
-/** Those that run once for each element of an array, and all that they call. */
-function embeddedComputations(module: Module): Set<Computation> {
-  return new Set(calleesFirst(module.computations.filter((graph) => !graph.callers().every(isControlFlow))));
-}

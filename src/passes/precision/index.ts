@@ -1,4 +1,14 @@
 import type { AnyPassFactory } from "../../rewrite/pass.js";
+import { bf16MixedPrecisionRemoval } from "./bf16-mixed-precision-removal.js";
 import { elementTypeConverter } from "./element-type-converter.js";
+import { floatNormalizationBf16 } from "./float-normalization-bf16.js";
+import { operandUpcaster } from "./operand-upcaster.js";
+import { simplifyFpConversions } from "./simplify-fp-conversions.js";
 
-export const precisionPasses: readonly AnyPassFactory[] = [elementTypeConverter];
+export const precisionPasses: readonly AnyPassFactory[] = [
+  elementTypeConverter,
+  floatNormalizationBf16,
+  simplifyFpConversions,
+  bf16MixedPrecisionRemoval,
+  operandUpcaster,
+];

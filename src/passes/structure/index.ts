@@ -1,7 +1,14 @@
 import type { AnyPassFactory } from "../../rewrite/pass.js";
 import { controlDepRemover } from "./control-dep-remover.js";
 import { defuser } from "./defuser.js";
+import { fusion } from "./fusion.js";
 import { hloDescheduler } from "./hlo-descheduler.js";
 import { shardingRemover } from "./sharding-remover.js";
 
-export const structurePasses: readonly AnyPassFactory[] = [defuser, controlDepRemover, shardingRemover, hloDescheduler];
+export const structurePasses: readonly AnyPassFactory[] = [
+  defuser,
+  fusion,
+  controlDepRemover,
+  shardingRemover,
+  hloDescheduler,
+];

@@ -1,0 +1,96 @@
+import { Computation } from "../../ir/computation.js";
+import { copyInstructions } from "../../ir/copy.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { elementCount, isArray, isDynamic, isScalar } from "../../ir/shape.js";
+import { option } from "../../rewrite/options.js";
+import { definePass } from "../../rewrite/pass.js";
+import { embeddedComputations, isAsyncWrapper } from "../control/call-sites.js";
+
+export const fusion = definePass({
+  name: "fusion",
+  summary: "Group elementwise ops and data movement, and a reduce that ends them, into loop fusions.",
+  options: { size: option.count("the most instructions to group, constants and their broadcasts aside", 256) },
+  run(module, { size }) {
+    const embedded = embeddedComputations(module);
+    for (const graph of module.computations) {
+      if (embedded.has(graph) || isAsyncWrapper(graph)) continue;
+      for (const group of findGroups(graph, size)) if (graph.has(group[0])) fuse(group);
+    }
+  },
+});
+
+/** Instructions that one loop can compute, users first. Only the first is seen from outside, so fusing makes no cycle. */
+type Group = [root: Instruction, ...producers: Instruction[]];
+
+/** Whether each element of its result can be computed by itself, from elements of its operands. */
+const isLoopLike = (instr: Instruction): boolean =>
+  (instr.hasTrait("elementwise") || instr.hasTrait("data-movement") || instr.opcode === "reduce") &&
+  !instr.hasTrait("collective") &&
+  !instr.hasControlEdges &&
+  !instr.hasSideEffect &&
+  [instr, ...operandsOf(instr)].every(({ shape }) => isArray(shape) && !isDynamic(shape));
+
+/** A reduce would run again for each read of it, and an update can be done in place only at the end. */
+const mustBeRoot = ({ opcode }: Instruction): boolean => opcode === "reduce" || opcode === "dynamic-update-slice";
+
+/** Whether it is worth storing rather than computing several times for each element. */
+const isExpensive = (instr: Instruction): boolean =>
+  "result_accuracy" in instr.attrs || ["divide", "remainder", "power", "atan2", "gather"].includes(instr.opcode);
+
+const rereads = (user: Instruction, operand: Instruction): boolean =>
+  user.opcode === "gather" || (elementCount(operand.shape) < elementCount(user.shape) && user.opcode !== "concatenate");
+
+/** What costs nothing to make again, and so is copied into every fusion that reads it. */
+function isFree(instr: Instruction): boolean {
+  if (instr.hasControlEdges || isDynamic(instr.shape)) return false;
+  if (instr.opcode === "broadcast") return instr.operands[0].opcode === "constant" && isFree(instr.operands[0]);
+  return instr.opcode === "iota" || (instr.opcode === "constant" && isScalar(instr.shape) && !!instr.attrs.literal);
+}
+
+/** The groups worth fusing, users first. An instruction joins the group that holds all its users. */
+function findGroups(graph: Computation, maxSize: number): Group[] {
+  const groups: Group[] = [];
+  const groupOf = new Map<Instruction, Group>();
+  const recomputed = new Set<Instruction>();
+  for (const instr of graph.postOrder().reverse()) {
+    if (!isLoopLike(instr) || isFree(instr)) continue;
+    const users = instr.users();
+    const group = users[0] && groupOf.get(users[0]);
+    const isInside = group && !instr.isRoot && users.every((user) => groupOf.get(user) === group);
+    const isRecomputed = isInside && users.some((user) => recomputed.has(user) || rereads(user, instr));
+    if (isInside && group.length < maxSize && !mustBeRoot(instr) && !(isRecomputed && isExpensive(instr))) {
+      group.push(instr);
+      groupOf.set(instr, group);
+      if (isRecomputed) recomputed.add(instr);
+    } else {
+      const own: Group = [instr];
+      groups.push(own);
+      groupOf.set(instr, own);
+    }
+  }
+  const savesAnArray = (operand: Instruction): boolean => isFree(operand) && !isScalar(operand.shape);
+  return groups.filter((group) => group.length > 1 || operandsOf(group[0]).some(savesAnArray));
+}
+
+function fuse(group: Group): void {
+  const [root] = group;
+  const graph = root.parent;
+  const members = new Set(group.toReversed());
+  const read = [...new Set([...members].flatMap(operandsOf))].filter((operand) => !members.has(operand));
+  const free = new Set(read.filter(isFree).flatMap((instr) => [...operandsOf(instr), instr]));
+  const inputs = read.filter((operand) => !free.has(operand));
+
+  const fused = new Computation("fused_computation");
+  fused.executionThread = graph.executionThread;
+  const parameters = new Map(
+    inputs.map((input, number) => {
+      const parameter = fused.emit("parameter", [], { number }, input.shape);
+      parameter.name = `param_${number}`;
+      return [input, parameter];
+    }),
+  );
+  const copyOf = copyInstructions([...free, ...members], fused, { substitute: (instr) => parameters.get(instr) });
+  fused.setRoot(copyOf(root));
+  graph.replace(root, (emit) => emit("fusion", inputs, { kind: "kLoop", calls: fused }));
+  for (const member of members) copyOf(member).hasUniqueName = member.hasUniqueName;
+}
