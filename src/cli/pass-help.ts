@@ -7,7 +7,7 @@ export const listPasses = (plugins: readonly AnyPassFactory[]): string =>
 
 function describePass({ definition: { name, summary, options = {} } }: AnyPassFactory): string {
   const settings = Object.entries(options).map(([key, { help, fallback }]) => {
-    const value = [fallback ?? []].flat().join("+");
+    const value = [fallback ?? []].flat().map(String).join("+");
     return `\n      {${key}}  ${help}${value === "" || value === "false" ? "" : ` (default: ${value})`}`;
   });
   return `  ${name}\n    ${summary}${settings.join("")}`;

@@ -72,11 +72,11 @@ export function applyPipeline(
   const all = [
     skipping,
     showingProgress,
-    containingCrashes(plugins),
     ...instruments,
     options.verifyEach && verifyingEach,
     options.printAfterAll && printingAfter(printOptions),
     options.printChanged && printingChanges(printOptions),
+    containingCrashes(plugins),
     timer?.instrument,
   ].filter((each) => typeof each === "function");
   const isChanged = runPipeline(module, passes.filter(isEnabled), { hosts, instruments: all });

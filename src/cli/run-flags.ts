@@ -14,11 +14,10 @@ export interface RunOptions {
   readonly rtol?: number;
 }
 
-export const addRunOptions = (command: Command, heading: string): Command =>
+/** The flags of a run on random arguments. */
+export const addTrialOptions = (command: Command, heading: string): Command =>
   command
     .optionsGroup(heading)
-    .option("--arg <value>", "once for each parameter: 'f32[2] {1, 2}', '{1, 2}' or a .npy file", repeated)
-    .addOption(new Option("--args <file>", "all the arguments, from a .npz file").conflicts("arg"))
     .option("--seed <number>", "seeds random arguments, rng and --fill-elided (default: 0)", wholeNumber)
     .option("--fill-elided", "give random values to the constants that the dump elided as {...}")
     .option("--atol <number>", "the absolute error that a float may have", nonNegativeNumber)
@@ -26,6 +25,15 @@ export const addRunOptions = (command: Command, heading: string): Command =>
     .option("--max-memory <size>", "refuse a run whose arrays take more (default: the machine's memory)", byteCount)
     .option("--timeout <seconds>", "end a run that takes longer", positiveNumber)
     .optionsGroup("Options:");
+
+export const addRunOptions = (command: Command, heading: string): Command =>
+  addTrialOptions(
+    command
+      .optionsGroup(heading)
+      .option("--arg <value>", "once for each parameter: 'f32[2] {1, 2}', '{1, 2}' or a .npy file", repeated)
+      .addOption(new Option("--args <file>", "all the arguments, from a .npz file").conflicts("arg")),
+    heading,
+  );
 
 export const memoryLimit = ({ maxMemory }: RunOptions): number =>
   maxMemory ?? Math.min(totalmem(), process.constrainedMemory() || Infinity);

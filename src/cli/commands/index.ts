@@ -10,4 +10,5 @@ interface Subcommand {
 /** In the order of the help. */
 export const COMMANDS: readonly Subcommand[] = [
   { name: "run", summary: "Run a module, or debug its numbers.", load: () => import("./run.js") },
+  { name: "reduce", summary: "Shrink a module for as long as a test fails on it.", load: () => import("./reduce.js") },
 ];

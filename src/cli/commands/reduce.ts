@@ -1,0 +1,90 @@
+import { constants } from "node:os";
+import type { Command } from "commander";
+import { plural } from "../../ir/error.js";
+import { reduceModule, type ReduceProgress } from "../../tools/reduce/index.js";
+import { failingPasses } from "../../tools/reduce/pass-failure.js";
+import { checkOptionsOf } from "../check.js";
+import { note, showProgress, UsageError } from "../diagnostics.js";
+import { addInputOptions, readModule, type InputOptions } from "../input.js";
+import { printJSON, writeOutput } from "../output.js";
+import { addPassOptions, pipelineText, type PassOptions } from "../pipeline-flags.js";
+import { loadPipeline } from "../pipeline.js";
+import { addTrialOptions, type RunOptions } from "../run-flags.js";
+import { TestCommand } from "../test-command.js";
+
+interface Options extends InputOptions, PassOptions, RunOptions {
+  readonly test?: string;
+  readonly output?: string;
+  readonly json?: boolean;
+}
+
+const DEFAULT_TEST_TIMEOUT = 60;
+
+const besideInput = (file: string): string =>
+  file === "-" || file.startsWith("/dev/")
+    ? "reduced.hlo"
+    : `${file.replace(/(\.(hlo|txt))?(\.gz)?$/, "")}.reduced.hlo`;
+
+function startCommand(text: string, timeout: number, onInterrupt: () => void): TestCommand {
+  const command = new TestCommand(text, timeout);
+  process.once("exit", () => command.dispose());
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () => {
+      onInterrupt();
+      process.exit(128 + constants.signals[signal]);
+    });
+  }
+  return command;
+}
+
+async function reduce(file: string, options: Options): Promise<void> {
+  if ((options.test === undefined) === (pipelineText(options) === undefined)) {
+    throw new UsageError("reduce needs either --test 'COMMAND {}' or --passes");
+  }
+  const pipeline = await loadPipeline(options);
+  const module = await readModule(file, options);
+  const path = options.output && options.output !== "-" ? options.output : besideInput(file);
+  let best: ReduceProgress | undefined;
+  let failure: string | undefined;
+  const fails =
+    options.test === undefined
+      ? failingPasses(
+          pipeline.passes,
+          { ...checkOptionsOf(pipeline, options), allowUnknown: options.allowUnknown ?? false },
+          ({ message }) => (failure = message),
+        )
+      : startCommand(options.test, options.timeout ?? DEFAULT_TEST_TIMEOUT, () => {
+          if (best) note(`Interrupted; ${path} has the best so far, of ${plural(best.instructions, "instruction")}.`);
+        }).fails;
+
+  function onProgress(progress: ReduceProgress): void {
+    const { text, instructions, tests, activity } = progress;
+    if (text !== best?.text) writeOutput(path, text);
+    const status = `${plural(instructions, "instruction")} after ${plural(tests, "test")}`;
+    if (!best) note(`The test fails. The best result so far is kept in ${path}.`);
+    else if (process.stderr.isTTY) showProgress(`${status}; ${activity}`);
+    else if (instructions < best.instructions) note(status);
+    best = progress;
+  }
+
+  await reduceModule(module, fails, { onProgress });
+  const { text, instructions, tests } = best!;
+  const before = module.instructionCount;
+  note(`Reduced ${plural(before, "instruction")} to ${instructions} in ${plural(tests, "test")}: ${path}`);
+  if (failure) note(`There, ${failure}`);
+  if (options.json) printJSON({ before, after: instructions, tests, file: path, failure });
+  else if (path !== options.output) writeOutput("-", text);
+}
+
+export function defineCommand(command: Command): void {
+  command
+    .argument("<file>", "the module; - is stdin")
+    .option("--test <command>", "a shell command that exits with an error on the module; {} stands for the file")
+    .option("-o, --output <file>", "where to keep the best result so far (default: NAME.reduced.hlo)")
+    .option("--json", "print a summary as JSON")
+    .addHelpText(
+      "after",
+      `\nWith --passes, the test is that a pass crashes, breaks the module or fails --check.\nA --test command gets ${DEFAULT_TEST_TIMEOUT} seconds, unless --timeout says otherwise.`,
+    );
+  addInputOptions(addTrialOptions(addPassOptions(command), "Checking:")).action(reduce);
+}

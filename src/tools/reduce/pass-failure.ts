@@ -1,0 +1,81 @@
+import { HloError } from "../../ir/error.js";
+import { verifyModule } from "../../ir/verify/index.js";
+import { parseModule, type ParseOptions } from "../../parser/index.js";
+import { runPasses } from "../../passes/registry.js";
+import type { Pass } from "../../rewrite/pass.js";
+import type { Instrument } from "../../rewrite/pipeline.js";
+import { checkInstrument, type CheckOptions } from "../check.js";
+
+/** How a pipeline goes wrong on a module. */
+export interface PassFailure {
+  readonly kind: "crash" | "verify" | "check";
+  readonly pass: string;
+  readonly rule?: string | undefined;
+  readonly message: string;
+}
+
+export interface FailureOptions extends CheckOptions, ParseOptions {}
+
+/** Ends the pipeline from inside an instrument. */
+class Failed extends Error {
+  constructor(readonly failure: PassFailure) {
+    super(failure.message);
+  }
+}
+
+const messageOf = (error: unknown): string => (error instanceof HloError ? error.message : String(error));
+
+const guarding: Instrument = ({ name: pass }, module, run) => {
+  const { version } = module;
+  let kind: PassFailure["kind"] = "crash";
+  try {
+    run();
+    kind = "verify";
+    if (module.version !== version) verifyModule(module);
+  } catch (error) {
+    const message = `${pass} ${kind === "crash" ? "crashed" : "broke the module"}: ${messageOf(error)}`;
+    throw new Failed({ kind, pass, message });
+  }
+};
+
+/** The first failure of `passes` on the module in `text`. Results are compared only if `scope` is "check". */
+export function findPassFailure(
+  text: string,
+  passes: readonly Pass[],
+  scope: PassFailure["kind"],
+  options: FailureOptions,
+): PassFailure | undefined {
+  const checking = checkInstrument(options, ({ status, pass, rule, message }) => {
+    if (status === "failed") throw new Failed({ kind: "check", pass, rule, message });
+  });
+  const module = parseModule(text, options);
+  try {
+    runPasses(module, passes, { ...options, instruments: scope === "check" ? [checking, guarding] : [guarding] });
+    return undefined;
+  } catch (error) {
+    return error instanceof Failed ? error.failure : { kind: "crash", pass: "the pipeline", message: messageOf(error) };
+  }
+}
+
+/** Seconds. A cut can make a loop endless, and no candidate has reason to run much longer than the original. */
+const patienceAfter = (seconds: number): number => Math.max(0.5, 3 * seconds);
+
+/** A test for `reduceModule`: the first text that it gets sets the failure, and later ones must fail in the same way. */
+export function failingPasses(
+  passes: readonly Pass[],
+  options: FailureOptions,
+  onFailure?: (failure: PassFailure) => void,
+): (text: string) => boolean {
+  let original: PassFailure | undefined;
+  let { timeout } = options;
+  return (text) => {
+    const start = performance.now();
+    const failure = findPassFailure(text, passes, original?.kind ?? "check", { ...options, timeout });
+    if (!failure) return false;
+    original ??= failure;
+    timeout ??= patienceAfter((performance.now() - start) / 1000);
+    const isSame = failure.kind === original.kind && failure.pass === original.pass && failure.rule === original.rule;
+    if (isSame) onFailure?.(failure);
+    return isSame;
+  };
+}
