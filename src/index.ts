@@ -23,6 +23,8 @@ export {
   type Executable,
   type KernelProfile,
 } from "./engine/index.js";
+export { DeviceRun, evaluateOnDevices, type DeviceOptions, type Traffic } from "./devices/index.js";
+export { Topology } from "./analysis/topology.js";
 
 // Passes
 export { runPasses, type RunPassesOptions } from "./passes/registry.js";

@@ -4,6 +4,7 @@ import { fail } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
+import { isCommunication } from "./kernels/collectives.js";
 import { Machine } from "./machine.js";
 import { MemoryMeter } from "./memory.js";
 import { makePlan, type Plan } from "./plan.js";
@@ -53,6 +54,8 @@ export interface Device {
   readonly index: number;
   readonly replica: number;
   readonly partition: number;
+  /** Whether other devices run the module too. */
+  readonly hasPeers: boolean;
 }
 
 export interface RandomState {
@@ -73,7 +76,7 @@ export class Compilations {
 
 const ELEMENTS_PER_STEP = 1024;
 const STEPS_PER_CLOCK_READING = 256;
-const ONLY_DEVICE: Device = { index: 0, replica: 0, partition: 0 };
+const ONLY_DEVICE: Device = { index: 0, replica: 0, partition: 0, hasPeers: false };
 
 export class Context {
   readonly random: RandomState = { draws: new Map(), advance: 0n };
@@ -146,6 +149,11 @@ export class Context {
   call(computation: Computation, args: readonly Literal[]): Literal {
     const machine = new Machine(this);
     machine.enter(this.planOf(computation), args);
-    return machine.runAlone();
+    if (!this.device.hasPeers) return machine.runAlone();
+    machine.run(
+      (instr) =>
+        isCommunication(instr) && fail("cannot wait for other devices inside a reducer, comparator, map or scan"),
+    );
+    return machine.result!;
   }
 }

@@ -16,6 +16,28 @@ import { withContexts } from "./values.js";
 export type PermuteOpcode = "collective-permute" | "collective-permute-start";
 export type GroupOpcode = Exclude<keyof typeof collectiveOps, `${string}-${"id" | "done"}` | PermuteOpcode>;
 
+export type CommunicationOpcode = GroupOpcode | PermuteOpcode | "send" | "recv" | "recv-done";
+
+const COMMUNICATIONS: Readonly<Record<CommunicationOpcode, true>> = {
+  "all-reduce": true,
+  "all-reduce-start": true,
+  "all-gather": true,
+  "all-gather-start": true,
+  "reduce-scatter": true,
+  "all-to-all": true,
+  "ragged-all-to-all": true,
+  "collective-broadcast": true,
+  "collective-permute": true,
+  "collective-permute-start": true,
+  send: true,
+  recv: true,
+  "recv-done": true,
+};
+
+/** Whether an instruction passes data between devices. */
+export const isCommunication = (instr: Instruction): instr is Instruction<CommunicationOpcode> =>
+  Object.hasOwn(COMMUNICATIONS, instr.opcode) && instr.anyAttrs.is_host_transfer !== true;
+
 /** The operands of each member of a group, in the group's order. */
 export type Members = readonly (readonly Literal[])[];
 

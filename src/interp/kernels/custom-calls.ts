@@ -1,7 +1,7 @@
 import { ensure, fail, suggestion } from "../../ir/error.js";
 import { asArrayLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
 import { at } from "../../ir/lists.js";
-import { printShape, subshape } from "../../ir/shape.js";
+import { printShape, sameShape, subshape } from "../../ir/shape.js";
 import { mismatch } from "../arguments.js";
 import type { CustomCall } from "../context.js";
 import { inPrecisionOf } from "../map-elements.js";
@@ -14,8 +14,7 @@ const annotation: CustomCall = (operands, { shape }): Literal => inPrecisionOf(s
 const ANNOTATIONS = [
   "Sharding",
   "ShardingGroup",
-  "SPMDFullToShardShape",
-  "SPMDShardToFullShape",
+
   "LayoutConstraint",
   "annotate_device_placement",
   "MoveToHost",
@@ -27,8 +26,25 @@ const ANNOTATIONS = [
   "xla.sdy.PropagationBarrier",
 ];
 
+/** The edges of a `shard_map`, which change nothing only if it has one shard. */
+const SHARD_BOUNDARIES = [
+  "SPMDFullToShardShape",
+  "SPMDShardToFullShape",
+  "xla.sdy.GlobalToLocalShape",
+  "xla.sdy.LocalToGlobalShape",
+];
+
+const shardBoundary: CustomCall = (operands, instr) => {
+  ensure(
+    sameShape(oneOrMany(operands).shape, instr.shape),
+    () => "a manually sharded region runs only once it is partitioned; use a dump from after XLA's optimizations",
+  );
+  return oneOrMany(operands);
+};
+
 export const BUILT_IN_CUSTOM_CALLS: ReadonlyMap<string, CustomCall> = new Map([
   ...ANNOTATIONS.map((target): [string, CustomCall] => [target, annotation]),
+  ...SHARD_BOUNDARIES.map((target): [string, CustomCall] => [target, shardBoundary]),
   ["AllocateBuffer", (_, { shape }) => zeroLiteral(shape)],
   ["CreateBuffer", (_, { shape }) => zeroLiteral(shape)],
   [

@@ -92,14 +92,12 @@ export function sqrt(z: Complex): Complex {
 
 export const rsqrt = (z: Complex): Complex => divide(ONE, sqrt(z));
 
-/** exp(exponent · log base), with the steps rounded to the type as C rounds them. */
-export function power(base: Complex, exponent: Complex, bits = 128): Complex {
+export function power(base: Complex, exponent: Complex): Complex {
   if ((exponent.re === 0 && exponent.im === 0) || (base.re === 1 && base.im === 0)) return ONE;
   if (base.im === 0 && exponent.im === 0 && (base.re === 0 ? exponent.re > 0 : base.re === Infinity)) {
     return of(Math.abs(base.re) ** exponent.re, 0);
   }
-  const round = (z: Complex): Complex => (bits === 64 ? of(Math.fround(z.re), Math.fround(z.im)) : z);
-  return exp(round(multiply(exponent, round(log(base)))));
+  return exp(multiply(exponent, log(base)));
 }
 
 export const cbrt = (z: Complex): Complex => power(z, of(1 / 3, 0));

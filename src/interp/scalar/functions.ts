@@ -14,7 +14,7 @@ export interface Forms {
   readonly float?: (x: number, y: number) => number;
   /** In place of `float`. */
   readonly floatLoop?: LaneOp;
-  readonly complex?: (x: Complex, y: Complex, bits: number) => Complex;
+  readonly complex?: (x: Complex, y: Complex) => Complex;
 }
 
 const unsigned = (x: number, bits: number): number => (x << (32 - bits)) >>> (32 - bits);

@@ -29,7 +29,7 @@ function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp 
     if (!f) return undefined;
     return (count, out, x, y) => {
       for (let i = 0; i < count; i++) {
-        const { re, im } = f(complex.of(x[2 * i]!, x[2 * i + 1]!), complex.of(y[2 * i]!, y[2 * i + 1]!), bits);
+        const { re, im } = f(complex.of(x[2 * i]!, x[2 * i + 1]!), complex.of(y[2 * i]!, y[2 * i + 1]!));
         out[i * width] = re;
         if (width === 2) out[2 * i + 1] = im;
       }

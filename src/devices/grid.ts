@@ -1,0 +1,46 @@
+// How many devices a module runs on.
+import { deviceCount, type DeviceGrid } from "../analysis/replica-groups.js";
+import { ensure } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
+import type { Module } from "../ir/module.js";
+
+export const MAX_DEVICES = 2 ** 20;
+
+export interface GridOptions {
+  /** In place of the header's `replica_count`. */
+  readonly replicas?: number | undefined;
+  /** In place of the header's `num_partitions`. */
+  readonly partitions?: number | undefined;
+}
+
+const isSharded = (instr: Instruction): boolean =>
+  instr.annotations.sharding !== undefined || /\bxla\.sdy\./.test(instr.annotations.frontend_attributes ?? "");
+const knowsOfPartitions = (instr: Instruction): boolean =>
+  instr.opcode === "partition-id" ||
+  (instr.hasTrait("collective") && instr.anyAttrs.channel_id !== undefined && !instr.anyAttrs.is_host_transfer);
+
+/** Whether a module only says how it might be split, and is still one program on whole arrays. */
+export function isUnpartitioned(module: Module): boolean {
+  const all = module.computations.flatMap((computation) => computation.instructions());
+  return all.some(isSharded) && !all.some(knowsOfPartitions);
+}
+
+export function checkedGrid(replicaCount: number, partitionCount: number): DeviceGrid {
+  const grid = { replicaCount, partitionCount };
+  ensure(
+    [replicaCount, partitionCount].every((count) => Number.isInteger(count) && count >= 1) &&
+      deviceCount(grid) <= MAX_DEVICES,
+    () =>
+      `cannot run ${replicaCount} replicas of ${partitionCount} partitions: from 1 to ${MAX_DEVICES} devices are possible`,
+  );
+  return grid;
+}
+
+/** The options, or else the header. A module that is not yet partitioned has one partition. */
+export function gridOf(module: Module, { replicas, partitions }: GridOptions = {}): DeviceGrid {
+  const { replicaCount, partitionCount } = module.header;
+  return checkedGrid(
+    replicas ?? replicaCount,
+    partitions ?? (partitionCount > 1 && isUnpartitioned(module) ? 1 : partitionCount),
+  );
+}

@@ -1,0 +1,110 @@
+// Who meets whom at each instruction, worked out once for all devices.
+import { deviceCount, groupMode, idCount, idGroups, toDevices } from "../analysis/replica-groups.js";
+import type { DeviceGrid, GroupMode, Groups } from "../analysis/replica-groups.js";
+import { ensure, fail, plural } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
+import { at, isDistinct, range } from "../ir/lists.js";
+import type { GroupOpcode, PermuteOpcode } from "../interp/kernels/collectives.js";
+
+export type Collective = Instruction<GroupOpcode | PermuteOpcode>;
+
+export const isPermute = (instr: Instruction): instr is Instruction<PermuteOpcode> =>
+  instr.opcode === "collective-permute" || instr.opcode === "collective-permute-start";
+
+/** Devices that wait for each other. Equal groups are one object, whichever instructions name them. */
+export interface Group {
+  readonly members: readonly number[];
+  /** For a permute, the (source, target) pairs that connect the members. */
+  readonly pairs: Groups;
+}
+
+function checkedDevices(lists: Groups, mode: GroupMode, grid: DeviceGrid): Groups {
+  const count = idCount(mode, grid);
+  const noun = mode === "flattened-id" ? "device" : mode === "cross-partition" ? "partition" : "replica";
+  for (const id of lists.flat()) {
+    const flag = noun === "partition" ? "num_partitions or --partitions" : "replica_count or --replicas";
+    ensure(
+      id >= 0 && id < count,
+      () => `names ${noun} ${id}, but the run has ${plural(count, noun)}; ${flag} sets more`,
+    );
+  }
+  return toDevices(lists, mode, grid);
+}
+
+/** The sets of devices that pairs connect, directly or not. */
+function connect(pairs: Groups, count: number): Group[] {
+  const parents = range(count);
+  function rootOf(device: number): number {
+    let root = device;
+    while (parents[root] !== root) root = parents[root] = parents[parents[root]!]!;
+    return root;
+  }
+  for (const pair of pairs) parents[rootOf(at(pair, 0))] = rootOf(at(pair, 1));
+  const groups = parents.map((): { members: number[]; pairs: (readonly number[])[] } => ({ members: [], pairs: [] }));
+  for (const device of range(count)) at(groups, rootOf(device)).members.push(device);
+  for (const pair of pairs) at(groups, rootOf(at(pair, 0))).pairs.push(pair);
+  return groups.filter(({ members }) => members.length > 0);
+}
+
+const PAIRS = /\b_xla_send_recv_source_target_pairs\s*=\s*"?\{((?:\s*\{[^{}]*\}\s*,?)*)\s*\}/;
+
+export class GroupTable {
+  readonly #interned = new Map<string, Group>();
+  readonly #groups = new Map<Instruction, readonly (Group | undefined)[]>();
+  readonly #peers = new Map<Instruction, ReadonlyMap<number, number>>();
+
+  constructor(readonly grid: DeviceGrid) {}
+
+  /** Undefined if `replica_groups` leaves the device out. */
+  groupOf(instr: Collective, device: number): Group | undefined {
+    let byDevice = this.#groups.get(instr);
+    if (!byDevice) this.#groups.set(instr, (byDevice = this.#assign(instr)));
+    return byDevice[device];
+  }
+
+  /** The target of a device's send or the source of its recv, if it has one. */
+  peerOf(instr: Instruction<"send" | "recv">, device: number): number | undefined {
+    let peers = this.#peers.get(instr);
+    if (!peers) {
+      const [own, other] = instr.opcode === "send" ? [0, 1] : [1, 0];
+      const pairs = this.#pairsOf(instr);
+      this.#peers.set(instr, (peers = new Map(pairs.map((pair) => [at(pair, own), at(pair, other)]))));
+    }
+    return peers.get(device);
+  }
+
+  #assign(instr: Collective): (Group | undefined)[] {
+    const [{ grid }, mode] = [this, groupMode(instr.attrs)];
+    const groups = isPermute(instr)
+      ? connect(checkedDevices(instr.attrs.source_target_pairs, mode, grid), deviceCount(grid))
+      : checkedDevices(idGroups(instr.attrs, grid), mode, grid).map((members) => ({ members, pairs: [] }));
+    const byDevice = Array.from<Group | undefined>({ length: deviceCount(grid) });
+    for (const fresh of groups) {
+      const key = `${fresh.members.join()} ${fresh.pairs.join()}`;
+      const group = this.#interned.get(key) ?? fresh;
+      this.#interned.set(key, group);
+      for (const device of group.members) {
+        ensure(!byDevice[device], () => `device ${device} is in replica_groups twice`);
+        byDevice[device] = group;
+      }
+    }
+    return byDevice;
+  }
+
+  #pairsOf({ annotations, attrs }: Instruction<"send" | "recv">): Groups {
+    const text = PAIRS.exec(annotations.frontend_attributes ?? "")?.[1];
+    if (text === undefined) {
+      return deviceCount(this.grid) === 1
+        ? [[0, 0]]
+        : fail("needs the frontend attribute _xla_send_recv_source_target_pairs");
+    }
+    const pairs = Array.from(text.matchAll(/\{([^{}]*)\}/g), ([, ids = ""]) => ids.split(",").map(Number));
+    ensure(
+      pairs.every((pair) => pair.length === 2 && pair.every(Number.isInteger)) &&
+        [0, 1].every((end) => isDistinct(pairs.map((pair) => pair[end]))),
+      () => "_xla_send_recv_source_target_pairs must hold pairs in which no source or target repeats",
+    );
+    const acrossPartitions = (attrs.channel_id ?? 0) > 0 && this.grid.partitionCount > 1;
+    return checkedDevices(pairs, acrossPartitions ? "cross-partition" : "cross-replica", this.grid);
+  }
+}
