@@ -88,17 +88,27 @@ export function transposeContraction(b: Builder, node: Contraction, permutation:
 /** The point whose dimension `dims[i]` has `indices[i]`. */
 const placed = (dims: readonly number[], indices: Point): Point => pick(indices, invert(dims));
 
+/** One operand of a dot. */
+interface Side {
+  readonly input: Node;
+  readonly free: readonly number[];
+  /** Its batch, free and contracting dimensions. */
+  readonly order: readonly number[];
+  readonly isAcross: boolean;
+}
+
+function sideOf(input: Node, batch: readonly number[], depth: readonly number[]): Side {
+  const free = omit(range(input.dims.length), [...batch, ...depth]);
+  const isAcross = !depth.includes(input.dims.findLastIndex((size) => size > 1));
+  return { input, free, order: [...batch, ...free, ...depth], isAcross };
+}
+
 export const contractionLowerings: Lowerings<"dot" | "convolution"> = {
   dot({ b }, { dims, attrs, type: resultType }, inputs) {
     const type = sumType(resultType, inputs);
     const batches = attrs.lhs_batch_dims.length;
-    const side = (input: Node, batch: readonly number[], depth: readonly number[]) => {
-      const free = omit(range(input.dims.length), [...batch, ...depth]);
-      const isAcross = !depth.includes(input.dims.findLastIndex((size) => size > 1));
-      return { input, free, order: [...batch, ...free, ...depth], isAcross };
-    };
-    const lhs = side(inputs[0]!, attrs.lhs_batch_dims, attrs.lhs_contracting_dims);
-    const rhs = side(inputs[1]!, attrs.rhs_batch_dims, attrs.rhs_contracting_dims);
+    const lhs = sideOf(inputs[0]!, attrs.lhs_batch_dims, attrs.lhs_contracting_dims);
+    const rhs = sideOf(inputs[1]!, attrs.rhs_batch_dims, attrs.rhs_contracting_dims);
     const roles = dims.map((_, d): Role => (d < batches ? "batch" : d < batches + lhs.free.length ? "row" : "column"));
     return contract(b, {
       type,

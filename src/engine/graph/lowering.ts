@@ -8,7 +8,7 @@ export interface Context {
   readonly b: Builder;
   /** Lowers a computation that takes arrays into the current region, and gives the arrays in its result. */
   inline(computation: Computation, args: readonly Node[]): Node[];
-  scalarFunction(computation: Computation): ScalarFunction;
+  readonly scalarFunction: (computation: Computation) => ScalarFunction;
 }
 
 /** Lowers an instruction whose operands are arrays, none of them empty. Throws `UNSUPPORTED` to decline. */

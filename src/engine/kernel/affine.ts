@@ -121,7 +121,7 @@ export class Index implements Bounded {
       this.constant,
     );
     const carried = Math.floor(rest.min / divisor);
-    const sum = new Index(whole, carried).plus(rest.plus(-carried * divisor).quotient(divisor));
+    const sum = new Index(whole, carried).plus(quotientOf(rest.plus(-carried * divisor), divisor));
     return new Index(sum.summands, sum.constant, low, high);
   }
 
@@ -144,28 +144,28 @@ export class Index implements Bounded {
   within(size: number): Index {
     return new Index(this.summands, this.constant, Math.max(this.min, 0), Math.min(this.max, size - 1));
   }
+}
 
-  private quotient(divisor: number): Index {
-    // (16 i + j) / 64 is i / 4 when j is below 16.
-    for (const [, factor] of this.summands) {
-      if (factor <= 1 || divisor % factor !== 0) continue;
-      const [min, max] = boundsOf(
-        this.summands.filter(([, other]) => other % factor !== 0),
-        this.constant % factor,
-      );
-      if (min >= 0 && max < factor) return this.over(factor).over(divisor / factor);
-    }
-    const key = `(${this.key})/${divisor}`;
-    return Index.of({
-      kind: "quotient",
-      key,
-      loops: this.loops,
-      min: 0,
-      max: Math.floor(this.max / divisor),
-      dividend: this,
-      divisor,
-    });
+function quotientOf(dividend: Index, divisor: number): Index {
+  // (16 i + j) / 64 is i / 4 when j is below 16.
+  for (const [, factor] of dividend.summands) {
+    if (factor <= 1 || divisor % factor !== 0) continue;
+    const [min, max] = boundsOf(
+      dividend.summands.filter(([, other]) => other % factor !== 0),
+      dividend.constant % factor,
+    );
+    if (min >= 0 && max < factor) return dividend.over(factor).over(divisor / factor);
   }
+  const key = `(${dividend.key})/${divisor}`;
+  return Index.of({
+    kind: "quotient",
+    key,
+    loops: dividend.loops,
+    min: 0,
+    max: Math.floor(dividend.max / divisor),
+    dividend,
+    divisor,
+  });
 }
 
 /** One index for each dimension of an array. */

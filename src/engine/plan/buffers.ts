@@ -88,6 +88,7 @@ export class BufferPlan {
     return this.resultPlaces;
   }
 
+  /** A parameter or a literal gets its place when first asked for, so one that nothing reads takes no memory. */
   placeOf(node: Node): Place {
     let place = this.homes.get(node)?.place ?? this.permanent.get(node);
     if (!place) {
@@ -145,6 +146,7 @@ export class BufferPlan {
       if (step.kind === "stage") this.visitStage(step, period, region);
       else if (step.kind === "while") this.visitLoop(step, period, region);
       else {
+        for (const { node } of step.statement.operands) this.placeOf(node);
         const places = step.statement.results.map((result) => this.create(result, period));
         if (step.kind === "conditional") {
           step.statement.branches.forEach((branch, i) => {
@@ -166,6 +168,7 @@ export class BufferPlan {
       this.successors.set(place, body.results[i]!);
     });
     this.visitRegion(condition, step.condition);
+    this.placeOf(condition.results[0]!);
     this.visitRegion(body, step.body);
     this.deliver(body, places, period);
     places.forEach((place, i) => {
