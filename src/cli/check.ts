@@ -3,7 +3,7 @@ import type { Module } from "../ir/module.js";
 import type { Instrument } from "../rewrite/pipeline.js";
 import { checkInstrument, type CheckOptions, type Verdict } from "../tools/check.js";
 import { givenArguments } from "./arguments.js";
-import { note, warn } from "./diagnostics.js";
+import { note, warn, withRemedy } from "./diagnostics.js";
 import type { InputOptions } from "./input.js";
 import type { Pipeline } from "./pipeline.js";
 import type { RunOptions } from "./run-flags.js";
@@ -28,7 +28,7 @@ export async function startCheck(
     }),
     finish() {
       const unchecked = verdicts.filter(({ status }) => status === "unchecked");
-      for (const message of new Set(unchecked.map((verdict) => verdict.message))) warn(message);
+      for (const message of new Set(unchecked.map((verdict) => verdict.message))) warn(withRemedy(message));
       const changes = plural(verdicts.length, "change");
       if (verdicts.length === 0) note("check: no pass changed the module");
       else if (unchecked.length > 0) note(`check: ${unchecked.length} of ${changes} unchecked`);

@@ -15,9 +15,14 @@ export const paint = (color: keyof typeof COLORS, text: string, stream: NodeJS.W
 let isProgressShown = false;
 let lastProgress = performance.now();
 
-/** A line that the next one overwrites. Only a terminal shows it, and only once the work has taken a while. */
+/** As `showStage`, for frequent news: it shows only once the work has taken a while, and then ten times a second. */
 export function showProgress(text: string): void {
-  if (!process.stderr.isTTY || performance.now() - lastProgress < (isProgressShown ? 100 : 700)) return;
+  if (process.stderr.isTTY && performance.now() - lastProgress > (isProgressShown ? 100 : 700)) showStage(text);
+}
+
+/** A line that the next one overwrites, before work that may be long and cannot report. Only a terminal shows it. */
+export function showStage(text: string): void {
+  if (!process.stderr.isTTY) return;
   process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
   [isProgressShown, lastProgress] = [true, performance.now()];
 }
@@ -74,10 +79,30 @@ function excerpt(sourceLine: string, column: number): string {
   return `\n${lead}${shown}${tail}\n${" ".repeat(lead.length + column - 1 - start)}${paint("green", "^")}`;
 }
 
+/** The library knows no flags, so the one that lifts a limit is named here. */
+const REMEDIES: readonly (readonly [RegExp, string])[] = [
+  [/over the memory limit/, "--max-memory raises it"],
+  [/timed out/, "--timeout sets the limit"],
+  [/WebAssembly can address/, "--engine=interp has no such limit"],
+];
+
+export const withRemedy = (message: string): string =>
+  [message, ...REMEDIES.filter(([fault]) => fault.test(message)).map(([, remedy]) => remedy)].join("; ");
+
+/** How Node says that an input has outgrown it, and how we do. */
+const EXHAUSTION: readonly (readonly [RegExp, string])[] = [
+  [/^Invalid string length|^Cannot create a string/, "the output is over Node's limit of 512 MB on a text"],
+  [/^Maximum call stack/, "the module's calls nest deeper than Node's stack allows"],
+  [/allocation failed|could not allocate|Out of memory/i, "there is not enough memory"],
+];
+
+const exhaustion = (error: unknown): string | undefined =>
+  error instanceof Error ? EXHAUSTION.find(([symptom]) => symptom.test(error.message))?.[1] : undefined;
+
 function describe({ message, line, column = 1, sourceLine }: HloError, source: string | undefined): string {
   const isElsewhere = source !== undefined && source !== defaultSource.name;
   const place = line && (isElsewhere ? `${source}:${line}:${column}` : placeInDefaultSource(line, column));
-  const head = `${place || source ? paint("bold", `${place || source}: `) : ""}${paint("red", "error:")} ${message}`;
+  const head = `${place || source ? paint("bold", `${place || source}: `) : ""}${paint("red", "error:")} ${withRemedy(message)}`;
   return sourceLine ? head + excerpt(sourceLine, column) : head;
 }
 
@@ -95,7 +120,9 @@ export function reportFailure(error: unknown): void {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if (error instanceof HloError) {
     note([error, ...error.others].map((each) => describe(each, sources.get(error))).join("\n"));
-  } else if (error instanceof UsageError) note(`${paint("red", "error:")} ${error.message}`);
-  else if (systemReason(error)) note(`${paint("red", "error:")} ${systemReason(error)}`);
-  else throw error;
+  } else {
+    const reason = error instanceof UsageError ? error.message : (systemReason(error) ?? exhaustion(error));
+    if (reason === undefined) throw error;
+    note(`${paint("red", "error:")} ${reason}`);
+  }
 }
