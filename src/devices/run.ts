@@ -23,6 +23,7 @@ export interface Suspension {
 
 /** A run of a module on simulated devices. It is made suspended, before its first instruction. */
 export class DeviceRun {
+  readonly deviceCount: number;
   #cluster: Cluster | undefined;
   #state: DeviceRun["state"] = "suspended";
   #outcomes: readonly (Literal | HloError)[] = [];
@@ -31,6 +32,7 @@ export class DeviceRun {
 
   private constructor(cluster: Cluster) {
     this.#cluster = cluster;
+    this.deviceCount = cluster.machines.length;
   }
 
   /** `args` has a list for each device, and device `replica * partitions + partition` gets its own. */

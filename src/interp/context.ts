@@ -26,6 +26,7 @@ export type Observer = (
   operands: readonly Literal[],
   result: Literal,
   stack: readonly Caller[],
+  device: number,
 ) => void;
 
 /** How to run a module. */

@@ -210,7 +210,7 @@ export class Machine {
 
   #report(instr: Instruction, operands: readonly Literal[], result: Literal): void {
     try {
-      this.observe?.(instr, operands, result, this.#callers);
+      this.observe?.(instr, operands, result, this.#callers, this.context.device.index);
     } catch (error) {
       throw (this.#observerError = error);
     }

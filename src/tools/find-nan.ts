@@ -16,6 +16,8 @@ import { coordinatesOf, entriesOf, leavesIn, summarize, type Summary } from "./s
 export interface FindOptions extends EvaluateOptions {
   /** The default is NaN alone. */
   readonly kinds?: readonly ("nan" | "inf")[] | undefined;
+  /** @internal Runs the module in place of `evaluate`, as on several devices. */
+  readonly evaluate?: (options: EvaluateOptions) => Literal;
 }
 
 /** The part of an operand that an element was computed from. */
@@ -195,8 +197,8 @@ export function findNonFinite(module: Module, args: readonly Literal[], options:
   const { kinds = ["nan"] } = options;
   let inherited: Finding | undefined;
   let nanConstant: Finding | undefined;
-  const observe: Observer = (instr, operands, result, callers) => {
-    options.observe?.(instr, operands, result, callers);
+  const observe: Observer = (instr, operands, result, callers, device) => {
+    options.observe?.(instr, operands, result, callers, device);
     const execution = { instr, operands, result, callers };
     const finding = onlyPassesOn(instr) ? undefined : search(module, execution, kinds, operands);
     if (finding) throw new Found(finding);
@@ -208,7 +210,8 @@ export function findNonFinite(module: Module, args: readonly Literal[], options:
     if (letsIn && (nanConstant || instr.opcode === "parameter")) inherited = search(module, execution, ["nan"], []);
   };
   try {
-    const result = evaluate(module, args, { ...options, observe });
+    const settings = { ...options, observe };
+    const result = options.evaluate?.(settings) ?? evaluate(module, args, settings);
     return { finding: undefined, result, inherited: holds(result, "nan") ? (inherited ?? nanConstant) : undefined };
   } catch (error) {
     if (error instanceof Found) return { finding: error.finding };

@@ -9,6 +9,7 @@ import { findNonFinite } from "../../tools/find-nan.js";
 import { precisionReport } from "../../tools/precision-report.js";
 import { tracer, type TraceRow } from "../../tools/trace.js";
 import { argumentsFor, readValueFile } from "../arguments.js";
+import { addDeviceOptions, needsDevices, type DeviceFlags } from "../device-flags.js";
 import { note, UsageError } from "../diagnostics.js";
 import { execute, type EngineOptions } from "../execute.js";
 import { positiveWholeNumber, regularExpression } from "../flags.js";
@@ -20,7 +21,7 @@ import { ensureWritable, formatPath, writeResult, type ResultOptions } from "../
 import { addRunOptions, runSettingsOf } from "../run-flags.js";
 import { formatFinding, formatOutputErrors, formatPrecisionReport, formatTraceRow } from "../run-reports.js";
 
-interface Options extends InputOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions {
+interface Options extends InputOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, DeviceFlags {
   readonly expect?: string;
   readonly findNan?: boolean;
   readonly findInf?: boolean;
@@ -111,6 +112,25 @@ async function runBoth(
   if (tolerance) ensureNoMismatch(outputs, tolerance);
 }
 
+async function runMany(module: Module, other: string | undefined, options: Options): Promise<void> {
+  if (options.precisionReport || options.profile) {
+    throw new UsageError("--precision-report and --profile need a module that runs on one device");
+  }
+  const { comparePasses } = options;
+  const changed =
+    comparePasses === undefined
+      ? undefined
+      : await transform(cloneModule(module), comparePasses, "--compare-passes", options);
+  const { runOnDevices } = await import("../run-devices.js");
+  const pair = await runOnDevices(module, other ? await load(other, options) : changed, options);
+  if (!pair) return;
+  const tolerance = givenTolerance(options) ?? (options.expect ? EXPECT_TOLERANCE : undefined);
+  const outputs = compareResults(pair.got, pair.want, tolerance);
+  if (!options.json) print(formatOutputErrors(outputs, tolerance ? "out of tolerance" : "differ"));
+  else if (!options.traffic && !options.trace) printJSON({ outputs });
+  if (tolerance) ensureNoMismatch(outputs, tolerance);
+}
+
 const ONE_RUN_ONLY = ["output", "expect", "findNan", "findInf", "trace"] as const;
 
 async function run(file: string, other: string | undefined, options: Options): Promise<void> {
@@ -119,6 +139,7 @@ async function run(file: string, other: string | undefined, options: Options): P
     throw new UsageError("two files are only compared; the other flags given need a single file");
   }
   const module = await load(file, options);
+  if (needsDevices(module, options)) return runMany(module, other, options);
   const args = await argumentsFor(module, options);
   if (other || options.comparePasses !== undefined) return runBoth(module, args, other, options);
   if (!options.precisionReport) return runOne(module, args, options);
@@ -157,5 +178,5 @@ export function defineCommand(command: Command): void {
         "comparePasses",
       ]),
     );
-  addInputOptions(addInstrumentOptions(addPassOptions(command))).action(run);
+  addInputOptions(addInstrumentOptions(addPassOptions(addDeviceOptions(command)))).action(run);
 }
