@@ -13,6 +13,24 @@ const importNodeModules = {
   },
 };
 
+// The page that `view` writes holds its script and style sheet inline, so they enter the library as text.
+const inlinePage = {
+  name: "inline-page",
+  setup({ onResolve, onLoad }) {
+    const bundle = async (file) => {
+      const entryPoints = [`src/tools/view/page/${file}`];
+      const { outputFiles } = await build({ entryPoints, bundle: true, minify: true, format: "esm", write: false });
+      // esbuild escapes a closing tag, but the start of a comment also changes how HTML reads a script.
+      return outputFiles[0].text.replaceAll("<!--", "\\x3c!--");
+    };
+    onResolve({ filter: /^hlo-opt:page$/ }, () => ({ path: "page", namespace: "page" }));
+    onLoad({ filter: /./, namespace: "page" }, async () => ({
+      contents: JSON.stringify({ script: await bundle("main.ts"), style: await bundle("style.css") }),
+      loader: "json",
+    }));
+  },
+};
+
 rmSync("dist", { recursive: true, force: true });
 await build({
   entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts", cli: "src/cli/main.ts" },
@@ -24,7 +42,7 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["vitest"],
-  plugins: [importNodeModules],
+  external: ["vitest", "@viz-js/viz"],
+  plugins: [importNodeModules, inlinePage],
   logLevel: "warning",
 });

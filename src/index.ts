@@ -35,6 +35,9 @@ export { applyRules, rule, type Rule } from "./rewrite/rule.js";
 
 // Tools
 export { checkPasses, type CheckOptions, type Verdict } from "./tools/check.js";
+export { diffModules, type Difference, type DiffOptions } from "./tools/diff/index.js";
+export { moduleStats, type Stats, type StatsOptions } from "./tools/stats.js";
+export { viewModule, type ViewOptions } from "./tools/view/index.js";
 export { extractModule, type ExtractOptions } from "./tools/extract.js";
 
 // The graph

@@ -5,12 +5,12 @@ import { at } from "../ir/lists.js";
 import { arraysOf, bytesOf, sameLiteral, type Literal } from "../ir/literal.js";
 import { identicalShape } from "../ir/shape.js";
 
-function mix(hash: number, value: number): number {
+export function mix(hash: number, value: number): number {
   const product = Math.imul(hash ^ value, 0x9e3779b1);
   return product ^ (product >>> 15);
 }
 
-function hashText(text: string): number {
+export function hashText(text: string): number {
   let hash = text.length;
   for (let i = 0; i < text.length; i++) hash = mix(hash, text.charCodeAt(i));
   return hash;
@@ -18,7 +18,7 @@ function hashText(text: string): number {
 
 const literalHashes = new WeakMap<Literal, number>();
 
-function hashLiteral(literal: Literal): number {
+export function hashLiteral(literal: Literal): number {
   let hash = literalHashes.get(literal);
   if (hash !== undefined) return hash;
   hash = 1;

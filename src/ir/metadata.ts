@@ -41,3 +41,9 @@ export function sourcePositionOf(module: Module, instr: Instruction): SourcePosi
     functionName: functionName && unescapeString(functionName),
   };
 }
+
+/** `file:line`, or the file alone if the line is unknown. */
+export function describeSource(module: Module, instr: Instruction): string | undefined {
+  const position = sourcePositionOf(module, instr);
+  return position && (position.line > 0 ? `${position.file}:${position.line}` : position.file);
+}

@@ -1,3 +1,4 @@
+import { continuesAsync } from "../analysis/cost.js";
 import { Computation } from "../ir/computation.js";
 import { copyComputation, copyInstructions } from "../ir/copy.js";
 import { ensure } from "../ir/error.js";
@@ -69,7 +70,7 @@ function copyCone(target: Instruction, depth: number): Computation {
 }
 
 const isAsyncLink = (operand: Instruction, user: Instruction): boolean =>
-  operand.hasTrait("async") && user.hasTrait("async") && /-(update|done)$/.test(user.opcode);
+  operand.hasTrait("async") && continuesAsync(user);
 
 const hasNoValue = (instr: Instruction): boolean =>
   instr.opcode === "parameter" || (instr.opcode === "constant" && !instr.attrs.literal);

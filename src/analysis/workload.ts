@@ -1,0 +1,91 @@
+// How often each instruction runs in one run of a module, and what that adds up to.
+import type { Computation } from "../ir/computation.js";
+import type { Instruction } from "../ir/instruction.js";
+import { calleesFirst, type Module } from "../ir/module.js";
+import { bytesMovedBy, flopsOf, runsCallees } from "./cost.js";
+import { tripCount } from "./trip-count.js";
+
+export interface Cost {
+  readonly flops: number;
+  readonly bytes: number;
+}
+
+/** Unlike `*`, it gives no NaN where nested loops have overflowed to infinity. */
+const times = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : a * b);
+
+/** A loop of unknown length counts as one trip, and a conditional as its costliest branch. */
+export class Workload {
+  /** The computations that the entry reaches, callees first. */
+  readonly computations: readonly Computation[];
+  readonly #perRun = new Map<Computation, Cost>();
+  readonly #trips = new Map<Instruction, number | undefined>();
+  /** Runs of each computation, and how many of those are outside any fusion. */
+  readonly #runs = new Map<Computation, { all: number; unfused: number }>();
+  readonly #flopsPerRun = (graph: Computation): number => this.#perRun.get(graph)?.flops ?? 0;
+
+  constructor(module: Module) {
+    this.computations = calleesFirst([module.entry]);
+    for (const graph of this.computations) if (graph !== module.entry) this.#perRun.set(graph, this.#price(graph));
+    this.#runs.set(module.entry, { all: 1, unfused: 1 });
+    for (const graph of this.computations.toReversed()) {
+      const outer = this.#runs.get(graph);
+      if (!outer) continue;
+      for (const site of graph.callSites()) {
+        for (const [callee, count] of this.#callsOf(site)) {
+          const { all = 0, unfused = 0 } = this.#runs.get(callee) ?? {};
+          const added = site.opcode === "fusion" ? 0 : times(outer.unfused, count);
+          this.#runs.set(callee, { all: all + times(outer.all, count), unfused: unfused + added });
+        }
+      }
+    }
+  }
+
+  /** 0 for a reducer or a comparator, whose work belongs to the instruction that applies it. */
+  runsOf(graph: Computation): number {
+    return this.#runs.get(graph)?.all ?? 0;
+  }
+
+  /** Over all its runs, without the computations that it runs. In a fusion, FLOPs fall inside and bytes outside. */
+  costOf(instr: Instruction): Cost {
+    const runs = this.#runs.get(instr.parent);
+    if (!runs) return { flops: 0, bytes: 0 };
+    return {
+      flops: times(runs.all, flopsOf(instr, this.#flopsPerRun)),
+      bytes: runs.unfused === 0 ? 0 : times(runs.unfused, bytesMovedBy(instr)),
+    };
+  }
+
+  tripsOf(loop: Instruction<"while">): number | undefined {
+    if (!this.#trips.has(loop)) this.#trips.set(loop, tripCount(loop));
+    return this.#trips.get(loop);
+  }
+
+  #price(graph: Computation): Cost {
+    let [flops, bytes] = [0, 0];
+    for (const instr of graph.instructions()) {
+      flops += flopsOf(instr, this.#flopsPerRun);
+      bytes += bytesMovedBy(instr);
+      for (const [callee, count] of this.#callsOf(instr)) {
+        flops += times(count, this.#flopsPerRun(callee));
+        if (instr.opcode !== "fusion") bytes += times(count, this.#perRun.get(callee)?.bytes ?? 0);
+      }
+    }
+    return { flops, bytes };
+  }
+
+  /** How often one run of `site` runs each callee. */
+  #callsOf(site: Instruction): [Computation, number][] {
+    if (site.opcode === "while") {
+      const trips = this.tripsOf(site) ?? 1;
+      return [
+        [site.attrs.condition, trips + 1],
+        [site.attrs.body, trips],
+      ];
+    }
+    if (site.opcode !== "conditional") return runsCallees(site) ? site.callees.map((callee) => [callee, 1]) : [];
+    const excess = (a: Cost | undefined, b: Cost | undefined): number =>
+      a && b ? a.flops - b.flops || a.bytes - b.bytes : 0;
+    const costliest = site.callees.toSorted((a, b) => excess(this.#perRun.get(b), this.#perRun.get(a)));
+    return costliest.slice(0, 1).map((branch) => [branch, 1]);
+  }
+}

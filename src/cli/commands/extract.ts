@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { printModule } from "../../ir/print/module.js";
+import { extractModule } from "../../tools/extract.js";
+import { wholeNumber } from "../flags.js";
+import { addInputOptions, readModule, type InputOptions } from "../input.js";
+import { writeOutput } from "../output.js";
+
+interface Options extends InputOptions {
+  readonly depth?: number;
+  readonly output?: string;
+}
+
+export function defineCommand(command: Command): void {
+  command
+    .argument("<file>", "an HLO text file, or - for stdin")
+    .argument("<name>", "an instruction or a computation")
+    .option("--depth <n>", "levels of operands to keep; the rest become parameters (default: all)", wholeNumber)
+    .option("-o, --output <file>", "write here instead of to stdout");
+  addInputOptions(command).action(async (file: string, name: string, options: Options) => {
+    writeOutput(options.output, printModule(extractModule(await readModule(file, options), name, options)));
+  });
+}

@@ -1,0 +1,97 @@
+import { Option, type Command } from "commander";
+import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
+import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
+import { paint } from "../diagnostics.js";
+import { positiveWholeNumber } from "../flags.js";
+import { addInputOptions, readModule, type InputOptions } from "../input.js";
+import { formatTable, print, printJSON } from "../output.js";
+
+interface Options extends InputOptions {
+  readonly by: Grouping;
+  readonly top?: number;
+  readonly json?: boolean;
+}
+
+const USUAL_ROWS = 20;
+const KEY_WIDTH = 80;
+
+/** The end of a path or an op_name says most. */
+const clipKey = (key: string): string =>
+  clip(key.length > KEY_WIDTH ? `…${key.slice(1 - KEY_WIDTH)}` : key, KEY_WIDTH) || "(none)";
+
+function table(headings: readonly string[], rows: readonly string[][], alignment: string, limit: number): string[] {
+  if (rows.length === 0) return [];
+  const text = formatTable([headings, ...rows.slice(0, limit)], alignment);
+  const rest = rows.length > limit ? `\n… and ${formatCount(rows.length - limit)} more; --top lists more` : "";
+  return [text.replace(/.*/, (heading) => paint("bold", heading, process.stdout)) + rest];
+}
+
+function formatSummary(stats: Stats): string {
+  const { name, instructions, computations, peak } = stats;
+  const rows = [
+    ["module", name],
+    ["instructions", formatCount(instructions)],
+    ["computations", formatCount(computations)],
+    ["FLOPs", formatFlops(stats.flops)],
+    ["bytes moved", formatBytes(stats.bytesMoved)],
+    ...(stats.collectives.length > 0 ? [["collective volume", formatBytes(stats.collectiveBytes)]] : []),
+    ["parameters", formatBytes(stats.parameterBytes)],
+    ["constants", formatBytes(stats.constantBytes)],
+    ["outputs", formatBytes(stats.outputBytes)],
+    ["peak memory", `${formatBytes(peak.bytes)}, at %${peak.instruction}`],
+  ];
+  const caveats = caveatsOf(stats).map((text) => paint("yellow", clip(text, 400), process.stdout));
+  return [formatTable(rows, "ll"), ...caveats].join("\n");
+}
+
+function formatStats(stats: Stats, { by, top }: Options): string {
+  const limit = top ?? USUAL_ROWS;
+  const hasTraffic = stats.collectives.length > 0;
+  const groups = stats.groups.map((group) => [
+    clipKey(group.key),
+    formatCount(group.instructions),
+    formatFlops(group.flops),
+    formatShare(group.flops, stats.flops),
+    formatBytes(group.bytesMoved),
+    formatShare(group.bytesMoved, stats.bytesMoved),
+    group.collectiveBytes > 0 ? formatBytes(group.collectiveBytes) : "",
+  ]);
+  const buffers = stats.peak.buffers.map(({ instruction, index, opcode, shape, bytes, opName }) => [
+    `%${instruction}${index.length > 0 ? `{${index.join()}}` : ""}`,
+    formatBytes(bytes),
+    shape,
+    opcode,
+    opName ? clipKey(opName) : "",
+  ]);
+  const collectives = stats.collectives.map(({ opcode, runs, bytes }) => [
+    opcode,
+    formatCount(runs),
+    formatBytes(bytes),
+  ]);
+  const loops = stats.loops.map(({ instruction, tripCount }) => [
+    `%${instruction}`,
+    tripCount === null ? "unknown" : formatCount(tripCount),
+  ]);
+  const headings = [by, "count", "FLOPs", "", "bytes moved", "", hasTraffic ? "collective" : ""];
+  return [
+    formatSummary(stats),
+    // There are few opcodes, and the ones that cost nothing have counts too.
+    ...table(headings, groups, "lrrrrrr", by === "opcode" ? (top ?? Infinity) : limit),
+    ...table(["largest at the peak", "size", "shape", "opcode", "op_name"], buffers, "lrlll", limit),
+    ...table(["collective", "runs", "volume"], collectives, "lrr", limit),
+    ...table(["loop", "trips"], loops, "lr", limit),
+  ].join("\n\n");
+}
+
+export function defineCommand(command: Command): void {
+  command
+    .argument("<file>", "an HLO text file, or - for stdin")
+    .addOption(new Option("--by <key>", "what to group costs by").choices(GROUPINGS).default("opcode"))
+    .option("--top <n>", "rows to show in each table", positiveWholeNumber)
+    .option("--json", "print the figures as JSON");
+  addInputOptions(command).action(async (file: string, options: Options) => {
+    const stats = moduleStats(await readModule(file, options), { by: options.by, buffers: options.top });
+    if (options.json) printJSON(stats);
+    else print(formatStats(stats, options));
+  });
+}

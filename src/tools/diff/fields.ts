@@ -1,0 +1,132 @@
+// What is compared, as named pieces of text. Names, operands and callees are not among them.
+import { hashLiteral } from "../../analysis/equivalence.js";
+import type { Attribute } from "../../ir/attributes.js";
+import { byteWidth } from "../../ir/element-type.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { at, range } from "../../ir/lists.js";
+import { bytesOf, sameLiteral, type Literal } from "../../ir/literal.js";
+import { describeSource, opNameOf } from "../../ir/metadata.js";
+import type { Module } from "../../ir/module.js";
+import { printAttributeValue } from "../../ir/print/attributes.js";
+import { printElement, printValues } from "../../ir/print/literal.js";
+import { elementCount, identicalShape, printShapeWithLayout, sameShape, type Shape } from "../../ir/shape.js";
+
+/** One way in which a thing differs. A side is absent if it does not have the field. */
+export interface Change {
+  /** `opcode`, `shape`, `constant`, `operand 1`, `sharding`, an attribute's name, and so on. */
+  readonly field: string;
+  readonly before: string | undefined;
+  readonly after: string | undefined;
+}
+
+export type Fields = readonly (readonly [name: string, text: string | undefined])[];
+
+export function compareFields(before: Fields, after: Fields): Change[] {
+  const [old, current] = [new Map(before), new Map(after)];
+  return [...new Set([...old.keys(), ...current.keys()])]
+    .map((field) => ({ field, before: old.get(field), after: current.get(field) }))
+    .filter((change) => change.before !== change.after);
+}
+
+export const namesCallees = ({ syntax }: Attribute): boolean => syntax.startsWith("computation");
+
+function attributeText(instr: Instruction, name: string, attribute: Attribute): string | undefined {
+  const value = instr.anyAttrs[name];
+  if (value === undefined || namesCallees(attribute)) return undefined;
+  // The printer rounds a float, and keeps whichever spelling the groups came in.
+  if (attribute.syntax === "float") return JSON.stringify(value);
+  if (attribute.syntax === "replicaGroups") return printAttributeValue(attribute, { ...value, spelling: undefined });
+  return printAttributeValue(attribute, value);
+}
+
+/** A constant's value is left to `compareConstants`. */
+export function instructionFields(instr: Instruction): Fields {
+  const fields: [string, string | undefined][] = [
+    ["opcode", instr.opcode],
+    ["shape", printShapeWithLayout(instr.shape)],
+  ];
+  if (instr.opcode !== "constant") {
+    for (const [name, attribute] of instr.op.attributes) {
+      fields.push([name === "opcode" ? "unknown opcode" : name, attributeText(instr, name, attribute)]);
+    }
+  }
+  const { sharding, frontend_attributes, backend_config } = instr.annotations;
+  if (sharding) fields.push(["sharding", sharding]);
+  if (frontend_attributes) fields.push(["frontend_attributes", frontend_attributes]);
+  if (backend_config) fields.push(["backend_config", backend_config]);
+  return fields;
+}
+
+export const metadataFields = (module: Module, instr: Instruction): Fields => [
+  ["op_name", opNameOf(instr)],
+  ["source", describeSource(module, instr)],
+];
+
+export function headerFields({ header }: Module): Fields {
+  const aliases = header.aliases.map(
+    ({ outputIndex, parameter, parameterIndex, kind }) =>
+      [`input_output_alias {${outputIndex.join()}}`, `(${parameter}, {${parameterIndex.join()}}, ${kind})`] as const,
+  );
+  return [
+    ["is_scheduled", String(header.isScheduled)],
+    ["replica_count", String(header.replicaCount)],
+    ["num_partitions", String(header.partitionCount)],
+    ...aliases,
+    ...header.otherFields,
+  ];
+}
+
+/** How `entry_computation_layout` differs, where the instruction's own shape does not already say so. */
+export function compareEntryLayouts(before: Module, after: Module): Change[] {
+  const slots = ({ header, entry }: Module): (readonly [Shape | undefined, Shape])[] => [
+    [header.entryLayout.result, entry.root.shape],
+    ...entry.parameters.map(({ shape }, i) => [header.entryLayout.parameters[i], shape] as const),
+  ];
+  const others = slots(after);
+  return slots(before).flatMap(([declared, own], i) => {
+    const [otherDeclared, otherOwn] = others[i] ?? [];
+    if (!declared || !otherDeclared || !otherOwn) return [];
+    if (identicalShape(declared, otherDeclared) || !identicalShape(own, otherOwn)) return [];
+    const field = `entry_computation_layout of ${i === 0 ? "the result" : `parameter ${i - 1}`}`;
+    return [{ field, before: printShapeWithLayout(declared), after: printShapeWithLayout(otherDeclared) }];
+  });
+}
+
+export const hashConstant = (instr: Instruction): number =>
+  instr.opcode === "constant" && instr.attrs.literal ? hashLiteral(instr.attrs.literal) : 0;
+
+const SHOWN_ELEMENTS = 10;
+
+const isLong = (literal: Literal): boolean => elementCount(literal.shape) > SHOWN_ELEMENTS;
+
+function summarize(literal: Literal | undefined): string {
+  if (!literal) return "{...}";
+  if (literal.kind !== "array" || !isLong(literal)) return printValues(literal);
+  const first = range(SHOWN_ELEMENTS).map((i) => printElement(literal, i));
+  return `{${first.join(", ")}, …}`;
+}
+
+function indexOf(offset: number, dims: readonly number[]): number[] {
+  const index = [...dims];
+  for (let d = dims.length - 1, rest = offset; d >= 0; d--) {
+    index[d] = rest % at(dims, d);
+    rest = Math.floor(rest / at(dims, d));
+  }
+  return index;
+}
+
+/** Compares bit for bit. Of two long arrays it shows the first element that differs. */
+export function compareConstants(before: Instruction, after: Instruction): Change[] {
+  if (before.opcode !== "constant" || after.opcode !== "constant") return [];
+  const [a, b] = [before.attrs.literal, after.attrs.literal];
+  if (a === b || (a && b && sameLiteral(a, b))) return [];
+  if (a?.kind === "array" && b?.kind === "array" && isLong(a) && sameShape(a.shape, b.shape)) {
+    const [x, y] = [bytesOf(a), bytesOf(b)];
+    const offset = Math.floor(x.findIndex((byte, i) => byte !== y[i]) / byteWidth(a.shape.type));
+    const field = `constant[${indexOf(offset, a.shape.dims).join()}]`;
+    return [{ field, before: printElement(a, offset), after: printElement(b, offset) }];
+  }
+  const change = { field: "constant", before: summarize(a), after: summarize(b) };
+  // The same values in another type or shape are a change of shape alone.
+  return change.before === change.after && !sameShape(before.shape, after.shape) ? [] : [change];
+}

@@ -1,0 +1,60 @@
+// One self-contained page. Its script reads the module's text with the library's own parser.
+import { script, style } from "hlo-opt:page";
+import { cloneModule } from "../../ir/copy.js";
+import type { Module } from "../../ir/module.js";
+import { printModule } from "../../ir/print/module.js";
+import { runPasses } from "../../passes/registry.js";
+import type { Instrument } from "../../rewrite/pipeline.js";
+import { findInstruction } from "../lookup.js";
+import type { ViewOptions } from "./index.js";
+import { DEFAULT_DEPTH } from "./neighbourhood.js";
+import { encodeDelta, type PageData, type Step } from "./page-data.js";
+
+const linesOf = (module: Module): string[] => printModule(module, { largeConstants: false }).trimEnd().split("\n");
+
+function recordSteps(original: Module, options: ViewOptions): Step[] {
+  let lines = linesOf(original);
+  const steps: Step[] = [{ title: "input", delta: lines, instructions: original.instructionCount }];
+  if (options.passes === undefined) return steps;
+  const record: Instrument = ({ name: title }, module, run) => {
+    const { version } = module;
+    run();
+    const instructions = module.instructionCount;
+    if (module.version === version) return void steps.push({ title, instructions });
+    const before = lines;
+    lines = linesOf(module);
+    steps.push({ title, delta: encodeDelta(before, lines), instructions });
+  };
+  runPasses(cloneModule(original), options.passes, {
+    ...options,
+    instruments: [record, ...(options.instruments ?? [])],
+  });
+  return steps;
+}
+
+const POLICY =
+  "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval'; style-src 'unsafe-inline'; img-src data:";
+
+export function renderPage(module: Module, options: ViewOptions): string {
+  module.settleNames();
+  const { around, depth = DEFAULT_DEPTH } = options;
+  const selected = (around === undefined ? module.entry.root : findInstruction(module, around)).name;
+  const data: PageData = { steps: recordSteps(module, options), selected, depth };
+  // The module's text enters the page here alone, and with no "<" it cannot end its element.
+  const json = JSON.stringify(data).replaceAll("<", "\\u003c");
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>hlo-opt</title>
+<link rel="icon" href="data:,">
+<style>${style}</style>
+<body>
+<noscript>This page needs JavaScript.</noscript>
+<script id="data" type="application/json">${json}</script>
+<script type="module">${script}</script>
+</body>
+</html>
+`;
+}
