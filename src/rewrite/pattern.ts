@@ -33,7 +33,12 @@ export class Pattern<in out K extends Opcode, out C extends object> {
 
   /** Matches only where `test` holds. */
   where(test: (instr: Instruction<K>) => boolean): Pattern<K, C> {
-    const match: Matcher = (instr, bound, next) => this.match(instr, bound, () => test(instr as never) && next());
+    return this.guarded(test as never);
+  }
+
+  /** @internal `where`, for code that is generic in the opcode. */
+  guarded(test: (instr: Instruction) => boolean): Pattern<K, C> {
+    const match: Matcher = (instr, bound, next) => this.match(instr, bound, () => test(instr) && next());
     return new Pattern(this.opcodes, match, this.operands);
   }
 

@@ -23,10 +23,8 @@ const unary = (
     },
   });
 
-const transcendental = defineOp({
-  ...unary(INEXACT),
-  attrs: { result_accuracy: maybe(required("resultAccuracy")) },
-});
+const accuracy = { result_accuracy: maybe(required("resultAccuracy")) };
+const transcendental: InferredOp<readonly ["x"], typeof accuracy, false> = { ...unary(INEXACT), attrs: accuracy };
 
 function join(lhs: ArrayShape, rhs: ArrayShape): ArrayShape {
   if (lhs === rhs) return lhs;

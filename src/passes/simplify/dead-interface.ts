@@ -15,6 +15,16 @@ function isFlexible(site: Instruction): boolean {
 export const canChangeSignature = (graph: Computation): boolean =>
   graph.callerCount > 0 && graph.callers().every(isFlexible);
 
+/** Removes all parameters but `kept`, which close ranks. The others must be unused. */
+export function keepParameters(graph: Computation, kept: readonly number[]): void {
+  const [{ parameters }, numbers] = [graph, new Map(kept.map((old, number) => [old, number]))];
+  parameters.forEach((parameter, old) => {
+    const number = numbers.get(old);
+    if (number === undefined) graph.remove(parameter);
+    else if (number !== old) graph.rebuild(parameter, { attrs: { number } });
+  });
+}
+
 /** The computation must be one whose signature can change. */
 export function dropDeadParameters(graph: Computation): void {
   const { parameters } = graph;
@@ -24,10 +34,7 @@ export function dropDeadParameters(graph: Computation): void {
   if (graph.callers().some((site) => site.operands.length !== parameters.length)) return;
 
   const kept = parameters.flatMap((parameter, i) => (isNeeded(parameter) ? [i] : []));
-  for (const parameter of parameters) if (!isNeeded(parameter)) graph.remove(parameter);
-  pick(parameters, kept).forEach((parameter, number) => {
-    if (parameter.attrs.number !== number) graph.rebuild(parameter, { attrs: { number } });
-  });
+  keepParameters(graph, kept);
   const dropped = graph.callers().map((site) => {
     const operands = operandsOf(site);
     site.parent.rebuild(site, { operands: pick(operands, kept) });

@@ -1,6 +1,24 @@
 import type { AnyPassFactory } from "../../rewrite/pass.js";
+import { algsimp } from "./algsimp/index.js";
+import { constantFolding } from "./constant-folding.js";
 import { cse } from "./cse.js";
 import { dce } from "./dce.js";
+import { optimize } from "./optimize.js";
+import { reshapeMover } from "./reshape-mover.js";
+import { simplifySorts } from "./simplify-sorts.js";
+import { transposeFolding } from "./transpose-folding.js";
 import { tupleSimplifier } from "./tuple-simplifier.js";
+import { zeroSizedHloElimination } from "./zero-sized-hlo-elimination.js";
 
-export const simplifyPasses: readonly AnyPassFactory[] = [cse, dce, tupleSimplifier];
+export const simplifyPasses: readonly AnyPassFactory[] = [
+  optimize,
+  algsimp,
+  constantFolding,
+  cse,
+  dce,
+  tupleSimplifier,
+  reshapeMover,
+  transposeFolding,
+  simplifySorts,
+  zeroSizedHloElimination,
+];

@@ -1,5 +1,8 @@
 import type { Computation } from "../../ir/computation.js";
+import { HloError } from "../../ir/error.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import type { Module } from "../../ir/module.js";
+import { applyRules, type Rule } from "../../rewrite/rule.js";
 import { canChangeSignature, dropDeadParameters } from "./dead-interface.js";
 
 /** An async op wraps exactly one instruction, and a backend matches a custom fusion by its form. */
@@ -31,5 +34,30 @@ export function sweep(module: Module, settings: object, edit: (graph: Computatio
     seen.set(graph, latest);
     // XLA refuses a fusion with an unused parameter.
     if (graph.version !== before && graph.callers().some((site) => site.opcode === "fusion")) dropDeadParameters(graph);
+  }
+}
+
+/** Applies `rules` in a `sweep`. A computation is left as it stands once an ill-shaped instruction stops a rule. */
+export function sweepRules(module: Module, settings: object, rules: readonly Rule[]): void {
+  sweep(module, settings, (graph) => {
+    try {
+      applyRules(graph, rules);
+    } catch (error) {
+      if (!(error instanceof HloError) || graph.instructions().every(isWellShaped)) throw error;
+    }
+  });
+}
+
+function isWellShaped(instr: Instruction): boolean {
+  try {
+    instr.op.resultShape(
+      operandsOf(instr).map(({ shape }) => shape),
+      instr.anyAttrs,
+      instr.shape,
+    );
+    return true;
+  } catch (error) {
+    if (error instanceof HloError) return false;
+    throw error;
   }
 }

@@ -2,8 +2,8 @@ import type { Instruction } from "../../ir/instruction.js";
 import { sameShape } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { anyOp, op } from "../../rewrite/pattern.js";
-import { applyRules, rule } from "../../rewrite/rule.js";
-import { sweep } from "./sweep.js";
+import { rule } from "../../rewrite/rule.js";
+import { sweepRules } from "./sweep.js";
 
 /** The tuple that `element` is element `index` of. */
 const sourceOf = (element: Instruction | undefined, index: number): Instruction | undefined =>
@@ -27,5 +27,5 @@ export const tupleSimplifier = definePass({
   name: "tuple-simplifier",
   summary: "Bypass tuples that are built only to be taken apart, or taken apart only to be built again.",
   rules: tupleRules,
-  run: (module, settings) => sweep(module, settings, (graph) => applyRules(graph, tupleRules)),
+  run: (module, settings) => sweepRules(module, settings, tupleRules),
 });

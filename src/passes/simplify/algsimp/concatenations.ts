@@ -1,0 +1,141 @@
+// Concatenations.
+import type { Emit } from "../../../ir/computation.js";
+import type { Instruction } from "../../../ir/instruction.js";
+import { at, sum } from "../../../ir/lists.js";
+import { rule } from "../../../rewrite/rule.js";
+import { sliceOf, span } from "./build.js";
+import { anyOp, isPlain, op, type Topic } from "./match.js";
+import { isUniform, resized, sameValue, scalarIn } from "./uniform.js";
+
+type Concatenate = Instruction<"concatenate">;
+
+/** A slice of a shared concatenation becomes one of its own only if that is short. */
+const FEW_PARTS = 8;
+const CONCATENATE = anyOp("concatenate");
+const axisOf = (concatenate: Concatenate): number => at(concatenate.attrs.dimensions, 0);
+
+function joined(emit: Emit, parts: readonly Instruction[], axis: number): Instruction | undefined {
+  const [first, ...rest] = parts;
+  return first && rest.length > 0 ? emit("concatenate", [first, ...rest], { dimensions: [axis] }) : first;
+}
+
+const knownStarts = new WeakMap<Concatenate, number[]>();
+
+/** The operand that holds a position on the axis, and where that operand starts. Each of many slices may ask. */
+function locate(concatenate: Concatenate, position: number): { index: number; start: number } {
+  let starts = knownStarts.get(concatenate);
+  if (!starts) {
+    let end = 0;
+    starts = concatenate.operands.map(
+      ({ dims }) => (end += at(dims, axisOf(concatenate))) - at(dims, axisOf(concatenate)),
+    );
+    knownStarts.set(concatenate, starts);
+  }
+  let [index, limit] = [0, starts.length];
+  while (limit - index > 1) {
+    const middle = (index + limit) >> 1;
+    if (at(starts, middle) <= position) index = middle;
+    else limit = middle;
+  }
+  return { index, start: at(starts, index) };
+}
+
+/** Whether `part` is a concatenation that can melt into its one user, `whole`. */
+const meltsInto = (part: Instruction, whole: Instruction | undefined): part is Concatenate =>
+  part.opcode === "concatenate" &&
+  whole?.opcode === "concatenate" &&
+  part.hasOneUse &&
+  axisOf(part) === axisOf(whole) &&
+  isPlain(part) &&
+  isPlain(whole);
+
+/** The outermost of a nest takes all the leaves at once; level by level would be quadratic. */
+function flatten({ root }: { root: Concatenate }, emit: Emit): Instruction | undefined {
+  if (!root.operands.some((part) => meltsInto(part, root))) return undefined;
+  if (root.hasOneUse && meltsInto(root, root.users()[0])) return undefined;
+  const leaves: Instruction[] = [];
+  const pending = root.operands.toReversed();
+  for (let part = pending.pop(); part; part = pending.pop()) {
+    if (meltsInto(part, root)) for (const inner of part.operands.toReversed()) pending.push(inner);
+    else leaves.push(part);
+  }
+  return joined(emit, leaves, axisOf(root));
+}
+
+/** Whether `b` goes on where `a` stops. */
+function continues(a: Instruction | undefined, b: Instruction, axis: number): boolean {
+  if (a?.opcode !== "slice" || b.opcode !== "slice")
+    return a !== undefined && isUniform(a) && isUniform(b) && sameValue(a, b);
+  if (a.operands[0] !== b.operands[0] || !isPlain(a) || !isPlain(b)) return false;
+  return a.attrs.slice.every(({ start, stride }, d) => {
+    const next = at(b.attrs.slice, d);
+    return next.stride === stride && next.start === (d === axis ? start + at(a.dims, d) * stride : start);
+  });
+}
+
+/** Neighbouring slices of one array become one slice, and neighbouring runs of one value one run. */
+function joinNeighbours({ root }: { root: Concatenate }, emit: Emit): Instruction | undefined {
+  const axis = axisOf(root);
+  const runs: Instruction[][] = [];
+  for (const part of root.operands) {
+    const run = runs.at(-1);
+    if (run && continues(run.at(-1), part, axis)) run.push(part);
+    else runs.push([part]);
+  }
+  // A longer piece pays only if it frees one of the shorter ones, or the concatenation.
+  const pays = (run: Instruction[]): boolean =>
+    run.length > 1 && (runs.length === 1 || run.some((part) => part.hasOneUse));
+  if (!runs.some(pays)) return undefined;
+  const parts = runs.flatMap((run) => {
+    if (!pays(run)) return run;
+    const [first, last] = [at(run, 0), at(run, run.length - 1)];
+    if (first.opcode !== "slice" || last.opcode !== "slice") {
+      return resized(emit, first, first.dims.with(axis, sum(run.map(({ dims }) => at(dims, axis)))));
+    }
+    const { limit } = at(last.attrs.slice, axis);
+    return sliceOf(emit, first.operands[0], first.attrs.slice.with(axis, { ...at(first.attrs.slice, axis), limit }));
+  });
+  return joined(emit, parts, axis);
+}
+
+const exact = [
+  rule("concatenate-one", op("concatenate", "x"), ({ x }) => x),
+  rule("concatenate-empty", CONCATENATE, ({ root }, emit) => {
+    const parts = root.operands.filter(({ dims }) => dims[axisOf(root)] !== 0);
+    return parts.length < root.operands.length && joined(emit, parts, axisOf(root));
+  }),
+  rule("flatten-concatenates", CONCATENATE, flatten),
+  rule("concatenate-neighbours", CONCATENATE, joinNeighbours),
+  rule("concatenate-is-pad", CONCATENATE, ({ root }, emit) => {
+    const { operands } = root;
+    const place = operands.findIndex((part) => !isUniform(part));
+    const [x, fill] = [operands[place], operands.find(isUniform)];
+    const isFill = (part: Instruction, i: number): boolean =>
+      i === place || (fill !== undefined && part.opcode === "broadcast" && isUniform(part) && sameValue(part, fill));
+    if (!x || !fill || !operands.every(isFill)) return false;
+    const axis = axisOf(root);
+    const low = sum(operands.slice(0, place).map(({ dims }) => at(dims, axis)));
+    const edges = { low, high: at(root.dims, axis) - low - at(x.dims, axis), interior: 0 };
+    const padding = root.dims.map((_, d) => (d === axis ? edges : { low: 0, high: 0, interior: 0 }));
+    return emit("pad", [x, scalarIn(emit, fill)], { padding });
+  }),
+  rule("slice-of-concatenate", op("slice", CONCATENATE.as("whole")), ({ root, whole }, emit) => {
+    const axis = axisOf(whole);
+    const { start, stride } = at(root.attrs.slice, axis);
+    const limit = start + (at(root.dims, axis) - 1) * stride + 1;
+    if (limit <= start) return false;
+    const [first, last] = [locate(whole, start), locate(whole, limit - 1)];
+    const count = last.index - first.index + 1;
+    const endsOnSeam = limit === last.start + at(at(whole.operands, last.index).dims, axis);
+    const takesWholeParts = start === first.start && endsOnSeam && stride === 1 && count <= FEW_PARTS;
+    const isOnlyCut = root.dims.every((size, d) => d === axis || size === whole.dims[d]);
+    if (count === whole.operands.length || !(count === 1 || whole.hasOneUse || (takesWholeParts && isOnlyCut)))
+      return false;
+    const rest = joined(emit, whole.operands.slice(first.index, last.index + 1), axis);
+    return (
+      rest && sliceOf(emit, rest, root.attrs.slice.with(axis, { ...span(start - first.start, limit - start), stride }))
+    );
+  }),
+];
+
+export const concatenations: Topic = { exact, inexact: [] };

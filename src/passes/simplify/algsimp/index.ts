@@ -1,0 +1,57 @@
+import { option } from "../../../rewrite/options.js";
+import { definePass } from "../../../rewrite/pass.js";
+import type { Rule } from "../../../rewrite/rule.js";
+import { sweepRules } from "../sweep.js";
+import { tupleRules } from "../tuple-simplifier.js";
+import { emptyRules } from "../zero-sized-hlo-elimination.js";
+import { arithmetic } from "./arithmetic.js";
+import { broadcasts } from "./broadcasts.js";
+import { concatenations } from "./concatenations.js";
+import { contractions } from "./contractions.js";
+import { conversions } from "./conversions.js";
+import { indexing } from "./indexing.js";
+import { layoutRules } from "./layouts.js";
+import { logic } from "./logic.js";
+import { order } from "./order.js";
+import { powers } from "./powers.js";
+import { reductions } from "./reductions.js";
+import { reshapes } from "./reshapes.js";
+import { slices } from "./slices.js";
+import { values } from "./values.js";
+
+// Earlier rules win, so those that remove an instruction come before those that move one.
+const topics = [
+  values,
+  arithmetic,
+  powers,
+  logic,
+  order,
+  conversions,
+  reshapes,
+  slices,
+  concatenations,
+  indexing,
+  reductions,
+  contractions,
+  broadcasts,
+];
+const exactRules = [...tupleRules, ...emptyRules, ...topics.flatMap((topic) => topic.exact)];
+const allRules = [...exactRules, ...topics.flatMap((topic) => topic.inexact)];
+
+const byStage = (rules: readonly Rule[]): Record<"scheduled" | "unscheduled", readonly Rule[]> => ({
+  scheduled: rules,
+  unscheduled: [...rules, ...layoutRules],
+});
+const [exactly, freely] = [byStage(exactRules), byStage(allRules)];
+
+export const algsimp = definePass({
+  name: "algsimp",
+  summary: "Simplify by algebraic identities.",
+  options: { exact: option.flag("apply only the rules that change no result") },
+  exact: ({ exact }) => exact,
+  rules: freely.unscheduled,
+  run(module, settings) {
+    const rules = settings.exact ? exactly : freely;
+    sweepRules(module, settings, module.header.isScheduled ? rules.scheduled : rules.unscheduled);
+  },
+});

@@ -1,0 +1,156 @@
+// Reads and writes at computed positions. A start is clamped so that its window fits, and every rule keeps that.
+import type { Emit } from "../../../ir/computation.js";
+import { broadcastTo, reshapeTo, scalar } from "../../../ir/emit.js";
+import { operandsOf, type Instruction } from "../../../ir/instruction.js";
+import { at, pick, sameList } from "../../../ir/lists.js";
+import { scalarAt } from "../../../ir/literal.js";
+import { elementCount } from "../../../ir/shape.js";
+import { rule, type Rule } from "../../../rewrite/rule.js";
+import { sliceOf, span } from "./build.js";
+import { combinersOf } from "./combiners.js";
+import { complete } from "./dimensions.js";
+import { anyOp, isPlain, ofIntegers, ofRounded, op, usedOnce, type Topic } from "./match.js";
+import { isUniform, literalIn, numberOf, resized, scalarIn, valueOf } from "./uniform.js";
+
+type Windowed = Instruction<"dynamic-slice" | "dynamic-update-slice">;
+
+const firstStart = (instr: Windowed): number => (instr.opcode === "dynamic-slice" ? 1 : 2);
+const startsOf = (instr: Windowed): Instruction[] => operandsOf(instr).slice(firstStart(instr));
+const sizesOf = (instr: Windowed): readonly number[] =>
+  (instr.opcode === "dynamic-slice" ? instr : instr.operands[1]).dims;
+/** Old modules give all the starts in one vector. */
+const hasScalarStarts = (instr: Windowed): boolean => startsOf(instr).every(({ dims }) => dims.length === 0);
+const clamp = (start: number, room: number): number => Math.min(Math.max(start, 0), room);
+
+/** Where the window starts in each dimension: a number if that is known. */
+function cornerOf(instr: Windowed): (number | Instruction)[] {
+  return startsOf(instr).map((start, d) => {
+    const room = at(instr.operands[0].dims, d) - at(sizesOf(instr), d);
+    return room === 0 ? 0 : valueOf(start) === undefined ? start : clamp(numberOf(start), room);
+  });
+}
+const knownCorner = (instr: Windowed): readonly number[] | undefined =>
+  complete(cornerOf(instr).map((start) => (typeof start === "number" ? start : undefined)));
+const sameWindow = (a: Windowed, b: Windowed): boolean =>
+  sameList(sizesOf(a), sizesOf(b)) && sameList(cornerOf(a), cornerOf(b));
+
+const READ = anyOp("dynamic-slice").where(hasScalarStarts);
+const WRITE = anyOp("dynamic-update-slice").where(hasScalarStarts);
+const isWrite = (instr: Instruction): instr is Instruction<"dynamic-update-slice"> =>
+  instr.opcode === "dynamic-update-slice" && isPlain(instr) && hasScalarStarts(instr);
+
+/** A gather with one constant index reads one window. */
+function gatherIsSlice(
+  { root, x, indices }: { root: Instruction<"gather">; x: Instruction; indices: Instruction },
+  emit: Emit,
+): Instruction | undefined {
+  const { start_index_map: map, slice_sizes: sizes, operand_batching_dims: batching } = root.attrs;
+  if (elementCount(indices.shape) !== map.length || batching.length > 0 || sizes.includes(0)) return undefined;
+  const table = literalIn(indices);
+  const index = complete(map.map((_, i) => (table ? scalarAt(table, i) : valueOf(indices))));
+  if (!index || map.length === 0) return undefined;
+  const slice = sizes.map((size, d) => span(clamp(Number(index[map.indexOf(d)] ?? 0), at(x.dims, d) - size), size));
+  return reshapeTo(emit, sliceOf(emit, x, slice), root.dims);
+}
+
+/** Adding an array that is zero outside a few places touches only those places. */
+const sparseSums = (domain: string, holds: (instr: Instruction) => boolean): Rule[] => [
+  rule(`${domain}-add-window`, op("add", "x", WRITE.where(usedOnce).as("write")).where(holds), ({ x, write }, emit) => {
+    const [zeros, update, ...starts] = write.operands;
+    if (numberOf(zeros) !== 0 || !zeros.hasOneUse) return false;
+    const window = emit("dynamic-slice", [x, ...starts], { dynamic_slice_sizes: update.dims });
+    return emit("dynamic-update-slice", [x, emit("add", [window, update]), ...starts]);
+  }),
+  rule(
+    `${domain}-add-scatter`,
+    op("add", "x", op("scatter", "zeros", "indices", "updates").where(usedOnce).as("scatter")).where(holds),
+    ({ x, zeros, indices, updates, scatter }, emit) =>
+      numberOf(zeros) === 0 &&
+      combinersOf(scatter)?.[0] === "add" &&
+      emit("scatter", [x, indices, updates], scatter.attrs),
+  ),
+];
+
+const exact = [
+  rule(
+    "read-all",
+    anyOp("dynamic-slice"),
+    ({ root }) => sameList(root.dims, root.operands[0].dims) && root.operands[0],
+  ),
+  rule(
+    "read-uniform",
+    anyOp("dynamic-slice", "gather"),
+    ({ root }, emit) => isUniform(root.operands[0]) && resized(emit, root.operands[0], root.dims),
+  ),
+  rule("read-at-constant", READ, ({ root }, emit) => {
+    const corner = knownCorner(root);
+    return (
+      corner &&
+      sliceOf(
+        emit,
+        root.operands[0],
+        corner.map((start, d) => span(start, at(root.dims, d))),
+      )
+    );
+  }),
+  rule("read-what-was-written", READ, ({ root }) => {
+    const [write] = root.operands;
+    return isWrite(write) && sameWindow(root, write) && write.operands[1];
+  }),
+  rule("read-of-broadcast", READ, ({ root }, emit) => {
+    const [spread, ...starts] = root.operands;
+    if (spread.opcode !== "broadcast" || !isPlain(spread)) return false;
+    const [[x], { dimensions }] = [spread.operands, spread.attrs];
+    const sizes = pick(root.dims, dimensions);
+    if (sameList(sizes, x.dims)) return broadcastTo(emit, x, root.dims, dimensions);
+    if (!spread.hasOneUse) return false;
+    const window = emit("dynamic-slice", [x, ...pick(starts, dimensions)], { dynamic_slice_sizes: sizes });
+    return broadcastTo(emit, window, root.dims, dimensions);
+  }),
+  // A window that spans a dimension starts at 0, whatever was computed for it.
+  rule(
+    "start-of-full-dimension",
+    anyOp("dynamic-slice", "dynamic-update-slice").where(hasScalarStarts),
+    ({ root }, emit) => {
+      const [starts, corner] = [startsOf(root), cornerOf(root)];
+      const isMoot = (start: Instruction, d: number): boolean =>
+        corner[d] === 0 && valueOf(start) === undefined && start.operands.length > 0 && start.hasOneUse;
+      if (!starts.some(isMoot)) return false;
+      const simpler = starts.map((start, d) => (isMoot(start, d) ? scalar(emit, start.type, 0) : start));
+      return root.parent.clone(root, { operands: [...operandsOf(root).slice(0, firstStart(root)), ...simpler] });
+    },
+  ),
+
+  rule(
+    "write-all",
+    anyOp("dynamic-update-slice"),
+    ({ root }) => sameList(root.dims, root.operands[1].dims) && root.operands[1],
+  ),
+  rule("write-what-was-read", WRITE, ({ root }) => {
+    const [x, read] = root.operands;
+    const isRead = read.opcode === "dynamic-slice" && read.operands[0] === x && isPlain(read) && hasScalarStarts(read);
+    return isRead && sameWindow(root, read) && x;
+  }),
+  rule("overwrite", WRITE, ({ root }, emit) => {
+    const [earlier, ...rest] = root.operands;
+    return (
+      isWrite(earlier) && sameWindow(root, earlier) && emit("dynamic-update-slice", [earlier.operands[0], ...rest])
+    );
+  }),
+  rule("write-is-pad", WRITE, ({ root }, emit) => {
+    const [[fill, update], corner] = [root.operands, knownCorner(root)];
+    if (!corner || !isUniform(fill)) return false;
+    const padding = corner.map((low, d) => ({ low, high: at(root.dims, d) - low - at(update.dims, d), interior: 0 }));
+    return emit("pad", [update, scalarIn(emit, fill)], { padding });
+  }),
+
+  rule(
+    "gather-from-one",
+    op("gather", "x", "indices"),
+    ({ root, x }, emit) => elementCount(x.shape) === 1 && broadcastTo(emit, reshapeTo(emit, x, []), root.dims),
+  ),
+  rule("gather-is-slice", op("gather", "x", "indices"), gatherIsSlice),
+  ...sparseSums("integer", ofIntegers),
+];
+
+export const indexing: Topic = { exact, inexact: sparseSums("float", ofRounded) };

@@ -1,0 +1,66 @@
+// Bitwise logic and selection.
+import { convertTo, splat } from "../../../ir/emit.js";
+import type { Instruction } from "../../../ir/instruction.js";
+import { sameList } from "../../../ir/lists.js";
+import { rule } from "../../../rewrite/rule.js";
+import { ofDiscrete, ofPreds, op, such, usedOnce, type Topic } from "./match.js";
+import { isAllOnes, isUniform, ONE, PLUS_ZERO, sameValue, ZERO } from "./uniform.js";
+
+const ALL_ONES = such(isAllOnes);
+const choosesPerElement = ({ operands, dims }: Instruction<"select">): boolean => sameList(operands[0].dims, dims);
+const choosesPreds = (select: Instruction<"select">): boolean => ofPreds(select) && choosesPerElement(select);
+
+const exact = [
+  rule("double-not", op("not", op("not", "x")), ({ x }) => x),
+  rule("and-or-self", op(["and", "or"], "x", "x"), ({ x }) => x),
+  rule("and-ones", op("and", "x", ALL_ONES), ({ x }) => x),
+  rule("and-zero", op("and", "x", ZERO.as("zero")), ({ zero }) => zero),
+  rule("or-ones", op("or", "x", ALL_ONES.as("ones")), ({ ones }) => ones),
+  rule("or-xor-zero", op(["or", "xor"], "x", ZERO), ({ x }) => x),
+  rule("xor-ones", op("xor", "x", ALL_ONES), ({ x }, emit) => emit("not", [x])),
+  rule("xor-self", op("xor", "x", "x"), ({ root }, emit) => splat(emit, root.shape, 0)),
+  rule("xor-twice", op("xor", op("xor", "x", "y"), "y"), ({ x }) => x),
+  rule("and-complement", op("and", "x", op("not", "x")), ({ root }, emit) => splat(emit, root.shape, 0)),
+  rule("or-complement", op("or", "x", op("not", "x")), ({ root }, emit) => splat(emit, root.shape, -1)),
+  // x & (x & y) = x & y, and x & (x | y) = x.
+  rule("absorb", op(["and", "or"], op(["and", "or"], "x", "y").as("inner"), "x"), ({ root, inner, x }) =>
+    root.opcode === inner.opcode ? inner : x,
+  ),
+  rule(
+    "de-morgan",
+    op(["and", "or"], op("not", "x").where(usedOnce), op("not", "y").where(usedOnce)),
+    ({ root, x, y }, emit) => emit("not", [emit(root.opcode === "and" ? "or" : "and", [x, y])]),
+  ),
+
+  rule("select-true", op("select", ONE, "x", "y"), ({ x }) => x),
+  rule("select-false", op("select", ZERO, "x", "y"), ({ y }) => y),
+  rule(
+    "select-same",
+    op("select", "p", "x", "y"),
+    ({ x, y }) => (x === y || (isUniform(x) && isUniform(y) && sameValue(x, y))) && x,
+  ),
+  rule("select-not", op("select", op("not", "p"), "x", "y"), ({ p, x, y }, emit) => emit("select", [p, y, x])),
+  rule("select-again-if-true", op("select", "p", op("select", "p", "x", "unreached"), "y"), ({ p, x, y }, emit) =>
+    emit("select", [p, x, y]),
+  ),
+  rule("select-again-if-false", op("select", "p", "x", op("select", "p", "unreached", "y")), ({ p, x, y }, emit) =>
+    emit("select", [p, x, y]),
+  ),
+  rule("select-is-and", op("select", "p", "x", ZERO).where(choosesPreds), ({ p, x }, emit) => emit("and", [p, x])),
+  rule("select-is-or", op("select", "p", ONE, "y").where(choosesPreds), ({ p, y }, emit) => emit("or", [p, y])),
+  rule("select-is-not", op("select", "p", ZERO, ONE).where(choosesPreds), ({ p }, emit) => emit("not", [p])),
+  rule("select-is-convert", op("select", "p", ONE, PLUS_ZERO).where(choosesPerElement), ({ root, p }, emit) =>
+    convertTo(emit, p, root.type),
+  ),
+  // Where the two are equal, either will do.
+  rule(
+    "select-if-equal",
+    op("select", op("compare", "a", "b").as("test"), "x", "y").where(ofDiscrete),
+    ({ test, a, b, x, y }) => {
+      const { direction } = test.attrs;
+      return ((a === x && b === y) || (a === y && b === x)) && (direction === "EQ" ? y : direction === "NE" && x);
+    },
+  ),
+];
+
+export const logic: Topic = { exact, inexact: [] };

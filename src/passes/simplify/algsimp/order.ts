@@ -1,0 +1,194 @@
+// Comparisons, minima, maxima and clamps.
+import type { Emit } from "../../../ir/computation.js";
+import { broadcastTo, splat } from "../../../ir/emit.js";
+import type { Instruction } from "../../../ir/instruction.js";
+import type { Scalar } from "../../../ir/literal.js";
+import type { Attrs } from "../../../ir/ops/index.js";
+import { op as mixedOp } from "../../../rewrite/pattern.js";
+import { rule } from "../../../rewrite/rule.js";
+import { boundsOf, isNonNegative, type Bounds } from "./bounds.js";
+import {
+  anyOp,
+  isPlain,
+  ofDiscrete,
+  ofFloats,
+  ofIntegers,
+  ofPreds,
+  ofReals,
+  op,
+  such,
+  usedOnce,
+  type Topic,
+} from "./match.js";
+import { equal, isGreatest, isLeast, numberOf, PLUS_ZERO, valueOf } from "./uniform.js";
+
+type Direction = Attrs<"compare">["direction"];
+type Compare = Instruction<"compare">;
+
+const MIRRORED: Record<Direction, Direction> = { EQ: "EQ", NE: "NE", LT: "GT", LE: "GE", GT: "LT", GE: "LE" };
+const NEGATED: Record<Direction, Direction> = { EQ: "NE", NE: "EQ", LT: "GE", LE: "GT", GT: "LE", GE: "LT" };
+const HOLDS: Record<Direction, (a: Scalar, b: Scalar) => boolean> = {
+  EQ: (a, b) => equal(a, b),
+  NE: (a, b) => !equal(a, b),
+  LT: (a, b) => a < b,
+  LE: (a, b) => a <= b,
+  GT: (a, b) => a > b,
+  GE: (a, b) => a >= b,
+};
+
+const KNOWN = such((instr) => valueOf(instr) !== undefined);
+const comparesDiscrete = ({ operands }: Compare): boolean => ofDiscrete(operands[0]);
+/** It compares real numbers by value, not by their bits. */
+const comparesValues = ({ operands, attrs }: Compare): boolean => ofReals(operands[0]) && attrs.type !== "TOTALORDER";
+const COMPARE = anyOp("compare").where(comparesValues);
+
+/** `a < b`, and the same read as `b > a`. */
+function readingsOf({ operands: [a, b], attrs: { direction } }: Compare): [Instruction, Direction, Instruction][] {
+  return [
+    [a, direction, b],
+    [b, MIRRORED[direction], a],
+  ];
+}
+
+/** The answer, if it is the same for all values within the bounds. */
+function decide(direction: Direction, [aLow, aHigh]: Bounds, [bLow, bHigh]: Bounds): boolean | undefined {
+  const isEquality = direction === "EQ" || direction === "NE";
+  if (isEquality && aLow <= bHigh && bLow <= aHigh && (aLow < aHigh || bLow < bHigh)) return undefined;
+  const verdict = HOLDS[direction](aLow, bHigh);
+  return verdict === HOLDS[direction](aHigh, bLow) ? verdict : undefined;
+}
+
+/** An array whose every element is one of two known values, as a pred decides. */
+function asChoice(x: Instruction): { predicate: Instruction; values: (Scalar | undefined)[] } | undefined {
+  if (ofPreds(x)) return { predicate: x, values: [1, 0] };
+  if (x.opcode === "convert" && ofPreds(x.operands[0]) && isPlain(x))
+    return { predicate: x.operands[0], values: [1, 0] };
+  if (x.opcode !== "select" || !isPlain(x)) return undefined;
+  return { predicate: x.operands[0], values: x.operands.slice(1).map(valueOf) };
+}
+
+function compareChoice({ root }: { root: Compare }, emit: Emit): Instruction | undefined {
+  for (const [x, direction, c] of readingsOf(root)) {
+    const bound = valueOf(c);
+    const choice = bound === undefined ? undefined : asChoice(x);
+    const [ifTrue, ifFalse] = choice?.values ?? [];
+    if (bound === undefined || !choice || ifTrue === undefined || ifFalse === undefined) continue;
+    const verdict = HOLDS[direction](ifTrue, bound);
+    if (verdict === HOLDS[direction](ifFalse, bound)) return splat(emit, root.shape, Number(verdict));
+    const answer = verdict ? choice.predicate : emit("not", [choice.predicate]);
+    return answer.dims.length === 0 ? broadcastTo(emit, answer, root.dims) : answer;
+  }
+}
+
+/** max(a, b) > a just when b > a, and never is max(a, b) < a. Likewise for min. */
+function compareWithExtremum({ root }: { root: Compare }, emit: Emit): Instruction | undefined {
+  for (const [extremum, direction, a] of readingsOf(root)) {
+    if ((extremum.opcode !== "maximum" && extremum.opcode !== "minimum") || !isPlain(extremum)) continue;
+    const [lhs, rhs] = extremum.operands;
+    const beyond = extremum.opcode === "maximum" ? "GT" : "LT";
+    if (lhs !== a && rhs !== a) continue;
+    if (direction === beyond) return emit("compare", [lhs === a ? rhs : lhs, a], { direction });
+    if (direction === MIRRORED[beyond]) return splat(emit, root.shape, 0);
+  }
+}
+
+/** Whether `p` holding makes `q` hold, where both bound one value from the same side. */
+function implies(p: Compare, q: Compare): boolean {
+  return readingsOf(p).some(([x, direction, c]) =>
+    readingsOf(q).some(([y, other, d]) => {
+      if (x !== y || direction !== other || direction === "EQ" || direction === "NE") return false;
+      const [tight, loose] = [valueOf(c), valueOf(d)];
+      return tight !== undefined && loose !== undefined && (direction[0] === "L" ? tight <= loose : tight >= loose);
+    }),
+  );
+}
+
+const isAtMost = (a: Instruction, b: Instruction): boolean => boundsOf(a)[1] <= boundsOf(b)[0];
+const hasFullSize = (x: Instruction, root: Instruction): boolean => x.dims.length === root.dims.length;
+
+const exact = [
+  rule("compare-self", op("compare", "x", "x").where(comparesDiscrete), ({ root }, emit) =>
+    splat(emit, root.shape, Number(HOLDS[root.attrs.direction](0, 0))),
+  ),
+  rule("compare-by-bounds", op("compare", "x", "y").where(comparesDiscrete), ({ root, x, y }, emit) => {
+    const verdict = decide(root.attrs.direction, boundsOf(x), boundsOf(y));
+    return verdict !== undefined && splat(emit, root.shape, Number(verdict));
+  }),
+  rule(
+    "non-negative-below-zero",
+    COMPARE,
+    ({ root }, emit) =>
+      readingsOf(root).some(
+        ([x, direction, c]) => direction === "LT" && numberOf(c) <= 0 && ofFloats(x) && isNonNegative(x),
+      ) && splat(emit, root.shape, 0),
+  ),
+  rule("compare-choice", COMPARE, compareChoice),
+  rule("compare-with-extremum", COMPARE, compareWithExtremum),
+  rule("not-of-compare", op("not", op("compare", "x", "y").where(usedOnce).as("test")), ({ test, x, y }, emit) => {
+    const { direction, type } = test.attrs;
+    // With a NaN, x < y and x ≥ y are both false.
+    const isTotal = ofDiscrete(x) || type === "TOTALORDER" || direction === "EQ" || direction === "NE";
+    return isTotal && emit("compare", [x, y], { direction: NEGATED[direction], type });
+  }),
+  rule(
+    "implied-comparison",
+    op(["and", "or"], COMPARE.as("p"), COMPARE.as("q")),
+    ({ root, p, q }) => implies(p, q) && (root.opcode === "and" ? p : q),
+  ),
+
+  rule("extremum-of-self", op(["minimum", "maximum"], "x", "x"), ({ x }) => x),
+  // An infinity is the same in every precision.
+  rule("maximum-with-least", mixedOp("maximum", "x", such(isLeast).as("c")), ({ x, c }) => isNeutralFor(c, x) && x),
+  rule(
+    "minimum-with-greatest",
+    mixedOp("minimum", "x", such(isGreatest).as("c")),
+    ({ x, c }) => isNeutralFor(c, x) && x,
+  ),
+  rule(
+    "extremum-twice",
+    op(["minimum", "maximum"], op(["minimum", "maximum"], "x", "y").as("inner"), "x").where(ofReals),
+    ({ root, inner }) => root.opcode === inner.opcode && inner,
+  ),
+  rule(
+    "extremum-by-bounds",
+    op(["minimum", "maximum"], "x", "y").where(ofDiscrete),
+    ({ root, x, y }) => isAtMost(x, y) && (root.opcode === "minimum" ? x : y),
+  ),
+  rule("maximum-of-non-negative", op("maximum", PLUS_ZERO, such(isNonNegative).as("x")), ({ x }) => x),
+  rule(
+    "minimum-of-maximum",
+    op("minimum", op("maximum", "x", KNOWN.as("low")).where(usedOnce), KNOWN.as("high")).where(ofReals),
+    ({ low, x, high }, emit) => emit("clamp", [low, x, high]),
+  ),
+  rule(
+    "maximum-of-minimum",
+    op("maximum", op("minimum", "x", KNOWN.as("high")).where(usedOnce), KNOWN.as("low")).where(ofReals),
+    ({ low, x, high }, emit) => numberOf(low) < numberOf(high) && emit("clamp", [low, x, high]),
+  ),
+  rule(
+    "maximum-of-clamp",
+    op("maximum", op("clamp", "low", "x", "high").as("inner"), "low"),
+    ({ inner, low, high }) => ofReals(inner) && numberOf(low) < numberOf(high) && inner,
+  ),
+  rule(
+    "minimum-of-clamp",
+    op("minimum", op("clamp", "low", "x", "high").as("inner"), "high").where(ofReals),
+    ({ inner }) => inner,
+  ),
+  rule(
+    "clamp-twice",
+    op("clamp", "low", op("clamp", "low", "x", "high").as("inner"), "high").where(ofReals),
+    ({ inner }) => inner,
+  ),
+  rule("clamp-to-whole-range", op("clamp", such(isLeast), "x", such(isGreatest)), ({ x }) => x),
+  rule("clamp-by-bounds", op("clamp", "low", "x", "high").where(ofIntegers), ({ root, low, x, high }, emit) => {
+    if (isAtMost(high, low)) return hasFullSize(high, root) ? high : broadcastTo(emit, high, root.dims);
+    return isAtMost(low, x) && isAtMost(x, high) && x;
+  }),
+];
+
+function isNeutralFor(extreme: Instruction, x: Instruction): boolean {
+  return extreme.type === x.type || Math.abs(numberOf(extreme)) === Infinity;
+}
+
+export const order: Topic = { exact, inexact: [] };

@@ -1,0 +1,121 @@
+// Slices and pads.
+import type { PaddingDimension, SliceDimension } from "../../../ir/attributes.js";
+import type { Emit } from "../../../ir/computation.js";
+import { broadcastTo, reshapeTo } from "../../../ir/emit.js";
+import type { Instruction } from "../../../ir/instruction.js";
+import { at, sameList } from "../../../ir/lists.js";
+import { rule } from "../../../rewrite/rule.js";
+import { sliceOf, span, takesAll } from "./build.js";
+import { complete, survivors } from "./dimensions.js";
+import { op, usedOnce, type Topic } from "./match.js";
+import { resized, sameValue, UNIFORM } from "./uniform.js";
+
+/** `count` elements from `start` on, `stride` apart. */
+const strided = (start: number, count: number, stride: number): SliceDimension =>
+  count <= 1 ? span(count === 0 ? 0 : start, count) : { start, limit: start + (count - 1) * stride + 1, stride };
+
+/** Interior padding needs two elements to stand between. */
+const gapsIn = ({ interior }: PaddingDimension, size: number | undefined): number => ((size ?? 0) > 1 ? interior : 0);
+
+interface SliceOfPad {
+  readonly root: Instruction<"slice">;
+  readonly pad: Instruction<"pad">;
+  readonly x: Instruction;
+  readonly fill: Instruction;
+}
+
+/** Keeps just the padding, just the array, or the whole array with less padding. */
+function sliceOfPad({ root, pad, x, fill }: SliceOfPad, emit: Emit): Instruction | undefined {
+  const axes = root.attrs.slice.map(({ start, stride }, d) => {
+    const [padding, size, count] = [at(pad.attrs.padding, d), at(x.dims, d), at(root.dims, d)];
+    const step = gapsIn(padding, size) + 1;
+    // Positions are counted from the array's first element.
+    const [first, last, end] = [start - padding.low, start - padding.low + (count - 1) * stride, (size - 1) * step];
+    const keepsPhase = count === 1 || stride % step === 0;
+    return {
+      missesArray: last < 0 || first > end || (keepsPhase && first % step !== 0),
+      inside: first >= 0 && last <= end && keepsPhase ? strided(first / step, count, stride / step) : undefined,
+      around:
+        stride === 1 && first <= 0 && last >= end
+          ? { low: 0 - first, high: last - end, interior: step - 1 }
+          : undefined,
+    };
+  });
+  if (axes.some((axis) => axis.missesArray)) return broadcastTo(emit, fill, root.dims);
+  const [slice, padding] = [complete(axes.map((axis) => axis.inside)), complete(axes.map((axis) => axis.around))];
+  return slice ? sliceOf(emit, x, slice) : padding && emit("pad", [x, fill], { padding });
+}
+
+const exact = [
+  rule("slice-all", op("slice", "x"), ({ root, x }) => sameList(root.dims, x.dims) && x),
+  rule("merge-slices", op("slice", op("slice", "x").as("inner")), ({ root, inner, x }, emit) => {
+    const slice = root.attrs.slice.map(({ start, stride }, d) => {
+      const base = at(inner.attrs.slice, d);
+      return strided(base.start + start * base.stride, at(root.dims, d), stride * base.stride);
+    });
+    return sliceOf(emit, x, slice);
+  }),
+  rule("slice-of-pad", op("slice", op("pad", "x", "fill").as("pad")), sliceOfPad),
+  rule("slice-of-reverse", op("slice", op("reverse", "x").as("inner")), ({ root, inner, x }, emit) => {
+    const dimensions = inner.attrs.dimensions.filter((d) => at(root.dims, d) > 1);
+    if (dimensions.length > 0 && !inner.hasOneUse) return false;
+    const slice = root.attrs.slice.map((each, d) => {
+      const last = each.start + (at(root.dims, d) - 1) * each.stride;
+      return inner.attrs.dimensions.includes(d)
+        ? strided(at(x.dims, d) - 1 - last, at(root.dims, d), each.stride)
+        : each;
+    });
+    return emit("reverse", [sliceOf(emit, x, slice)], { dimensions });
+  }),
+  // Slices first where that brings two reshapes, or two slices, together.
+  rule("slice-of-reshape", op("slice", op("reshape", "x").where(usedOnce).as("inner")), ({ root, inner, x }, emit) => {
+    const isReshapedAgain = root.hasOneUse && root.users()[0]?.opcode === "reshape";
+    if (!isReshapedAgain && x.opcode !== "slice") return false;
+    const places = survivors(x.dims, inner.dims);
+    if (!root.attrs.slice.every((each, d) => takesAll(each, inner.dims[d]) || places.includes(d))) return false;
+    const slice = places.map((place, d) =>
+      place === undefined ? span(0, at(x.dims, d)) : at(root.attrs.slice, place),
+    );
+    return reshapeTo(emit, sliceOf(emit, x, slice), root.dims);
+  }),
+
+  rule("pad-only-crops", op("pad", "x", "fill"), ({ root, x }, emit) => {
+    const { padding } = root.attrs;
+    const crops = padding.every((each, d) => each.low <= 0 && each.high <= 0 && gapsIn(each, x.dims[d]) === 0);
+    return (
+      crops &&
+      sliceOf(
+        emit,
+        x,
+        padding.map(({ low }, d) => span(0 - low, at(root.dims, d))),
+      )
+    );
+  }),
+  rule(
+    "pad-with-own-value",
+    op("pad", UNIFORM.as("x"), "fill"),
+    ({ root, x, fill }, emit) => sameValue(x, fill) && resized(emit, x, root.dims),
+  ),
+  rule(
+    "merge-pads",
+    op("pad", op("pad", "x", "innerFill").as("inner"), "fill"),
+    ({ root, inner, x, fill, innerFill }, emit) => {
+      const padding = complete(
+        root.attrs.padding.map(({ low, high, interior }, d) => {
+          const first = at(inner.attrs.padding, d);
+          // What the first pad crops must not come back.
+          if (first.low < 0 || first.high < 0 || x.dims[d] === 0) return undefined;
+          const step = interior + 1;
+          return {
+            low: low + first.low * step,
+            high: high + first.high * step,
+            interior: (first.interior + 1) * step - 1,
+          };
+        }),
+      );
+      return padding && sameValue(fill, innerFill) && emit("pad", [x, fill], { padding });
+    },
+  ),
+];
+
+export const slices: Topic = { exact, inexact: [] };

@@ -1,0 +1,43 @@
+import { option } from "../../rewrite/options.js";
+import { definePass } from "../../rewrite/pass.js";
+import { fixpoint } from "../../rewrite/pipeline.js";
+import { callInliner } from "../control/call-inliner.js";
+import { computationDeduplicator } from "../control/computation-deduplicator.js";
+import { mapInline } from "../control/map-inline.js";
+import { simplifyConditional } from "../control/simplify-conditional.js";
+import { simplifyWhileLoops } from "../control/simplify-while-loops.js";
+import { whileLoopConstantSinking } from "../control/while-loop-constant-sinking.js";
+import { algsimp } from "./algsimp/index.js";
+import { constantFolding } from "./constant-folding.js";
+import { cse } from "./cse.js";
+import { dce } from "./dce.js";
+import { reshapeMover } from "./reshape-mover.js";
+import { simplifySorts } from "./simplify-sorts.js";
+import { transposeFolding } from "./transpose-folding.js";
+
+export const optimize = definePass({
+  name: "optimize",
+  summary: "Run the simplifiers until nothing changes.",
+  options: { exact: option.flag("change no result at all") },
+  exact: ({ exact }) => exact,
+  composite: true,
+  run(_, { exact }, context) {
+    // algsimp has the rules of tuple-simplifier and zero_sized_hlo_elimination among its own.
+    const local = fixpoint(algsimp({ exact }), constantFolding(), cse(), reshapeMover());
+    context.run([
+      dce(),
+      fixpoint(
+        callInliner(),
+        mapInline(),
+        local,
+        transposeFolding(),
+        simplifySorts(),
+        dce(),
+        computationDeduplicator(),
+        whileLoopConstantSinking(),
+        simplifyWhileLoops(),
+        simplifyConditional(),
+      ),
+    ]);
+  },
+});

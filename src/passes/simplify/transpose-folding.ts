@@ -1,0 +1,127 @@
+import type { Instruction } from "../../ir/instruction.js";
+import { at, invert, isAscending, isPermutation, pick, range, sameList } from "../../ir/lists.js";
+import { definePass } from "../../rewrite/pass.js";
+import { rule } from "../../rewrite/rule.js";
+import { others } from "./algsimp/dimensions.js";
+import { anyOp, isPlain, op, usedOnce } from "./algsimp/match.js";
+import { sweepRules } from "./sweep.js";
+
+type Dot = Instruction<"dot">;
+
+/** An operand of a dot, with the roles of its dimensions. */
+export interface Side {
+  readonly value: Instruction;
+  readonly batch: readonly number[];
+  readonly contracting: readonly number[];
+}
+
+export const sideOf = ({ operands, attrs }: Dot, index: 0 | 1): Side =>
+  index === 0
+    ? { value: operands[0], batch: attrs.lhs_batch_dims, contracting: attrs.lhs_contracting_dims }
+    : { value: operands[1], batch: attrs.rhs_batch_dims, contracting: attrs.rhs_contracting_dims };
+
+const freeDimensions = ({ value, batch, contracting }: Side): number[] =>
+  others(value.dims.length, [...batch, ...contracting]);
+
+/** A copy of `dot` on other operands, to stand for `result`. */
+export function dotOf(
+  dot: Dot,
+  lhs: Side,
+  rhs: Side,
+  result: Instruction = dot,
+  precisions = dot.attrs.operand_precision,
+): Dot {
+  const attrs = {
+    lhs_batch_dims: lhs.batch,
+    lhs_contracting_dims: lhs.contracting,
+    rhs_batch_dims: rhs.batch,
+    rhs_contracting_dims: rhs.contracting,
+    operand_precision: precisions,
+  };
+  const copy = dot.parent.clone(dot, { operands: [lhs.value, rhs.value], attrs, shape: result.shape });
+  dot.parent.annotate(copy, { sharding: result.annotations.sharding, origin: result.annotations.origin });
+  return copy;
+}
+
+/** The side before its transpose, if its free dimensions were in the same order there. */
+function untransposed(side: Side): Side | undefined {
+  const { value, batch, contracting } = side;
+  if (value.opcode !== "transpose" || !isPlain(value)) return undefined;
+  const { dimensions } = value.attrs;
+  if (!isAscending(pick(dimensions, freeDimensions(side)))) return undefined;
+  return { value: value.operands[0], batch: pick(dimensions, batch), contracting: pick(dimensions, contracting) };
+}
+
+export const dotTransposeRules = [
+  rule("dot-of-transpose", anyOp("dot"), ({ root }) => {
+    const [lhs, rhs] = [sideOf(root, 0), sideOf(root, 1)];
+    const [left, right] = [untransposed(lhs), untransposed(rhs)];
+    return (left ?? right) && dotOf(root, left ?? lhs, right ?? rhs);
+  }),
+  // (AB)ᵀ = BᵀAᵀ, and the batch dimensions may come in any order.
+  rule("transpose-of-dot", op("transpose", anyOp("dot").where(usedOnce).as("dot")), ({ root, dot }) => {
+    const batches = dot.attrs.lhs_batch_dims.length;
+    const [batchOrder, freeOrder] = [root.attrs.dimensions.slice(0, batches), root.attrs.dimensions.slice(batches)];
+    if (!isPermutation(batchOrder, batches)) return false;
+    const reordered = (side: Side): Side => ({ ...side, batch: pick(side.batch, batchOrder) });
+    const [lhs, rhs] = [reordered(sideOf(dot, 0)), reordered(sideOf(dot, 1))];
+    if (isAscending(freeOrder)) return dotOf(dot, lhs, rhs, root);
+    const seam = batches + freeDimensions(lhs).length;
+    const swaps = sameList(freeOrder, [...range(seam, dot.dims.length), ...range(batches, seam)]);
+    return swaps && dotOf(dot, rhs, lhs, root, dot.attrs.operand_precision.toReversed());
+  }),
+];
+
+const rules = [
+  ...dotTransposeRules,
+  rule(
+    "convolution-of-transposed-input",
+    op("convolution", op("transpose", "x").as("inner"), "kernel"),
+    ({ root, inner, x, kernel }) => {
+      const [labels, { dimensions }] = [root.attrs.dim_labels, inner.attrs];
+      const dim_labels = {
+        ...labels,
+        inputBatch: at(dimensions, labels.inputBatch),
+        inputFeature: at(dimensions, labels.inputFeature),
+        inputSpatial: pick(dimensions, labels.inputSpatial),
+      };
+      return root.parent.clone(root, { operands: [x, kernel], attrs: { dim_labels } });
+    },
+  ),
+  rule(
+    "convolution-of-transposed-kernel",
+    op("convolution", "x", op("transpose", "kernel").as("inner")),
+    ({ root, inner, x, kernel }) => {
+      const [labels, { dimensions }] = [root.attrs.dim_labels, inner.attrs];
+      const dim_labels = {
+        ...labels,
+        kernelInput: at(dimensions, labels.kernelInput),
+        kernelOutput: at(dimensions, labels.kernelOutput),
+        kernelSpatial: pick(dimensions, labels.kernelSpatial),
+      };
+      return !root.attrs.sparsity_config && root.parent.clone(root, { operands: [x, kernel], attrs: { dim_labels } });
+    },
+  ),
+  rule(
+    "transpose-of-convolution",
+    op("transpose", anyOp("convolution").where(usedOnce).as("inner")),
+    ({ root, inner }) => {
+      const [labels, places] = [inner.attrs.dim_labels, invert(root.attrs.dimensions)];
+      const dim_labels = {
+        ...labels,
+        outputBatch: at(places, labels.outputBatch),
+        outputFeature: at(places, labels.outputFeature),
+        outputSpatial: pick(places, labels.outputSpatial),
+      };
+      const { sharding, origin } = inner.annotations;
+      return !sharding && !origin && root.parent.clone(inner, { attrs: { dim_labels }, shape: root.shape });
+    },
+  ),
+];
+
+export const transposeFolding = definePass({
+  name: "transpose-folding",
+  summary: "Fold transposes into the dimension numbers of dots and convolutions.",
+  rules,
+  run: (module, settings) => sweepRules(module, settings, rules),
+});
