@@ -17,7 +17,8 @@ export class Loop {
     const { body, condition } = site.attrs;
     const parameters = [...body.parameters, ...condition.parameters];
     if (parameters.length !== 2 || site.hasControlEdges || !isPlainResult(body.root)) return;
-    if (parameters.some((state) => isUsedWhole(state) || state.attrs.parameter_replication)) return;
+    if (parameters.some((state) => isUsedWhole(state) || state.hasControlEdges || state.attrs.parameter_replication))
+      return;
     const carriers = [site, site.operands[0], body.root, ...parameters];
     return carriers.every((tuple) => isSeparable(tuple, site.shape)) ? new Loop(site) : undefined;
   }
