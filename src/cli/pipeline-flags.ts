@@ -19,13 +19,16 @@ export interface InstrumentOptions {
   readonly xla_disable_hlo_passes?: string;
 }
 
+export const pluginOption = (): Option =>
+  new Option("--plugin <file>", "add the passes that a JavaScript module exports (repeatable)").argParser(repeated);
+
 /** The flags that say which passes run. */
 export const addPassOptions = (command: Command): Command =>
   command
     .optionsGroup("Passes:")
     .option("--passes <pipeline>", "passes to run, as in 'algsimp{exact},fixpoint(cse,dce)'")
     .addOption(new Option("-O", "short for --passes=optimize").conflicts("passes"))
-    .option("--plugin <file>", "add the passes that a JavaScript module exports (repeatable)", repeated)
+    .addOption(pluginOption())
     .option("--topology <hosts>", "devices on each host, as 4,4,6,8 or 4x8, or a rank table's file")
     .optionsGroup("Options:");
 

@@ -9,6 +9,7 @@ import { parseModule } from "../parser/index.js";
 import { runPasses } from "../passes/registry.js";
 import { withRuleMonitor } from "../rewrite/monitor.js";
 import type { AnyPassFactory } from "../rewrite/pass.js";
+import type { Instrument } from "../rewrite/pipeline.js";
 import { checkPasses } from "../tools/check.js";
 import { readDirectives, type Directives } from "./directives.js";
 
@@ -18,6 +19,8 @@ export interface SnapshotOptions {
   readonly plugins?: readonly AnyPassFactory[];
   /** Write missing and outdated snapshots, and delete orphaned ones. Every other check still holds. */
   readonly update?: boolean;
+  /** @internal */
+  readonly instruments?: readonly Instrument[];
 }
 
 /** One test; `run` throws if it fails. */
@@ -86,12 +89,12 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
   return [...tests.map(fileCase), orphanCase, coverageCase];
 }
 
-function transform(input: string, { plugins }: SnapshotOptions): Transformed {
+function transform(input: string, { plugins, instruments }: SnapshotOptions): Transformed {
   const directives = readDirectives(input);
   const module = parseModule(input);
   const fired = new Set<string>();
   const changed = withRuleMonitor({ allows: () => true, fired: (rule) => fired.add(rule) }, () =>
-    runPasses(module, directives.passes, { plugins }),
+    runPasses(module, directives.passes, { plugins, instruments }),
   );
   return { input, directives, output: printModule(module), changed, fired };
 }

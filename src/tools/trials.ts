@@ -1,16 +1,18 @@
 // Runs two versions of a module on the same arguments, and says whether they agree.
+import { deviceCount, type DeviceGrid } from "../analysis/replica-groups.js";
+import { evaluateOnDevices, gridOf } from "../devices/index.js";
 import { compareLiterals, evaluate, randomArguments, type EvaluateOptions, type Tolerance } from "../interp/index.js";
 import { lanesOf, literalFromLanes } from "../interp/lanes.js";
 import { componentType, isFloat, typeInfo } from "../ir/element-type.js";
-import { HloError } from "../ir/error.js";
+import { ensure, HloError } from "../ir/error.js";
 import { arraysOf, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
-import { at } from "../ir/lists.js";
+import { at, range } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
-import { byteSize, printShape, sameShape } from "../ir/shape.js";
+import { byteSize, sameShape, tupleShape } from "../ir/shape.js";
 
 /** The arguments and the tolerance of a comparison. */
 export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed" | "fillElided"> {
-  /** Arguments to use in place of seeded ones. */
+  /** Arguments to use, on every device, in place of seeded ones. */
   readonly args?: readonly Literal[] | undefined;
   /** For inexact passes. The defaults follow the narrowest float type in the module and the size of each output. */
   readonly atol?: number | undefined;
@@ -24,7 +26,10 @@ export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCall
 export interface Trial {
   /** As in "on seeded arguments". */
   readonly label: string;
-  readonly args: readonly Literal[];
+  /** That of the module before the pass, which may change what the header seems to ask for. */
+  readonly grid: DeviceGrid;
+  /** For each device. */
+  readonly args: readonly (readonly Literal[])[];
 }
 
 /** All that a run shows to the outside, each under the name that a message gives it. */
@@ -46,29 +51,53 @@ function withoutSigns(value: Literal): Literal {
 /** An exact pass also meets awkward values. An inexact one also meets positive ones, which make fewer NaNs. */
 export function trialsFor(module: Module, isExact: boolean, options: TrialOptions): Trial[] {
   const { args, seed = 0, maxMemory = DEFAULT_MEMORY } = options;
-  const tooLarge = module.entry.parameters.find(({ shape }) => byteSize(shape) > maxMemory);
-  if (tooLarge) throw module.errorAt(tooLarge, `${printShape(tooLarge.shape)} is over the limit of ${maxMemory} bytes`);
-  const usual = args ? { label: "the given", args } : { label: "seeded", args: randomArguments(module, seed) };
-  if (usual.args.length === 0) return [usual];
-  if (isExact)
-    return [
-      usual,
-      ...[0, 1].map((n) => ({ label: "awkward", args: randomArguments(module, seed + n, { awkward: true }) })),
-    ];
-  return args ? [usual] : [usual, { label: "positive seeded", args: usual.args.map(withoutSigns) }];
+  const grid = gridOf(module);
+  const devices = range(deviceCount(grid));
+  const bytes = byteSize(tupleShape(module.entry.signature.parameters)) * devices.length;
+  ensure(bytes <= maxMemory, () => `the arguments take ${bytes} bytes, over the memory limit of ${maxMemory}`);
+  const trial = (label: string, draw: (device: number) => readonly Literal[]): Trial => ({
+    label,
+    grid,
+    args: devices.map(draw),
+  });
+  const awkward = (round: number): Trial =>
+    trial("awkward", (device) => randomArguments(module, seed + round * devices.length + device, { awkward: true }));
+
+  const usual = trial(args ? "the given" : "seeded", (device) => args ?? randomArguments(module, seed + device));
+  if (module.entry.parameters.length === 0) return [usual];
+  if (isExact) return [usual, awkward(0), awkward(1)];
+  return args ? [usual] : [usual, trial("positive seeded", (device) => at(usual.args, device).map(withoutSigns))];
 }
 
 /** An error is returned, as either version may have reason to fail. */
 export function outcomeOf(
   module: Module,
-  { args }: Trial,
+  { grid, args }: Trial,
   options: TrialOptions & EvaluateOptions,
 ): Outcome | HloError {
-  const { timeout = DEFAULT_TIMEOUT, maxMemory = DEFAULT_MEMORY } = options;
-  const outfeed: Literal[] = [];
+  const { timeout = DEFAULT_TIMEOUT, maxMemory = DEFAULT_MEMORY, infeed = [] } = options;
+  const limited = { ...options, timeout, maxMemory };
+  const outfeed = args.map((): Literal[] => []);
+  const onDevices = {
+    replicas: grid.replicaCount,
+    partitions: grid.partitionCount,
+    infeed: args.map(() => infeed),
+    outfeed,
+  };
   try {
-    const result = evaluate(module, args, { ...options, timeout, maxMemory, outfeed });
-    return new Map([["result", result], ...outfeed.map((value, i) => [`outfeed ${i}`, value] as const)]);
+    const results =
+      args.length > 1
+        ? evaluateOnDevices(module, args, { ...limited, ...onDevices })
+        : [evaluate(module, at(args, 0), { ...limited, outfeed: at(outfeed, 0) })];
+    return new Map(
+      results.flatMap((result, device): [string, Literal][] => {
+        const whose = results.length > 1 ? `device ${device}'s ` : "";
+        return [
+          [`${whose}result`, result],
+          ...at(outfeed, device).map((value, i): [string, Literal] => [`${whose}outfeed ${i}`, value]),
+        ];
+      }),
+    );
   } catch (error) {
     if (error instanceof HloError) return error;
     throw error;

@@ -57,3 +57,10 @@ test("a lost side effect and an invalid module are failures", () => {
     )[0].message,
   ).toContain("broke the module");
 });
+
+test("a multi-device module is checked on every device", () => {
+  const dropPermute = rule("drop-permute", op("collective-permute", "x"), ({ x }) => x);
+  const module = parseModule(`HloModule m, replica_count=2
+    ENTRY e { x = f32[2] parameter(0)  p = f32[2] collective-permute(x), source_target_pairs={{0,0}} }`);
+  expect(checkPasses(module, [passOf([dropPermute])])[0].message).toMatch(/device 1's result\[0\] is .*, expected 0/);
+});

@@ -19,4 +19,5 @@ export const COMMANDS: readonly Subcommand[] = [
     summary: "Make a module of one instruction's neighbourhood, or of one computation.",
     load: () => import("./extract.js"),
   },
+  { name: "test", summary: "Run a folder of snapshot tests.", load: () => import("./test.js") },
 ];

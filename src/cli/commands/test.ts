@@ -1,0 +1,42 @@
+import { statSync } from "node:fs";
+import type { Command } from "commander";
+import { ensure, plural } from "../../ir/error.js";
+import { snapshotCases, type SnapshotCase } from "../../testing/snapshot.js";
+import { inSource, paint, reportFailure, showProgress } from "../diagnostics.js";
+import { print } from "../output.js";
+import { pluginOption } from "../pipeline-flags.js";
+import { containingCrashes, loadPlugins } from "../plugins.js";
+
+interface Options {
+  readonly plugin?: readonly string[];
+  readonly update?: boolean;
+}
+
+function passes(each: SnapshotCase): boolean {
+  showProgress(each.name);
+  try {
+    inSource(each.file ?? each.name, () => each.run());
+    return true;
+  } catch (error) {
+    reportFailure(error);
+    return false;
+  }
+}
+
+async function runTests(directory: string, { plugin, update }: Options): Promise<void> {
+  ensure(statSync(directory, { throwIfNoEntry: false })?.isDirectory() === true, () => `${directory} is not a folder`);
+  const plugins = await loadPlugins(plugin);
+  const cases = snapshotCases(directory, { plugins, update, instruments: [containingCrashes(plugins)] });
+  const failures = cases.filter((each) => !passes(each)).length;
+  const summary =
+    failures > 0 ? `${failures} of ${plural(cases.length, "check")} failed` : `${plural(cases.length, "check")} passed`;
+  print(paint(failures > 0 ? "red" : "green", summary, process.stdout));
+}
+
+export function defineCommand(command: Command): void {
+  command
+    .argument("<directory>", "holds .hlo files, each with its .snap beside it")
+    .addOption(pluginOption())
+    .option("--update", "write missing and outdated snapshots, and delete orphaned ones")
+    .action(runTests);
+}
