@@ -8,12 +8,12 @@ import { at, isIdentity, isPermutation, range } from "../ir/lists.js";
 import type { Literal } from "../ir/literal.js";
 import { Module } from "../ir/module.js";
 import { sanitizeName } from "../ir/names.js";
-import { ensureOnePerDimension } from "../ir/ops/constraints.js";
+import { ensureDimensions, ensureOnePerDimension } from "../ir/ops/constraints.js";
 import type { GivenAttrs } from "../ir/ops/index.js";
 import { arrayShape, asArray, printShape, withType, type ArrayShape, type Shape } from "../ir/shape.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { stretch } from "./broadcasting.js";
-import { ElementwiseBuilder, type Value } from "./elementwise.js";
+import { ElementwiseBuilder, knownType, type Value } from "./elementwise.js";
 
 /** A computation, or a function that builds one from its parameters and returns its root. */
 export type Callee = Computation | ((builder: Builder, ...parameters: Instruction[]) => Instruction);
@@ -40,7 +40,9 @@ export class Builder extends ElementwiseBuilder {
       !minorToMajor || isPermutation(minorToMajor, dims.length),
       () => `{${minorToMajor?.join()}} is not a layout of ${printShape(arrayShape(type, dims))}`,
     );
-    const parameter = this.parameterOf(arrayShape(type, checked(dims), minorToMajor && { minorToMajor, details: "" }));
+    const parameter = this.parameterOf(
+      arrayShape(knownType(type), checked(dims), minorToMajor && { minorToMajor, details: "" }),
+    );
     if (name !== undefined) parameter.name = name;
     return parameter;
   };
@@ -53,7 +55,7 @@ export class Builder extends ElementwiseBuilder {
 
   /** Counts from 0 along `dimension`. */
   readonly iota = (type: ElementType, dims: readonly number[], dimension = 0): Instruction =>
-    this.emit("iota", [], { iota_dimension: dimension }, arrayShape(type, checked(dims)));
+    this.emit("iota", [], { iota_dimension: dimension }, arrayShape(knownType(type), checked(dims)));
 
   /** Puts dimensions of these sizes in front of those of `x`. */
   readonly broadcast = (x: Instruction, sizes: readonly number[]): Instruction =>
@@ -89,8 +91,8 @@ export class Builder extends ElementwiseBuilder {
 
   /** Slices one dimension and keeps the others whole. */
   readonly sliceInDim = (x: Instruction, start: number, limit: number, dimension = 0): Instruction => {
-    const sizes = x.dims.with(dimension, limit);
-    return this.slice(x, x.dims.map(() => 0).with(dimension, start), sizes);
+    ensureDimensions([dimension], x.dims.length);
+    return this.slice(x, x.dims.map(() => 0).with(dimension, start), x.dims.with(dimension, limit));
   };
 
   readonly dynamicSlice = (x: Instruction, starts: readonly Value[], sizes: readonly number[]): Instruction =>
@@ -118,7 +120,7 @@ export class Builder extends ElementwiseBuilder {
   /** The same bits as another type. A narrower type adds a last dimension, and a wider one takes it away. */
   readonly bitcastConvert = (x: Instruction, type: ElementType): Instruction => {
     if (x.type === type) return x;
-    const ratio = typeInfo[x.type].bits / typeInfo[type].bits;
+    const ratio = typeInfo[x.type].bits / typeInfo[knownType(type)].bits;
     const dims = ratio > 1 ? [...x.dims, ratio] : x.dims.slice(0, -1);
     return this.emit(
       "bitcast-convert",

@@ -1,7 +1,7 @@
 import { Computation, type Emit } from "../ir/computation.js";
-import { integerRange, isInteger, type ElementType } from "../ir/element-type.js";
+import { ELEMENT_TYPES, integerRange, isElementType, isInteger, type ElementType } from "../ir/element-type.js";
 import { convertTo, scalar } from "../ir/emit.js";
-import { ensure, fail } from "../ir/error.js";
+import { ensure, fail, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Attrs, Opcode, Ops } from "../ir/ops/index.js";
 import { alignPair, scalarAligner } from "./broadcasting.js";
@@ -21,6 +21,10 @@ type PlainOpcode<Names> = {
       : never
     : never;
 }[Opcode];
+
+/** For callers without a type checker. */
+export const knownType = (name: string): ElementType =>
+  isElementType(name) ? name : fail(`unknown element type "${name}"${suggestion(name, ELEMENT_TYPES)}`);
 
 /** The half of the builder that works element by element. Its members are bound, so they can be destructured. */
 export class ElementwiseBuilder {
@@ -43,7 +47,7 @@ export class ElementwiseBuilder {
       const isWhole = typeof number === "bigint" || Number.isInteger(number);
       ensure(isWhole && number >= min && number <= max, () => `${value} is not a value of ${type}`);
     }
-    return scalar(this.emit, type, number);
+    return scalar(this.emit, knownType(type), number);
   };
 
   readonly abs = this.#unary("abs");
@@ -104,7 +108,7 @@ export class ElementwiseBuilder {
   };
 
   /** `x` itself if it has this type already. */
-  readonly convert = (x: Instruction, type: ElementType): Instruction => convertTo(this.emit, x, type);
+  readonly convert = (x: Instruction, type: ElementType): Instruction => convertTo(this.emit, x, knownType(type));
 
   #unary(opcode: PlainOpcode<readonly ["x"]>): Unary {
     return (x) => this.emit(opcode, [x]);

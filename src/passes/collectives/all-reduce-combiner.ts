@@ -26,7 +26,11 @@ export const allReduceCombiner = definePass({
     for (const graph of module.computations) {
       if (graph.instructions().filter(isCandidate).length < 2) continue;
       const order = module.header.isScheduled ? graph.schedule() : byDepth(graph);
-      for (const batch of findBatches(order, limits)) if (batch.length > 1) combine(batch);
+      for (const batch of findBatches(order, limits)) {
+        // Merging all-reduces that nothing uses removes them, and whatever only they used.
+        const members = batch.filter((member) => graph.has(member));
+        if (members.length > 1) combine(members);
+      }
     }
   },
 });
