@@ -91,7 +91,7 @@ export class Cluster {
     const { memory } = at(this.machines, 0).context;
     for (const { context } of this.machines) context.memory = memory;
     this.#runnable = this.machines.toReversed();
-    this.#groups = new GroupTable(grid);
+    this.#groups = new GroupTable(module, grid);
     this.traffic = new TrafficMeter(topology);
   }
 
@@ -170,7 +170,9 @@ export class Cluster {
       case "recv": {
         const source = this.#groups.peerOf(instr, device);
         const ticket =
-          source === undefined ? 0 : this.mail.expect({ source, target: device, channel: instr.attrs.channel_id });
+          source === undefined
+            ? 0
+            : this.mail.expect({ source, target: device, channel: this.#groups.channelOf(instr) });
         machine.complete(
           withContexts(instr.shape, [zeroLiteral(subshape(instr.shape, [0])), scalarLiteral("u32", ticket)]),
         );
@@ -192,7 +194,7 @@ export class Cluster {
     const target = this.#groups.peerOf(instr, source);
     if (target !== undefined) {
       if (!this.#transfer(instr, [source, target])) return false;
-      const message = this.mail.send({ source, target, channel: instr.attrs.channel_id }, data);
+      const message = this.mail.send({ source, target, channel: this.#groups.channelOf(instr) }, data);
       this.traffic.link(instr, source, target, byteSize(data.shape));
       const receiver = this.#receiving.get(message);
       if (receiver) this.#delivered.push(receiver);

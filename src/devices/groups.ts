@@ -4,6 +4,7 @@ import type { DeviceGrid, GroupMode, Groups } from "../analysis/replica-groups.j
 import { ensure, fail, plural } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, isDistinct, range } from "../ir/lists.js";
+import type { Module } from "../ir/module.js";
 import type { GroupOpcode, PermuteOpcode } from "../interp/kernels/collectives.js";
 
 export type Collective = Instruction<GroupOpcode | PermuteOpcode>;
@@ -53,7 +54,23 @@ export class GroupTable {
   readonly #groups = new Map<Instruction, readonly (Group | undefined)[]>();
   readonly #peers = new Map<Instruction, ReadonlyMap<number, number>>();
 
-  constructor(readonly grid: DeviceGrid) {}
+  #sharedChannels: ReadonlySet<number | undefined> | undefined;
+
+  constructor(
+    readonly module: Module,
+    readonly grid: DeviceGrid,
+  ) {}
+
+  /** Newer modules give each send and recv a channel of its own, and match them by order alone, as if on channel 0. */
+  channelOf({ attrs }: Instruction<"send" | "recv">): number {
+    if (!this.#sharedChannels) {
+      const all = this.module.computations.flatMap((computation) => computation.instructions());
+      const sent = new Set(all.flatMap((instr) => (instr.opcode === "send" ? [instr.attrs.channel_id] : [])));
+      const awaited = all.flatMap((instr) => (instr.opcode === "recv" ? [instr.attrs.channel_id] : []));
+      this.#sharedChannels = new Set(awaited.filter((channel) => sent.has(channel)));
+    }
+    return this.#sharedChannels.has(attrs.channel_id) ? (attrs.channel_id ?? 0) : 0;
+  }
 
   /** Undefined if `replica_groups` leaves the device out. */
   groupOf(instr: Collective, device: number): Group | undefined {

@@ -4,11 +4,11 @@ import type { Literal } from "../ir/literal.js";
 export interface Route {
   readonly source: number;
   readonly target: number;
-  readonly channel: number | undefined;
+  readonly channel: number;
 }
 
 const nameOf = ({ source, target, channel }: Route): string =>
-  `device ${source} to device ${target} on channel ${channel ?? 0}`;
+  `device ${source} to device ${target} on channel ${channel}`;
 
 /** Keys are plain words, since they are both what a checkpoint stores and what an error shows. */
 export class Mail {

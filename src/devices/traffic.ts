@@ -4,7 +4,7 @@ import { numbersOf } from "../interp/lanes.js";
 import type { Members } from "../interp/kernels/collectives.js";
 import type { Instruction } from "../ir/instruction.js";
 import { asArrayLiteral } from "../ir/literal.js";
-import { at, sum } from "../ir/lists.js";
+import { at, range, sum } from "../ir/lists.js";
 import { arrayShape, arraysIn, byteSize } from "../ir/shape.js";
 import { isPermute, type Collective, type Group } from "./groups.js";
 
@@ -104,8 +104,8 @@ export class TrafficMeter {
 /** What one pair of an in-place permute carries: a slice of each array, of the mean size if the pairs' sizes differ. */
 function sliceBytes(input: Instruction, sliceSizes: readonly (readonly number[])[]): number {
   const arrays = arraysIn(input.shape);
-  const perArray = sliceSizes.length / arrays.length;
-  return (
-    sum(sliceSizes.map((dims, i) => byteSize(arrayShape(at(arrays, Math.floor(i / perArray)).type, dims)))) / perArray
-  );
+  const perArray = Math.ceil(sliceSizes.length / arrays.length);
+  const bytesOfSlice = (slice: number): number =>
+    byteSize(arrayShape(at(arrays, Math.floor(slice / perArray)).type, at(sliceSizes, slice % sliceSizes.length)));
+  return sum(range(arrays.length * perArray).map(bytesOfSlice)) / perArray;
 }

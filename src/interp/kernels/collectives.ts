@@ -8,7 +8,7 @@ import type { collectiveOps } from "../../ir/ops/collectives.js";
 import { arraysIn, printShape, subshape, type Shape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
 import { numbersOf } from "../lanes.js";
-import { concatenated, copyBox, copyOf, slicedAlong, viewOf } from "../strided.js";
+import { concatenated, copyBox, copyOf, slicedAlong, viewOf, type View } from "../strided.js";
 import { clamp, elementAt, elementsIn, oneOrMany, type Kernels } from "./kernel.js";
 import { foldArrays } from "./reductions.js";
 import { withContexts } from "./values.js";
@@ -185,13 +185,15 @@ function permuteInPlace(
   for (const { operands, sourceSlot, targetSlot } of arrivals) {
     const sources = cornersIn(at(operands, 2), at(operands, 0));
     arraysOf(at(operands, 0)).forEach((input, i) => {
-      const sizes = at(sliceSizes, sources.slice(0, i).flat().length + sourceSlot);
-      const view = (array: ArrayLiteral, corner: readonly number[]): ReturnType<typeof viewOf> =>
+      const [from, to] = [sources[i]?.[sourceSlot], targets[i]?.[targetSlot]];
+      ensure(from !== undefined && to !== undefined, () => "a device is in more pairs than it has start indices");
+      const sizes = at(sliceSizes, (sources.slice(0, i).flat().length + sourceSlot) % sliceSizes.length);
+      const view = (array: ArrayLiteral, corner: readonly number[]): View =>
         viewOf(
           array,
           array.shape.dims.map((size, d) => clamp(0, at(corner, d), size - at(sizes, d))),
         );
-      copyBox(sizes, view(input, at(at(sources, i), sourceSlot)), view(at(outputs, i), at(at(targets, i), targetSlot)));
+      copyBox(sizes, view(input, from), view(at(outputs, i), to));
     });
   }
   return at(own, 1).kind === "tuple" ? tupleLiteral(outputs) : at(outputs, 0);

@@ -1,11 +1,12 @@
 import { ensure, fail, suggestion } from "../../ir/error.js";
-import { asArrayLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
+import { asArrayLiteral, scalarLiteral, tupleLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
 import { at } from "../../ir/lists.js";
 import { printShape, sameShape, subshape } from "../../ir/shape.js";
 import { mismatch } from "../arguments.js";
 import type { CustomCall } from "../context.js";
 import { inPrecisionOf } from "../map-elements.js";
 import { oneOrMany, unsupported, type Kernels } from "./kernel.js";
+import { boundedSize, resized } from "./movement.js";
 import { topK } from "./sorting.js";
 
 const annotation: CustomCall = (operands, { shape }): Literal => inPrecisionOf(shape, oneOrMany(operands));
@@ -14,6 +15,8 @@ const annotation: CustomCall = (operands, { shape }): Literal => inPrecisionOf(s
 const ANNOTATIONS = [
   "Sharding",
   "ShardingGroup",
+  "ShardBarrierFrom",
+  "ShardBarrierTo",
 
   "LayoutConstraint",
   "annotate_device_placement",
@@ -42,9 +45,26 @@ const shardBoundary: CustomCall = (operands, instr) => {
   return oneOrMany(operands);
 };
 
+/** Gives a dynamic array at its bounds, and then its sizes. */
+const padToStatic: CustomCall = (operands, { shape }) => {
+  const input = asArrayLiteral(at(operands, 0));
+  const sizes = input.shape.dims.map((size) => scalarLiteral("s32", size));
+  return tupleLiteral([resized(input, subshape(shape, [0]).dims), ...sizes]);
+};
+
+const sliceToDynamic: CustomCall = (operands) => {
+  const input = asArrayLiteral(at(operands, 0));
+  return resized(
+    input,
+    input.shape.dims.map((bound, d) => boundedSize(at(operands, d + 1), bound)),
+  );
+};
+
 export const BUILT_IN_CUSTOM_CALLS: ReadonlyMap<string, CustomCall> = new Map([
   ...ANNOTATIONS.map((target): [string, CustomCall] => [target, annotation]),
   ...SHARD_BOUNDARIES.map((target): [string, CustomCall] => [target, shardBoundary]),
+  ["PadToStatic", padToStatic],
+  ["SliceToDynamic", sliceToDynamic],
   ["AllocateBuffer", (_, { shape }) => zeroLiteral(shape)],
   ["CreateBuffer", (_, { shape }) => zeroLiteral(shape)],
   [

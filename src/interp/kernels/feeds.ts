@@ -1,5 +1,5 @@
 // Values that come from the host, go to it, or pass from a send to a recv on one device.
-import { fail } from "../../ir/error.js";
+import { fail, plural } from "../../ir/error.js";
 import { TOKEN_LITERAL, tupleLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
 import { subshape, type Shape } from "../../ir/shape.js";
 import { mismatch } from "../arguments.js";
@@ -15,7 +15,8 @@ export function received(value: Literal, shape: Shape, source: string): Literal 
 
 function fromHost(shape: Shape, context: Context): Literal {
   const position = context.infeedPosition++;
-  const value = context.options.infeed?.[position] ?? fail(`the infeed queue is empty after ${position} values`);
+  const value =
+    context.options.infeed?.[position] ?? fail(`the infeed queue is empty after ${plural(position, "value")}`);
   return received(value, shape, `infeed value ${position}`);
 }
 

@@ -50,10 +50,11 @@ function factorLower(matrix: Lanes, size: number, width: number): void {
 }
 
 export const linearAlgebraKernels: Kernels<"cholesky" | "triangular-solve"> = {
-  cholesky([a], { attrs: { lower } }) {
+  cholesky([a], { attrs: { lower } }, context) {
     const { type, dims } = a.shape;
     const [values, size, width] = [lanesOf(lower ? a : swapLastAxes(a)), at(dims, dims.length - 1), widthOf(type)];
     for (let start = 0, length = size * size * width; start < values.length; start += length) {
+      context.spendOnElements(size ** 3 / 6);
       factorLower(values.subarray(start, start + length), size, width);
     }
     const result = literalFromLanes(a.shape, values);

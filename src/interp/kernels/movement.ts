@@ -72,7 +72,7 @@ export function resized(input: ArrayLiteral, dims: readonly number[]): ArrayLite
   return result;
 }
 
-function boundedSize(size: ArrayLiteral, bound: number): number {
+export function boundedSize(size: Literal, bound: number): number {
   const value = numberIn(size);
   ensure(
     value >= 0 && (value <= bound || bound < 0),

@@ -64,7 +64,7 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
     const offsetsAlong = (axes: readonly number[]): Int32Array =>
       offsetsOf(pick(dims, axes), pick(stridesOf(dims), axes));
     const results = arraysIn(shape).map(fresh);
-    const [firsts, steps] = [offsetsAlong(kept), offsetsAlong(reduced)];
+    const [firsts, steps] = [offsetsAlong(kept), dims.includes(0) ? [] : offsetsAlong(reduced)];
     for (let start = 0; start < firsts.length; start += BATCH) {
       const batch = firsts.subarray(start, start + BATCH);
       const count = batch.length;
