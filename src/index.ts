@@ -38,6 +38,11 @@ export { checkPasses, type CheckOptions, type Verdict } from "./tools/check.js";
 export { diffModules, type Difference, type DiffOptions } from "./tools/diff/index.js";
 export { moduleStats, type Stats, type StatsOptions } from "./tools/stats.js";
 export { viewModule, type ViewOptions } from "./tools/view/index.js";
+export { compareResults, type OutputError } from "./tools/compare.js";
+export { findNonFinite, type Finding, type FindOptions } from "./tools/find-nan.js";
+export { precisionReport, type PrecisionReport } from "./tools/precision-report.js";
+export { reduceModule, type ReduceOptions } from "./tools/reduce/index.js";
+export { traceModule, type TraceRow } from "./tools/trace.js";
 export { extractModule, type ExtractOptions } from "./tools/extract.js";
 
 // The graph

@@ -53,7 +53,7 @@ export class Topology {
     if (/^\d+(\s*[,+]\s*\d+)*$/.test(trimmed)) return Topology.ofSizes(trimmed.split(/[,+]/).map(Number));
     const [, hosts, size] =
       /^(\d+)\s*[x×]\s*(\d+)$/i.exec(trimmed) ??
-      fail(`expected a topology such as 4,4,6,8 or 4x8, or a rank table, got "${trimmed.slice(0, 40)}"`);
+      fail(`expected a topology such as 4,4,6,8 or 4x8, or a rank table, got "${/.{0,40}/.exec(trimmed)?.[0]}"`);
     ensureModest(Number(hosts) * Math.max(Number(size), 1));
     return Topology.ofSizes(range(Number(hosts)).map(() => Number(size)));
   }

@@ -71,10 +71,13 @@ export function inSource<T>(name: string, action: () => T): T {
 
 const EXCERPT_WIDTH = 160;
 
-/** The line and a caret. Lines of dumps run to megabytes, and may hold what a terminal would obey. */
+/** Text from a file may hold what a terminal would obey. */
+export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu, " ");
+
+/** The line and a caret. Lines of dumps run to megabytes. */
 function excerpt(sourceLine: string, column: number): string {
   const start = column > EXCERPT_WIDTH - 20 ? column - EXCERPT_WIDTH / 2 : 0;
-  const shown = sourceLine.slice(start, start + EXCERPT_WIDTH).replace(/\p{Cc}/gu, " ");
+  const shown = printable(sourceLine.slice(start, start + EXCERPT_WIDTH));
   const [lead, tail] = [start > 0 ? "…" : "", start + EXCERPT_WIDTH < sourceLine.length ? "…" : ""];
   return `\n${lead}${shown}${tail}\n${" ".repeat(lead.length + column - 1 - start)}${paint("green", "^")}`;
 }
@@ -93,7 +96,8 @@ export const withRemedy = (message: string): string =>
 const EXHAUSTION: readonly (readonly [RegExp, string])[] = [
   [/^Invalid string length|^Cannot create a string/, "the output is over Node's limit of 512 MB on a text"],
   [/^Maximum call stack/, "the module's calls nest deeper than Node's stack allows"],
-  [/allocation failed|could not allocate|Out of memory/i, "there is not enough memory"],
+  [/^WebAssembly.*(allocate|memory)/, "there is not enough memory for the wasm engine; --engine=interp may do"],
+  [/allocation failed/, "there is not enough memory"],
 ];
 
 const exhaustion = (error: unknown): string | undefined =>
@@ -102,7 +106,7 @@ const exhaustion = (error: unknown): string | undefined =>
 function describe({ message, line, column = 1, sourceLine }: HloError, source: string | undefined): string {
   const isElsewhere = source !== undefined && source !== defaultSource.name;
   const place = line && (isElsewhere ? `${source}:${line}:${column}` : placeInDefaultSource(line, column));
-  const head = `${place || source ? paint("bold", `${place || source}: `) : ""}${paint("red", "error:")} ${withRemedy(message)}`;
+  const head = `${place || source ? paint("bold", `${place || source}: `) : ""}${paint("red", "error:")} ${printable(withRemedy(message))}`;
   return sourceLine ? head + excerpt(sourceLine, column) : head;
 }
 

@@ -1,15 +1,17 @@
 import { constants } from "node:buffer";
 import { open } from "node:fs/promises";
 import type { Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
 import type { Command } from "commander";
 import { HloError } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { parseModule } from "../parser/index.js";
-import { inSource, setDefaultSource, systemReason } from "./diagnostics.js";
+import { inSource, setDefaultSource, systemReason, warn } from "./diagnostics.js";
 import { byteCount } from "./flags.js";
 
 const DEFAULT_MAX_FILE_SIZE = 2 ** 30;
+const SMALL_TEXT = 2 ** 19;
 
 /** The flags that `addInputOptions` adds. */
 export interface InputOptions {
@@ -58,7 +60,6 @@ async function readFileUpTo(path: string, limit: number): Promise<Buffer | undef
 }
 
 async function gunzip(path: string, packed: Buffer, limit: number): Promise<Buffer> {
-  const { createGunzip } = await import("node:zlib");
   const bytes = await readUpTo(createGunzip({ chunkSize: 2 ** 20 }).end(packed), limit).catch((error: Error) => {
     throw new HloError(`cannot unpack ${displayName(path)}: ${error.message}`);
   });
@@ -82,15 +83,28 @@ export async function readText(path: string, options: InputOptions = {}): Promis
   if (bytes.length > constants.MAX_STRING_LENGTH) {
     throw new HloError(`${displayName(path)} is over Node's limit of ${constants.MAX_STRING_LENGTH} bytes on a text`);
   }
-  return new TextDecoder().decode(bytes);
+  const text = new TextDecoder().decode(bytes);
+  if (text.length > SMALL_TEXT) (await import("./heap.js")).ensureHeapFor(text, displayName(path));
+  return text;
 }
+
+let readAgainAndVerify: (() => void) | undefined;
+
+/** After a crash under `--no-verify`, throws the module's own faults, which are the likely cause. */
+export const blameUnverifiedInput = (): void => readAgainAndVerify?.();
 
 /** Parses the text of the file at `path`, and verifies it unless told not to. */
 export function moduleFromText(text: string, path: string, options: InputOptions = {}, linesBefore = 0): Module {
   setDefaultSource(displayName(path), linesBefore);
   return inSource(displayName(path), () => {
     const module = parseModule(text, { allowUnknown: options.allowUnknown ?? false });
+    const undecoded = text.indexOf("\ufffd");
+    if (undecoded >= 0) {
+      const line = linesBefore + text.slice(0, undecoded).split("\n").length;
+      warn(`${displayName(path)} is not all UTF-8: from line ${line} on, other bytes are read as \ufffd`);
+    }
     if (options.verify !== false) verifyModule(module);
+    else readAgainAndVerify = () => moduleFromText(text, path, { ...options, verify: true }, linesBefore);
     return module;
   });
 }

@@ -1,8 +1,13 @@
+import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { COMMANDS } from "./commands/index.js";
 import { defineCommand as defineOpt } from "./commands/opt.js";
 import { reportFailure } from "./diagnostics.js";
+import { blameUnverifiedInput } from "./input.js";
 import { translateXlaSpellings } from "./xla-flags.js";
+
+const packageVersion = (): string =>
+  JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
 
 /** Only the command that is asked for is loaded, which keeps start-up short. */
 async function commandFor(argv: readonly string[]): Promise<[Command, readonly string[]]> {
@@ -10,11 +15,21 @@ async function commandFor(argv: readonly string[]): Promise<[Command, readonly s
   const entry = COMMANDS.find(({ name }) => name === word);
   const command = new Command(entry ? `hlo-opt ${entry.name}` : "hlo-opt").exitOverride();
   if (!entry) {
-    defineOpt(command);
+    defineOpt(command.version(packageVersion(), "--version", "print the version"));
     return [command, argv];
   }
   (await entry.load()).defineCommand(command.description(entry.summary));
   return [command, rest];
+}
+
+async function runCommand(argv: readonly string[]): Promise<void> {
+  const [command, words] = await commandFor(argv);
+  try {
+    await command.parseAsync(translateXlaSpellings(command, words), { from: "user" });
+  } catch (error) {
+    if (error instanceof TypeError || error instanceof RangeError) blameUnverifiedInput();
+    throw error;
+  }
 }
 
 /** Runs the command line, and sets the process's exit code. */
@@ -24,9 +39,10 @@ export async function main(argv: readonly string[]): Promise<void> {
     if (error.code !== "EPIPE") reportFailure(error);
     process.exit();
   });
+  // With stderr closed there is nowhere to say so.
+  process.stderr.on("error", () => {});
   try {
-    const [command, words] = await commandFor(argv);
-    await command.parseAsync(translateXlaSpellings(command, words), { from: "user" });
+    await runCommand(argv);
   } catch (error) {
     reportFailure(error);
   }

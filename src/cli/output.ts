@@ -1,5 +1,6 @@
 import { mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { HloError } from "../ir/error.js";
 import { clearProgress, systemReason } from "./diagnostics.js";
 
@@ -26,14 +27,14 @@ function writing(path: string, action: () => unknown): void {
   }
 }
 
-/** Writes a whole result: to stdout if `path` is `-` or absent, and otherwise to the file, atomically. */
+/** Writes a whole result: to stdout if `path` is `-` or absent, and otherwise to the file, atomically. A .gz is packed. */
 export function writeOutput(path: string | undefined, content: string | Uint8Array): void {
   if (path === undefined || path === "-") {
     clearProgress();
     process.stdout.write(content);
     return;
   }
-  writing(path, () => replaceFile(path, content));
+  writing(path, () => replaceFile(path, path.endsWith(".gz") ? gzipSync(content) : content));
 }
 
 export const makeFolder = (path: string): void => writing(path, () => mkdirSync(path, { recursive: true }));

@@ -5,14 +5,11 @@ import type { OutputError } from "../tools/compare.js";
 import type { Finding, OperandPart } from "../tools/find-nan.js";
 import type { PrecisionReport } from "../tools/precision-report.js";
 import type { TraceRow } from "../tools/trace.js";
-import { placeInDefaultSource } from "./diagnostics.js";
+import { placeInDefaultSource, printable } from "./diagnostics.js";
 import { formatTable } from "./output.js";
 import { formatNumber, formatPath, formatSummary } from "./results.js";
 
 const MAX_INSTRUCTIONS_SHOWN = 20;
-
-/** Metadata may hold what a terminal would obey. */
-const printable = (text: string): string => text.replace(/\p{Cc}/gu, " ");
 
 function formatOrigin({ source, opName }: Site): string {
   const place = source && `${source.file}:${source.line}${source.functionName ? ` in ${source.functionName}` : ""}`;

@@ -83,7 +83,7 @@ async function act(files: readonly string[], options: Options, command: Command)
   const names = COMMANDS.map(({ name }) => name);
   if (names.includes(extra)) throw new UsageError(`the command comes first, as in: hlo-opt ${extra} ${file}`);
   if (names.includes(file)) throw new UsageError(`the command comes first, as in: hlo-opt ${file} ${extra}`);
-  throw new UsageError(`"${file}" is not a command, and hlo-opt takes one file${suggestion(file, names)}`);
+  throw new UsageError(`hlo-opt takes one file, and "${file}" is not a command${suggestion(file, names)}`);
 }
 
 export function defineCommand(command: Command): void {

@@ -1,0 +1,55 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { compareResults, evaluate, parseLiteral, parseModule, precisionReport } from "../../src/index.js";
+import { randomArguments } from "../../src/interp/index.js";
+
+const report = (text, ...args) =>
+  precisionReport(
+    parseModule(text),
+    args.map((arg) => parseLiteral(arg)),
+  );
+
+test("a subtraction that cancels ranks first", () => {
+  const module = parseModule(readFileSync("examples/cancellation.hlo", "utf8"));
+  const [first, second] = precisionReport(module, randomArguments(module)).instructions;
+  expect(first.name).toBe("variance");
+  expect(first.added).toBeGreaterThan(50 * second.added);
+});
+
+test("the outputs' error is that against the same program written in f64", () => {
+  const text = readFileSync("examples/cancellation.hlo", "utf8");
+  const values = `[8,16] {${Array.from({ length: 8 }, (_, i) => `{${Array.from({ length: 16 }, (_, j) => (i * j) / 32).join()}}`).join()}}`;
+  const run = (type) => evaluate(parseModule(text.replaceAll("bf16", type)), [parseLiteral(type + values)]);
+  expect(report(text, `bf16${values}`).outputs).toEqual(compareResults(run("bf16"), run("f64")));
+});
+
+test("an overflow adds infinite error, and what follows it adds none", () => {
+  const text = "ENTRY e { x = f16[] parameter(0)\n big = f16[] multiply(x, x)\n back = f16[] sqrt(big) }";
+  expect(report(text, "f16[] 300").instructions).toMatchObject([{ name: "big", added: Infinity }]);
+});
+
+test("the twin keeps its own value through a loop", () => {
+  const text = `
+    more { s = (s32[], bf16[]) parameter(0)\n i = s32[] get-tuple-element(s), index=0\n n = s32[] constant(300)
+      ROOT c = pred[] compare(i, n), direction=LT }
+    step { s = (s32[], bf16[]) parameter(0)\n i = s32[] get-tuple-element(s), index=0\n x = bf16[] get-tuple-element(s), index=1
+      one = s32[] constant(1)\n unit = bf16[] constant(1)\n j = s32[] add(i, one)\n total = bf16[] add(x, unit)
+      ROOT t = (s32[], bf16[]) tuple(j, total) }
+    ENTRY e { s = (s32[], bf16[]) parameter(0)\n ROOT w = (s32[], bf16[]) while(s), condition=more, body=step }`;
+  const { outputs, instructions } = report(text, "(s32[] 0, bf16[] 0)");
+  // Counting by one in bf16 sticks at 256.
+  expect(outputs.map(({ maxAbsoluteError }) => maxAbsoluteError)).toEqual([0, 44]);
+  expect(instructions).toMatchObject([{ name: "total", runs: 300 }]);
+});
+
+test("random numbers and reinterpreted bits are the module's own", () => {
+  const text = `ENTRY e { lo = bf16[] constant(0)\n hi = bf16[] constant(1)\n r = bf16[9] rng(lo, hi), distribution=rng_uniform
+    bits = u16[9] bitcast-convert(r)\n ROOT back = bf16[9] bitcast-convert(bits) }`;
+  expect(report(text)).toMatchObject({ outputs: [{ mismatches: 0 }], instructions: [] });
+});
+
+test("results of different shapes are not compared", () => {
+  expect(() => compareResults(parseLiteral("f32[1] {1}"), parseLiteral("s32[1] {1}"))).toThrow(
+    "f32[1] cannot be compared with one of s32[1]",
+  );
+});
