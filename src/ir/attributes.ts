@@ -69,14 +69,14 @@ export interface Syntaxes {
   word: string;
   /** The text between the quotes, its escapes in XLA's form. */
   string: string;
-  /** A `{…}` that no pass reads, kept as text. */
-  braced: string;
   ints: readonly number[];
   intLists: readonly (readonly number[])[];
   bools: readonly boolean[];
   /** Printed only if one is not `default`. */
   precisions: readonly string[];
+  /** These three are records that no pass reads, kept as text. */
   resultAccuracy: string;
+  sparsity: string;
   domain: string;
   shape: Shape;
   shapes: readonly Shape[];
@@ -95,7 +95,7 @@ export interface Syntaxes {
 export type Syntax = keyof Syntaxes;
 
 /** When the printer writes `, name=value`. "never" is for what stands between the parentheses. */
-export type Printed = "always" | "unless-default" | "never";
+export type Printed = "always" | "unless-default" | "after-annotations" | "never";
 
 export interface Attribute<T = unknown> {
   readonly syntax: Syntax;

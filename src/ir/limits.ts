@@ -3,5 +3,7 @@ export const LIMITS = {
   /** Tuples in tuples, an array's rank, and instructions or computations written inside others. */
   nesting: 200,
   /** The devices that an iota or a mesh stands for, in a sharding or in replica groups. */
-  devices: 2 ** 24,
+  devices: 2 ** 22,
+  /** The elements of an array constant that is written as one number, as in `f32[8] constant(0)`. */
+  impliedElements: 2 ** 26,
 };

@@ -14,8 +14,10 @@ export interface SourcePosition {
 /** Strings match whole, so that a key is never found inside one. */
 const FIELD = /(\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|(-?\d+))/g;
 
+const fieldsOf = (metadata = ""): RegExpExecArray[] => [...metadata.matchAll(FIELD)];
+
 function field({ annotations }: Instruction, key: string): string | undefined {
-  for (const [, name, string, number] of annotations.metadata?.matchAll(FIELD) ?? []) {
+  for (const [, name, string, number] of fieldsOf(annotations.metadata)) {
     if (name === key) return number ?? unescapeString(string ?? "");
   }
   return undefined;
@@ -46,4 +48,31 @@ export function sourcePositionOf(module: Module, instr: Instruction): SourcePosi
 export function describeSource(module: Module, instr: Instruction): string | undefined {
   const position = sourcePositionOf(module, instr);
   return position && (position.line > 0 ? `${position.file}:${position.line}` : position.file);
+}
+
+/** The metadata with another `stack_frame_id`, or with none for 0. `undefined` if nothing is left. */
+export function renumberStackFrame(metadata: string, renumber: (id: number) => number): string | undefined {
+  const found = metadata.includes("stack_frame_id=") && fieldsOf(metadata).find(([, key]) => key === "stack_frame_id");
+  if (!found) return metadata;
+  const id = renumber(Number(found[3]));
+  const [before, after] = [metadata.slice(0, found.index), metadata.slice(found.index + found[0].length)];
+  if (id > 0) return `${before}stack_frame_id=${id}${after}`;
+  const rest = before === "{" ? before + after.trimStart() : before.trimEnd() + after;
+  return rest === "{}" ? undefined : rest;
+}
+
+/** A sharding as it is compared, and as it prints without metadata. */
+export function withoutShardingMetadata(sharding: string): string {
+  if (!sharding.includes("metadata=")) return sharding;
+  let [kept, from, depth] = ["", 0, 0];
+  for (const { 0: mark, index } of sharding.matchAll(/,? metadata=\{|"[^"\\]*(?:\\.[^"\\]*)*"|[{}]/g)) {
+    if (depth > 0) {
+      depth += mark.endsWith("{") ? 1 : mark === "}" ? -1 : 0;
+      from = index + mark.length;
+    } else if (mark.endsWith("={")) {
+      kept += sharding.slice(from, index);
+      depth = 1;
+    }
+  }
+  return kept + sharding.slice(from);
 }

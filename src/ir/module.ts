@@ -127,8 +127,8 @@ export class Module {
   }
 
   /** @internal Makes new names unique in the module, and keeps those that already are. */
-  settleNames(): void {
-    for (const computation of this.computations) {
+  settleNames(order = this.computations): void {
+    for (const computation of order) {
       if (!computation.hasUniqueName) computation.name = this.#computationNames.claim(computation.name);
       computation.hasUniqueName = true;
       for (const instr of computation.instructions()) {

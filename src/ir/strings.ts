@@ -33,4 +33,4 @@ export const escapeString = (text: string): string => escapeBytes(toBytes(text))
 
 /** The text between a string's quotes, with its escapes as XLA would write them. */
 export const normalizeEscapes = (written: string): string =>
-  /[^ -~]|['\\]/.test(written) ? escapeBytes(unescapeBytes(written)) : written;
+  /[^ -~]|["'\\]/.test(written) ? escapeBytes(unescapeBytes(written)) : written;

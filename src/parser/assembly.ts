@@ -3,6 +3,7 @@ import { suggestion } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
 import { Module } from "../ir/module.js";
 import { sanitizeName } from "../ir/names.js";
+import { sameShape } from "../ir/shape.js";
 import type { ReadContext } from "./attributes.js";
 import type { Cursor } from "./cursor.js";
 import { HeaderReader } from "./header.js";
@@ -17,14 +18,16 @@ export class Assembly implements ReadContext {
   readonly #byName = new Map<string, Computation>();
   #entry: Computation | undefined;
   #depth = 0;
+  #isLoose = false;
 
   constructor(
     readonly cursor: Cursor,
+    readonly allowUnknown: boolean,
     /** Parses the `{…}` of a computation that is written where it is called. */
     readonly parseInlineComputation: () => Computation,
   ) {
     this.shapes = new ShapeReader(cursor);
-    this.headerReader = new HeaderReader(this.shapes);
+    this.headerReader = new HeaderReader(this.shapes, allowUnknown);
   }
 
   readName(): void {
@@ -39,6 +42,18 @@ export class Assembly implements ReadContext {
     if (role === "entry") this.#entry = computation;
     this.#byName.set(name, computation);
     this.#computations.push(computation);
+  }
+
+  /** Instructions outside any computation. XLA takes a single one as a scheduled module. */
+  addLoose(computation: Computation, count: number): void {
+    if (this.name === undefined && count === 1) this.headerReader.header.isScheduled = true;
+    this.name ??= "_";
+    this.add(computation, "entry");
+    this.#isLoose = true;
+  }
+
+  findCallee(name: string): Computation | undefined {
+    return this.#byName.get(name);
   }
 
   readCallee(): Computation {
@@ -66,9 +81,13 @@ export class Assembly implements ReadContext {
 
   finish(): Module {
     const entry = this.#entry ?? this.#computations.at(-1) ?? this.cursor.expected("a computation");
-    const name = sanitizeName(this.name ?? `module_${entry.name}`);
-    const module = new Module(name, entry, this.headerReader.header, this.#computations);
+    const { header } = this.headerReader;
+    if (!this.#entry && header.entryLayout && !sameShape(header.entryLayout.result, entry.root.shape)) {
+      this.cursor.fail("there is no ENTRY, and the last computation does not fit the header; is the text cut short?");
+    }
+    const module = new Module(this.name ?? `module_${sanitizeName(entry.name)}`, entry, header, this.#computations);
     module.source = this.cursor.source;
+    if (this.#isLoose) module.settleNames([entry]);
     module.settleNames();
     return module;
   }

@@ -2,6 +2,7 @@ import type { Aliasing, Attribute, SliceDimension, Syntax, Syntaxes } from "../i
 import type { Computation } from "../ir/computation.js";
 import type { Cursor } from "./cursor.js";
 import { readShapedLiteral } from "./literals.js";
+import { readDomain, readResultAccuracy, readSparsity } from "./options.js";
 import { readReplicaGroups } from "./replica-groups.js";
 import type { ShapeReader } from "./shapes.js";
 import { readDimLabels, readPadding, readWindow } from "./windows.js";
@@ -10,23 +11,21 @@ import { readDimLabels, readPadding, readWindow } from "./windows.js";
 export interface ReadContext {
   readonly cursor: Cursor;
   readonly shapes: ShapeReader;
+  readonly allowUnknown: boolean;
   /** Reads a computation's name, or a computation written in place. */
   readCallee(): Computation;
+  findCallee(name: string): Computation | undefined;
 }
 
-const FLOAT = /-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
-const BOOL = /true|false|[01]/y;
+export const UNKNOWN_ADVICE = "(--allow-unknown carries it along)";
 
 export const readBool = (cursor: Cursor): boolean =>
-  /true|1/.test(cursor.match(BOOL)?.[0] ?? cursor.expected('"true" or "false"'));
+  /true|1/.test(cursor.take(/(?:true|false|[01])\b/y) ?? cursor.expected('"true" or "false"'));
 
-function readWord(cursor: Cursor, words: readonly string[] | undefined): string {
-  cursor.peek();
-  const start = cursor.offset;
-  const word = cursor.name();
-  if (!words) return word;
-  const known = words.find((candidate) => candidate.toLowerCase() === word.toLowerCase());
-  return known ?? cursor.fail(`expected one of ${words.join(", ")}, found "${word}"`, start);
+function readSingle(cursor: Cursor): number {
+  const start = cursor.position();
+  const value = Math.fround(cursor.float());
+  return Number.isFinite(value) ? value : cursor.fail("the number is out of range for f32", start);
 }
 
 function readSliceDimension(cursor: Cursor): SliceDimension {
@@ -50,23 +49,26 @@ function readAliasing(cursor: Cursor): Aliasing {
   return { outputIndex, operand, operandIndex };
 }
 
-const readers: { readonly [S in Syntax]: (context: ReadContext, attribute: Attribute) => Syntaxes[S] } = {
+/** A reader gives `undefined` for a value that says no more than the default. */
+type Reader<S extends Syntax> = (context: ReadContext, attribute: Attribute) => Syntaxes[S] | undefined;
+
+const readers: { readonly [S in Syntax]: Reader<S> } = {
   int: ({ cursor }) => cursor.integer(),
-  bigint: ({ cursor }) => BigInt(cursor.match(/-?\d+/y)?.[0] ?? cursor.expected("an integer")),
-  float: ({ cursor }) => Math.fround(Number(cursor.match(FLOAT)?.[0] ?? cursor.expected("a number"))),
+  bigint: ({ cursor }) => BigInt(cursor.take(/-?\d{1,20}\b/y) ?? cursor.expected("an integer")),
+  float: ({ cursor }) => readSingle(cursor),
   bool: ({ cursor }) => readBool(cursor),
-  word: ({ cursor }, { words }) => readWord(cursor, words),
-  string: ({ cursor }) => cursor.quoted(),
-  braced: ({ cursor }) => cursor.balanced(),
+  word: ({ cursor }, { words }) => (words ? cursor.word(words) : cursor.name().toLowerCase()),
+  string: ({ cursor }) => cursor.string(),
+  sparsity: ({ cursor }) => readSparsity(cursor),
   ints: ({ cursor }) => cursor.integers(),
   intLists: ({ cursor }) => cursor.list("{", "}", () => cursor.integers()),
   bools: ({ cursor }) => cursor.list("{", "}", () => readBool(cursor)),
   precisions({ cursor }) {
-    const precisions = cursor.list("{", "}", () => readWord(cursor, ["default", "high", "highest", "packed_nibble"]));
+    const precisions = cursor.list("{", "}", () => cursor.word(["default", "high", "highest", "packed_nibble"]));
     return precisions.every((precision) => precision === "default") ? [] : precisions;
   },
-  resultAccuracy: ({ cursor }) => cursor.balanced(),
-  domain: ({ cursor }) => cursor.balanced(),
+  resultAccuracy: ({ cursor }) => readResultAccuracy(cursor),
+  domain: ({ cursor }) => readDomain(cursor),
   shape: ({ shapes }) => shapes.read(),
   shapes: ({ cursor, shapes }) => cursor.list("{", "}", () => shapes.read()),
   literal: ({ shapes }) => readShapedLiteral(shapes),

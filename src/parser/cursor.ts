@@ -1,5 +1,6 @@
 import { HloError } from "../ir/error.js";
 import type { Source } from "../ir/source.js";
+import { normalizeEscapes } from "../ir/strings.js";
 
 export const code = (character: string): number => character.charCodeAt(0);
 const [SPACE, SLASH, STAR, QUOTE, BACKSLASH, MINUS, ZERO] = [0x20, 0x2f, 0x2a, 0x22, 0x5c, 0x2d, 0x30];
@@ -14,10 +15,38 @@ export const isNameCharacter = (c: number): boolean => NAME_CHARACTERS[c] === 1;
 /** No-break spaces, byte order marks and the like come with text that was pasted. */
 const isUnusualSpace = (c: number): boolean => /[\s\u200b]/.test(String.fromCharCode(c));
 
+const FLOAT = /-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
+const [OPEN_BRACE, CLOSE_BRACE, PERCENT, COMMA] = [code("{"), code("}"), code("%"), code(",")];
+/** Between the brackets and strings of a value that we do not know. A comma ends it unless more of it follows at once. */
+const OPAQUE_RUN = /(?:[^\s,"{[()\]}]+|,(?=\d)){1,1000}/y;
+
+/** Just past the string that starts at `start`, or -1. By hand, as a regular expression overflows on megabytes. */
+function stringEnd(text: string, start: number): number {
+  const quote = text.charAt(start);
+  for (let end = text.indexOf(quote, start + 1); end >= 0; end = text.indexOf(quote, end + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(end - backslashes - 1) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return end + 1;
+  }
+  return -1;
+}
+
+/** Just past the `{…}` that starts at `start`, or -1. Only braces and strings count, as in XLA. */
+export function dictionaryEnd(text: string, start: number): number {
+  for (let offset = start, depth = 0; offset >= 0 && offset < text.length;) {
+    const c = text.charCodeAt(offset);
+    offset = c === QUOTE ? stringEnd(text, offset) : offset + 1;
+    if (c === OPEN_BRACE) depth++;
+    else if (c === CLOSE_BRACE && --depth === 0) return offset;
+  }
+  return -1;
+}
+
 /** A position in the text, with the small reads that the scanner and the value readers share. */
 export class Cursor {
   readonly text: string;
   offset = 0;
+  readonly #readings = new Map<unknown, Map<string, string>>();
 
   /** `text` may be the source with noise blanked out; its offsets are the source's. */
   constructor(
@@ -81,11 +110,36 @@ export class Cursor {
     return found;
   }
 
+  looksAt(pattern: RegExp): boolean {
+    pattern.lastIndex = this.position();
+    return pattern.test(this.text);
+  }
+
+  /** As `match`, for when only the text is wanted. */
+  take(pattern: RegExp): string | undefined {
+    return this.looksAt(pattern) ? this.text.slice(this.offset, (this.offset = pattern.lastIndex)) : undefined;
+  }
+
+  /** Reads a `{…}`, unless `read` has met the same text before. */
+  remembered(read: (cursor: Cursor) => string | undefined): string | undefined {
+    const start = this.position();
+    const end = this.sees("{") ? dictionaryEnd(this.text, start) : -1;
+    if (end < 0) return read(this);
+    let readings = this.#readings.get(read);
+    if (!readings) this.#readings.set(read, (readings = new Map()));
+    const written = this.text.slice(start, end);
+    const known = readings.get(written);
+    if (known !== undefined) this.offset = end;
+    const reading = known ?? read(this);
+    if (known === undefined && reading !== undefined && this.offset === end) readings.set(written, reading);
+    return reading;
+  }
+
   /** A name, without its `%`, or "" if there is none here. */
   nameOrNothing(): string {
     const { text } = this;
     const first = this.peek();
-    const start = first === code("%") ? this.offset + 1 : this.offset;
+    const start = first === PERCENT ? this.offset + 1 : this.offset;
     let end = start;
     while (isNameCharacter(text.charCodeAt(end))) end++;
     if (end > start) this.offset = end;
@@ -94,6 +148,45 @@ export class Cursor {
 
   name(what = "a name"): string {
     return this.nameOrNothing() || this.expected(what);
+  }
+
+  /** One of `words`, in any case. */
+  word<W extends string>(words: readonly W[]): W {
+    const start = this.position();
+    const written = this.nameOrNothing();
+    const lower = written.toLowerCase();
+    const known = words.find((word) => word === written) ?? words.find((word) => word.toLowerCase() === lower);
+    if (known) return known;
+    this.offset = start;
+    return this.expected(`one of ${words.join(", ")}`);
+  }
+
+  /** `name=` */
+  key(keys?: readonly string[]): string {
+    const key = keys ? this.word(keys) : this.name('a field, as in "name=value"');
+    this.expect("=");
+    return key;
+  }
+
+  /** `{a=1 b=2}`, with or without commas. */
+  record<T>(readValue: (key: string) => T, keys?: readonly string[]): Map<string, T> {
+    const fields = new Map<string, T>();
+    this.expect("{");
+    while (!this.eat("}")) {
+      const start = this.offset;
+      const key = this.key(keys);
+      if (fields.has(key)) this.fail(`${key} is given twice`, start);
+      fields.set(key, readValue(key));
+      this.eat(",");
+    }
+    return fields;
+  }
+
+  float(): number {
+    const text = this.take(FLOAT) ?? this.expected("a number");
+    return Math.abs(Number(text)) < Infinity
+      ? Number(text)
+      : this.fail(`${text} is too large`, this.offset - text.length);
   }
 
   integer(): number {
@@ -113,8 +206,7 @@ export class Cursor {
     this.expect(open);
     const items: T[] = [];
     if (this.eat(close)) return items;
-    do items.push(item());
-    while (this.eat(","));
+    for (items.push(item()); this.peek() === COMMA; items.push(item())) this.offset++;
     if (!this.eat(close)) this.expected(`"," or "${close}"`);
     return items;
   }
@@ -123,12 +215,39 @@ export class Cursor {
     return this.list(open, close, () => this.integer());
   }
 
-  /** The text between double quotes, with its escapes as written. */
-  quoted(): string {
-    if (this.peek() !== QUOTE) this.expected("a string");
+  /** The text between quotes, with its escapes as XLA would write them. */
+  string(): string {
+    if (!this.sees('"') && !this.sees("'")) this.expected("a string");
     const start = this.offset;
     this.offset = this.#stringEnd(start);
-    return this.text.slice(start + 1, this.offset - 1);
+    const written = this.#slice(start + 1, this.offset - 1);
+    try {
+      return normalizeEscapes(written);
+    } catch (error) {
+      if (error instanceof HloError) this.fail(error.message, start);
+      throw error;
+    }
+  }
+
+  /** A `{…}` in a language of its own, such as JSON. */
+  dictionary(): string {
+    const start = this.position();
+    const end = dictionaryEnd(this.text, start);
+    if (end < 0) this.fail('this "{" is never closed; is the text cut short?');
+    return this.#slice(start, (this.offset = end));
+  }
+
+  /** The text of a value whose syntax we do not know: up to white space or a comma, outside brackets and strings. */
+  opaqueValue(): string {
+    const start = this.position();
+    for (let next; (next = this.text.charAt(this.offset)) !== "";) {
+      OPAQUE_RUN.lastIndex = this.offset;
+      if (OPAQUE_RUN.test(this.text)) this.offset = OPAQUE_RUN.lastIndex;
+      else if (next === '"') this.offset = this.#stringEnd(this.offset);
+      else if ("{[(".includes(next)) this.balanced(next);
+      else break;
+    }
+    return this.#slice(start, this.offset) || this.expected("a value");
   }
 
   /** The text from the opening bracket here to the one that closes it. */
@@ -143,18 +262,17 @@ export class Cursor {
       offset = c === QUOTE ? this.#stringEnd(offset) : offset + 1;
     } while (depth > 0);
     this.offset = offset;
-    return text.slice(start, offset);
+    return this.#slice(start, offset);
   }
 
-  // By hand, because a regular expression overflows the stack on a string of many megabytes.
+  /** Text that may span lines, as it would be had it not been saved on Windows. */
+  #slice(start: number, end: number): string {
+    return this.text.slice(start, end).replaceAll("\r\n", "\n");
+  }
+
   #stringEnd(start: number): number {
-    const { text } = this;
-    for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
-      let backslashes = 0;
-      while (text.charCodeAt(end - backslashes - 1) === BACKSLASH) backslashes++;
-      if (backslashes % 2 === 0) return end + 1;
-    }
-    return this.fail("this string is never closed; is the text cut short?", start);
+    const end = stringEnd(this.text, start);
+    return end < 0 ? this.fail("this string is never closed; is the text cut short?", start) : end;
   }
 
   #isComment(offset: number): boolean {

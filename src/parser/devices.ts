@@ -1,16 +1,8 @@
 // The spellings of a list of devices that shardings and replica groups share: iotas and meshes.
 import { LIMITS } from "../ir/limits.js";
-import { at, isDistinct, isIdentity, isPermutation, product, range, sorted } from "../ir/lists.js";
-import { stridesOf } from "../ir/shape.js";
+import { at, isDistinct, isPermutation, product, range } from "../ir/lists.js";
 import type { Cursor } from "./cursor.js";
-
-/** Device ids in some order. They are listed only on demand, as a few characters can stand for a million. */
-export interface DeviceOrder {
-  readonly count: number;
-  /** In XLA's spelling. */
-  readonly text: string;
-  ids(): readonly number[];
-}
+import { iotaOrder, listedOrder, type DeviceOrder } from "./device-order.js";
 
 /** Named axes over devices in row-major order. */
 export interface Mesh {
@@ -27,34 +19,6 @@ export interface AxisPart {
   readonly before: number;
   readonly size: number;
   readonly text: string;
-}
-
-/** 0, 1, 2… laid out as `dims`, transposed, and read off again. */
-export function transposedIota(dims: readonly number[], permutation: readonly number[]): number[] {
-  const strides = stridesOf(dims);
-  return permutation.reduce(
-    (ids, d) => ids.flatMap((id) => range(at(dims, d)).map((i) => id + i * at(strides, d))),
-    [0],
-  );
-}
-
-/** XLA drops dimensions of size 1, and merges those that the permutation leaves side by side. */
-function iotaOrder(dims: readonly number[], permutation: readonly number[]): DeviceOrder {
-  const kept = permutation.filter((d) => at(dims, d) !== 1);
-  const ascending = sorted(kept);
-  const runs: { first: number; size: number }[] = [];
-  kept.forEach((d, i) => {
-    const run = runs.at(-1);
-    if (run && ascending[ascending.indexOf(d) - 1] === kept[i - 1]) run.size *= at(dims, d);
-    else runs.push({ first: d, size: at(dims, d) });
-  });
-  const inPlace = runs.toSorted((a, b) => a.first - b.first);
-  const [sizes, order] = [inPlace.map(({ size }) => size), runs.map((run) => inPlace.indexOf(run))];
-  return {
-    count: product(dims),
-    text: `[${sizes.join() || 1}]${isIdentity(order) ? "" : `T(${order.join()})`}`,
-    ids: () => transposedIota(sizes, order),
-  };
 }
 
 function ensureDeviceCount(cursor: Cursor, sizes: readonly number[], start: number): void {
@@ -80,10 +44,10 @@ export function readDeviceList(cursor: Cursor): DeviceOrder {
   const ids: number[] = [];
   do ids.push(cursor.integer());
   while (cursor.eat(","));
-  return { count: ids.length, text: ids.join(), ids: () => ids };
+  return listedOrder(ids);
 }
 
-const AXIS_NAME = /'([^'\n]*)'|"([^"\n]*)"|([\w.]+)/y;
+const AXIS_NAME = /'([^'"{}\n]*)'|"([^'"{}\n]*)"|([\w.]+)/y;
 const DEVICE_IDS = /,\s*device_ids\s*=\s*\(/y;
 
 function readAxisName(cursor: Cursor): string {

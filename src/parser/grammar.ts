@@ -1,4 +1,4 @@
-import { EmbeddedActionsParser, EOF, tokenLabel, type IOrAlt, type IToken, type TokenType } from "chevrotain";
+import { EmbeddedActionsParser, EOF, tokenLabel, type IToken, type TokenType } from "chevrotain";
 import type { Computation } from "../ir/computation.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
@@ -14,7 +14,7 @@ import * as T from "./tokens.js";
  * right after a token is consumed an action may read a value straight from the cursor.
  */
 export class Grammar extends EmbeddedActionsParser {
-  #assembly!: Assembly;
+  #current: Assembly | undefined;
   #lookahead: IToken | undefined;
   #previous: IToken | undefined;
   #consumed = 0;
@@ -33,23 +33,31 @@ export class Grammar extends EmbeddedActionsParser {
     this.performSelfAnalysis();
   }
 
-  parse(cursor: Cursor): Module {
-    this.#assembly = new Assembly(cursor, () => this.SUBRULE(this.inlineComputation));
-    this.#lookahead = this.#previous = undefined;
+  parse(cursor: Cursor, allowUnknown: boolean): Module {
+    this.#current = new Assembly(cursor, allowUnknown, () => this.SUBRULE(this.inlineComputation));
     this.input = [];
-    this.module();
-    if (this.LA(1).tokenType !== EOF) this.#expected([EOF]);
-    return this.#assembly.finish();
+    try {
+      this.module();
+      if (this.LA(1).tokenType !== EOF) this.#expected([EOF]);
+      return this.#assembly.finish();
+    } finally {
+      // The grammar outlives the text.
+      this.#current = this.#lookahead = this.#previous = undefined;
+    }
   }
 
-  /** module := ("HloModule" name attribute*)? table* (computation+ | instruction+) */
+  get #assembly(): Assembly {
+    return this.#current!;
+  }
+
+  /** module := ("HloModule" name attribute*)? table* (computation+ | loose) */
   private readonly module = this.RULE("module", (): void => {
     this.OPTION(() => {
       this.CONSUME(T.HloModule);
       this.ACTION(() => this.#assembly.readName());
       this.MANY(() => {
-        const { image } = this.CONSUME(T.Attribute);
-        this.ACTION(() => this.#assembly.headerReader.readField(image));
+        const { image, startOffset } = this.CONSUME(T.Attribute);
+        this.ACTION(() => this.#assembly.headerReader.readField(image, startOffset));
       });
     });
     this.MANY1(() => {
@@ -58,7 +66,7 @@ export class Grammar extends EmbeddedActionsParser {
     });
     this.OR([
       { ALT: () => this.AT_LEAST_ONE(() => this.SUBRULE(this.computation)) },
-      { ALT: () => this.SUBRULE(this.bareInstructions) },
+      { ALT: () => this.SUBRULE(this.loose) },
     ]);
   });
 
@@ -77,18 +85,18 @@ export class Grammar extends EmbeddedActionsParser {
       this.ACTION(() => {
         const { cursor } = this.#assembly;
         if (image !== "execution_thread") cursor.fail(`a computation has no attribute "${image}"`, startOffset);
-        scope.graph.executionThread = cursor.quoted();
+        scope.graph.executionThread = cursor.string();
       });
     });
   });
 
-  /** signature := "(" (name ":" shape),* ")" "->" shape */
+  /** signature := "(" (name ":"? shape),* ")" "->" shape */
   private readonly signature = this.RULE("signature", (): Signature => {
     const parameters: Shape[] = [];
     this.MANY_SEP({
       SEP: T.Comma,
       DEF: () => {
-        this.CONSUME(T.Label);
+        this.OR([{ ALT: () => this.CONSUME(T.Label) }, { ALT: () => this.CONSUME(T.Name) }]);
         parameters.push(this.CONSUME(T.ShapeToken).payload);
       },
     });
@@ -112,10 +120,22 @@ export class Grammar extends EmbeddedActionsParser {
     return this.ACTION(() => scope.finish(undefined));
   });
 
-  private readonly bareInstructions = this.RULE("bareInstructions", (): void => {
-    const scope = this.ACTION(() => new Scope(this.#assembly.cursor, "_", this.LA(1).startOffset));
-    this.AT_LEAST_ONE(() => this.SUBRULE(this.instruction, { ARGS: [scope] }));
-    this.ACTION(() => this.#assembly.add(scope.finish(undefined), "entry"));
+  /** loose := instruction+ | shape operation attribute* */
+  private readonly loose = this.RULE("loose", (): void => {
+    const scope = this.ACTION(() => new Scope(this.#assembly.cursor, "_", this.LA(1).startOffset, "loose"));
+    let count = 0;
+    const named = (): void => {
+      this.SUBRULE(this.instruction, { ARGS: [scope] });
+      count++;
+    };
+    const unnamed = (): void => {
+      const draft = this.SUBRULE(this.operation, { ARGS: [scope, this.#shape()] });
+      this.#attributes(draft);
+      this.ACTION(() => scope.define("_", draft.finish(draft.opcodeOffset), "plain"));
+      count++;
+    };
+    this.OR([{ ALT: () => this.AT_LEAST_ONE(named) }, { ALT: unnamed }]);
+    this.ACTION(() => this.#assembly.addLoose(scope.finish(undefined), count));
   });
 
   /** instruction := "ROOT"? name "=" shape? operation attribute* */
@@ -124,14 +144,11 @@ export class Grammar extends EmbeddedActionsParser {
     const target = this.CONSUME(T.Target);
     const shape = this.OPTION1(this.#shape);
     const draft = this.SUBRULE(this.operation, { ARGS: [scope, shape] });
-    this.MANY(() => {
-      const { image, startOffset } = this.CONSUME(T.Attribute);
-      if (!this.RECORDING_PHASE) draft.readAttribute(image, startOffset);
-    });
+    this.#attributes(draft);
     if (!this.RECORDING_PHASE) scope.define(target.image, draft.finish(target.startOffset), role);
   });
 
-  /** operation := opcode "(" (payload | operand,*) ")";  operand := shape? (name | operation) */
+  /** operation := opcode "(" (payload | operand,*) ")";  operand := shape? (name | operation) | shape */
   private readonly operation = this.RULE("operation", (scope: Scope, shape: Shape | undefined): InstructionDraft => {
     const { image, startOffset } = this.CONSUME(T.Call);
     const draft = this.ACTION(() => new InstructionDraft(this.#assembly, scope, image, startOffset, shape));
@@ -139,21 +156,36 @@ export class Grammar extends EmbeddedActionsParser {
     this.MANY_SEP({
       SEP: T.Comma,
       DEF: () => {
-        const stated = this.OPTION(this.#shape);
-        const alternatives: IOrAlt<Instruction>[] = [
-          { ALT: () => this.#reference(scope, stated) },
-          { ALT: () => this.#nestedOperation(scope, stated) },
-        ];
-        const operand = this.OR(alternatives);
-        if (!this.RECORDING_PHASE) draft.operands.push(operand);
+        const operand = this.OR<Instruction | undefined>([
+          { ALT: () => this.#reference(scope, undefined) },
+          { ALT: () => this.SUBRULE(this.shapedOperand, { ARGS: [scope] }) },
+          { ALT: () => this.#nestedOperation(scope, undefined) },
+        ]);
+        if (operand && !this.RECORDING_PHASE) draft.operands.push(operand);
       },
     });
     this.CONSUME(T.CloseParen);
     return draft;
   });
 
+  private readonly shapedOperand = this.RULE("shapedOperand", (scope: Scope): Instruction | undefined => {
+    const { payload: shape, startOffset } = this.CONSUME(T.ShapeToken);
+    return this.OR<Instruction | undefined>([
+      { ALT: () => this.#reference(scope, shape) },
+      { ALT: () => this.#nestedOperation(scope, shape) },
+      { ALT: () => this.ACTION(() => scope.unnamedOperand(shape, startOffset)) },
+    ]);
+  });
+
   readonly #root = (): IToken => this.CONSUME(T.Root);
   readonly #shape = (): Shape => this.CONSUME(T.ShapeToken).payload;
+
+  #attributes(draft: InstructionDraft): void {
+    this.MANY(() => {
+      const { image, startOffset } = this.CONSUME(T.Attribute);
+      if (!this.RECORDING_PHASE) draft.readAttribute(image, startOffset);
+    });
+  }
 
   #reference(scope: Scope, stated: Shape | undefined): Instruction {
     const { image, startOffset, payload } = this.CONSUME(T.Name);
@@ -163,12 +195,22 @@ export class Grammar extends EmbeddedActionsParser {
   #nestedOperation(scope: Scope, stated: Shape | undefined): Instruction {
     const parse = (): InstructionDraft => this.SUBRULE(this.operation, { ARGS: [scope, stated] });
     const draft = this.RECORDING_PHASE ? parse() : this.#assembly.nested(parse);
-    return this.ACTION(() => draft.finish(draft.opcodeOffset));
+    return this.ACTION(() => {
+      const instr = draft.finish(draft.opcodeOffset);
+      instr.name = `${instr.opcode}.anon`;
+      return instr;
+    });
   }
 
   #expected(tokens: readonly TokenType[]): never {
     const { cursor } = this.#assembly;
-    cursor.offset = this.LA(1).startOffset;
+    const { startOffset, tokenType } = this.LA(1);
+    cursor.offset = startOffset;
+    if (tokenType === T.HloModule) {
+      cursor.fail('a second module starts here; put "// -----" between them and pass --split-input-file');
+    }
+    if (tokens.includes(T.Entry) && tokens.includes(T.Target))
+      cursor.expected("HloModule, a computation or an instruction");
     const labels = new Set(tokens.map((type) => (type === EOF ? "a computation or the end" : tokenLabel(type))));
     return cursor.expected([...labels].join(" or "));
   }

@@ -1,37 +1,106 @@
+import { suggestion } from "../ir/error.js";
 import type { Header, InputOutputAlias, StackFrameTables } from "../ir/module.js";
 import type { Signature } from "../ir/shape.js";
-import { readBool } from "./attributes.js";
+import { readConfig, readFrontendAttributes } from "./annotations.js";
+import { readBool, UNKNOWN_ADVICE } from "./attributes.js";
 import type { Cursor } from "./cursor.js";
 import type { ShapeReader } from "./shapes.js";
 
 type Writable<T> = { -readonly [K in keyof T]: T[K] };
 
+const MODELLED_FIELDS = [
+  "is_scheduled",
+  "replica_count",
+  "num_partitions",
+  "entry_computation_layout",
+  "input_output_alias",
+];
+/** Each gives the text that XLA would print, or `undefined` for the default. */
+const TEXT_FIELDS = new Map<string, (cursor: Cursor) => string | undefined>([
+  ["buffer_donor", readDonors],
+  ["alias_passthrough_params", (cursor) => (readBool(cursor) ? "true" : undefined)],
+  ["allow_spmd_sharding_propagation_to_parameters", readPermissions],
+  ["allow_spmd_sharding_propagation_to_output", readPermissions],
+  ["frontend_attributes", readFrontendAttributes],
+  ["origin_recovery_table", (cursor) => cursor.balanced()],
+  ["debug_attributes", (cursor) => cursor.balanced()],
+  ["backend_config", readConfig],
+]);
+const LOCATION_KEYS = ["file_name_id", "function_name_id", "line", "end_line", "column", "end_column"];
+const FRAME_KEYS = ["file_location_id", "parent_frame_id"];
+
 /** Collects the fields of the `HloModule` line and the stack-frame tables. */
 export class HeaderReader {
   readonly #otherFields = new Map<string, string>();
+  readonly #seen = new Set<string>();
   readonly header: Partial<Writable<Header>> = { otherFields: this.#otherFields };
-  constructor(readonly shapes: ShapeReader) {}
+  constructor(
+    readonly shapes: ShapeReader,
+    readonly allowUnknown: boolean,
+  ) {}
 
-  readField(name: string): void {
+  readField(name: string, offset: number): void {
     const { header, shapes } = this;
     const { cursor } = shapes;
+    if (this.#seen.has(name)) cursor.fail(`${name} is given twice`, offset);
+    this.#seen.add(name);
     if (name === "is_scheduled") header.isScheduled = readBool(cursor);
-    else if (name === "replica_count") header.replicaCount = cursor.integer();
-    else if (name === "num_partitions") header.partitionCount = cursor.integer();
+    else if (name === "replica_count") header.replicaCount = readCount(cursor);
+    else if (name === "num_partitions") header.partitionCount = readCount(cursor);
     else if (name === "entry_computation_layout") header.entryLayout = readEntryLayout(shapes);
-    else if (name === "input_output_alias") header.aliases = cursor.list("{", "}", () => readAlias(cursor));
-    else this.#otherFields.set(name, cursor.sees("{") ? cursor.balanced() : cursor.name("a value"));
+    else if (name === "input_output_alias") header.aliases = readAliases(cursor);
+    else {
+      const read = TEXT_FIELDS.get(name);
+      if (!read && !this.allowUnknown) {
+        const hint = suggestion(name, [...MODELLED_FIELDS, ...TEXT_FIELDS.keys()]);
+        cursor.fail(`a module has no attribute "${name}"${hint} ${UNKNOWN_ADVICE}`, offset);
+      }
+      const text = read ? read(cursor) : cursor.opaqueValue();
+      if (text !== undefined) this.#otherFields.set(name, text);
+    }
   }
 
   readTable(name: string): void {
     const { cursor } = this.shapes;
     const empty: StackFrameTables = { fileNames: [], functionNames: [], fileLocations: [], stackFrames: [] };
     const tables: Writable<StackFrameTables> = (this.header.stackFrames ??= empty);
-    if (name === "FileNames") tables.fileNames = readRows(cursor, () => cursor.quoted());
-    else if (name === "FunctionNames") tables.functionNames = readRows(cursor, () => cursor.quoted());
-    else if (name === "FileLocations") tables.fileLocations = readRows(cursor, () => readRecord(cursor));
-    else tables.stackFrames = readRows(cursor, () => readRecord(cursor));
+    if (name === "FileNames") tables.fileNames = readRows(cursor, () => cursor.string());
+    else if (name === "FunctionNames") tables.functionNames = readRows(cursor, () => cursor.string());
+    else if (name === "FileLocations") tables.fileLocations = readRecords(cursor, LOCATION_KEYS);
+    else tables.stackFrames = readRecords(cursor, FRAME_KEYS);
   }
+}
+
+function readCount(cursor: Cursor): number {
+  return cursor.looksAt(/0*[1-9]/y) ? cursor.integer() : cursor.expected("a count of at least 1");
+}
+
+function readPermissions(cursor: Cursor): string | undefined {
+  const flags = cursor.sees("{") ? cursor.list("{", "}", () => readBool(cursor)).join() : String(readBool(cursor));
+  return flags === "" || flags === "false" ? undefined : `{${flags}}`;
+}
+
+function comparePaths(a: readonly number[], b: readonly number[]): number {
+  const split = a.findIndex((index, i) => index !== b[i]);
+  return split < 0 ? a.length - b.length : (a[split] ?? 0) - (b[split] ?? -Infinity);
+}
+
+/** `(0, {1}` as [0, 1]. */
+function readParameterPath(cursor: Cursor): [parameter: number, ...index: number[]] {
+  cursor.expect("(");
+  const parameter = cursor.integer();
+  cursor.expect(",");
+  return [parameter, ...cursor.integers()];
+}
+
+function readDonors(cursor: Cursor): string | undefined {
+  const paths = cursor.list("{", "}", () => {
+    const path = readParameterPath(cursor);
+    cursor.expect(")");
+    return path;
+  });
+  const donors = new Set(paths.sort(comparePaths).map(([parameter, ...index]) => `(${parameter}, {${index.join()}})`));
+  return donors.size === 0 ? undefined : `{ ${[...donors].join(", ")} }`;
 }
 
 function readEntryLayout(shapes: ShapeReader): Signature {
@@ -44,32 +113,23 @@ function readEntryLayout(shapes: ShapeReader): Signature {
   return { parameters, result };
 }
 
-function readAlias(cursor: Cursor): InputOutputAlias {
-  const outputIndex = cursor.integers();
-  cursor.expect(":");
-  cursor.expect("(");
-  const parameter = cursor.integer();
-  cursor.expect(",");
-  const parameterIndex = cursor.integers();
-  const kind = cursor.eat(",") && !cursor.eat("may-alias") ? "must-alias" : "may-alias";
-  if (kind === "must-alias") cursor.expect(kind);
-  cursor.expect(")");
-  return { outputIndex, parameter, parameterIndex, kind };
+function readAliases(cursor: Cursor): InputOutputAlias[] {
+  const aliases = cursor.list("{", "}", (): InputOutputAlias => {
+    const outputIndex = cursor.integers();
+    cursor.expect(":");
+    const [parameter, ...parameterIndex] = readParameterPath(cursor);
+    const kind = cursor.eat(",") ? cursor.word(["may-alias", "must-alias"]) : "may-alias";
+    cursor.expect(")");
+    return { outputIndex, parameter, parameterIndex, kind };
+  });
+  return aliases.sort((a, b) => comparePaths(a.outputIndex, b.outputIndex));
 }
 
 function readRows<T>(cursor: Cursor, readRow: () => T): T[] {
   const rows: T[] = [];
-  while (cursor.match(/\d+/y)) rows.push(readRow());
+  while (cursor.take(/\d+/y)) rows.push(readRow());
   return rows;
 }
 
-function readRecord(cursor: Cursor): Map<string, number> {
-  const record = new Map<string, number>();
-  cursor.expect("{");
-  while (!cursor.eat("}")) {
-    const key = cursor.name();
-    cursor.expect("=");
-    record.set(key, cursor.integer());
-  }
-  return record;
-}
+const readRecords = (cursor: Cursor, keys: readonly string[]): Map<string, number>[] =>
+  readRows(cursor, () => cursor.record(() => cursor.integer(), keys));

@@ -1,10 +1,13 @@
+import { HloError } from "../ir/error.js";
 import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { Source } from "../ir/source.js";
-import { Cursor } from "./cursor.js";
+import { Cursor, dictionaryEnd } from "./cursor.js";
+import { describeForeign } from "./foreign.js";
 import { Grammar } from "./grammar.js";
 import { readLiteral, readShapedLiteral, seesLeadingShape } from "./literals.js";
+import { blankNoise } from "./noise.js";
 import { ShapeReader } from "./shapes.js";
 
 /** How to read a module. */
@@ -16,8 +19,39 @@ export interface ParseOptions {
 let grammar: Grammar | undefined;
 
 /** Reads HLO text. It does not verify; see `verifyModule`. */
-export function parseModule(text: string, _options: ParseOptions = {}): Module {
-  return (grammar ??= new Grammar()).parse(new Cursor(new Source(text)));
+export function parseModule(text: string, { allowUnknown = false }: ParseOptions = {}): Module {
+  // A lone carriage return ends a line only in a file that has no other kind of line end.
+  const source = new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n"));
+  const parse = (visible: string): Module | HloError => {
+    try {
+      return (grammar ??= new Grammar()).parse(new Cursor(source, visible), allowUnknown);
+    } catch (error) {
+      if (error instanceof HloError) return error;
+      throw error;
+    } finally {
+      // Regular expressions hold on to the last text that one of them matched.
+      /^/.test("");
+    }
+  };
+  // Noise never parses, so a clean text need not be searched for it.
+  const first = parse(source.text);
+  if (!(first instanceof HloError)) return first;
+  const blanked = blankNoise(source.text);
+  const second = blanked === source.text ? first : parse(blanked);
+  if (!(second instanceof HloError)) return second;
+
+  const foreign = describeForeign(text) ?? describeForeign(blanked);
+  if (foreign) throw new HloError(foreign, { line: 1, column: 1, sourceLine: "" });
+  const end = source.locate(blanked.trimEnd().length);
+  if (second.line !== end.line || !endsInsideBraces(blanked)) throw second;
+  throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', end);
+}
+
+/** Whether the last computation, or the header's last field, is still open where the text ends. */
+function endsInsideBraces(text: string): boolean {
+  const lastBody = Math.max(text.lastIndexOf("{\n"), text.lastIndexOf("{\r\n"));
+  const brace = lastBody >= 0 ? lastBody : text.lastIndexOf("={(") + 1;
+  return brace > 0 && dictionaryEnd(text, brace) < 0;
 }
 
 function readWhole<T>(text: string, read: (shapes: ShapeReader) => T): T {

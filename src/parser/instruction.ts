@@ -1,152 +1,207 @@
-import { computation, required, type Attribute } from "../ir/attributes.js";
-import { Computation } from "../ir/computation.js";
-import { HloError, suggestion } from "../ir/error.js";
-import { NO_ANNOTATIONS, type Instruction } from "../ir/instruction.js";
+import type { Attribute } from "../ir/attributes.js";
+import { ensure, fail, HloError, suggestion } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
 import { findOp, OPCODES, opOf, type AnyAttrs, type AnyOp } from "../ir/ops/index.js";
-import { subshape, type Shape } from "../ir/shape.js";
+import { range } from "../ir/lists.js";
+import { asTuple, joinIndexed, leavesOf, subshape, type Shape } from "../ir/shape.js";
 import { ANNOTATION_NAMES, isAnnotation, readAnnotation, type AnnotationName } from "./annotations.js";
-import { readAttribute, type ReadContext } from "./attributes.js";
+import { assignThread, desugar, ensureSameChain, wrap } from "./async.js";
+import { readAttribute, UNKNOWN_ADVICE, type ReadContext } from "./attributes.js";
 import { readConstant } from "./literals.js";
+import { OpaqueAttributes } from "./opaque.js";
 import type { Scope } from "./scope.js";
+import { constantShape, RETIRED, SPELLINGS, type Written } from "./spellings.js";
 
-/** Opcodes of older XLAs, and what they mean today. */
-const RETIRED = new Map<string, [opcode: string, attrs?: AnyAttrs]>([
-  ["cross-replica-sum", ["all-reduce"]],
-  ["equal-to", ["compare", { direction: "EQ" }]],
-  ["not-equal-to", ["compare", { direction: "NE" }]],
-  ["less-than", ["compare", { direction: "LT" }]],
-  ["less-than-or-equal-to", ["compare", { direction: "LE" }]],
-  ["greater-than", ["compare", { direction: "GT" }]],
-  ["greater-than-or-equal-to", ["compare", { direction: "GE" }]],
-]);
+const UNKNOWN = opOf("unknown");
 
-/** Attributes that the text may carry but the IR holds in another form, or not at all. */
-const TEXT_ONLY = new Map<string, ReadonlyMap<string, Attribute>>([
-  ["conditional", new Map(Object.entries({ true_computation: computation, false_computation: computation }))],
-  ["async-update", new Map(Object.entries({ calls: computation, async_execution_thread: required("string") }))],
-  ["async-done", new Map(Object.entries({ calls: computation, async_execution_thread: required("string") }))],
-]);
+function findAttribute(op: AnyOp, name: string): Attribute | undefined {
+  const own = op.attributes.get(name);
+  if (own) return own.printed === "never" ? undefined : own;
+  const extra = SPELLINGS.get(op.opcode)?.extra;
+  return extra && Object.hasOwn(extra, name) ? extra[name] : undefined;
+}
 
-const ASYNC_SUGAR = /^(.+)-(start|update|done)$/;
+function completeAttributes(op: AnyOp, given: AnyAttrs | undefined): AnyAttrs {
+  for (const name of op.requiredAttributes) if (given?.[name] === undefined) fail(`${op.opcode} needs ${name}`);
+  if (!given) return op.defaults;
+  const attrs = { ...op.defaults };
+  for (const name in given) if (op.attributes.has(name)) attrs[name] = given[name];
+  return attrs;
+}
+
+/** One sharding on a tuple stands for each of its arrays. */
+function spreadSharding(sharding: string, shape: Shape): string {
+  if (shape.type !== "tuple" || sharding === "{}" || sharding.startsWith("{{")) return sharding;
+  return `{${joinIndexed(range(leavesOf(shape).length || 1).map(() => sharding))}}`;
+}
 
 /** An instruction while its text is read. */
 export class InstructionDraft {
   readonly operands: Instruction[] = [];
-  readonly op: AnyOp;
+  readonly #op: AnyOp;
   /** The op inside `negate-start` and its kin. */
   readonly #wrapped: AnyOp | undefined;
+  #shape: Shape | undefined;
   #given: Record<string, unknown> | undefined;
   #annotations: { [N in AnnotationName]?: string | undefined } | undefined;
   #predecessors: readonly Instruction[] | undefined;
+  /** Set from the first attribute that we do not know. */
+  #opaque: OpaqueAttributes | undefined;
 
   constructor(
     readonly context: ReadContext,
     readonly scope: Scope,
-    opcode: string,
+    readonly opcode: string,
     readonly opcodeOffset: number,
-    readonly shape: Shape | undefined,
+    shape: Shape | undefined,
   ) {
-    const known = opcode === "unknown" ? undefined : findOp(opcode);
-    if (known) {
-      this.op = known;
+    this.#shape = shape;
+    const known = findOp(opcode);
+    if (known && known !== UNKNOWN) {
+      this.#op = known;
       return;
     }
-    const [current = "", implied] = RETIRED.get(opcode) ?? [];
-    const [, inner = "", stage] = ASYNC_SUGAR.exec(opcode) ?? [];
-    const op = findOp(findOp(inner) ? `async-${stage}` : current);
-    this.op = op ?? this.#fail(`unknown opcode "${opcode}"${suggestion(opcode, OPCODES)}`);
-    this.#wrapped = stage === "start" ? findOp(inner) : undefined;
-    this.#given = implied && { ...implied };
+    const [retired, sugar] = [RETIRED.get(opcode), desugar(opcode)];
+    this.#op = retired ? opOf(retired[0]) : (sugar?.op ?? UNKNOWN);
+    this.#given = retired?.[1] && { ...retired[1] };
+    this.#wrapped = sugar?.wrapped;
+    if (this.#op !== UNKNOWN) return;
+    if (context.allowUnknown) this.#opaque = new OpaqueAttributes();
+    else {
+      const others = OPCODES.filter((other) => other !== "unknown");
+      this.#fail(`unknown opcode "${opcode}"${suggestion(opcode, others)} ${UNKNOWN_ADVICE}`);
+    }
   }
 
   /** Reads what `parameter` and `constant` hold in place of operands. */
   readPayload(): void {
     const { cursor, shapes } = this.context;
-    if (this.op.opcode === "parameter") this.#given = { number: cursor.integer() };
-    if (this.op.opcode === "constant") {
-      this.#given = { literal: readConstant(shapes, this.shape ?? this.#fail("a constant needs its shape")) };
-    }
+    if (this.#op.opcode === "parameter") this.#given = { number: cursor.integer() };
+    else if (this.#op.opcode === "constant") {
+      this.#shape = constantShape(this.#shape ?? this.#fail("a constant needs its shape"));
+      this.#given = { literal: readConstant(shapes, this.#shape) };
+    } else return;
+    if (!cursor.sees(")")) cursor.expected('")"');
   }
 
   readAttribute(name: string, offset: number): void {
     const { cursor } = this.context;
     if (isAnnotation(name)) {
-      (this.#annotations ??= {})[name] = readAnnotation(cursor, name);
+      const annotations = (this.#annotations ??= {});
+      if (annotations[name] !== undefined) cursor.fail(`${name} is given twice`, offset);
+      annotations[name] = readAnnotation(cursor, name);
     } else if (name === "control-predecessors") {
-      this.#predecessors = cursor.list("{", "}", () => this.scope.find(cursor.name(), cursor.offset));
+      if (this.#predecessors) cursor.fail(`${name} is given twice`, offset);
+      this.#predecessors = cursor.list("{", "}", () => this.scope.readReference());
     } else {
-      const attribute =
-        this.#wrapped?.attributes.get(name) ?? this.op.attributes.get(name) ?? TEXT_ONLY.get(this.op.opcode)?.get(name);
-      if (!attribute || attribute.printed === "never") {
-        const hint = suggestion(name, [...(this.#wrapped ?? this.op).attributes.keys(), ...ANNOTATION_NAMES]);
-        cursor.fail(`${this.op.opcode} has no attribute "${name}"${hint}`, offset);
-      } else if (this.#given && Object.hasOwn(this.#given, name)) cursor.fail(`${name} is given twice`, offset);
-      else (this.#given ??= {})[name] = readAttribute(this.context, attribute);
+      const attribute = this.#attribute(name);
+      if (!attribute) return this.#readUnknownAttribute(name, offset);
+      if (this.#given && Object.hasOwn(this.#given, name)) cursor.fail(`${name} is given twice`, offset);
+      const value = ((this.#given ??= {})[name] = readAttribute(this.context, attribute));
+      if (!this.#isLeaf) this.#opaque?.addKnown(name, attribute, value);
     }
   }
 
   /** Adds the instruction to its computation. */
   finish(offset: number): Instruction {
-    const { graph } = this.scope;
-    const instr = this.#located(() => {
-      const attrs = this.#attrs();
-      this.op.ensureArity(this.operands.length);
-      const shape =
-        this.shape ??
-        this.op.resultShape(
-          this.operands.map((operand) => operand.shape),
-          attrs,
-          undefined,
-        );
-      return graph.add(this.op, shape, this.operands, attrs);
-    });
-    instr.offset = offset;
-    instr.notes = this.#annotations ?? NO_ANNOTATIONS;
-    if (this.#predecessors) for (const earlier of this.#predecessors) graph.order(earlier, instr);
-    return instr;
-  }
-
-  #attrs(): AnyAttrs {
-    const given = this.#given;
-    if (this.#wrapped) return this.#wrap(this.#wrapped, given ?? {});
-    if (given && this.op.opcode === "conditional" && !given.branch_computations) {
-      for (const name of ["true_computation", "false_computation"])
-        if (!given[name]) this.#fail(`conditional needs ${name}`);
-      given.branch_computations = [given.true_computation, given.false_computation];
-    }
-    return this.#complete(this.op, given);
-  }
-
-  #complete(op: AnyOp, given: AnyAttrs | undefined): AnyAttrs {
-    for (const name of op.requiredAttributes) if (given?.[name] === undefined) this.#fail(`${op.opcode} needs ${name}`);
-    if (!given) return op.defaults;
-    const attrs = { ...op.defaults };
-    for (const name in given) if (op.attributes.has(name)) attrs[name] = given[name];
-    return attrs;
-  }
-
-  #wrap(inner: AnyOp, given: AnyAttrs): AnyAttrs {
-    const calls = new Computation("async_wrapped");
-    const parameters = this.operands.map(({ shape }, number) => {
-      const parameter = calls.emit("parameter", [], { number }, shape);
-      parameter.name = "async_param";
-      return parameter;
-    });
-    const result = subshape(this.shape ?? this.#fail("an async op needs its shape"), [1]);
-    inner.ensureArity(parameters.length);
-    calls.setRoot(calls.add(inner, result, parameters, this.#complete(inner, given)));
-    calls.root.offset = this.opcodeOffset;
-    const own = Object.entries(given).filter(([name]) => !inner.attributes.has(name));
-    return this.#complete(opOf("async-start"), { ...Object.fromEntries(own), calls });
-  }
-
-  #located<T>(action: () => T): T {
     try {
-      return action();
+      const instr = this.#add();
+      instr.offset = offset;
+      const annotations = this.#annotations;
+      if (annotations?.sharding) annotations.sharding = spreadSharding(annotations.sharding, instr.shape);
+      if (annotations) instr.notes = annotations;
+      if (this.#predecessors) for (const earlier of this.#predecessors) instr.parent.order(earlier, instr);
+      if (instr.opcode === "async-start") assignThread(instr);
+      return instr;
     } catch (error) {
       if (error instanceof HloError && error.line === undefined) this.#fail(error.message);
       throw error;
     }
+  }
+
+  /** A parameter or a constant stays one, whatever else it carries. */
+  get #isLeaf(): boolean {
+    return this.#op.opcode === "parameter" || this.#op.opcode === "constant";
+  }
+
+  #attribute(name: string): Attribute | undefined {
+    const wrapped = this.#wrapped;
+    if (!wrapped) return findAttribute(this.#op, name);
+    const own = name === "calls" ? undefined : findAttribute(this.#op, name);
+    return (this.#op.opcode === "async-start" ? findAttribute(wrapped, name) : undefined) ?? own;
+  }
+
+  #readUnknownAttribute(name: string, offset: number): void {
+    const { context } = this;
+    if (!context.allowUnknown) {
+      const names = [...(this.#wrapped ?? this.#op).attributes.keys(), ...ANNOTATION_NAMES, "control-predecessors"];
+      const hint = suggestion(
+        name,
+        names.filter((other) => other !== name),
+      );
+      context.cursor.fail(`${this.opcode} has no attribute "${name}"${hint} ${UNKNOWN_ADVICE}`, offset);
+    }
+    const find = this.#isLeaf ? (): undefined => undefined : (callee: string) => context.findCallee(callee);
+    this.#becomeOpaque().addUnknown(name, context.cursor.opaqueValue(), find);
+  }
+
+  #becomeOpaque(): OpaqueAttributes {
+    if (this.#opaque) return this.#opaque;
+    const opaque = new OpaqueAttributes();
+    for (const [name, value] of Object.entries(this.#isLeaf ? {} : (this.#given ?? {}))) {
+      const attribute = this.#attribute(name);
+      if (attribute) opaque.addKnown(name, attribute, value);
+    }
+    return (this.#opaque = opaque);
+  }
+
+  #add(): Instruction {
+    const { operands, scope } = this;
+    const op = this.#op;
+    if ((op.opcode === "async-update" || op.opcode === "async-done") && operands[0]) {
+      if (operands[0].opcode === "unknown") this.#becomeOpaque();
+      else ensureSameChain(operands[0], this.#wrapped, this.#given ?? {});
+    }
+    if (this.#opaque && !this.#isLeaf) {
+      const { fragments, callees } = this.#opaque;
+      const opcode = RETIRED.has(this.opcode) ? op.opcode : this.opcode;
+      const shape = this.#shape ?? fail(`${opcode} needs its result shape`);
+      return scope.graph.add(UNKNOWN, shape, operands, { opcode, fragments, callees });
+    }
+    if (this.#opaque) this.#given = { ...this.#given, unknown_attributes: this.#opaque.fragments.join("") };
+    if (this.#wrapped && op.opcode === "async-start") this.#given = this.#wrap(this.#wrapped);
+    // XLA leaves the count of an rng's operands to its verifier.
+    if (op.opcode !== "rng" || operands.length < 2) op.ensureArity(operands.length);
+
+    const spelling = SPELLINGS.get(op.opcode);
+    if (spelling?.settle) {
+      const written = { shape: this.#shape, operands: operands.map(({ shape }) => shape), given: (this.#given ??= {}) };
+      spelling.settle(written);
+      this.#shape = written.shape;
+    }
+    const attrs = completeAttributes(op, this.#given);
+    const shape =
+      this.#shape ??
+      op.resultShape(
+        operands.map((operand) => operand.shape),
+        attrs,
+        undefined,
+      );
+    return scope.graph.add(op, shape, operands, attrs);
+  }
+
+  /** Moves the wrapped op's attributes into a computation of its own, and gives those of the start. */
+  #wrap(inner: AnyOp): Record<string, unknown> {
+    const shape = this.#shape ?? fail(`${this.opcode} needs its result shape`);
+    const given = this.#given ?? {};
+    const operands = asTuple(subshape(shape, [0])).elements;
+    const written: Written = { shape: subshape(shape, [1]), operands, given: { ...given } };
+    inner.ensureArity(operands.length);
+    SPELLINGS.get(inner.opcode)?.settle?.(written);
+    ensure(written.shape !== undefined, () => `${inner.opcode} cannot be started`);
+    const calls = wrap(inner, operands, completeAttributes(inner, written.given), written.shape, this.opcodeOffset);
+    const own = Object.entries(given).filter(([name]) => !inner.attributes.has(name));
+    return { ...Object.fromEntries(own), calls };
   }
 
   #fail(message: string): never {

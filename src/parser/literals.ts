@@ -1,21 +1,18 @@
-import { integerRange, isComplex, isFloat, typeInfo } from "../ir/element-type.js";
+import { isComplex } from "../ir/element-type.js";
 import { plural } from "../ir/error.js";
+import { LIMITS } from "../ir/limits.js";
 import { at } from "../ir/lists.js";
-import { arrayLiteral, scalarAt, setScalar, TOKEN_LITERAL, tupleLiteral } from "../ir/literal.js";
-import type { ArrayLiteral, Literal } from "../ir/literal.js";
-import { elementCount, isArray, printShape, sameShape, type ArrayShape, type Shape } from "../ir/shape.js";
-import type { Cursor } from "./cursor.js";
+import { arrayLiteral, TOKEN_LITERAL, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { elementCount, isArray, printShape, sameShape, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
+import { code, type Cursor } from "./cursor.js";
+import { ScalarReader } from "./scalars.js";
 import type { ShapeReader } from "./shapes.js";
 
 const LEADING_SHAPE = /[(\s]*[a-z]\w*\[/y;
 const ELIDED = /\{\s*\.\.\.\s*\}/y;
-const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|-?inf|-?nan(?:\(0x[\da-fA-F]+\))?|true|false/y;
+const [COMMA, CLOSE_BRACE] = [code(","), code("}")];
 
-export function seesLeadingShape(cursor: Cursor): boolean {
-  cursor.peek();
-  LEADING_SHAPE.lastIndex = cursor.offset;
-  return LEADING_SHAPE.test(cursor.text);
-}
+export const seesLeadingShape = (cursor: Cursor): boolean => cursor.looksAt(LEADING_SHAPE);
 
 /** The value of a constant, or `undefined` for the `{...}` of one that was elided. */
 export function readConstant(shapes: ShapeReader, shape: Shape): Literal | undefined {
@@ -25,14 +22,15 @@ export function readConstant(shapes: ShapeReader, shape: Shape): Literal | undef
     const stated = shapes.readBeforeLiteral();
     if (!sameShape(stated, shape)) cursor.fail(`expected ${printShape(shape)}, found ${printShape(stated)}`, start);
   }
-  return cursor.match(ELIDED) ? undefined : readLiteral(cursor, shape);
+  return cursor.take(ELIDED) ? undefined : readLiteral(cursor, shape);
 }
 
 /** `f32[2] {1, 2}`, or a tuple of such. */
-export function readShapedLiteral(shapes: ShapeReader): Literal {
+export function readShapedLiteral(shapes: ShapeReader, depth = 0): Literal {
   const { cursor } = shapes;
-  if (cursor.sees("(")) return tupleLiteral(cursor.list("(", ")", () => readShapedLiteral(shapes)));
-  return readLiteral(cursor, shapes.readBeforeLiteral());
+  if (depth > LIMITS.nesting) cursor.fail(`tuples nest deeper than the limit of ${LIMITS.nesting}`);
+  if (cursor.sees("(")) return tupleLiteral(cursor.list("(", ")", () => readShapedLiteral(shapes, depth + 1)));
+  return cursor.take(/token\b(?!\[)/y) ? TOKEN_LITERAL : readLiteral(cursor, shapes.readBeforeLiteral());
 }
 
 export function readLiteral(cursor: Cursor, shape: Shape): Literal {
@@ -48,70 +46,33 @@ export function readLiteral(cursor: Cursor, shape: Shape): Literal {
 }
 
 function readArray(cursor: Cursor, shape: ArrayShape): ArrayLiteral {
-  // Checked before allocating: each element takes at least a character.
-  if (elementCount(shape) > cursor.text.length - cursor.offset) {
-    cursor.fail(`${printShape(shape)} needs ${plural(elementCount(shape), "element")}, more than the text holds`);
+  const { dims } = shape;
+  const count = elementCount(shape);
+  if (dims.includes(UNBOUNDED)) cursor.fail(`a value cannot have the unbounded shape ${printShape(shape)}`);
+  // XLA takes a lone number as the first element, and the others as zero.
+  const isLone = count > 0 && !isComplex(shape.type) && !cursor.sees("{");
+  // Checked before allocating: each element that is written takes at least a character.
+  if (isLone ? count > LIMITS.impliedElements : count > cursor.text.length - cursor.offset) {
+    const why = isLone ? `the limit of ${LIMITS.impliedElements} for one lone number` : "the text holds";
+    cursor.fail(`${printShape(shape)} needs ${plural(count, "element")}, more than ${why}`);
   }
-  const literal = arrayLiteral(shape);
-  let index = 0;
-  const readElement = (): void => {
-    if (!isComplex(shape.type)) return readScalar(cursor, literal, index++);
-    cursor.expect("(");
-    readScalar(cursor, literal, index++);
-    cursor.expect(",");
-    readScalar(cursor, literal, index++);
-    cursor.expect(")");
-  };
+  const scalars = new ScalarReader(cursor, arrayLiteral(shape));
   const readDimension = (d: number): void => {
-    if (d === shape.dims.length) return readElement();
-    const size = at(shape.dims, d);
+    const [size, isInnermost] = [at(dims, d), d === dims.length - 1];
     cursor.expect("{");
     for (let i = 0; i < size; i++) {
-      if (cursor.sees("}"))
+      if (cursor.peek() === CLOSE_BRACE) {
         cursor.fail(`dimension ${d} of ${printShape(shape)} needs ${plural(size, "item")}, not ${i}`);
-      readDimension(d + 1);
-      cursor.eat(",");
+      }
+      if (isInnermost) scalars.readElement();
+      else readDimension(d + 1);
+      while (cursor.peek() === COMMA) cursor.offset++;
     }
-    if (!cursor.eat("}"))
+    if (!cursor.eat("}")) {
       cursor.expected(`"}" after ${plural(size, "item")} in dimension ${d} of ${printShape(shape)}`);
+    }
   };
-  readDimension(0);
-  return literal;
-}
-
-function readScalar(cursor: Cursor, literal: ArrayLiteral, index: number): void {
-  const { type } = literal.shape;
-  const text = cursor.match(NUMBER)?.[0] ?? cursor.expected(`a value of type ${type}`);
-  const refuse = (why: string): never => cursor.fail(`${text} ${why} ${type}`, cursor.offset - text.length);
-  if (text === "true" || text === "false") return setScalar(literal, index, Number(text === "true"));
-  if (isFloat(type) || isComplex(type)) {
-    if (text.includes("nan")) return setNaN(literal, index, text, refuse);
-    const value = Number(text.replace("inf", "Infinity"));
-    setScalar(literal, index, value);
-    if (!text.endsWith("inf") && !Number.isFinite(scalarAt(literal, index))) refuse("is out of range for");
-    return;
-  }
-  if (!/^-?\d+$/.test(text)) refuse("is not an integer, as needed for");
-  const value = BigInt(text);
-  const [min, max] = integerRange(type);
-  if (type !== "pred" && (value < min || value > max)) refuse("is out of range for");
-  setScalar(literal, index, value);
-}
-
-/** Sets the bits directly, as a NaN's sign and payload do not survive in a JavaScript number. */
-function setNaN({ shape, data }: ArrayLiteral, index: number, text: string, refuse: (why: string) => never): void {
-  const { format, exponentBits, mantissaBits } = typeInfo[shape.type];
-  const [isNegative, payloadText] = [text.startsWith("-"), /0x\w+/.exec(text)?.[0]];
-  if (format && format.specials !== "ieee") {
-    if (payloadText && BigInt(payloadText) !== BigInt(2 ** mantissaBits - 1)) refuse("has a payload that does not fit");
-    data[index] = format.nanCode | (isNegative ? format.signBit : 0);
-    return;
-  }
-  const [exponent, mantissa] = [BigInt(exponentBits), BigInt(mantissaBits)];
-  const payload = payloadText ? BigInt(payloadText) : 1n << (mantissa - 1n);
-  if (payload === 0n || payload >> mantissa > 0n) refuse("has a payload that does not fit");
-  const bits = (BigInt(isNegative) << (exponent + mantissa)) | (((1n << exponent) - 1n) << mantissa) | payload;
-  if (data instanceof Float64Array) new BigUint64Array(data.buffer)[index] = bits;
-  else if (data instanceof Float32Array) new Uint32Array(data.buffer)[index] = Number(bits);
-  else data[index] = Number(bits);
+  if (isLone || dims.length === 0) scalars.readElement();
+  else readDimension(0);
+  return scalars.literal;
 }

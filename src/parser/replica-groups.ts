@@ -1,7 +1,8 @@
 import type { ReplicaGroups } from "../ir/attributes.js";
 import { at, omit, pick, product, range } from "../ir/lists.js";
 import type { Cursor } from "./cursor.js";
-import { factorMesh, readAxisPart, readIota, readMesh, transposedIota } from "./devices.js";
+import { transposedIota } from "./device-order.js";
+import { factorMesh, readAxisPart, readIota, readMesh } from "./devices.js";
 
 /** `count` groups of `size`, cut from `ids` when they are first asked for. */
 function compactGroups(spelling: string, count: number, size: number, ids: () => readonly number[]): ReplicaGroups {

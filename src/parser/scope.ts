@@ -11,11 +11,14 @@ export class Scope {
   readonly #names = new Map<string, Instruction>();
   #root: Instruction | undefined;
   #last: Instruction | undefined;
+  #implied = 0;
 
   constructor(
     readonly cursor: Cursor,
     name: string,
     offset: number,
+    /** Among loose instructions, an operand that has a shape but no definition becomes a parameter. */
+    readonly kind: "computation" | "loose" = "computation",
   ) {
     this.graph = new Computation(name);
     this.graph.offset = offset;
@@ -37,8 +40,23 @@ export class Scope {
     );
   }
 
+  readReference(): Instruction {
+    const offset = this.cursor.position();
+    return this.find(this.cursor.name("an instruction's name"), offset);
+  }
+
+  /** An operand that is only a shape. XLA skips it inside a computation. */
+  unnamedOperand(shape: Shape, offset: number): Instruction | undefined {
+    return this.kind === "loose" ? this.operand(`_${this.#implied}`, offset, shape, undefined) : undefined;
+  }
+
   /** An operand, perhaps with its shape stated, perhaps an element of a tuple as in `%t#1#0`. */
   operand(name: string, offset: number, stated: Shape | undefined, path: readonly number[] | undefined): Instruction {
+    if (stated && this.kind === "loose" && !this.#names.has(name)) {
+      const parameter = this.graph.emit("parameter", [], { number: this.#implied++ }, stated);
+      parameter.offset = offset;
+      this.define(name, parameter, "plain");
+    }
     let value = this.find(name, offset);
     if (path) for (const index of path) value = this.#element(value, index, offset);
     if (stated && !sameShape(stated, value.shape)) {

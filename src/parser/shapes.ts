@@ -16,7 +16,11 @@ import {
 import type { Cursor } from "./cursor.js";
 
 /** A brace after a shape opens its layout, unless it opens a computation's body or a literal. */
-const LAYOUT = /\{(?:[\d, ]*(?::[^{}]*(?:\{[^{}]*\}[^{}]*)*)?)\}/y;
+const LAYOUT = /\{[\d,\s-]*(?::[^{}]*(?:\{[^{}]*\}[^{}]*)?)?\}/y;
+/** Level types, which XLA drops; tiles; tail padding; index types; element size; memory space; splits; a prefix. */
+const DETAILS =
+  /^(?:D\([DCSH+~,]*\))?((?:T(?:\([\d*d,]*\)){1,99})?(?:L\(\d+\))?(?:#\(u\d+\))?(?:\*\(u\d+\))?(?:E\(\d+\))?(?:S\(\d+\))?(?:SC(?:\(\d+:[\d,]*\)){1,99})?(?:M\(\d+\))?)$/;
+const DEFAULT_DETAILS = /L\(1\)|[ESM]\(0\)/g;
 const COMMON_ARRAY = /\w+\[[\d,]*\](?:\{[\d,]*(?::[\w(),]+)?\}|(?!\s*\{))/y;
 
 /** Reads shapes, and gives equal spellings one object. */
@@ -73,6 +77,7 @@ export class ShapeReader {
       if (cursor.sees("-")) cursor.expected("a size");
       return isUnbounded ? UNBOUNDED : cursor.integer();
     });
+    if (dims.length > LIMITS.nesting) cursor.fail(`the rank is above the limit of ${LIMITS.nesting}`);
     const mayFollow = layouts === "any" || cursor.text[cursor.offset] === "{";
     return arrayShape(type, dims, mayFollow ? this.#readLayout(dims.length) : undefined, dynamic);
   }
@@ -80,15 +85,30 @@ export class ShapeReader {
   #readLayout(rank: number): Layout | undefined {
     const { cursor } = this;
     const start = cursor.offset;
-    const text = cursor.match(LAYOUT)?.[0].slice(1, -1).replaceAll(" ", "");
+    const text = cursor
+      .take(LAYOUT)
+      ?.slice(1, -1)
+      .replace(/(\d)\s+(?=\d)|\s+/g, (_, digit) => (digit ? `${digit}?` : ""));
     if (text === undefined || (text === "" && rank > 0)) {
       cursor.offset = start;
       return undefined;
     }
     const colon = text.includes(":") ? text.indexOf(":") : text.length;
-    const minorToMajor = colon === 0 ? [] : text.slice(0, colon).split(",").map(Number);
+    const minorToMajor =
+      colon === 0
+        ? []
+        : text
+            .slice(0, colon)
+            .split(",")
+            .map((d) => (d ? Number(d) : NaN));
     if (!isPermutation(minorToMajor, rank))
       cursor.fail(`the layout {${text}} does not order ${rank} dimensions`, start);
-    return { minorToMajor, details: text.slice(colon + 1) };
+    const details =
+      DETAILS.exec(text.slice(colon + 1))?.[1] ??
+      cursor.fail(
+        `expected layout details such as T(8,128)E(4)S(1), in that order, found ${text.slice(colon + 1)}`,
+        start,
+      );
+    return { minorToMajor, details: details.replace(DEFAULT_DETAILS, "") };
   }
 }

@@ -97,7 +97,7 @@ export const contractionOps = {
       batch_group_count: optional(int, 1),
       convolution_kind: maybe(oneOf("fprop", "dgrad", "wgrad")),
       ...precisionAttrs,
-      sparsity_config: maybe(required("braced")),
+      sparsity_config: maybe(required("sparsity")),
     },
     infer([input, kernel], attrs, declared) {
       const { window, dim_labels: labels, feature_group_count: featureGroups, batch_group_count: batchGroups } = attrs;

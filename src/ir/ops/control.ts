@@ -1,16 +1,5 @@
 // Ops that call whole computations, or code outside the module.
-import {
-  computation,
-  flag,
-  int,
-  maybe,
-  oneOf,
-  optional,
-  optionalWindow,
-  required,
-  unlisted,
-  type Aliasing,
-} from "../attributes.js";
+import { computation, flag, int, maybe, oneOf, optional, required, unlisted, type Aliasing } from "../attributes.js";
 import { ensure, plural } from "../error.js";
 import { at } from "../lists.js";
 import { arrayShape, printShape, subshape, tupleShape, type Shape, type Signature } from "../shape.js";
@@ -89,7 +78,7 @@ export const controlOps = {
     operands: ["...arguments"],
     anyShapes: true,
     attrs: {
-      window: optionalWindow,
+      window: maybe(required("window")),
       dim_labels: maybe(required("dimLabels")),
       feature_group_count: optional(int, 1),
       batch_group_count: optional(int, 1),

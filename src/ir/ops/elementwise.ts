@@ -1,4 +1,4 @@
-import { int, maybe, oneOf, required } from "../attributes.js";
+import { int, late, maybe, oneOf, required } from "../attributes.js";
 import { componentType, isComplex, typeInfo, widerType, type ElementType, type TypeKind } from "../element-type.js";
 import { ensure, fail } from "../error.js";
 import { asArray, isScalar, printShape, withType, type ArrayShape } from "../shape.js";
@@ -23,14 +23,14 @@ const unary = (
     },
   });
 
-const accuracy = { result_accuracy: maybe(required("resultAccuracy")) };
+const accuracy = { result_accuracy: late(maybe(required("resultAccuracy"))) };
 const transcendental: InferredOp<readonly ["x"], typeof accuracy, false> = { ...unary(INEXACT), attrs: accuracy };
 
 function join(lhs: ArrayShape, rhs: ArrayShape): ArrayShape {
   if (lhs === rhs) return lhs;
   ensureSameType(lhs, rhs);
   ensureSameDims(lhs, rhs);
-  return withType(lhs, widerType(lhs.type, rhs.type));
+  return withType(rhs.dynamic && !lhs.dynamic ? { ...lhs, dynamic: rhs.dynamic } : lhs, widerType(lhs.type, rhs.type));
 }
 
 const binary = (kinds: readonly TypeKind[], ...traits: Trait[]): InferredOp<readonly ["lhs", "rhs"], {}, false> =>
@@ -43,12 +43,13 @@ const binary = (kinds: readonly TypeKind[], ...traits: Trait[]): InferredOp<read
     },
   });
 
-const COMPARISON_TYPES: Record<TypeKind, readonly string[]> = {
-  pred: ["UNSIGNED"],
-  unsigned: ["UNSIGNED"],
-  signed: ["SIGNED"],
-  float: ["FLOAT", "TOTALORDER"],
-  complex: ["FLOAT"],
+/** Floats may also be compared in total order. */
+export const DEFAULT_COMPARISON: Readonly<Record<TypeKind, string>> = {
+  pred: "UNSIGNED",
+  unsigned: "UNSIGNED",
+  signed: "SIGNED",
+  float: "FLOAT",
+  complex: "FLOAT",
 };
 
 export const elementwiseOps = {
@@ -122,8 +123,11 @@ export const elementwiseOps = {
     },
     traits: ["elementwise"],
     infer([lhs, rhs], { type }) {
-      const allowed = COMPARISON_TYPES[typeInfo[lhs.type].kind];
-      ensure(!type || allowed.includes(type), () => `type=${type} does not suit ${printShape(lhs)}`);
+      const { kind } = typeInfo[lhs.type];
+      ensure(
+        !type || type === DEFAULT_COMPARISON[kind] || (type === "TOTALORDER" && kind === "float"),
+        () => `type=${type} does not suit ${printShape(lhs)}`,
+      );
       return withType(join(lhs, rhs), "pred");
     },
   }),

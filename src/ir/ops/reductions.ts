@@ -1,5 +1,5 @@
 // Ops that apply a computation across elements.
-import { computation, defaulted, flag, int, ints, maybe, optionalWindow, required } from "../attributes.js";
+import { computation, defaulted, flag, int, ints, optional, optionalWindow, required } from "../attributes.js";
 import { ensure } from "../error.js";
 import { at, isIdentity, omit } from "../lists.js";
 import {
@@ -111,7 +111,7 @@ export const reductionOps = {
 
   topk: defineOp({
     operands: ["input"],
-    attrs: { k: int, largest: defaulted(required("bool"), true) },
+    attrs: { k: int, largest: defaulted(required("bool"), true), is_stable: optional(required("bool"), true) },
     infer([input], { k }) {
       ensure(k >= 0 && k <= (input.dims.at(-1) ?? -1), () => `k=${k} does not fit in ${printShape(input)}`);
       const dims = input.dims.with(-1, k);
@@ -126,7 +126,7 @@ export const reductionOps = {
       dimensions: ints,
       num_carries: int,
       is_reverse: flag,
-      is_associative: maybe(required("bool")),
+      is_associative: defaulted(required("bool"), false),
       to_apply: computation,
     },
     infer(operands, { dimensions, num_carries, to_apply: { signature } }) {

@@ -5,10 +5,13 @@ import { asArray, leavesOf, printShape, subshape, TOKEN, tupleShape } from "../s
 import { ensureDimensions, ensureKind, ensureShape } from "./constraints.js";
 import { defineOp, defineShapedOp } from "./define.js";
 
+/** Attributes from a newer XLA, as text. Any other op that has some becomes `unknown`. */
+const carried = { unknown_attributes: unlisted(maybe(required("string"))) };
+
 export const valueOps = {
   parameter: defineShapedOp({
     operands: [],
-    attrs: { number: unlisted(int), parameter_replication: maybe(required("bools")) },
+    attrs: { number: unlisted(int), parameter_replication: maybe(required("bools")), ...carried },
     traits: ["type-agnostic"],
     check(_, { parameter_replication: flags }, result) {
       ensure(
@@ -21,7 +24,7 @@ export const valueOps = {
   /** Has no literal if the dump elided it as `{...}`. */
   constant: defineShapedOp({
     operands: [],
-    attrs: { literal: unlisted(maybe(required("literal"))) },
+    attrs: { literal: unlisted(maybe(required("literal"))), ...carried },
     traits: ["type-agnostic"],
     check: (_, { literal }, result) => ensureShape(literal?.shape ?? result, result, "the literal"),
   }),

@@ -1,7 +1,9 @@
 import type { Attribute, DimLabels, Syntax, Syntaxes, WindowDimension } from "../attributes.js";
 import type { Instruction } from "../instruction.js";
+import { at } from "../lists.js";
 import { printShapeWithLayout } from "../shape.js";
-import { formatGeneral, printLiteralWithLayout } from "./literal.js";
+import { printLiteralWithLayout } from "./literal.js";
+import { formatGeneral } from "./numbers.js";
 
 const braced = (items: readonly (number | string | boolean)[], separator = ","): string => `{${items.join(separator)}}`;
 
@@ -32,27 +34,27 @@ function printDimLabels(labels: DimLabels): string {
   return `${input}_${kernel}->${part("bf", labels.outputBatch, labels.outputFeature, labels.outputSpatial)}`;
 }
 
-const printers: { readonly [S in Syntax]: (value: Syntaxes[S]) => string } = {
+const printers: { readonly [S in Syntax]: (value: Syntaxes[S], sigil: string) => string } = {
   int: String,
   bigint: String,
   float: (value) => formatGeneral(value, 6),
   bool: String,
   word: String,
   string: (text) => `"${text}"`,
-  braced: String,
-  ints: braced,
+  sparsity: String,
+  ints: (items) => braced(items),
   intLists: (lists) => braced(lists.map((list) => braced(list))),
-  bools: braced,
-  precisions: braced,
+  bools: (items) => braced(items),
+  precisions: (items) => braced(items),
   resultAccuracy: String,
   domain: String,
   shape: printShapeWithLayout,
   shapes: (shapes) => braced(shapes.map(printShapeWithLayout), ", "),
   literal: printLiteralWithLayout,
-  computation: ({ name }) => `%${name}`,
-  computations: (callees) =>
+  computation: ({ name }, sigil) => sigil + name,
+  computations: (callees, sigil) =>
     braced(
-      callees.map(({ name }) => `%${name}`),
+      callees.map(({ name }) => sigil + name),
       ", ",
     ),
   window: printWindow,
@@ -78,26 +80,44 @@ const printers: { readonly [S in Syntax]: (value: Syntaxes[S]) => string } = {
 };
 
 /** A value of the attribute's syntax, as text. */
-export function printAttributeValue({ syntax }: Attribute, value: unknown): string {
-  return (printers[syntax] as (value: unknown) => string)(value);
+export function printAttributeValue({ syntax }: Attribute, value: unknown, sigil = "%"): string {
+  return (printers[syntax] as (value: unknown, sigil: string) => string)(value, sigil);
 }
 
 const isDefault = ({ fallback }: Attribute, value: unknown): boolean =>
   value === fallback || (Array.isArray(fallback) && Array.isArray(value) && value.length === 0);
 
-/** `, name=value` for each attribute that XLA would print. */
-export function printAttributes(instr: Instruction): string {
+/** `, name=value` for each attribute that XLA would print before the annotations. */
+export function printAttributes(instr: Instruction, sigil = "%"): string {
+  if (instr.opcode === "unknown") {
+    const { fragments, callees } = instr.attrs;
+    return fragments.map((text, i) => (i > 0 ? sigil + at(callees, i - 1).name : "") + text).join("");
+  }
   if (instr.opcode === "conditional" && instr.operands[0].shape.type === "pred") {
     const [onTrue, onFalse, ...others] = instr.attrs.branch_computations;
-    if (onTrue && onFalse && others.length === 0)
-      return `, true_computation=%${onTrue.name}, false_computation=%${onFalse.name}`;
+    if (onTrue && onFalse && others.length === 0) {
+      return `, true_computation=${sigil}${onTrue.name}, false_computation=${sigil}${onFalse.name}`;
+    }
   }
   let text = "";
   for (const [name, attribute] of instr.op.attributes) {
     const value = instr.anyAttrs[name];
-    if (attribute.printed === "never" || (attribute.printed === "unless-default" && isDefault(attribute, value)))
-      continue;
-    text += `, ${name}=${printAttributeValue(attribute, value)}`;
+    if (attribute.printed === "always" || (attribute.printed === "unless-default" && !isDefault(attribute, value))) {
+      text += `, ${name}=${printAttributeValue(attribute, value, sigil)}`;
+    }
+  }
+  const isLeaf = instr.opcode === "parameter" || instr.opcode === "constant";
+  return isLeaf ? text + (instr.attrs.unknown_attributes ?? "") : text;
+}
+
+/** The attributes that XLA prints after the sharding and the control edges. */
+export function printLateAttributes({ op, anyAttrs }: Instruction): string {
+  let text = "";
+  if (anyAttrs === op.defaults) return text;
+  for (const [name, attribute] of op.attributes) {
+    if (attribute.printed === "after-annotations" && !isDefault(attribute, anyAttrs[name])) {
+      text += `, ${name}=${printAttributeValue(attribute, anyAttrs[name])}`;
+    }
   }
   return text;
 }

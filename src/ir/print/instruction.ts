@@ -1,8 +1,10 @@
+import { asyncStartOf, hasAsyncSugar } from "../async.js";
 import type { Computation } from "../computation.js";
 import { operandsOf, type Instruction } from "../instruction.js";
 import { sameList } from "../lists.js";
-import { elementCount, isArray, joinIndexed, printShapeWithLayout } from "../shape.js";
-import { printAttributes } from "./attributes.js";
+import { renumberStackFrame, withoutShardingMetadata } from "../metadata.js";
+import { elementCount, isArray, joinIndexed, printShapeWithLayout, type Shape } from "../shape.js";
+import { printAttributes, printAttributeValue, printLateAttributes } from "./attributes.js";
 import { printValues } from "./literal.js";
 
 /** How to print a module. */
@@ -11,53 +13,114 @@ export interface PrintOptions {
   readonly largeConstants?: boolean;
   /** False leaves out `metadata={…}`. Default: true. */
   readonly metadata?: boolean;
-  /** False gives XLA's short form: no `%`, signatures or index marks, and no control dependencies. Default: true. */
+  /** False gives XLA's short form: no `%`, no signatures and no control dependencies. Default: true. */
   readonly longText?: boolean;
   /** True leaves out get-tuple-element lines, and writes their values as `%t#0`. Default: false. */
   readonly compactGte?: boolean;
 }
 
 /** Whether an async op around this computation prints as `negate-start`, and the computation not at all. */
-export const isSugared = (wrapped: Computation): boolean =>
-  wrapped.size === wrapped.parameters.length + 1 && sameList(operandsOf(wrapped.root), wrapped.parameters);
+export const isSugared = ({ size, parameters, root }: Computation): boolean =>
+  size === parameters.length + 1 && hasAsyncSugar(root.op) && sameList(operandsOf(root), parameters);
 
 /** The instruction whose opcode an async op borrows, if it does. */
 function sugaredRoot(instr: Instruction): Instruction | undefined {
-  let start = instr;
-  while (start.opcode === "async-update" || start.opcode === "async-done") start = start.operands[0];
-  return start.opcode === "async-start" && isSugared(start.attrs.calls) ? start.attrs.calls.root : undefined;
+  const calls = asyncStartOf(instr)?.attrs.calls;
+  return calls && isSugared(calls) ? calls.root : undefined;
 }
 
-function printOperands(instr: Instruction, { largeConstants = true }: PrintOptions): string {
-  if (instr.opcode === "parameter") return String(instr.attrs.number);
-  if (instr.opcode !== "constant") return joinIndexed(operandsOf(instr).map(({ name }) => `%${name}`));
-  const { literal } = instr.attrs;
-  const isSmall = isArray(instr.shape) && elementCount(instr.shape) <= 10;
-  return literal && (largeConstants || isSmall) ? printValues(literal) : "{...}";
-}
+/** Prints the instructions of one module. */
+export class InstructionPrinter {
+  readonly sigil: string;
+  readonly #shapes = new Map<Shape, string>();
 
-function printOperation(instr: Instruction, options: PrintOptions): string {
-  const operands = `(${printOperands(instr, options)})`;
-  const wrapped = sugaredRoot(instr);
-  if (!wrapped) return instr.opcode + operands + printAttributes(instr);
-  const head = instr.opcode.replace("async", wrapped.opcode) + operands;
-  if (instr.opcode !== "async-start") return head;
-  return head + printAttributes(instr).replace(/, calls=[^,]*$/, "") + printAttributes(wrapped);
+  constructor(
+    readonly options: PrintOptions,
+    readonly renumberFrame?: (id: number) => number,
+  ) {
+    this.sigil = options.longText === false ? "" : "%";
+  }
+
+  /** Whether its users write it as `%t#0`. One with a control edge needs its name. */
+  isInlined(instr: Instruction): instr is Instruction<"get-tuple-element"> {
+    return (
+      this.options.compactGte === true &&
+      instr.opcode === "get-tuple-element" &&
+      !instr.isRoot &&
+      !instr.hasControlEdges
+    );
+  }
+
+  /** One line of HLO text, without indentation or `ROOT`. */
+  print(instr: Instruction): string {
+    const wrapped = sugaredRoot(instr);
+    const opcode = instr.opcode === "unknown" ? instr.attrs.opcode : instr.opcode;
+    const head = `${this.sigil}${instr.name} = ${this.#shape(instr.shape)} `;
+    const operands = `(${this.#operands(instr)})`;
+    if (!wrapped)
+      return head + opcode + operands + printAttributes(instr, this.sigil) + this.#annotations(instr, instr);
+    const call = head + opcode.replace("async", wrapped.opcode) + operands;
+    if (instr.opcode !== "async-start") return call + this.#annotations(instr, instr);
+    return call + this.#sugaredAttributes(instr, wrapped) + this.#annotations(instr, wrapped);
+  }
+
+  #shape(shape: Shape): string {
+    let text = this.#shapes.get(shape);
+    if (text === undefined) this.#shapes.set(shape, (text = printShapeWithLayout(shape)));
+    return text;
+  }
+
+  #reference(value: Instruction): string {
+    let path = "";
+    for (; this.isInlined(value); value = value.operands[0]) path = `#${value.attrs.index}${path}`;
+    return this.sigil + value.name + path;
+  }
+
+  #operands(instr: Instruction): string {
+    if (instr.opcode === "parameter") return String(instr.attrs.number);
+    if (instr.opcode === "constant") {
+      const { literal } = instr.attrs;
+      const isShown =
+        this.options.largeConstants !== false || (isArray(instr.shape) && elementCount(instr.shape) <= 10);
+      return literal && isShown ? printValues(literal) : "{...}";
+    }
+    const references = operandsOf(instr).map((operand) => this.#reference(operand));
+    return this.options.longText === false ? references.join(", ") : joinIndexed(references);
+  }
+
+  #sugaredAttributes({ attrs, op }: Instruction<"async-start">, wrapped: Instruction): string {
+    const { async_execution_thread: thread, output_to_operand_aliasing: aliasing } = attrs;
+    const text =
+      (thread === "main" ? "" : `, async_execution_thread="${thread}"`) + printAttributes(wrapped, this.sigil);
+    const syntax = op.attributes.get("output_to_operand_aliasing");
+    return syntax && aliasing.length > 0
+      ? `${text}, output_to_operand_aliasing=${printAttributeValue(syntax, aliasing)}`
+      : text;
+  }
+
+  /** A sugared start also speaks for the instruction that it wraps, which is `inner`. */
+  #annotations(instr: Instruction, inner: Instruction): string {
+    const { options, sigil, renumberFrame } = this;
+    const notes = inner === instr ? instr.notes : { ...inner.notes, sharding: undefined, ...instr.notes };
+    const { sharding, frontend_attributes, statistics, origin, backend_config } = notes;
+    let text = "";
+    if (sharding) text += `, sharding=${options.metadata === false ? withoutShardingMetadata(sharding) : sharding}`;
+    if (frontend_attributes) text += `, frontend_attributes=${frontend_attributes}`;
+    const { controlPredecessors } = instr;
+    if (controlPredecessors.length > 0 && options.longText !== false) {
+      text += `, control-predecessors={${controlPredecessors.map(({ name }) => sigil + name).join(", ")}}`;
+    }
+    if (statistics) text += `, statistics=${statistics}`;
+    text += printLateAttributes(inner);
+    if (origin) text += `, origin=${origin}`;
+    if (notes.metadata && options.metadata !== false) {
+      const metadata = renumberFrame ? renumberStackFrame(notes.metadata, renumberFrame) : notes.metadata;
+      if (metadata) text += `, metadata=${metadata}`;
+    }
+    return backend_config ? `${text}, backend_config=${backend_config}` : text;
+  }
 }
 
 /** One line of HLO text, without indentation or `ROOT`. */
-export function printInstruction(instr: Instruction, options: PrintOptions = {}): string {
-  const { sharding, frontend_attributes, statistics, origin, metadata, backend_config } = instr.annotations;
-  let text = `%${instr.name} = ${printShapeWithLayout(instr.shape)} ${printOperation(instr, options)}`;
-  if (sharding) text += `, sharding=${sharding}`;
-  if (frontend_attributes) text += `, frontend_attributes=${frontend_attributes}`;
-  const { controlPredecessors } = instr;
-  if (controlPredecessors.length > 0) {
-    text += `, control-predecessors={${controlPredecessors.map(({ name }) => `%${name}`).join(", ")}}`;
-  }
-  if (statistics) text += `, statistics=${statistics}`;
-  if (origin) text += `, origin=${origin}`;
-  if (metadata && options.metadata !== false) text += `, metadata=${metadata}`;
-  if (backend_config) text += `, backend_config=${backend_config}`;
-  return text;
-}
+export const printInstruction = (instr: Instruction, options: PrintOptions = {}): string =>
+  new InstructionPrinter(options).print(instr);

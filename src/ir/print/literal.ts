@@ -2,16 +2,9 @@ import { isComplex, isFloat, typeInfo } from "../element-type.js";
 import { at } from "../lists.js";
 import { bytesOf, scalarAt, type ArrayLiteral, type Literal } from "../literal.js";
 import { printShape, printShapeWithLayout, type Shape } from "../shape.js";
+import { formatGeneral, roundToDigits } from "./numbers.js";
 
-/** C's `%.{digits}g`. */
-export function formatGeneral(value: number, digits: number): string {
-  if (value === 0) return Object.is(value, -0) ? "-0" : "0";
-  const [mantissa = "", exponentText = ""] = value.toExponential(digits - 1).split("e");
-  const exponent = Number(exponentText);
-  const trim = (text: string): string => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
-  if (exponent >= -4 && exponent < digits) return trim(value.toFixed(digits - 1 - exponent));
-  return `${trim(mantissa)}e${exponent < 0 ? "-" : "+"}${String(Math.abs(exponent)).padStart(2, "0")}`;
-}
+const BATCH = 4096;
 
 function printNaN(literal: ArrayLiteral, index: number): string {
   const { format, exponentBits, mantissaBits } = typeInfo[literal.shape.type];
@@ -29,12 +22,12 @@ function printFloat(literal: ArrayLiteral, index: number): string {
   const value = Number(scalarAt(literal, index));
   if (Number.isNaN(value)) return printNaN(literal, index);
   if (!Number.isFinite(value)) return value < 0 ? "-inf" : "inf";
+  if (literal.data instanceof Float32Array) {
+    return formatGeneral(value, value === 0 || Math.fround(roundToDigits(value, 6)) === value ? 6 : 9);
+  }
   const { format, mantissaBits } = typeInfo[literal.shape.type];
-  const enough = Math.ceil((mantissaBits + 1) * Math.log10(2)) + 1;
-  if (format) return formatGeneral(value, enough);
-  const isSingle = literal.data instanceof Float32Array;
-  const short = formatGeneral(value, isSingle ? 6 : 15);
-  return (isSingle ? Math.fround(Number(short)) : Number(short)) === value ? short : formatGeneral(value, enough);
+  if (format) return formatGeneral(value, Math.ceil((mantissaBits + 1) * Math.log10(2)) + 1);
+  return formatGeneral(value, Number(value.toExponential(14)) === value ? 15 : 17);
 }
 
 /** Element `index` in row-major order. */
@@ -46,14 +39,38 @@ export function printElement(literal: ArrayLiteral, index: number): string {
   return String(type === "pred" && dims.length === 0 ? value !== 0 : value);
 }
 
+/** A narrow float has few values, and a large array repeats them. */
+function elementPrinter(literal: ArrayLiteral): (index: number) => string {
+  const { shape, data } = literal;
+  if (!typeInfo[shape.type].format) return (index) => printElement(literal, index);
+  const texts = new Map<unknown, string>();
+  return (index) => {
+    let text = texts.get(data[index]);
+    if (text === undefined) texts.set(data[index], (text = printFloat(literal, index)));
+    return text;
+  };
+}
+
+/** Joined a batch at a time, so that millions of small strings are never alive at once. */
+function joinItems(count: number, print: (i: number) => string): string {
+  const batches: string[] = [];
+  for (let start = 0; start < count; start += BATCH) {
+    const items: string[] = [];
+    for (let i = start; i < Math.min(start + BATCH, count); i++) items.push(print(i));
+    batches.push(items.join(", "));
+  }
+  return batches.join(", ");
+}
+
 function printArray(literal: ArrayLiteral): string {
   const { dims } = literal.shape;
+  if (dims.length === 0) return printElement(literal, 0);
+  const print = elementPrinter(literal);
   let index = 0;
   const printDimension = (d: number, position: number): string => {
-    if (d === dims.length) return printElement(literal, index++);
-    const size = at(dims, d);
-    const items = Array.from({ length: size }, (_, i) => printDimension(d + 1, i)).join(", ");
-    if (d === dims.length - 1) return d === 0 || size <= 1 ? `{${items}}` : `{ ${items} }`;
+    const [size, isInnermost] = [at(dims, d), d === dims.length - 1];
+    const items = joinItems(size, isInnermost ? () => print(index++) : (i) => printDimension(d + 1, i));
+    if (isInnermost) return d === 0 || size <= 1 ? `{${items}}` : `{ ${items} }`;
     return dims.length > 3 && d > 0 ? `{ /*i${d - 1}=${position}*/${size > 0 ? " " : ""}${items} }` : `{ ${items} }`;
   };
   return printDimension(0, 0);

@@ -1,8 +1,9 @@
 import type { Computation } from "../computation.js";
-import type { Module, StackFrameTables } from "../module.js";
+import type { Module } from "../module.js";
 import { joinIndexed, printShape, printShapeWithLayout } from "../shape.js";
-import { isSugared, printInstruction, type PrintOptions } from "./instruction.js";
+import { InstructionPrinter, isSugared, type PrintOptions } from "./instruction.js";
 import { printOrder } from "./order.js";
+import { UsedStackFrames } from "./stack-frames.js";
 
 function printHeader({ name, header }: Module): string {
   const { entryLayout, otherFields } = header;
@@ -27,28 +28,12 @@ function printHeader({ name, header }: Module): string {
   return `HloModule ${name}${[...fields].map(([field, value]) => (value ? `, ${field}=${value}` : "")).join("")}\n\n`;
 }
 
-function printTables({ fileNames, functionNames, fileLocations, stackFrames }: StackFrameTables): string {
-  const table = (title: string, rows: readonly string[]): string =>
-    `${title}\n${rows.map((row, i) => `${i + 1} ${row}\n`).join("")}\n`;
-  const quoted = (text: string): string => `"${text}"`;
-  const record = (fields: ReadonlyMap<string, number>): string =>
-    `{${[...fields].map((field) => field.join("=")).join(" ")}}`;
-  const tables = [
-    table("FileNames", fileNames.map(quoted)),
-    table("FunctionNames", functionNames.map(quoted)),
-    table("FileLocations", fileLocations.map(record)),
-    table("StackFrames", stackFrames.map(record)),
-  ];
-  return `${tables.join("")}\n`;
-}
-
-function printComputation(module: Module, graph: Computation, options: PrintOptions): string {
+function printComputation(module: Module, graph: Computation, printer: InstructionPrinter): string {
   const parameters = graph.parameters.map(({ name, shape }) => `${name}: ${printShape(shape)}`).join(", ");
-  const lines = [
-    `${graph === module.entry ? "ENTRY " : ""}%${graph.name} (${parameters}) -> ${printShape(graph.root.shape)} {`,
-  ];
+  const signature = printer.options.longText === false ? "" : ` (${parameters}) -> ${printShape(graph.root.shape)}`;
+  const lines = [`${graph === module.entry ? "ENTRY " : ""}${printer.sigil}${graph.name}${signature} {`];
   for (const instr of module.executionOrder(graph)) {
-    lines.push(`  ${instr.isRoot ? "ROOT " : ""}${printInstruction(instr, options)}`);
+    if (!printer.isInlined(instr)) lines.push((instr.isRoot ? "  ROOT " : "  ") + printer.print(instr));
   }
   lines.push(graph.executionThread === "main" ? "}" : `}, execution_thread="${graph.executionThread}"`, "\n");
   return lines.join("\n");
@@ -60,8 +45,9 @@ const isHidden = (graph: Computation): boolean =>
 /** The module in XLA's text form. */
 export function printModule(module: Module, options: PrintOptions = {}): string {
   module.settleNames();
-  const { stackFrames } = module.header;
-  const tables = stackFrames && options.metadata !== false ? printTables(stackFrames) : "";
-  const shown = printOrder(module).filter((graph) => !isHidden(graph));
-  return printHeader(module) + tables + shown.map((graph) => printComputation(module, graph, options)).join("");
+  const frames = new UsedStackFrames(module.header.stackFrames);
+  const printer = new InstructionPrinter(options, (id) => frames.renumber(id));
+  const shown = printOrder(module).filter((graph) => graph === module.entry || !isHidden(graph));
+  const body = shown.map((graph) => printComputation(module, graph, printer)).join("");
+  return printHeader(module) + frames.print() + body;
 }

@@ -1,0 +1,40 @@
+// Names what a text is when it is not HLO, and says how to get HLO from it.
+
+const AS_TEXT = "dump the module as text, with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'";
+const FROM_JAX = 'in JAX, print jax.jit(f).lower(*args).as_text("hlo")';
+
+type Signs = readonly (readonly [sign: RegExp, message: string])[];
+
+const ENCODINGS: Signs = [
+  [/^[^]{0,3}(?:[^\0]\0{1,3}){6}/, "this text is in UTF-16 or UTF-32; save it as UTF-8"],
+  [/^ML.R/s, `this is MLIR bytecode, such as StableHLO, and not HLO text; ${FROM_JAX}`],
+  [/^(?:\p{Cc}[\x8b\ufffd]\p{Cc}|PK\p{Cc}{2}|\(.\/[\xfd\ufffd])/u, "this is a compressed file; unpack it first"],
+  [/^.NUMPY/, "this is a NumPy array, and not HLO text"],
+];
+const BINARY = /[^\P{Cc}\s\u001b\u0085]/u;
+const PROTOBUF = `this is binary data, perhaps an HLO protobuf, and not HLO text; ${AS_TEXT}`;
+
+const LANGUAGES: Signs = [
+  [
+    /^\s*(?:module\b.*\{|func\.func\s|#loc\d* = )|= "?(?:stablehlo|mhlo|vhlo)\./m,
+    `this is StableHLO or other MLIR, and not HLO text; ${FROM_JAX}, or convert it with hlo-translate --mlir-to-hlo`,
+  ],
+  [
+    /^\s*(?:(?:hlo_module|computations) \{|entry_computation_name: )/m,
+    `this is an HLO protobuf in text format, and not HLO text; ${AS_TEXT}`,
+  ],
+  [/^\s*(?:let .*)?\{ lambda /m, `this is a jaxpr, and not HLO text; ${FROM_JAX}`],
+  [/^IR \{/m, "this is PyTorch/XLA's own IR, and not HLO text; set XLA_SAVE_TENSORS_FMT=hlo"],
+  [/^\s*(?:<!doctype|<html|<svg|digraph )/i, `this is a page or a drawing, and not HLO text; ${AS_TEXT}`],
+  [/^\s*[[{]\s*"/, `this is JSON, and not HLO text; ${AS_TEXT}`],
+  [/^\s*$/, "the text is empty"],
+];
+
+/** For a text that did not parse. */
+export function describeForeign(text: string): string | undefined {
+  const head = text.slice(0, 4096);
+  const find = (signs: Signs): string | undefined => signs.find(([sign]) => sign.test(head))?.[1];
+  const encoding = find(ENCODINGS);
+  if (encoding || /^\s*(?:HloModule|ENTRY)\s/m.test(head)) return encoding;
+  return BINARY.test(head) ? PROTOBUF : head.trim() === "" && text.trim() !== "" ? undefined : find(LANGUAGES);
+}

@@ -1,0 +1,118 @@
+import { integerRange, typeInfo, type TypeInfo } from "../ir/element-type.js";
+import { scalarAt, setScalar, type ArrayLiteral } from "../ir/literal.js";
+import { POWERS_OF_TEN } from "../ir/print/numbers.js";
+import { code, isDigit, isNameCharacter, type Cursor } from "./cursor.js";
+
+const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|-?inf|-?nan(?:\(0x[\da-fA-F]+\))?|true|false/y;
+const [MINUS, PLUS, POINT, ZERO, LETTER_E] = [code("-"), code("+"), code("."), code("0"), code("e")];
+
+/** Fills a literal with its elements, in the order of the text. */
+export class ScalarReader {
+  readonly #info: TypeInfo;
+  readonly #isInexact: boolean;
+  /** The range that the quick path may store without a check. */
+  readonly #least: number;
+  readonly #greatest: number;
+  #index = 0;
+
+  constructor(
+    readonly cursor: Cursor,
+    readonly literal: ArrayLiteral,
+  ) {
+    const { kind, format, bits } = (this.#info = typeInfo[literal.shape.type]);
+    this.#isInexact = kind === "float" || kind === "complex";
+    const integerLimit = kind === "pred" ? 2 : 2 ** (kind === "signed" ? bits - 1 : bits);
+    // Every narrow float's largest value is at least 2 to the power of its largest exponent.
+    const floatLimit = format ? 2 ** ((format.largestFiniteCode >> format.mantissaBits) - format.bias) : 1e38;
+    this.#greatest = this.#isInexact ? floatLimit : integerLimit - 1;
+    this.#least = kind === "signed" ? -integerLimit : this.#isInexact && format?.signBit !== 0 ? -floatLimit : 0;
+  }
+
+  readElement(): void {
+    const { cursor } = this;
+    if (this.#info.kind !== "complex") return this.#readPart();
+    cursor.expect("(");
+    this.#readPart();
+    cursor.expect(",");
+    this.#readPart();
+    cursor.expect(")");
+  }
+
+  #readPart(): void {
+    const { cursor, literal } = this;
+    const start = cursor.position();
+    const value = this.#scanDecimal();
+    const index = this.#index++;
+    if (!(value >= this.#least && value <= this.#greatest)) {
+      cursor.offset = start;
+      this.#readAnyForm(index);
+    } else if (literal.data instanceof Float32Array) literal.data[index] = value;
+    else setScalar(literal, index, value);
+  }
+
+  /** NaN unless the number is short enough that one exact multiplication or division gives it. */
+  #scanDecimal(): number {
+    const { text } = this.cursor;
+    let offset = this.cursor.offset;
+    const isNegative = text.charCodeAt(offset) === MINUS;
+    if (isNegative) offset++;
+    let figures = 0;
+    let shift = 0;
+    let c = text.charCodeAt(offset);
+    if (!isDigit(c)) return NaN;
+    for (; isDigit(c); c = text.charCodeAt(++offset)) figures = figures * 10 + (c - ZERO);
+    if (c === POINT && this.#isInexact) {
+      for (; isDigit((c = text.charCodeAt(++offset))); shift--) figures = figures * 10 + (c - ZERO);
+    }
+    if (c === LETTER_E && this.#isInexact) {
+      const sign = text.charCodeAt(++offset);
+      if ((sign !== MINUS && sign !== PLUS) || !isDigit(text.charCodeAt(offset + 1))) return NaN;
+      let exponent = 0;
+      while (isDigit((c = text.charCodeAt(++offset)))) exponent = exponent * 10 + (c - ZERO);
+      shift += sign === MINUS ? -exponent : exponent;
+    }
+    if (isNameCharacter(c) || figures > Number.MAX_SAFE_INTEGER || Math.abs(shift) > 22) return NaN;
+    this.cursor.offset = offset;
+    const magnitude = shift < 0 ? figures / POWERS_OF_TEN[-shift]! : figures * POWERS_OF_TEN[shift]!;
+    return isNegative ? -magnitude : magnitude;
+  }
+
+  #readAnyForm(index: number): void {
+    const { cursor, literal } = this;
+    const { type } = literal.shape;
+    const text = cursor.take(NUMBER) ?? cursor.expected(`a value of type ${type}`);
+    if (isNameCharacter(cursor.text.charCodeAt(cursor.offset))) cursor.expected(`a separator after ${text}`);
+    const refuse = (why: string): never => cursor.fail(`${text} ${why} ${type}`, cursor.offset - text.length);
+    if (text === "true" || text === "false") return setScalar(literal, index, Number(text === "true"));
+    if (this.#isInexact) {
+      if (text.includes("nan")) return setNaN(literal, index, text, refuse);
+      setScalar(literal, index, Number(text.replace("inf", "Infinity")));
+      if (!text.endsWith("inf") && !Number.isFinite(scalarAt(literal, index))) refuse("is out of range for");
+      return;
+    }
+    if (!/^-?\d+$/.test(text)) refuse("is not an integer, as needed for");
+    const value = text.length > 100 ? refuse("is out of range for") : BigInt(text);
+    // XLA reads 64 bits, whichever sign they were written with.
+    const [min, max] = this.#info.bits === 64 || type === "pred" ? [-(2n ** 63n), 2n ** 64n - 1n] : integerRange(type);
+    if (value < min || value > max) refuse("is out of range for");
+    setScalar(literal, index, value);
+  }
+}
+
+/** Sets the bits directly, as a NaN's sign and payload do not survive in a JavaScript number. */
+function setNaN({ shape, data }: ArrayLiteral, index: number, text: string, refuse: (why: string) => never): void {
+  const { format, exponentBits, mantissaBits } = typeInfo[shape.type];
+  const [isNegative, payloadText] = [text.startsWith("-"), /0x\w+/.exec(text)?.[0]];
+  if (format && format.specials !== "ieee") {
+    if (payloadText && BigInt(payloadText) !== BigInt(2 ** mantissaBits - 1)) refuse("has a payload that does not fit");
+    data[index] = format.nanCode | (isNegative ? format.signBit : 0);
+    return;
+  }
+  const [exponent, mantissa] = [BigInt(exponentBits), BigInt(mantissaBits)];
+  const payload = payloadText ? BigInt(payloadText) : 1n << (mantissa - 1n);
+  if (payload === 0n || payload >> mantissa > 0n) refuse("has a payload that does not fit");
+  const bits = (BigInt(isNegative) << (exponent + mantissa)) | (((1n << exponent) - 1n) << mantissa) | payload;
+  if (data instanceof Float64Array) new BigUint64Array(data.buffer)[index] = bits;
+  else if (data instanceof Float32Array) new Uint32Array(data.buffer)[index] = Number(bits);
+  else data[index] = Number(bits);
+}
