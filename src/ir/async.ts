@@ -1,7 +1,8 @@
 // What the parser, the printer and the verifier all need to know about a chain of async ops.
-import type { Instruction } from "./instruction.js";
-import type { AnyOp } from "./ops/index.js";
-import { findOp } from "./ops/index.js";
+import type { Computation } from "./computation.js";
+import { operandsOf, type Instruction } from "./instruction.js";
+import { sameList } from "./lists.js";
+import { findOp, type AnyOp } from "./ops/index.js";
 
 /** Whether `OP-start` means an `async-start` around this op, and not an op of its own. */
 export const hasAsyncSugar = (op: AnyOp): boolean =>
@@ -11,9 +12,23 @@ export const hasAsyncSugar = (op: AnyOp): boolean =>
   op.opcode !== "parameter" &&
   op.opcode !== "constant";
 
-/** The start of the chain that `instr` belongs to, if it is in a whole one. */
-export function asyncStartOf(instr: Instruction): Instruction<"async-start"> | undefined {
-  let link = instr;
-  while (link.opcode === "async-update" || link.opcode === "async-done") link = link.operands[0];
-  return link.opcode === "async-start" ? link : undefined;
+/** Whether an async op around this computation prints as `negate-start`, and the computation not at all. */
+export const isSugared = ({ size, parameters, root }: Computation): boolean =>
+  size === parameters.length + 1 &&
+  hasAsyncSugar(root.op) &&
+  !root.notes.sharding &&
+  sameList(operandsOf(root), parameters);
+
+/** Finds the start of each chain, and remembers it while the graph stays as it is. */
+export class AsyncChains {
+  readonly #starts = new Map<Instruction, Instruction>();
+
+  /** `undefined` if `instr` is in no whole chain. */
+  startOf(instr: Instruction): Instruction<"async-start"> | undefined {
+    let link = instr;
+    while (link.opcode === "async-update" || link.opcode === "async-done")
+      link = this.#starts.get(link) ?? link.operands[0];
+    if (link !== instr) this.#starts.set(instr, link);
+    return link.opcode === "async-start" ? link : undefined;
+  }
 }

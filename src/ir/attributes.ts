@@ -143,6 +143,7 @@ export const defaulted = <T>(attribute: Attribute<T>, fallback: NoInfer<T>): Def
   ...attribute,
   fallback,
 });
+export const late = <A extends Attribute>(attribute: A): A => ({ ...attribute, printed: "after-annotations" });
 export const unlisted = <A extends Attribute>(attribute: A): A => ({ ...attribute, printed: "never" });
 
 export const flag = optional(required("bool"), false);

@@ -1,3 +1,4 @@
+import { AsyncChains } from "../ir/async.js";
 import type { Computation } from "../ir/computation.js";
 import { suggestion } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
@@ -13,6 +14,7 @@ import { ShapeReader } from "./shapes.js";
 export class Assembly implements ReadContext {
   readonly shapes: ShapeReader;
   readonly headerReader: HeaderReader;
+  readonly chains = new AsyncChains();
   name: string | undefined;
   readonly #computations: Computation[] = [];
   readonly #byName = new Map<string, Computation>();

@@ -2,7 +2,7 @@
 import { Computation } from "../ir/computation.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import { asyncStartOf, hasAsyncSugar } from "../ir/async.js";
+import { hasAsyncSugar, isSugared } from "../ir/async.js";
 import { findOp, opOf, type AnyAttrs, type AnyOp } from "../ir/ops/index.js";
 import type { Shape } from "../ir/shape.js";
 
@@ -31,9 +31,7 @@ export function wrap(
 }
 
 /** An update or a done may repeat what its start says, but not contradict it. */
-export function ensureSameChain(previous: Instruction, wrapped: AnyOp | undefined, given: AnyAttrs): void {
-  const start = asyncStartOf(previous);
-  if (!start) return;
+export function ensureSameChain(start: Instruction<"async-start">, wrapped: AnyOp | undefined, given: AnyAttrs): void {
   const { calls, async_execution_thread: thread } = start.attrs;
   ensure(
     !wrapped || wrapped === calls.root.op,
@@ -46,11 +44,14 @@ export function ensureSameChain(previous: Instruction, wrapped: AnyOp | undefine
   );
 }
 
-/** What a start calls runs on its thread, down to the next async op. */
-export function assignThread({ attrs }: Instruction<"async-start">): void {
-  const reached = new Set([attrs.calls]);
+/** What a start calls runs on its thread, down to the next async op, and its root bears the start's frontend attributes. */
+export function passDown({ attrs: { calls, async_execution_thread }, notes }: Instruction<"async-start">): void {
+  const { frontend_attributes } = notes;
+  if (frontend_attributes && !isSugared(calls) && !calls.root.notes.frontend_attributes)
+    calls.annotate(calls.root, { frontend_attributes });
+  const reached = new Set([calls]);
   for (const graph of reached) {
-    graph.executionThread = attrs.async_execution_thread;
+    graph.executionThread = async_execution_thread;
     for (const site of graph.callSites()) {
       if (site.opcode !== "async-start") for (const callee of site.callees) reached.add(callee);
     }

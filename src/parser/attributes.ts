@@ -1,3 +1,4 @@
+import type { AsyncChains } from "../ir/async.js";
 import type { Aliasing, Attribute, SliceDimension, Syntax, Syntaxes } from "../ir/attributes.js";
 import type { Computation } from "../ir/computation.js";
 import type { Cursor } from "./cursor.js";
@@ -11,6 +12,7 @@ import { readDimLabels, readPadding, readWindow } from "./windows.js";
 export interface ReadContext {
   readonly cursor: Cursor;
   readonly shapes: ShapeReader;
+  readonly chains: AsyncChains;
   readonly allowUnknown: boolean;
   /** Reads a computation's name, or a computation written in place. */
   readCallee(): Computation;

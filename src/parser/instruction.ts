@@ -3,9 +3,9 @@ import { ensure, fail, HloError, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { findOp, OPCODES, opOf, type AnyAttrs, type AnyOp } from "../ir/ops/index.js";
 import { range } from "../ir/lists.js";
-import { asTuple, joinIndexed, leavesOf, subshape, type Shape } from "../ir/shape.js";
+import { joinIndexed, leavesOf, subshape, type Shape } from "../ir/shape.js";
 import { ANNOTATION_NAMES, isAnnotation, readAnnotation, type AnnotationName } from "./annotations.js";
-import { assignThread, desugar, ensureSameChain, wrap } from "./async.js";
+import { desugar, ensureSameChain, passDown, wrap } from "./async.js";
 import { readAttribute, UNKNOWN_ADVICE, type ReadContext } from "./attributes.js";
 import { readConstant } from "./literals.js";
 import { OpaqueAttributes } from "./opaque.js";
@@ -111,7 +111,7 @@ export class InstructionDraft {
       if (annotations?.sharding) annotations.sharding = spreadSharding(annotations.sharding, instr.shape);
       if (annotations) instr.notes = annotations;
       if (this.#predecessors) for (const earlier of this.#predecessors) instr.parent.order(earlier, instr);
-      if (instr.opcode === "async-start") assignThread(instr);
+      if (instr.opcode === "async-start") passDown(instr);
       return instr;
     } catch (error) {
       if (error instanceof HloError && error.line === undefined) this.#fail(error.message);
@@ -160,7 +160,8 @@ export class InstructionDraft {
     const op = this.#op;
     if ((op.opcode === "async-update" || op.opcode === "async-done") && operands[0]) {
       if (operands[0].opcode === "unknown") this.#becomeOpaque();
-      else ensureSameChain(operands[0], this.#wrapped, this.#given ?? {});
+      const start = this.context.chains.startOf(operands[0]);
+      if (start) ensureSameChain(start, this.#wrapped, this.#given ?? {});
     }
     if (this.#opaque && !this.#isLeaf) {
       const { fragments, callees } = this.#opaque;
@@ -194,7 +195,7 @@ export class InstructionDraft {
   #wrap(inner: AnyOp): Record<string, unknown> {
     const shape = this.#shape ?? fail(`${this.opcode} needs its result shape`);
     const given = this.#given ?? {};
-    const operands = asTuple(subshape(shape, [0])).elements;
+    const operands = this.operands.map((operand) => operand.shape);
     const written: Written = { shape: subshape(shape, [1]), operands, given: { ...given } };
     inner.ensureArity(operands.length);
     SPELLINGS.get(inner.opcode)?.settle?.(written);

@@ -96,6 +96,10 @@ function readNamedDimensions(cursor: Cursor, mesh: Mesh): string {
   factorMesh(cursor, mesh, used, start);
   const shown = ["replicated", "unreduced", "manual"].filter((kind) => (lists.get(kind) ?? "{}") !== "{}");
   if (dimensions.length + shown.length === 0) return "replicated";
+  const [only = ""] = shown;
+  const allAxes = `{${mesh.names.map((name) => `'${name}'`).join(", ")}}`;
+  if (dimensions.length === 0 && shown.length === 1 && only !== "replicated" && lists.get(only) === allAxes)
+    return only;
   return `[${dimensions.join(", ")}]${shown.map((kind) => `, ${kind}=${lists.get(kind)}`).join("")}`;
 }
 

@@ -1,10 +1,13 @@
 import { computation, defaulted, flag, int, ints, maybe, optionalInts, required, type Values } from "../attributes.js";
 import { ensure } from "../error.js";
-import { at, isDistinct } from "../lists.js";
+import { at } from "../lists.js";
 import {
   arrayShape,
   asArray,
+  asTuple,
   elementsOf,
+  identicalShape,
+  isArray,
   oneOrTuple,
   printShape,
   subshape,
@@ -12,7 +15,7 @@ import {
   type ArrayShape,
   type Shape,
 } from "../shape.js";
-import { ensureKind, ensureSameDims, ensureShape, soleDimension } from "./constraints.js";
+import { ensureKind, ensureShape, soleDimension } from "./constraints.js";
 import { defineOp, defineShapedOp, type Trait } from "./define.js";
 
 const groupAttrs = {
@@ -32,37 +35,65 @@ const MOVES: Trait[] = ["collective", "data-movement"];
 const ASYNC: Trait[] = ["collective", "async", "side-effect", "type-agnostic"];
 const effectful = (attrs: { readonly constrain_layout: boolean }): boolean => attrs.constrain_layout;
 
-/** Each of `wholes` is the matching part, repeated along one dimension once for each device of a group. */
-function ensureTiled(
-  parts: readonly Shape[],
-  wholes: readonly Shape[],
-  { dimensions, replica_groups }: Pick<Values<typeof gatherAttrs>, "dimensions" | "replica_groups">,
-): void {
+/** Each of `wholes` is the matching part, repeated the same number of times along one dimension. */
+function ensureTiled(parts: readonly Shape[], wholes: readonly Shape[], dimensions: readonly number[]): void {
   ensure(parts.length === wholes.length, () => "each operand needs one result");
+  let repeats: number | undefined;
   parts.forEach((part, i) => {
     const whole = at(wholes, i);
     const axis = soleDimension(dimensions, part);
-    const [size, total] = [at(part.dims, axis), at(whole.dims, axis)];
-    ensureShape(whole, arrayShape(asArray(part).type, part.dims.with(axis, total)), "the gathered side");
-    const devices = replica_groups.groups[0]?.length ?? 1;
-    ensure(
-      size === 0 ? total === 0 : total % (size * devices) === 0,
-      () => `${printShape(whole)} is not ${printShape(part)} from each device along dimension ${axis}`,
+    const size = at(part.dims, axis);
+    if (size > 0) repeats ??= Math.max(Math.round((whole.dims[axis] ?? 0) / size), 1);
+    ensureShape(
+      whole,
+      arrayShape(asArray(part).type, part.dims.with(axis, size * (repeats ?? 1))),
+      "the gathered side",
     );
   });
 }
 
-/** The in-place form takes (input, output, input offsets, output offsets) and gives the output. */
+/** One start for each dimension of `buffer`, or a tuple of such. Gives the length of the outer tuple. */
+function countOffsets(buffer: Shape, offsets: Shape): number {
+  const { elements } = asTuple(offsets);
+  const starts = elements.some(isArray) ? [elements] : elements.map((element) => asTuple(element).elements);
+  ensure(
+    starts.every((start) => start.length === asArray(buffer).dims.length && start.every(isArray)),
+    () => `the offsets ${printShape(offsets)} do not fit ${printShape(buffer)}`,
+  );
+  return elements.length;
+}
+
+/** Checks (input, output, input offsets, output offsets), and gives how many slices a device may send. */
+function countSlices(operands: readonly Shape[]): number {
+  ensure(operands.length === 4, () => `with slice_sizes it takes 4 operands, not ${operands.length}`);
+  const isTuple = at(operands, 0).type === "tuple";
+  const lists = operands.map((shape) => (isTuple ? asTuple(shape).elements : [shape]));
+  const [inputs = [], outputs = [], inputOffsets = [], outputOffsets = []] = lists;
+  ensure(
+    lists.every(({ length }) => length === inputs.length),
+    () => "each input needs one output, and offsets for both",
+  );
+  outputs.forEach((output, i) => countOffsets(output, at(outputOffsets, i)));
+  return inputs.map((input, i) => countOffsets(input, at(inputOffsets, i)))[0] ?? 1;
+}
+
+/** The in-place form, which has `slice_sizes`, gives its second operand. */
 function permuted(operands: readonly Shape[], attrs: Values<typeof permuteAttrs>): Shape {
   const pairs = attrs.source_target_pairs;
   ensure(
     pairs.every((pair) => pair.length === 2),
     () => "source_target_pairs must hold pairs",
   );
-  if (attrs.slice_sizes) return at(operands, 1);
-  ensure(isDistinct(pairs.map(([source]) => source)), () => "a source appears twice in source_target_pairs");
-  ensure(isDistinct(pairs.map(([, target]) => target)), () => "a target appears twice in source_target_pairs");
-  return oneOrTuple(operands);
+  const allowed = attrs.slice_sizes ? countSlices(operands) : 1;
+  ["source", "target"].forEach((role, side) => {
+    const counts = new Map<number, number>();
+    for (const id of pairs.map((pair) => at(pair, side))) {
+      const count = (counts.get(id) ?? 0) + 1;
+      ensure(count <= allowed, () => `${id} is a ${role} ${count} times in source_target_pairs`);
+      counts.set(id, count);
+    }
+  });
+  return attrs.slice_sizes ? at(operands, 1) : oneOrTuple(operands.map(asArray));
 }
 
 const deviceId = defineOp({ operands: [], traits: ["collective"], infer: (): ArrayShape => arrayShape("u32") });
@@ -97,7 +128,7 @@ export const collectiveOps = {
     attrs: gatherAttrs,
     traits: MOVES,
     effectful,
-    check: (operands, attrs, result) => ensureTiled(operands, elementsOf(result), attrs),
+    check: (operands, attrs, result) => ensureTiled(operands, elementsOf(result), attrs.dimensions),
   }),
   "all-gather-start": defineShapedOp({
     operands: ["first", "...rest"],
@@ -105,7 +136,7 @@ export const collectiveOps = {
     traits: ASYNC,
     check(operands, attrs, result) {
       ensureShape(subshape(result, [0]), oneOrTuple(operands), "the first element of the result");
-      ensureTiled(operands, elementsOf(subshape(result, [1])), attrs);
+      ensureTiled(operands, elementsOf(subshape(result, [1])), attrs.dimensions);
     },
   }),
   "all-gather-done": done,
@@ -115,7 +146,7 @@ export const collectiveOps = {
     attrs: { ...groupAttrs, use_global_device_ids: flag, dimensions: ints, to_apply: computation },
     traits: ["collective"],
     effectful,
-    check: (operands, attrs, result) => ensureTiled(elementsOf(result), operands, attrs),
+    check: (operands, attrs, result) => ensureTiled(elementsOf(result), operands, attrs.dimensions),
   }),
 
   /** With a dimension it splits one array; without, it takes one array per device and gives a tuple. */
@@ -127,7 +158,13 @@ export const collectiveOps = {
     infer(operands, { dimensions }) {
       const [first] = operands;
       for (const operand of operands) ensureShape(operand, first, "each operand");
-      if (dimensions.length === 0) return tupleShape(operands);
+      if (dimensions.length === 0) {
+        for (const operand of operands) {
+          ensure(identicalShape(operand, first), () => "the operands must have one type and layout");
+        }
+        return tupleShape(operands);
+      }
+      ensure(operands.length === 1, () => "with dimensions it takes one operand");
       soleDimension(dimensions, first);
       return first;
     },
@@ -140,7 +177,8 @@ export const collectiveOps = {
     infer([, output, ...indices]) {
       for (const index of indices) {
         ensureKind(index, ["signed", "unsigned"], "each offset and size");
-        ensureSameDims(index, indices[0]);
+        ensure(index.dims.length === 1 || index.dims.length === 2, () => "each offset and size must have rank 1 or 2");
+        ensureShape(index, indices[0], "each offset and size");
       }
       return output;
     },

@@ -1,13 +1,15 @@
 // Constraints that several op families share.
 import type { WindowDimension } from "../attributes.js";
 import { isFloat, typeInfo, type ElementType, type TypeKind } from "../element-type.js";
-import { ensure, plural } from "../error.js";
+import { ensure, fail, plural } from "../error.js";
 import { at, isDistinct, sameList } from "../lists.js";
 import {
   arrayShape,
   oneOrTuple,
   printShape,
+  sameShape,
   sameShapeUpToPrecision,
+  tupleShape,
   type ArrayShape,
   type Shape,
   type Signature,
@@ -35,12 +37,16 @@ export function ensureSameDims(a: ArrayShape, b: ArrayShape): void {
   ensure(sameList(a.dims, b.dims), () => `dimensions differ: ${printShape(a)} and ${printShape(b)}`);
 }
 
-export function ensureShape(actual: Shape, expected: Shape, what: string): void {
-  ensure(
-    sameShapeUpToPrecision(actual, expected),
-    () => `${what} must be ${printShape(expected)}, but is ${printShape(actual)}`,
-  );
-}
+type Fit = (a: Shape, b: Shape) => boolean;
+
+const shapeCheck =
+  (fits: Fit) =>
+  (actual: Shape, expected: Shape, what: string): void => {
+    if (!fits(actual, expected)) fail(`${what} must be ${printShape(expected)}, but is ${printShape(actual)}`);
+  };
+export const ensureShape = shapeCheck(sameShapeUpToPrecision);
+/** For a value that is passed on as it is, so that not even its float precision may differ. */
+export const ensureExactShape = shapeCheck(sameShape);
 
 /** `dimensions` are distinct dimensions of something of rank `rank`. */
 export function ensureDimensions(dimensions: readonly number[], rank: number, what = "dimensions"): void {
@@ -64,13 +70,15 @@ export function ensureOnePerDimension(items: readonly unknown[], shape: Shape, w
   );
 }
 
-export function ensureParameters(callee: Signature, given: readonly Shape[], what: string): void {
-  ensure(
-    callee.parameters.length === given.length &&
-      given.every((shape, i) => sameShapeUpToPrecision(shape, at(callee.parameters, i))),
-    () => `${what} must take (${given.map(printShape).join(", ")}), but is ${printSignature(callee)}`,
-  );
-}
+const parameterCheck =
+  (fits: Fit) =>
+  (callee: Signature, given: readonly Shape[], what: string): void => {
+    const { parameters } = callee;
+    if (parameters.length === given.length && given.every((shape, i) => fits(shape, at(parameters, i)))) return;
+    fail(`${what} must take (${given.map(printShape).join(", ")}), but is ${printSignature(callee)}`);
+  };
+export const ensureParameters = parameterCheck(sameShapeUpToPrecision);
+export const ensureExactParameters = parameterCheck(sameShape);
 
 export const scalarOf = (shape: ArrayShape): ArrayShape => arrayShape(shape.type);
 
@@ -78,7 +86,11 @@ export const scalarOf = (shape: ArrayShape): ArrayShape => arrayShape(shape.type
 export function ensureReducer(reducer: Signature, types: readonly ElementType[], what = "to_apply"): void {
   const scalars = types.map((type) => arrayShape(type));
   ensureParameters(reducer, [...scalars, ...scalars], what);
-  ensureShape(reducer.result, oneOrTuple(scalars), `the result of ${what}`);
+  ensureShape(
+    reducer.result,
+    reducer.result.type === "tuple" ? tupleShape(scalars) : oneOrTuple(scalars),
+    `the result of ${what}`,
+  );
 }
 
 const dilated = (size: number, dilation: number): number => (size === 0 ? 0 : (size - 1) * dilation + 1);

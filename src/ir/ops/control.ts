@@ -3,14 +3,14 @@ import { computation, flag, int, maybe, oneOf, optional, required, unlisted, typ
 import { ensure, plural } from "../error.js";
 import { at } from "../lists.js";
 import { arrayShape, printShape, subshape, tupleShape, type Shape, type Signature } from "../shape.js";
-import { ensureParameters, ensureShape } from "./constraints.js";
+import { ensureExactParameters, ensureExactShape } from "./constraints.js";
 import { precisionAttrs } from "./contractions.js";
 import { defineOp, defineShapedOp } from "./define.js";
 
 export const aliasingAttrs = { output_to_operand_aliasing: optional(required("aliasing"), []) };
 
 function resultOf(callee: Signature, operands: readonly Shape[], what: string): Shape {
-  ensureParameters(callee, operands, what);
+  ensureExactParameters(callee, operands, what);
   return callee.result;
 }
 
@@ -18,13 +18,14 @@ function ensureAliasing(aliasing: readonly Aliasing[], operands: readonly Shape[
   for (const { outputIndex, operand, operandIndex } of aliasing) {
     const aliased = subshape(tupleShape(operands), [operand, ...operandIndex]);
     const output = subshape(result, outputIndex);
-    if (aliased.type !== "buffer" && output.type !== "buffer") ensureShape(output, aliased, "an aliased output");
+    if (aliased.type !== "buffer" && output.type !== "buffer") ensureExactShape(output, aliased, "an aliased output");
   }
 }
 
 export const controlOps = {
   call: defineOp({
     operands: ["...arguments"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: { to_apply: computation, is_composite: flag, ...aliasingAttrs },
     infer: (operands, { to_apply }) => resultOf(to_apply.signature, operands, "to_apply"),
@@ -32,10 +33,13 @@ export const controlOps = {
 
   fusion: defineOp({
     operands: ["...arguments"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: { kind: oneOf("kLoop", "kInput", "kOutput", "kCustom"), ...aliasingAttrs, calls: computation },
     infer(operands, { calls, output_to_operand_aliasing }) {
-      const result = resultOf(calls.signature, operands, "calls");
+      const { signature } = calls;
+      // Operands beyond the parameters only order the fusion.
+      const result = resultOf(signature, operands.slice(0, signature.parameters.length), "calls");
       ensureAliasing(output_to_operand_aliasing, operands, result);
       return result;
     },
@@ -43,11 +47,16 @@ export const controlOps = {
 
   while: defineOp({
     operands: ["state"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: { condition: computation, body: computation },
     infer([state], { condition, body }) {
-      ensureShape(resultOf(condition.signature, [state], "condition"), arrayShape("pred"), "the result of condition");
-      ensureShape(resultOf(body.signature, [state], "body"), state, "the result of body");
+      ensureExactShape(
+        resultOf(condition.signature, [state], "condition"),
+        arrayShape("pred"),
+        "the result of condition",
+      );
+      ensureExactShape(resultOf(body.signature, [state], "body"), state, "the result of body");
       return state;
     },
   }),
@@ -55,6 +64,7 @@ export const controlOps = {
   /** A pred selector takes branch 0 if true; in text those are `true_computation` and `false_computation`. */
   conditional: defineOp({
     operands: ["selector", "...arguments"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: { branch_computations: required("computations") },
     infer([selector, ...operands], { branch_computations: branches }) {
@@ -68,7 +78,7 @@ export const controlOps = {
       );
       const { result } = at(branches, 0).signature;
       branches.forEach(({ signature }, i) => {
-        ensureShape(resultOf(signature, [at(operands, i)], `branch ${i}`), result, `the result of branch ${i}`);
+        ensureExactShape(resultOf(signature, [at(operands, i)], `branch ${i}`), result, `the result of branch ${i}`);
       });
       return result;
     },
@@ -105,7 +115,7 @@ export const controlOps = {
     traits: ["type-agnostic", "barrier"],
     effectful: (attrs) => attrs.custom_call_has_side_effect,
     check(operands, { operand_layout_constraints: layouts, output_to_operand_aliasing }, result) {
-      if (layouts) ensureShape(tupleShape(layouts), tupleShape(operands), "operand_layout_constraints");
+      if (layouts) ensureExactShape(tupleShape(layouts), tupleShape(operands), "operand_layout_constraints");
       ensureAliasing(output_to_operand_aliasing, operands, result);
     },
   }),

@@ -30,6 +30,8 @@ interface Op<N extends Arity, S extends Schema, Any extends boolean> {
   readonly operands: N;
   /** Set where an operand may be a tuple or a token. */
   readonly anyShapes?: Any;
+  /** Set where the result may not differ from the inferred shape even in float precision. */
+  readonly keepsPrecision?: boolean;
   readonly attrs?: S;
   readonly traits?: readonly Trait[];
   /** For an op whose attributes decide whether it has a side effect. */

@@ -2,7 +2,7 @@
 import { flag, int, maybe, oneOf, optional, required } from "../attributes.js";
 import { ensure } from "../error.js";
 import { arrayShape, asArray, printShape, subshape, TOKEN, tupleShape } from "../shape.js";
-import { ensureKind, ensureShape, scalarOf } from "./constraints.js";
+import { ensureExactShape, ensureKind, ensureShape, scalarOf } from "./constraints.js";
 import { defineOp, defineShapedOp } from "./define.js";
 
 const config = optional(required("string"), "");
@@ -16,7 +16,8 @@ export const effectOps = {
     traits: ["side-effect"],
     check(operands, { distribution }, result) {
       const array = asArray(result);
-      for (const operand of operands) ensureShape(operand, scalarOf(array), "each operand");
+      ensureShape(operands[0], scalarOf(array), "the first operand");
+      ensureExactShape(operands[1], operands[0], "the second operand");
       ensureKind(
         array,
         distribution === "rng_normal" ? ["float"] : ["float", "signed", "unsigned", "pred"],
@@ -32,7 +33,7 @@ export const effectOps = {
     check([state], _, result) {
       if (result.type !== "tuple") return;
       ensure(result.elements.length === 2, () => `the result must be (state, bits), but is ${printShape(result)}`);
-      ensureShape(subshape(result, [0]), state, "the new state");
+      ensureExactShape(subshape(result, [0]), state, "the new state");
     },
   }),
 
@@ -61,13 +62,14 @@ export const effectOps = {
     traits: ["type-agnostic", "side-effect"],
     infer([data, token], { outfeed_shape }) {
       ensureShape(token, TOKEN, "the second operand");
-      ensureShape(outfeed_shape ?? data, data, "outfeed_shape");
+      ensureExactShape(outfeed_shape ?? data, data, "outfeed_shape");
       return TOKEN;
     },
   }),
 
   send: defineOp({
     operands: ["data", "token"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: transferAttrs,
     traits: ["type-agnostic", "side-effect", "collective", "async"],
@@ -92,6 +94,7 @@ export const effectOps = {
 
   "recv-done": defineOp({
     operands: ["recv"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: transferAttrs,
     traits: ["type-agnostic", "side-effect", "collective", "async"],

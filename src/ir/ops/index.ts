@@ -1,7 +1,7 @@
 import type { Attribute, Given, Schema, Values } from "../attributes.js";
 import type { Computation } from "../computation.js";
 import { ensure, fail, plural } from "../error.js";
-import { isArray, printShape, sameShapeUpToPrecision, type Shape } from "../shape.js";
+import { isArray, printShape, sameShape, sameShapeUpToPrecision, type Shape } from "../shape.js";
 import { asyncOps } from "./async.js";
 import { collectiveOps } from "./collectives.js";
 import { contractionOps } from "./contractions.js";
@@ -47,6 +47,7 @@ export type AnyAttrs = Readonly<Record<string, unknown>>;
 interface Declaration {
   readonly operands: Arity;
   readonly anyShapes?: boolean;
+  readonly keepsPrecision?: boolean;
   readonly attrs?: Schema;
   readonly traits?: readonly Trait[];
   effectful?(attrs: AnyAttrs): boolean;
@@ -99,7 +100,8 @@ export class AnyOp {
       return declared;
     }
     const inferred = declaration.infer(operands, attrs, declared);
-    if (declared && !sameShapeUpToPrecision(declared, inferred)) {
+    const fits = declaration.keepsPrecision ? sameShape : sameShapeUpToPrecision;
+    if (declared && !fits(declared, inferred)) {
       fail(`the result must be ${printShape(inferred)}, but is ${printShape(declared)}`);
     }
     return declared ?? inferred;

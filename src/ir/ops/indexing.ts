@@ -27,7 +27,7 @@ function batchSizes(input: ArrayShape, indices: ArrayShape, indexing: Indexing):
     indexMap.length === vectorSize,
     () => `the index map has ${plural(indexMap.length, "dimension")}, but each index has ${vectorSize}`,
   );
-  ensureDimensions([...indexMap, ...inputBatching], rank, "the index map with the batching dimensions");
+  ensureDimensions(indexMap, rank, "the index map");
   ensureDimensions([...collapsed, ...inputBatching], rank, "the collapsed and batching dimensions");
   ensureDimensions([...indicesBatching, indexVectorDim], indices.dims.length + 1, "the indices' batching dimensions");
   ensure(isAscending(collapsed) && isAscending(windowDims), () => "window and collapsed dimensions must be ascending");

@@ -148,6 +148,7 @@ export const movementOps = {
 
   "dynamic-update-slice": defineOp({
     operands: ["input", "update", "...starts"],
+    keepsPrecision: true,
     traits: ["data-movement"],
     infer([input, update, ...starts]) {
       ensureSameType(input, update);
@@ -190,7 +191,7 @@ export const movementOps = {
         ensure(interior >= 0 && padded >= 0, () => `${low}_${high}_${interior} cannot pad a dimension of ${size}`);
         return padded;
       });
-      return arrayShape(widerType(input.type, value.type), dims);
+      return arrayShape(input.type, dims);
     },
   }),
 

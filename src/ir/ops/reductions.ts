@@ -6,6 +6,7 @@ import {
   arrayShape,
   asArray,
   elementsOf,
+  mapArrays,
   oneOrTuple,
   printShape,
   tupleShape,
@@ -45,7 +46,7 @@ function inferReduction(
     inputs.map((input) => input.type),
   );
   const dims = resultDims(at(inputs, 0));
-  return oneOrTuple(elementsOf(reducer.result).map((result) => arrayShape(asArray(result).type, dims)));
+  return mapArrays(reducer.result, ({ type }) => arrayShape(type, dims));
 }
 
 export const reductionOps = {

@@ -2,7 +2,7 @@
 import { int, maybe, required, unlisted } from "../attributes.js";
 import { ensure } from "../error.js";
 import { asArray, leavesOf, printShape, subshape, TOKEN, tupleShape } from "../shape.js";
-import { ensureDimensions, ensureKind, ensureShape } from "./constraints.js";
+import { ensureDimensions, ensureExactShape, ensureKind, ensureShape } from "./constraints.js";
 import { defineOp, defineShapedOp } from "./define.js";
 
 /** Attributes from a newer XLA, as text. Any other op that has some becomes `unknown`. */
@@ -26,7 +26,7 @@ export const valueOps = {
     operands: [],
     attrs: { literal: unlisted(maybe(required("literal"))), ...carried },
     traits: ["type-agnostic"],
-    check: (_, { literal }, result) => ensureShape(literal?.shape ?? result, result, "the literal"),
+    check: (_, { literal }, result) => ensureExactShape(literal?.shape ?? result, result, "the literal"),
   }),
 
   iota: defineShapedOp({
@@ -40,6 +40,7 @@ export const valueOps = {
 
   tuple: defineOp({
     operands: ["...elements"],
+    keepsPrecision: true,
     anyShapes: true,
     traits: ["type-agnostic"],
     infer: (elements) => tupleShape(elements),
@@ -47,6 +48,7 @@ export const valueOps = {
 
   "get-tuple-element": defineOp({
     operands: ["tuple"],
+    keepsPrecision: true,
     anyShapes: true,
     attrs: { index: int },
     traits: ["type-agnostic"],
@@ -57,6 +59,7 @@ export const valueOps = {
 
   "opt-barrier": defineOp({
     operands: ["x"],
+    keepsPrecision: true,
     anyShapes: true,
     traits: ["type-agnostic", "barrier"],
     infer: ([x]) => x,
@@ -76,6 +79,9 @@ export const valueOps = {
     operands: ["x", "token"],
     anyShapes: true,
     traits: ["type-agnostic", "barrier"],
-    infer: ([x]) => x,
+    infer([x, token]) {
+      ensureShape(token, TOKEN, "the second operand");
+      return x;
+    },
   }),
 };

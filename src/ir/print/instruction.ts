@@ -1,7 +1,5 @@
-import { asyncStartOf, hasAsyncSugar } from "../async.js";
-import type { Computation } from "../computation.js";
+import { AsyncChains, isSugared } from "../async.js";
 import { operandsOf, type Instruction } from "../instruction.js";
-import { sameList } from "../lists.js";
 import { renumberStackFrame, withoutShardingMetadata } from "../metadata.js";
 import { elementCount, isArray, joinIndexed, printShapeWithLayout, type Shape } from "../shape.js";
 import { printAttributes, printAttributeValue, printLateAttributes } from "./attributes.js";
@@ -19,19 +17,10 @@ export interface PrintOptions {
   readonly compactGte?: boolean;
 }
 
-/** Whether an async op around this computation prints as `negate-start`, and the computation not at all. */
-export const isSugared = ({ size, parameters, root }: Computation): boolean =>
-  size === parameters.length + 1 && hasAsyncSugar(root.op) && sameList(operandsOf(root), parameters);
-
-/** The instruction whose opcode an async op borrows, if it does. */
-function sugaredRoot(instr: Instruction): Instruction | undefined {
-  const calls = asyncStartOf(instr)?.attrs.calls;
-  return calls && isSugared(calls) ? calls.root : undefined;
-}
-
 /** Prints the instructions of one module. */
 export class InstructionPrinter {
   readonly sigil: string;
+  readonly #chains = new AsyncChains();
   readonly #shapes = new Map<Shape, string>();
 
   constructor(
@@ -53,7 +42,8 @@ export class InstructionPrinter {
 
   /** One line of HLO text, without indentation or `ROOT`. */
   print(instr: Instruction): string {
-    const wrapped = sugaredRoot(instr);
+    const calls = this.#chains.startOf(instr)?.attrs.calls;
+    const wrapped = calls && isSugared(calls) ? calls.root : undefined;
     const opcode = instr.opcode === "unknown" ? instr.attrs.opcode : instr.opcode;
     const head = `${this.sigil}${instr.name} = ${this.#shape(instr.shape)} `;
     const operands = `(${this.#operands(instr)})`;
@@ -101,7 +91,7 @@ export class InstructionPrinter {
   /** A sugared start also speaks for the instruction that it wraps, which is `inner`. */
   #annotations(instr: Instruction, inner: Instruction): string {
     const { options, sigil, renumberFrame } = this;
-    const notes = inner === instr ? instr.notes : { ...inner.notes, sharding: undefined, ...instr.notes };
+    const notes = inner === instr ? instr.notes : { ...inner.notes, ...instr.notes };
     const { sharding, frontend_attributes, statistics, origin, backend_config } = notes;
     let text = "";
     if (sharding) text += `, sharding=${options.metadata === false ? withoutShardingMetadata(sharding) : sharding}`;

@@ -1,7 +1,8 @@
+import { isSugared } from "../async.js";
 import type { Computation } from "../computation.js";
 import type { Module } from "../module.js";
 import { joinIndexed, printShape, printShapeWithLayout } from "../shape.js";
-import { InstructionPrinter, isSugared, type PrintOptions } from "./instruction.js";
+import { InstructionPrinter, type PrintOptions } from "./instruction.js";
 import { printOrder } from "./order.js";
 import { UsedStackFrames } from "./stack-frames.js";
 

@@ -1,39 +1,66 @@
 import type { Computation } from "../computation.js";
-import { HloError } from "../error.js";
+import { fail, HloError } from "../error.js";
 import { operandsOf, type Instruction } from "../instruction.js";
 import type { Module } from "../module.js";
-import { ensureParameters, ensureShape } from "../ops/constraints.js";
+import { isArray, printShape, UNBOUNDED, type Shape } from "../shape.js";
+import { Channels, checkCollective } from "./collectives.js";
+import { HEADER_CHECKS } from "./header.js";
+import { Shardings } from "./sharding.js";
+import { checkAsyncLinks, checkCallSite } from "./structure.js";
 
 /** Throws an `HloError` for the first fault, with the rest in its `others`. Float precisions may mix, as in XLA's tests. */
 export function verifyModule(module: Module): void {
-  module.settleNames();
-  const faults: HloError[] = [];
-  const check = (instr: Instruction, test: (instr: Instruction) => void): void => {
-    try {
-      test(instr);
-    } catch (error) {
-      if (!(error instanceof HloError)) throw error;
-      faults.push(module.errorAt(instr, error.message));
-    }
-  };
-  for (const computation of module.computations) {
-    for (const instr of computation.instructions()) check(instr, checkShape);
-    const cyclic = findCycle(computation);
-    if (cyclic) faults.push(module.errorAt(cyclic, "it depends on itself"));
-  }
-  check(module.entry.root, ({ shape }) => {
-    const { parameters, result } = module.header.entryLayout;
-    ensureParameters(module.entry.signature, parameters, "by entry_computation_layout, the entry");
-    ensureShape(shape, result, "by entry_computation_layout, the root");
-  });
-
-  const [first, ...others] = faults;
+  const [first, ...others] = findFaults(module).sort((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity) || 0);
   if (!first) return;
   const { line, column, sourceLine = "" } = first;
   throw new HloError(first.message, line && column ? { line, column, sourceLine } : undefined, others);
 }
 
+function messageOf(error: unknown): string {
+  if (error instanceof HloError) return error.message;
+  throw error;
+}
+
+/** At most one for each instruction, as later checks rely on the earlier ones. */
+function findFaults(module: Module): HloError[] {
+  module.settleNames();
+  const { header, source } = module;
+  const faults: HloError[] = [];
+  const [channels, shardings] = [new Channels(), new Shardings(header.partitionCount)];
+  for (const computation of module.computations) {
+    for (const instr of computation.instructions()) {
+      try {
+        checkShape(instr);
+        if (instr.hasTrait("async")) checkAsyncLinks(instr);
+        if (instr.hasTrait("collective")) {
+          checkCollective(instr, header);
+          channels.check(instr);
+        }
+        if (instr.callees.length > 0) checkCallSite(instr);
+        shardings.check(instr);
+      } catch (error) {
+        faults.push(module.errorAt(instr, messageOf(error)));
+      }
+    }
+    const cyclic = findCycle(computation);
+    if (cyclic) faults.push(module.errorAt(cyclic, "it depends on itself"));
+  }
+  for (const [field, check] of HEADER_CHECKS) {
+    try {
+      check(module);
+    } catch (error) {
+      const offset = source?.text.indexOf(field) ?? -1;
+      const location = offset < 0 ? module.locate(module.entry) : source?.locate(offset);
+      faults.push(new HloError(`${field}: ${messageOf(error)}`, location));
+    }
+  }
+  return faults;
+}
+
+const isUnbounded = (shape: Shape): boolean => isArray(shape) && !!shape.dynamic && shape.dims.includes(UNBOUNDED);
+
 function checkShape(instr: Instruction): void {
+  if (isUnbounded(instr.shape)) fail(`${printShape(instr.shape)} has a dimension without a bound`);
   instr.op.resultShape(
     operandsOf(instr).map(({ shape }) => shape),
     instr.anyAttrs,
