@@ -1,19 +1,21 @@
-import type { Emit } from "../../ir/computation.js";
+import type { Computation, Emit } from "../../ir/computation.js";
 import { reshapeTo } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { invert, sameList } from "../../ir/lists.js";
 import { definePass } from "../../rewrite/pass.js";
-import { rule } from "../../rewrite/rule.js";
+import { applyRules, rule } from "../../rewrite/rule.js";
 import { ELEMENTWISE } from "./algsimp/broadcasts.js";
 import { applyTo, transposeOf } from "./algsimp/build.js";
-import { isPlain, op, usedOnce } from "./algsimp/match.js";
-import { isUniform, literalIn, resized } from "./algsimp/uniform.js";
-import { sweepRules } from "./sweep.js";
+import { isPlain } from "./algsimp/match.js";
+import { reshapeMerges } from "./algsimp/reshapes.js";
+import { isConstant, isUniform, resized } from "./algsimp/uniform.js";
+import { sweep } from "./sweep.js";
 
 type Rearrangement = Instruction<"reshape" | "transpose">;
 
+const isReshape = (instr: Instruction): instr is Instruction<"reshape"> => instr.opcode === "reshape" && isPlain(instr);
 const isRearrangement = (instr: Instruction): instr is Rearrangement =>
-  (instr.opcode === "reshape" || instr.opcode === "transpose") && isPlain(instr) && !isUniform(instr.operands[0]);
+  (instr.opcode === "reshape" || instr.opcode === "transpose") && isPlain(instr);
 
 function isLike(model: Rearrangement, other: Instruction): other is Rearrangement {
   if (!isRearrangement(other) || !sameList(other.operands[0].dims, model.operands[0].dims)) return false;
@@ -21,58 +23,142 @@ function isLike(model: Rearrangement, other: Instruction): other is Rearrangemen
   return sameList(model.attrs.dimensions, other.attrs.dimensions);
 }
 
-const isOnlyFor = (value: Instruction, user: Instruction): boolean => {
-  for (let use = value.firstUse; use; use = use.next) if (use.user !== user) return false;
+function isOnlyFor(value: Instruction, isOurs: (user: Instruction) => boolean): boolean {
+  for (let use = value.firstUse; use; use = use.next) if (!isOurs(use.user)) return false;
   return !value.isRoot;
-};
+}
 
-/**
- * Does `instr` before `model` instead of after it, if every operand can be had in the earlier arrangement and that
- * frees at least `wanted` more instructions than it adds.
- */
-function appliedEarlier(emit: Emit, instr: Instruction, model: Rearrangement, wanted: number): Instruction | undefined {
-  const { dims } = model.operands[0];
-  let gain = 0;
-  for (const operand of new Set(operandsOf(instr))) {
-    if (isLike(model, operand)) gain += Number(isOnlyFor(operand, instr));
-    else if (isUniform(operand)) gain -= Number(operand.dims.length > 0 && !isOnlyFor(operand, instr));
-    else if (!literalIn(operand) || !isOnlyFor(operand, instr)) return undefined;
+/** It can be had in any dimensions with no instruction more, once its present form is no longer needed. */
+const isShapeless = (value: Instruction): boolean =>
+  isConstant(value) ? value.opcode === "constant" || isUniform(value) : value.dims.length > 0 && isUniform(value);
+
+/** A scalar predicate or bound applies whatever the dimensions. */
+const isScalarFor = (operand: Instruction, user: Instruction): boolean => operand.dims.length < user.dims.length;
+
+/** f(move x, move y) = move f(x, y), where that adds no instruction. */
+function sink({ root }: { root: Instruction }, emit: Emit): Instruction | undefined {
+  const model = operandsOf(root).find((operand) => isRearrangement(operand) && !isScalarFor(operand, root));
+  if (!model || !isRearrangement(model)) return undefined;
+  let freed = 0;
+  for (const operand of new Set(operandsOf(root))) {
+    if (isScalarFor(operand, root)) continue;
+    const isOwn = isOnlyFor(operand, (user) => user === root);
+    if (isLike(model, operand)) freed += Number(isOwn);
+    else if (isShapeless(operand) && (isOwn || isUniform(operand))) freed -= Number(!isOwn);
+    else return undefined;
   }
-  if (gain < wanted) return undefined;
-  const operands = operandsOf(instr).map((operand) => {
+  if (freed < 1) return undefined;
+
+  const { dims } = model.operands[0];
+  const operands = operandsOf(root).map((operand) => {
+    if (isScalarFor(operand, root)) return operand;
     if (isLike(model, operand)) return operand.operands[0];
     if (isUniform(operand)) return resized(emit, operand, dims);
     return model.opcode === "reshape"
       ? reshapeTo(emit, operand, dims)
       : transposeOf(emit, operand, invert(model.attrs.dimensions));
   });
-  return applyTo(instr, operands, dims);
+  const result = applyTo(root, operands, dims);
+  return model.opcode === "reshape"
+    ? reshapeTo(emit, result, root.dims)
+    : transposeOf(emit, result, model.attrs.dimensions);
 }
 
-const rules = [
-  rule("sink-rearrangement", ELEMENTWISE, ({ root }, emit) => {
-    const model = operandsOf(root).find(isRearrangement);
-    const result = model && appliedEarlier(emit, root, model, 1);
-    return (
-      result &&
-      (model.opcode === "reshape"
-        ? reshapeTo(emit, result, root.dims)
-        : transposeOf(emit, result, model.attrs.dimensions))
-    );
-  }),
-  rule("reshape-there-and-back", op("reshape", ELEMENTWISE.where(usedOnce).as("inner")), ({ root, inner }, emit) => {
-    const model = operandsOf(inner).find(isRearrangement);
-    return (
-      model?.opcode === "reshape" &&
-      sameList(model.operands[0].dims, root.dims) &&
-      appliedEarlier(emit, inner, model, 0)
-    );
-  }),
-];
+const isMovable = (instr: Instruction): boolean =>
+  instr.hasTrait("elementwise") && !instr.annotations.sharding && isPlain(instr);
+
+/** The groups of elementwise instructions that hang together and touch a reshape, each with operands first. */
+function regionsOf(graph: Computation): Instruction[][] {
+  const order = graph.schedule();
+  const regionOf = new Map<Instruction, Instruction[]>();
+  const regions = [];
+  for (const reshape of order) {
+    if (reshape.opcode !== "reshape") continue;
+    for (const seed of [reshape.operands[0], ...reshape.users()]) {
+      if (regionOf.has(seed) || !isMovable(seed)) continue;
+      const region: Instruction[] = [];
+      regions.push(region);
+      const pending = [seed];
+      for (let next = pending.pop(); next; next = pending.pop()) {
+        if (regionOf.has(next) || next.dims.length !== seed.dims.length || !isMovable(next)) continue;
+        regionOf.set(next, region);
+        for (const operand of operandsOf(next)) pending.push(operand);
+        for (let use = next.firstUse; use; use = use.next) pending.push(use.user);
+      }
+    }
+  }
+  for (const instr of order) regionOf.get(instr)?.push(instr);
+  return regions;
+}
+
+/** The dimensions in which a region needs the fewest reshapes around it, if they beat those that it has. */
+function bestDimensions(region: readonly Instruction[]): readonly number[] | undefined {
+  const members = new Set(region);
+  const isMember = (instr: Instruction): boolean => members.has(instr);
+  const votes = new Map<string, { dims: readonly number[]; count: number }>();
+  const vote = (dims: readonly number[]): void => {
+    const key = dims.join();
+    votes.set(key, { dims, count: (votes.get(key)?.count ?? 0) + 1 });
+  };
+  // What any other dimensions would add; each vote saves one of these, or a reshape that is there now.
+  let cost = 0;
+  const inputs = new Set<Instruction>();
+  for (const member of region) {
+    for (const operand of operandsOf(member))
+      if (!isMember(operand) && !isScalarFor(operand, member)) inputs.add(operand);
+    if (!isOnlyFor(member, (user) => isMember(user) || isReshape(user))) cost++;
+    for (let use = member.firstUse; use; use = use.next) if (isReshape(use.user)) vote(use.user.dims);
+  }
+  for (const input of inputs) {
+    if (isReshape(input)) vote(input.operands[0].dims);
+    if (!(isReshape(input) || isShapeless(input)) || !isOnlyFor(input, isMember)) cost++;
+  }
+  votes.delete(region[0]?.dims.join() ?? "");
+  let best: readonly number[] | undefined;
+  for (const { dims, count } of votes.values()) if (count > cost) [best, cost] = [dims, count];
+  return best;
+}
+
+function recast(region: readonly Instruction[], dims: readonly number[]): void {
+  const recasts = new Map<Instruction, Instruction>();
+  for (const member of region) {
+    const graph = member.parent;
+    if (!graph.has(member)) continue;
+    const exits = member.users().filter(isReshape);
+    graph.replace(member, (emit) => {
+      const operands = operandsOf(member).map((operand) => {
+        if (isScalarFor(operand, member)) return operand;
+        const known = recasts.get(operand);
+        if (known && graph.has(known)) return known;
+        const source = isReshape(operand) ? operand.operands[0] : operand;
+        const value = isUniform(source) ? resized(emit, source, dims) : reshapeTo(emit, source, dims);
+        recasts.set(operand, value);
+        return value;
+      });
+      return reshapeTo(emit, applyTo(member, operands, dims), member.dims);
+    });
+    // The next region is judged by the reshapes that are really left.
+    for (const exit of exits) for (const merge of reshapeMerges) if (graph.has(exit)) merge.apply(exit);
+  }
+}
+
+function recastRegions(graph: Computation): void {
+  for (const region of regionsOf(graph)) {
+    const dims = region.every((member) => graph.has(member)) ? bestDimensions(region) : undefined;
+    if (dims) recast(region, dims);
+  }
+}
+
+const rules = [...reshapeMerges, rule("sink-rearrangement", ELEMENTWISE, sink)];
 
 export const reshapeMover = definePass({
   name: "reshape-mover",
   summary: "Move reshapes and transposes past elementwise instructions, so that they meet and merge.",
   rules,
-  run: (module, settings) => sweepRules(module, settings, rules),
+  run(module, settings) {
+    sweep(module, settings, (graph) => {
+      applyRules(graph, rules);
+      recastRegions(graph);
+    });
+  },
 });

@@ -30,23 +30,20 @@ export function sweep(module: Module, settings: object, edit: (graph: Computatio
   for (const graph of module.computations) {
     const [before, latest] = [graph.version, latestVersion(graph)];
     if (seen.get(graph) === latest || !isEditable(graph)) continue;
-    edit(graph);
+    try {
+      edit(graph);
+    } catch (error) {
+      // In a module that does not verify, an ill-shaped instruction may stop an edit. The rest stays as it is.
+      if (!(error instanceof HloError) || graph.instructions().every(isWellShaped)) throw error;
+    }
     seen.set(graph, latest);
     // XLA refuses a fusion with an unused parameter.
     if (graph.version !== before && graph.callers().some((site) => site.opcode === "fusion")) dropDeadParameters(graph);
   }
 }
 
-/** Applies `rules` in a `sweep`. A computation is left as it stands once an ill-shaped instruction stops a rule. */
-export function sweepRules(module: Module, settings: object, rules: readonly Rule[]): void {
-  sweep(module, settings, (graph) => {
-    try {
-      applyRules(graph, rules);
-    } catch (error) {
-      if (!(error instanceof HloError) || graph.instructions().every(isWellShaped)) throw error;
-    }
-  });
-}
+export const sweepRules = (module: Module, settings: object, rules: readonly Rule[]): void =>
+  sweep(module, settings, (graph) => applyRules(graph, rules));
 
 function isWellShaped(instr: Instruction): boolean {
   try {

@@ -6,9 +6,13 @@ import { transposeOf } from "./build.js";
 import { complete, keepsOrder, survivors } from "./dimensions.js";
 import { op, usedOnce, type Topic } from "./match.js";
 
-const exact = [
+export const reshapeMerges = [
   rule("reshape-to-same", op("reshape", "x"), ({ root, x }) => sameList(x.dims, root.dims) && x),
   rule("merge-reshapes", op("reshape", op("reshape", "x")), ({ root, x }, emit) => reshapeTo(emit, x, root.dims)),
+];
+
+const exact = [
+  ...reshapeMerges,
   rule(
     "transpose-is-reshape",
     op("transpose", "x"),
