@@ -20,6 +20,7 @@ import {
   type Stored,
   movementSizeOf,
 } from "./nodes.js";
+import { readBeforeUpdating } from "./order.js";
 
 /** Thrown while lowering an instruction, to hand it to the interpreter. */
 export const UNSUPPORTED = new Error("the engine has no kernel for this instruction");
@@ -29,10 +30,10 @@ export function supported<T>(value: T | undefined | false): T {
   return value;
 }
 
-/** The operand of something that takes `count` elements from it, in any order. */
+/** The operand of something that takes `count` elements from it, in any order. A little padding is no repetition. */
 export const readFrom = (node: Node, count: number): Operand => ({
   node,
-  access: count > node.size ? "repeated" : "moved",
+  access: count > 1.25 * node.size ? "repeated" : "moved",
 });
 export const inMemory = (node: Node): Operand => ({ node, access: "stored" });
 
@@ -48,7 +49,8 @@ export class Builder {
   constructor(public source: Instruction) {}
 
   place(operands: readonly Operand[]): Placed {
-    return { id: this.nextId++, region: this.region, source: this.source, operands };
+    const id = this.nextId++;
+    return { id, position: id, region: this.region, source: this.source, operands };
   }
 
   add<T extends Item>(item: T): T {
@@ -75,6 +77,7 @@ export class Builder {
     this.known = new Map();
     try {
       inner.results = build();
+      readBeforeUpdating(inner);
       return inner;
     } finally {
       [this.region, this.known, this.source] = [region, known, source];
@@ -97,6 +100,7 @@ export class Builder {
         return this.add({
           kind: "formula",
           id,
+          position: id,
           region,
           source,
           operands,
@@ -196,8 +200,8 @@ export class Builder {
 
   convert(input: Node, type: ElementType): Node {
     if (input.type === type) return input;
-    const steps = supported(isComputable(input.type) && isComputable(type) && conversionSteps(input.type, type));
-    return steps.reduce((node, step) => this.apply(step, node), input);
+    supported(isComputable(input.type) && isComputable(type));
+    return conversionSteps(input.type, type).reduce((node, step) => this.apply(step, node), input);
   }
 
   scalarFunction(

@@ -1,7 +1,6 @@
 import { isFloat, type ElementType } from "../../ir/element-type.js";
 import { invert, omit, pick, product, range } from "../../ir/lists.js";
 import { Index, type Point } from "../kernel/affine.js";
-import { conversionSteps } from "../vector/conversions.js";
 import { isComputable, operation } from "../vector/operations.js";
 import { isWide } from "../vector/vector.js";
 import { type Builder, readFrom, supported } from "./builder.js";
@@ -20,9 +19,7 @@ interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDi
 function sumType(result: ElementType, inputs: readonly Node[]): ElementType {
   const types = [result, ...inputs.map((input) => input.type)];
   supported(types.every((type) => isComputable(type) && type !== "pred") && (isFloat(result) || !types.some(isFloat)));
-  const type = isFloat(result) ? (types.includes("f64") ? "f64" : "f32") : isWide(result) ? "s64" : "s32";
-  for (const input of inputs) supported(conversionSteps(input.type, type));
-  return type;
+  return isFloat(result) ? (types.includes("f64") ? "f64" : "f32") : isWide(result) ? "s64" : "s32";
 }
 
 /** Products in one matrix below which copying it into tiles does not pay. */

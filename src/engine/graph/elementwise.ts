@@ -60,7 +60,7 @@ export const elementwiseLowerings: Lowerings<
   "bitcast-convert": ({ b }, { type }, [x]) => bitsAs(b, x!, type),
 
   "reduce-precision"({ b }, { attrs }, [x]) {
-    supported(x!.type === "f32" || x!.type === "bf16");
+    supported((x!.type === "f32" || x!.type === "bf16") && attrs.mantissa_bits > 0);
     return b.apply(reducePrecision(attrs.exponent_bits, attrs.mantissa_bits), b.convert(x!, "f32"));
   },
 

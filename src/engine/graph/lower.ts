@@ -273,6 +273,5 @@ export function lower(module: Module): Graph {
     b.source = parameter;
     return arraysIn(parameter.shape).map((array) => b.stored(array));
   });
-  b.region.results = lowerer.call(module.entry, args);
-  return { parameters: args.flat(), main: b.region };
+  return { parameters: args.flat(), main: b.nested(() => lowerer.call(module.entry, args)) };
 }

@@ -23,8 +23,9 @@ export interface Operand {
 }
 
 export interface Placed {
-  /** Rises in program order. */
   readonly id: number;
+  /** Rises in program order. */
+  position: number;
   readonly region: Region;
   /** What it was made for. */
   readonly source: Instruction;

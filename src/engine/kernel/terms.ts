@@ -86,9 +86,7 @@ export class Terms {
   }
 
   convert(term: Term, type: ElementType): Term {
-    const steps = conversionSteps(term.type, type);
-    if (!steps) throw new Error(`the engine cannot convert ${term.type} to ${type}`);
-    return steps.reduce((value, step) => this.apply(step, value), term);
+    return conversionSteps(term.type, type).reduce((value, step) => this.apply(step, value), term);
   }
 
   all(conditions: readonly Term[]): Term {

@@ -65,14 +65,15 @@ export class FusionPlan {
     for (const item of items.toReversed()) {
       if (item.kind === "formula" || item.kind === "contraction") this.visitNode(item);
       else if (mustRun(item) || item.results.some((result) => this.uses.has(result) || this.storedBy.has(result))) {
-        if (item.kind === "while") for (const region of [item.body, item.condition]) this.visitRegion(region, item.id);
-        if (item.kind === "conditional") for (const region of item.branches) this.visitRegion(region, item.id);
-        if (item.kind === "update") for (const target of item.targets) this.overwrittenAt.set(target, item.id);
+        if (item.kind === "while")
+          for (const region of [item.body, item.condition]) this.visitRegion(region, item.position);
+        if (item.kind === "conditional") for (const region of item.branches) this.visitRegion(region, item.position);
+        if (item.kind === "update") for (const target of item.targets) this.overwrittenAt.set(target, item.position);
         if (item.kind === "reduction" || item.kind === "update" || item.kind === "ranking")
           this.passOn(item, this.begin(item));
         else {
           this.live.add(item);
-          for (const { node } of item.operands) this.store(node, item.id);
+          for (const { node } of item.operands) this.store(node, item.position);
         }
       }
     }
@@ -89,10 +90,10 @@ export class FusionPlan {
       for (const use of uses) this.fuse(node, use);
       if (storedBy === undefined) return;
     } else if (uses.length > 0 && !isStale) {
-      const first = uses.reduce((a, b) => (b.fusion.root.id < a.fusion.root.id ? b : a));
+      const first = uses.reduce((a, b) => (b.fusion.root.position < a.fusion.root.position ? b : a));
       const isOnlyUse = uses.length === 1 && storedBy === undefined;
       const isFirstOfAll =
-        first.fusion.root.id < (storedBy ?? Infinity) &&
+        first.fusion.root.position < (storedBy ?? Infinity) &&
         uses.every((use) => use === first || use.fusion !== first.fusion);
       if (this.accepts(first, node) && (isOnlyUse || (isFirstOfAll && first.path === IN_ORDER))) {
         this.fuse(node, first);
@@ -108,7 +109,8 @@ export class FusionPlan {
   /** Reading a small part of an array late would cost a copy of all of it, if an update overwrites it before. */
   private outlivesOperand(node: Node, { root }: Fusion): boolean {
     return node.operands.some(
-      ({ node: operand }) => 2 * node.size <= operand.size && (this.overwrittenAt.get(operand) ?? Infinity) <= root.id,
+      ({ node: operand }) =>
+        2 * node.size <= operand.size && (this.overwrittenAt.get(operand) ?? Infinity) <= root.position,
     );
   }
 
@@ -132,7 +134,7 @@ export class FusionPlan {
 
   private passOn({ id, operands }: Item, use: Use): void {
     operands.forEach((operand, slot) => {
-      if (operand.access === "stored") return this.store(operand.node, use.fusion.root.id);
+      if (operand.access === "stored") return this.store(operand.node, use.fusion.root.position);
       const next = through(use, operand, `${id}.${slot}`);
       let uses = this.uses.get(operand.node);
       if (!uses) this.uses.set(operand.node, (uses = new Map()));

@@ -131,12 +131,9 @@ function toPred(from: ElementType): Convert {
   };
 }
 
-/** The operations that take one computable type to another, in order; nothing if the engine has no exact way. */
-export function conversionSteps(from: ElementType, to: ElementType): Operation[] | undefined {
-  const via = (first: Operation): Operation[] | undefined => {
-    const rest = conversionSteps(first.type, to);
-    return rest && [first, ...rest];
-  };
+/** The operations that take one computable type to another, in order. */
+export function conversionSteps(from: ElementType, to: ElementType): Operation[] {
+  const via = (first: Operation): Operation[] => [first, ...conversionSteps(first.type, to)];
   if (from === to) return [];
   if (isHalf(from)) return via({ ...WIDEN[from], after: { name: NARROW[from].name, both: ROUND[from] } });
   if (from === "pred") return via(step(from, "u8", 1, (_, [mask]) => [i32x4.neg(mask!)]));
@@ -144,9 +141,8 @@ export function conversionSteps(from: ElementType, to: ElementType): Operation[]
   if (isHalf(to)) {
     if (from === "f32") return [NARROW[to]];
     if (from === "f64") return via(TO_ODD);
-    if (isWide(from)) return undefined;
-    const exact = typeInfo[from].bits < 32 ? "f32" : "f64";
-    return via(step(from, exact, 2, integerToFloat(from, exact)));
+    // XLA rounds twice here too. It cannot matter to f16, which overflows long before f32 loses a bit.
+    return via(step(from, "f32", 2, integerToFloat(from, "f32")));
   }
   if (!isFloat(from)) return [step(from, to, 2, (isFloat(to) ? integerToFloat : integerToInteger)(from, to))];
   if (from === "f32" && isWide(to)) return via(step(from, "f64", 3, (_, [x]) => halves(x!).map(f64x2.promoteLowF32x4)));

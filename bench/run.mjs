@@ -1,0 +1,90 @@
+// Times the engine on folders of HLO programs, beside XLA:CPU where Python has JAX. See docs/performance.md.
+import { execFileSync, spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import { compile, literalOf, parseModule } from "../dist/index.js";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const { values: options } = parseArgs({
+  options: {
+    from: { type: "string", default: here("programs") },
+    only: { type: "string", default: "" },
+    runs: { type: "string", default: "21" },
+    threads: { type: "string" },
+    python: { type: "string", default: process.env.PYTHON ?? "python3" },
+    "no-fma": { type: "boolean" },
+  },
+});
+
+// On by default from Node 22.
+if (Number.parseInt(process.versions.node) < 22 && !options["no-fma"])
+  setFlagsFromString("--experimental-wasm-relaxed-simd");
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+const geometricMean = (numbers) => Math.exp(numbers.reduce((sum, x) => sum + Math.log(x), 0) / numbers.length);
+const milliseconds = (seconds) => String(+(1000 * seconds).toPrecision(3));
+
+async function timed(action) {
+  const start = performance.now();
+  const result = await action();
+  return [(performance.now() - start) / 1000, result];
+}
+
+function argumentFor({ type, dims }) {
+  const draw = /^[su]/.test(type) ? () => Math.floor(8 * Math.random()) : () => 2 * Math.random() - 1;
+  return literalOf(type, dims, new Float64Array(dims.reduce((a, b) => a * b, 1)).map(draw));
+}
+
+async function timeEngine(file) {
+  const text = readFileSync(file, "utf8");
+  const args = parseModule(text).entry.parameters.map(({ shape }) => argumentFor(shape));
+  const [first, executable] = await timed(async () => {
+    const compiled = await compile(parseModule(text), { threads: options.threads && Number(options.threads) });
+    compiled.run(args);
+    return compiled;
+  });
+  const bound = executable.bind(args);
+  const seconds = [];
+  while (seconds.length < Number(options.runs)) seconds.push((await timed(() => bound.run()))[0]);
+  executable.dispose();
+  return { first, run: median(seconds) };
+}
+
+function timeXla(file) {
+  const env = { ...process.env, XLA_FLAGS: "--xla_allow_excess_precision=false" };
+  return JSON.parse(execFileSync(options.python, [here("xla.py"), file, options.runs], { env, encoding: "utf8" }));
+}
+
+const hasXla = spawnSync(options.python, ["-c", "import jax"]).status === 0;
+if (!hasXla) console.error(`${options.python} cannot import jax, so only the engine is timed; see --python.`);
+
+const MEASURES = ["run", "first"];
+const ratios = { run: [], first: [] };
+const printRow = (name, cells) =>
+  console.log(`| ${[name.padEnd(22), ...cells.map((cell) => cell.padStart(9))].join(" | ")} |`);
+const heads = MEASURES.flatMap((measure) => [`${measure}, ms`, ...(hasXla ? ["XLA, ms", "ratio"] : [])]);
+printRow("program", heads);
+printRow(
+  "---",
+  heads.map(() => "--:"),
+);
+for (const name of readdirSync(options.from).filter(
+  (name) => name.endsWith(".hlo") && new RegExp(options.only).test(name),
+)) {
+  const file = join(options.from, name);
+  const [theirs, ours] = [hasXla && timeXla(file), await timeEngine(file)];
+  const cells = MEASURES.flatMap((measure) => {
+    if (!theirs) return [milliseconds(ours[measure])];
+    ratios[measure].push(ours[measure] / theirs[measure]);
+    return [milliseconds(ours[measure]), milliseconds(theirs[measure]), ratios[measure].at(-1).toFixed(2)];
+  });
+  printRow(basename(name, ".hlo"), cells);
+}
+if (hasXla)
+  printRow(
+    "geometric mean",
+    MEASURES.flatMap((measure) => ["", "", geometricMean(ratios[measure]).toFixed(2)]),
+  );

@@ -1,0 +1,50 @@
+import { expect } from "vitest";
+import { compile } from "../../src/engine/index.js";
+import { compareLiterals, evaluate, randomArguments } from "../../src/interp/index.js";
+import { parseModule, verifyModule } from "../../src/index.js";
+
+export function parsed(text) {
+  const module = parseModule(text);
+  verifyModule(module);
+  return module;
+}
+
+/** Runs once, in guard mode unless told otherwise. */
+export async function run(module, args, options = {}) {
+  const executable = await compile(module, { guard: true, profile: true, ...options });
+  try {
+    return { result: executable.run(args), profile: executable.profile() };
+  } finally {
+    executable.dispose();
+  }
+}
+
+export const EXACT = { signedZeros: true };
+
+export function expectSame(got, want, tolerance = EXACT) {
+  expect(compareLiterals(got, want, tolerance).difference?.message).toBeUndefined();
+}
+
+/**
+ * Holds the engine to the interpreter, both guarded and with memory reused, and demands that nothing fell back.
+ * Returns the kernels that ran.
+ */
+export async function expectAgreement(
+  text,
+  { tolerance = EXACT, awkward = false, args = undefined, mayFallBack = false } = {},
+) {
+  const module = parsed(text);
+  args ??= randomArguments(module, 1, { awkward });
+  const want = evaluate(module, args);
+  const { result, profile } = await run(module, args, { threads: 1 });
+  expectSame(result, want, tolerance);
+  expectSame((await run(module, args, { guard: false, profile: false, threads: 3 })).result, result);
+  if (!mayFallBack) expect(profile.filter(({ fellBack }) => fellBack)).toEqual([]);
+  return profile;
+}
+
+export const kernelsIn = (profile) => profile.map(({ kernel }) => kernel);
+
+/** A computation called `name` that applies `opcode` to two scalars. */
+export const reducer = (name, opcode, type = "f32") =>
+  `${name} { a = ${type}[] parameter(0)  b = ${type}[] parameter(1)  ROOT r = ${type}[] ${opcode}(a, b) }\n`;
