@@ -3,12 +3,14 @@ import { rmSync } from "node:fs";
 import { build } from "esbuild";
 
 // Commander is CommonJS, and an ES module has no `require`: its requires of Node's modules become imports.
+// Two are slow to import, and of those it needs only the global `process`: no command here is a program of its own.
+const STAND_INS = { "node:process": "module.exports = process;", "node:child_process": "" };
 const importNodeModules = {
   name: "import-node-modules",
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^node:/ }, ({ path, kind }) => (kind === "require-call" ? { path, namespace: "node" } : null));
     onLoad({ filter: /./, namespace: "node" }, ({ path }) => ({
-      contents: `import api from "${path}"; module.exports = api;`,
+      contents: STAND_INS[path] ?? `import api from "${path}"; module.exports = api;`,
     }));
   },
 };
@@ -44,5 +46,9 @@ await build({
   mainFields: ["module", "main"],
   external: ["vitest", "@viz-js/viz"],
   plugins: [importNodeModules, inlinePage],
+  // Reading the code is most of start-up. Names stay, for stack traces and profiles.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   logLevel: "warning",
 });

@@ -13,18 +13,18 @@ export const paint = (color: keyof typeof COLORS, text: string, stream: NodeJS.W
   stream.isTTY && stream.hasColors() ? `\x1b[${COLORS[color]}m${text}\x1b[0m` : text;
 
 let isProgressShown = false;
-let lastProgress = performance.now();
+let lastProgress = Date.now();
 
 /** As `showStage`, for frequent news: it shows only once the work has taken a while, and then ten times a second. */
 export function showProgress(text: string): void {
-  if (process.stderr.isTTY && performance.now() - lastProgress > (isProgressShown ? 100 : 700)) showStage(text);
+  if (process.stderr.isTTY && Date.now() - lastProgress > (isProgressShown ? 100 : 700)) showStage(text);
 }
 
 /** A line that the next one overwrites, before work that may be long and cannot report. Only a terminal shows it. */
 export function showStage(text: string): void {
   if (!process.stderr.isTTY) return;
   process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
-  [isProgressShown, lastProgress] = [true, performance.now()];
+  [isProgressShown, lastProgress] = [true, Date.now()];
 }
 
 export function clearProgress(): void {
