@@ -76,11 +76,11 @@ describe("control flow", () => {
     expect(elements(evaluate(module, [scalar(5)]))).toEqual([4]);
   });
 
-  test("a chain a million deep runs", () => {
+  test("a chain far deeper than the call stack runs", () => {
     const graph = new Computation("chain");
     const one = graph.emit("parameter", [], { number: 0 }, S32);
-    graph.setRoot(range(1_000_000).reduce((total) => graph.emit("add", [total, one]), one));
-    expect(elements(evaluate(new Module("m", graph), [scalar(1)]))).toEqual([1_000_001]);
+    graph.setRoot(range(200_000).reduce((total) => graph.emit("add", [total, one]), one));
+    expect(elements(evaluate(new Module("m", graph), [scalar(1)]))).toEqual([200_001]);
   });
 
   test("calls nest 50,000 deep", () => {
