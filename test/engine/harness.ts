@@ -29,10 +29,7 @@ export function expectSame(got, want, tolerance = EXACT) {
  * Holds the engine to the interpreter, both guarded and with memory reused, and demands that nothing fell back.
  * Returns the kernels that ran.
  */
-export async function expectAgreement(
-  text,
-  { tolerance = EXACT, awkward = false, args = undefined, mayFallBack = false } = {},
-) {
+export async function expectAgreement(text, { tolerance = EXACT, awkward = false, args, mayFallBack = false } = {}) {
   const module = parsed(text);
   args ??= randomArguments(module, 1, { awkward });
   const want = evaluate(module, args);

@@ -110,7 +110,7 @@ export class Scope {
     return value.type === type ? value : this.emit(type, value.dims, "convert", [value]);
   }
   /** Some value of the given shape, repeated or cut to fit if need be. */
-  fitted({ type, dims }, value = undefined) {
+  fitted({ type, dims }, value?) {
     const alike = this.values.filter((other) => other.dims.join() === dims.join());
     value ??= alike.length > 0 && !this.dice.oneIn(4) ? this.dice.pick(alike) : this.any();
     if (value.dims.join() !== dims.join()) {

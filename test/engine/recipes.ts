@@ -280,6 +280,9 @@ export const RECIPES = [
   },
 ];
 
+// Few values suit a matrix product, so it gets more tries.
+RECIPES.push(...RECIPES.filter(({ name }) => name === "dot").flatMap((dot) => [dot, dot, dot]));
+
 /** Those that keep to rows, so that kernels chain into stages, and some that must not be chained. */
 export const ROW_RECIPES = [
   "arithmetic",
