@@ -55,6 +55,22 @@ export function peakMemory(module: Module): Peak {
   return { bytes: buffers.reduce((total, { bytes }) => total + bytes, 0), instr, buffers };
 }
 
+/** Gives a function that picks the first of a computation's orders to need least memory. Ask it about callees first. */
+export function leanestOrder(
+  module: Module,
+): (graph: Computation, orders: readonly (readonly Instruction[])[]) => readonly Instruction[] {
+  const frames = new Map<Computation, Frame>();
+  return (graph, orders) => {
+    let best = new Frame(module, graph, frames, orders[0]);
+    for (const order of orders.slice(1)) {
+      const frame = new Frame(module, graph, frames, order);
+      if (frame.peakBytes < best.peakBytes) best = frame;
+    }
+    frames.set(graph, best);
+    return best.order;
+  };
+}
+
 const buffersOf = (instr: Instruction, shape: Shape, path: readonly number[]): Buffer[] =>
   shape.type === "tuple"
     ? shape.elements.flatMap((element, i) => buffersOf(instr, element, [...path, i]))
@@ -85,8 +101,8 @@ class Frame {
     module: Module,
     graph: Computation,
     readonly frames: ReadonlyMap<Computation, Frame>,
+    readonly order: readonly Instruction[] = module.executionOrder(graph),
   ) {
-    const order = module.executionOrder(graph);
     this.#isEntry = graph === module.entry;
     this.#valueOf = Array.from<Value>({ length: graph.idLimit });
     this.#lastUser = new Int32Array(graph.idLimit);

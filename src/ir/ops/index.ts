@@ -113,7 +113,14 @@ export class AnyOp {
 
   calleesIn(attrs: AnyAttrs): readonly Computation[] {
     if (this.#calleeAttributes.length === 0) return NO_CALLEES;
-    return this.#calleeAttributes.flatMap((name) => attrs[name] as Computation | Computation[]);
+    // Every walk of the call graph comes through here, and `flatMap` is slow.
+    const callees: Computation[] = [];
+    for (const name of this.#calleeAttributes) {
+      const value = attrs[name] as Computation | Computation[];
+      if (Array.isArray(value)) for (const callee of value) callees.push(callee);
+      else callees.push(value);
+    }
+    return callees;
   }
 
   /** `attrs` with each callee swapped. */

@@ -5,7 +5,15 @@ import { at } from "../../ir/lists.js";
 import { asTuple, type Shape } from "../../ir/shape.js";
 import { withOwnCallees } from "./call-sites.js";
 import { splice } from "./splice.js";
-import { isPlainResult, isSeparable, isUsedWhole, knownElement, readersOf, type Reader } from "./tuples.js";
+import {
+  isPlainResult,
+  isSeparable,
+  isSeparableWithReaders,
+  isUsedWhole,
+  knownElement,
+  readersOf,
+  type Reader,
+} from "./tuples.js";
 
 export type While = Instruction<"while">;
 
@@ -19,8 +27,10 @@ export class Loop {
     if (parameters.length !== 2 || site.hasControlEdges || !isPlainResult(body.root)) return;
     if (parameters.some((state) => isUsedWhole(state) || state.hasControlEdges || state.attrs.parameter_replication))
       return;
-    const carriers = [site, site.operands[0], body.root, ...parameters];
-    return carriers.every((tuple) => isSeparable(tuple, site.shape)) ? new Loop(site) : undefined;
+    if (!isSeparable(site.operands[0], site.shape) || !isSeparable(body.root, site.shape)) return;
+    return [site, ...parameters].every((tuple) => isSeparableWithReaders(tuple, site.shape))
+      ? new Loop(site)
+      : undefined;
   }
 
   get body(): Computation {

@@ -8,7 +8,16 @@ import { definePass } from "../../rewrite/pass.js";
 import { expandedSizes, rewriteCallSites, withOwnCallees } from "./call-sites.js";
 import { canInlineBranch, canSelect, replaceBySelects, type Conditional } from "./selects.js";
 import { inlineAt, splice } from "./splice.js";
-import { indicesRead, isPlainResult, isSeparable, isUsedWhole, keepElements, readersOf, subtuple } from "./tuples.js";
+import {
+  indicesRead,
+  isPlainResult,
+  isSeparable,
+  isSeparableWithReaders,
+  isUsedWhole,
+  keepElements,
+  readersOf,
+  subtuple,
+} from "./tuples.js";
 
 /** A branch with more instructions than this is worth skipping, however cheap each is. */
 const MAX_CHEAP_BRANCH = 10_000;
@@ -64,7 +73,7 @@ function branchTaken(site: Conditional): number | undefined {
 function dropUnusedResults(shared: Conditional): Conditional {
   const roots = shared.callees.map(({ root }) => root);
   if (isUsedWhole(shared) || !roots.every(isPlainResult)) return shared;
-  if (![shared, ...roots].every((tuple) => isSeparable(tuple, shared.shape))) return shared;
+  if (![shared, ...roots].every((tuple) => isSeparableWithReaders(tuple, shared.shape))) return shared;
 
   const firsts = new Map<string, number>();
   const sources = new Map<number, number>();
@@ -94,7 +103,7 @@ function dropUnusedOperands(shared: Conditional): void {
     const [argument, [parameter]] = [site.operands[index + 1], at(site.attrs.branch_computations, index).parameters];
     if (argument?.opcode !== "tuple" || argument.hasControlEdges || !parameter) return;
     if (isUsedWhole(parameter) || parameter.attrs.parameter_replication) return;
-    if (!isSeparable(argument, argument.shape) || !isSeparable(parameter, argument.shape)) return;
+    if (!isSeparable(argument, argument.shape) || !isSeparableWithReaders(parameter, argument.shape)) return;
     const read = indicesRead(parameter);
     return read.size < argument.operands.length ? sorted([...read]) : undefined;
   };

@@ -30,6 +30,7 @@ export function splice(old: Instruction, build: (emit: Emit, inline: Inline) => 
   const [before, after] = [old.controlPredecessors, old.controlSuccessors];
   const inlined = new Map<Computation, (original: Instruction) => Instruction>();
   const added: Instruction[] = [];
+  let heir: Instruction | undefined;
 
   const inline: Inline = (callee, args) => {
     const copyOf = copyInstructions(callee.schedule(), graph, {
@@ -47,16 +48,17 @@ export function splice(old: Instruction, build: (emit: Emit, inline: Inline) => 
       hidesLayout(value, old) ||
       (!isBlank && (old.annotations.sharding ?? sharding) !== sharding) ||
       (value.id < firstNewId && old.hasControlEdges);
-    const result = needsCopy ? emit("copy", [value]) : value;
+    heir = needsCopy ? emit("copy", [value]) : value;
     for (let instr = old.next; instr && instr.id >= firstNewId; instr = instr.next) added.push(instr);
-    for (const earlier of before) graph.unorder(earlier, old);
-    for (const later of after) graph.unorder(old, later);
-    return { result, heir: result };
+    return { result: heir, heir };
   });
 
-  const isLeft = (instr: Instruction): boolean => graph.has(instr);
-  const survivors = added.filter(isLeft);
-  if (before.length + after.length > 0) orderBetween(before.filter(isLeft), survivors, after.filter(isLeft));
+  const survivors = added.filter((instr) => graph.has(instr));
+  if (heir && before.length + after.length > 0) {
+    for (const earlier of before) graph.unorder(earlier, heir);
+    for (const later of after) graph.unorder(heir, later);
+    orderBetween(before, survivors, after);
+  }
   for (const callee of old.callees) if (callee.callerCount === 0) retire(callee, inlined.get(callee));
   return survivors;
 }
@@ -95,7 +97,6 @@ function orderBetween(
   const order = (earlier: readonly Instruction[], later: readonly Instruction[]): void => {
     for (const first of earlier) for (const second of later) first.parent.order(first, second);
   };
-  if (members.size === 0) return order(before, after);
   const firsts = [...members].filter((instr) => ![...operandsOf(instr), ...instr.controlPredecessors].some(isMember));
   const lasts = [...members].filter((instr) => ![...instr.users(), ...instr.controlSuccessors].some(isMember));
   order(before, firsts);

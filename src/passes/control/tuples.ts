@@ -3,7 +3,7 @@ import type { Changes } from "../../ir/computation.js";
 import { element } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at, pick } from "../../ir/lists.js";
-import { asTuple, joinIndexed, leavesOf, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
+import { asTuple, elementsOf, joinIndexed, leavesOf, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
 
 export type Reader = Instruction<"get-tuple-element">;
 
@@ -20,17 +20,19 @@ export const isNeeded = (reader: Reader): boolean => reader.isUsed || reader.isR
 export const indicesRead = (tuple: Instruction): Set<number> =>
   new Set(readersOf(tuple).flatMap((reader) => (isNeeded(reader) ? [reader.attrs.index] : [])));
 
-/** Whether it has this tuple shape, with no float changing precision on the way in or out, and can lose elements. */
+/** Whether it has this tuple shape, with no float changing precision on the way in, and a sharding that can be split. */
 export function isSeparable(tuple: Instruction, shape: Shape): boolean {
   if (shape.type !== "tuple" || !sameShape(tuple.shape, shape)) return false;
-  const holds = (value: Instruction, index: number): boolean => sameShape(value.shape, shape.elements[index] ?? shape);
+  if (tuple.opcode === "tuple" && !sameShape(tupleShape(tuple.operands.map((operand) => operand.shape)), shape))
+    return false;
   const leafShardings = leafShardingsOf(tuple);
-  return (
-    readersOf(tuple).every((reader) => holds(reader, reader.attrs.index)) &&
-    (tuple.opcode !== "tuple" || (tuple.operands.length === shape.elements.length && tuple.operands.every(holds))) &&
-    (!leafShardings || leafShardings.length === leavesOf(shape).length)
-  );
+  return !leafShardings || leafShardings.length === leavesOf(shape).length;
 }
+
+/** As `isSeparable`, and no float changes precision on the way out to a reader. */
+export const isSeparableWithReaders = (tuple: Instruction, shape: Shape): boolean =>
+  isSeparable(tuple, shape) &&
+  readersOf(tuple).every((reader) => sameShape(reader.shape, elementsOf(shape)[reader.attrs.index] ?? shape));
 
 /** Whether it is a `tuple` that its computation only returns, so that its operands may be changed. */
 export const isPlainResult = (root: Instruction): root is Instruction<"tuple"> =>

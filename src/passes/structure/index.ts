@@ -3,6 +3,7 @@ import { controlDepRemover } from "./control-dep-remover.js";
 import { defuser } from "./defuser.js";
 import { fusion } from "./fusion.js";
 import { hloDescheduler } from "./hlo-descheduler.js";
+import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
 import { shardingRemover } from "./sharding-remover.js";
 
 export const structurePasses: readonly AnyPassFactory[] = [
@@ -10,5 +11,6 @@ export const structurePasses: readonly AnyPassFactory[] = [
   fusion,
   controlDepRemover,
   shardingRemover,
+  hloMemoryScheduler,
   hloDescheduler,
 ];

@@ -1,0 +1,17 @@
+import { leanestOrder } from "../../analysis/liveness.js";
+import { definePass } from "../../rewrite/pass.js";
+import { candidateOrders } from "./schedules.js";
+
+export const hloMemoryScheduler = definePass({
+  name: "hlo-memory-scheduler",
+  summary: "Schedule each computation for a low peak of memory, never above that of its present order.",
+  run(module) {
+    const choose = leanestOrder(module);
+    for (const graph of module.computations) {
+      const present = module.executionOrder(graph);
+      if (graph.callers().some((site) => site.opcode === "fusion")) choose(graph, [present]);
+      else graph.reorder(choose(graph, candidateOrders(graph, present)));
+    }
+    module.setHeader({ isScheduled: true });
+  },
+});

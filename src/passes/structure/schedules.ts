@@ -1,0 +1,124 @@
+// Heuristic orders of a computation. They steer by a rough count of bytes; the caller measures which is best.
+import { bytesIn } from "../../analysis/cost.js";
+import type { Computation } from "../../ir/computation.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { at, sameList } from "../../ir/lists.js";
+
+/** Distinct valid orders, `present` first. All keep its side effects and collectives in their order. */
+export function candidateOrders(graph: Computation, present: readonly Instruction[]): (readonly Instruction[])[] {
+  const tasks = makeTasks(graph, present);
+  const bases = [tasks, hungriestFirst(tasks)];
+  const orders = [...bases, ...bases.map(freeEarly)].map((order) => order.map(({ instr }) => instr));
+  return orders.filter((order, i) => !orders.slice(0, i).some((earlier) => sameList(earlier, order)));
+}
+
+interface Task {
+  readonly instr: Instruction;
+  /** Its place in the present order, which indexes tables. */
+  readonly place: number;
+  readonly operands: readonly Task[];
+  readonly users: Task[];
+  /** Its operands, and whatever else must run before it. */
+  readonly inputs: readonly Task[];
+  readonly dependents: Task[];
+  /** The bytes that its value keeps alive. */
+  readonly held: number;
+  /** The part of those that running it allocates. */
+  readonly allocated: number;
+}
+
+const isView = ({ opcode }: Instruction): boolean =>
+  opcode === "tuple" || opcode === "get-tuple-element" || opcode === "bitcast";
+
+function makeTasks(graph: Computation, order: readonly Instruction[]): Task[] {
+  const byId = Array.from<Task>({ length: graph.idLimit });
+  const tasksOf = (instrs: readonly Instruction[]): Task[] => [...new Set(instrs)].map(({ id }) => at(byId, id));
+  let lastEffect: Task | undefined;
+  return order.map((instr, place) => {
+    const operands = tasksOf(operandsOf(instr));
+    const isOrdered = instr.hasSideEffect || instr.hasTrait("collective");
+    const inputs = [
+      ...operands,
+      ...tasksOf(instr.controlPredecessors),
+      ...(isOrdered && lastEffect ? [lastEffect] : []),
+    ];
+    const isResident = instr.opcode === "parameter" || instr.opcode === "constant";
+    const viewed = isView(instr) ? operands.reduce((total, { held }) => total + held, 0) : Infinity;
+    const held = isResident ? 0 : Math.min(bytesIn(instr.shape), viewed);
+    const allocated = isView(instr) ? 0 : held;
+    const task: Task = { instr, place, operands, users: [], inputs, dependents: [], held, allocated };
+    for (const operand of operands) operand.users.push(task);
+    for (const input of inputs) input.dependents.push(task);
+    if (isOrdered) lastEffect = task;
+    return (byId[instr.id] = task);
+  });
+}
+
+/** Depth first, and of two inputs first the one that needs more scratch space beyond what it leaves behind. */
+function hungriestFirst(tasks: readonly Task[]): Task[] {
+  const needs = new Float64Array(tasks.length);
+  const scratch = (task: Task): number => at(needs, task.place) - task.held;
+  const byScratch = (some: readonly Task[]): Task[] => some.toSorted((a, b) => scratch(b) - scratch(a));
+  const inputsOf = tasks.map((task) => {
+    const inputs = byScratch(task.inputs);
+    let [need, held] = [0, 0];
+    for (const input of inputs) {
+      need = Math.max(need, held + at(needs, input.place));
+      held += input.held;
+    }
+    needs[task.place] = Math.max(need, held + task.allocated);
+    return inputs;
+  });
+
+  const order: Task[] = [];
+  const visits = new Uint8Array(tasks.length);
+  const stack = byScratch(tasks.filter((task) => task.dependents.length === 0)).reverse();
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const earlierVisits = at(visits, top.place);
+    if (earlierVisits === 1) order.push(top);
+    visits[top.place] = Math.min(earlierVisits + 1, 2);
+    if (earlierVisits > 0) continue;
+    stack.push(top);
+    for (const input of at(inputsOf, top.place).toReversed()) if (visits[input.place] === 0) stack.push(input);
+  }
+  return order;
+}
+
+/** Follows `base`, but runs at once whatever is ready and frees at least as much as it allocates. */
+function freeEarly(base: readonly Task[]): Task[] {
+  const waitingFor = new Int32Array(base.length);
+  const usersLeft = new Int32Array(base.length);
+  const frees = new Float64Array(base.length);
+  const isDone = new Uint8Array(base.length);
+  const countUsers = (value: Task, count: number): Task | undefined => {
+    usersLeft[value.place] = count;
+    const last = count === 1 && !value.instr.isRoot ? value.users.find((user) => !isDone[user.place]) : undefined;
+    if (last) frees[last.place] = at(frees, last.place) + value.held;
+    return last;
+  };
+  for (const task of base) {
+    waitingFor[task.place] = task.inputs.length;
+    countUsers(task, task.users.length);
+  }
+
+  const order: Task[] = [];
+  const stack: Task[] = [];
+  const consider = (task: Task | undefined): void => {
+    if (!task || waitingFor[task.place] !== 0) return;
+    const freed = at(frees, task.place);
+    if (isView(task.instr) ? task.held > 0 : freed > 0 && freed >= task.allocated) stack.push(task);
+  };
+  for (const next of base) {
+    for (let task: Task | undefined = next; task; task = stack.pop()) {
+      if (isDone[task.place]) continue;
+      isDone[task.place] = 1;
+      order.push(task);
+      for (const dependent of task.dependents) {
+        waitingFor[dependent.place] = at(waitingFor, dependent.place) - 1;
+        consider(dependent);
+      }
+      for (const operand of task.operands) consider(countUsers(operand, at(usersLeft, operand.place) - 1));
+    }
+  }
+  return order;
+}
