@@ -48,6 +48,12 @@ function withoutSigns(value: Literal): Literal {
     : value;
 }
 
+/** A parameter that is marked as replicated promises that every replica gets what the first does. */
+function shareReplicated({ entry }: Module, { partitionCount }: DeviceGrid, args: Trial["args"]): Trial["args"] {
+  const isShared = entry.parameters.map(({ attrs }) => attrs.parameter_replication?.includes(true));
+  return args.map((own, device) => own.map((arg, k) => (isShared[k] ? at(at(args, device % partitionCount), k) : arg)));
+}
+
 /** An exact pass also meets awkward values. An inexact one also meets positive ones, which make fewer NaNs. */
 export function trialsFor(module: Module, isExact: boolean, options: TrialOptions): Trial[] {
   const { args, seed = 0, maxMemory = DEFAULT_MEMORY } = options;
@@ -58,7 +64,7 @@ export function trialsFor(module: Module, isExact: boolean, options: TrialOption
   const trial = (label: string, draw: (device: number) => readonly Literal[]): Trial => ({
     label,
     grid,
-    args: devices.map(draw),
+    args: shareReplicated(module, grid, devices.map(draw)),
   });
   const awkward = (round: number): Trial =>
     trial("awkward", (device) => randomArguments(module, seed + round * devices.length + device, { awkward: true }));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { evaluate, literalOf, printModule, valuesOf } from "../../../src/index.js";
+import { evaluate, literalOf, parseModule, printModule, runPasses, valuesOf } from "../../../src/index.js";
 import { ELEMENT_TYPES, isFloat } from "../../../src/ir/element-type.js";
 import { range } from "../../../src/ir/lists.js";
 import { expectExpanded, transformed } from "./harness.js";
@@ -60,4 +60,9 @@ test("batchnorm_expander finds a small variance beside a large mean", () => {
     ROOT variance = f32[1] get-tuple-element(n), index=2
   }`;
   expect(valuesOf(evaluate(transformed(text, "batchnorm_expander"), []))).toEqual([1.25]);
+});
+
+test("an op with an unbounded dimension stays", () => {
+  const module = parseModule("ENTRY e { x = f32[?] parameter(0) ROOT y = f32[?] logistic(x) }");
+  expect(runPasses(module, "logistic-expander")).toBe(false);
 });
