@@ -78,13 +78,13 @@ export class Equivalence {
 
   /** Equal where `sameOperation` holds and the dimensions agree. */
   hashOperation(instr: Instruction): number {
-    let hash = mix(hashText(instr.opcode), hashText(instr.shape.type));
+    let hash = mix(instr.op.index, hashText(instr.shape.type));
     for (const size of instr.dims) hash = mix(hash, size);
     const { sharding, frontend_attributes, backend_config } = instr.annotations;
     if (sharding ?? frontend_attributes ?? backend_config) {
       hash = mix(hash, this.#hash([sharding, frontend_attributes, backend_config]));
     }
-    return mix(hash, this.#hash(instr.anyAttrs));
+    return instr.op.attributes.size === 0 ? hash : mix(hash, this.#hash(instr.anyAttrs));
   }
 
   /** The same opcode, attributes and meaningful annotations. Operands and shapes are not compared. */

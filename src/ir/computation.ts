@@ -122,6 +122,16 @@ export class Computation {
     return all;
   }
 
+  /** @internal Those added since `version`, or touched since, or whose callees have changed since. */
+  touchedSince(version: number): Instruction[] {
+    const touched = [];
+    const isNewer = (callee: Computation): boolean => callee.version > version;
+    for (let instr = this.#first; instr; instr = instr.next) {
+      if (instr.touchedAt > version || (instr.callees.length > 0 && instr.callees.some(isNewer))) touched.push(instr);
+    }
+    return touched;
+  }
+
   /** A snapshot, operands and control predecessors first, in the order that XLA prints. */
   postOrder(): Instruction[] {
     const all = this.instructions();
@@ -207,7 +217,7 @@ export class Computation {
     } finally {
       this.#draft = outer;
       if (!accepted) {
-        for (const instr of added.toReversed()) if (instr.isLive) this.#erase(instr);
+        for (let instr = added.pop(); instr; instr = added.pop()) if (instr.isLive) this.#erase(instr);
         this.version = version;
       }
     }
@@ -309,8 +319,6 @@ export class Computation {
     const stack = [...candidates];
     for (let instr = stack.pop(); instr; instr = stack.pop()) {
       if (!instr.isLive) continue;
-      // A rule that wants a value to itself may now apply.
-      if (instr.firstUse && !instr.firstUse.next) this.onTouch?.(instr.firstUse.user);
       if (instr.firstUse || instr.control || instr === this.#root) continue;
       if (instr.opcode === "parameter" || instr.hasSideEffect || instr.hasTrait("async")) continue;
       this.#erase(instr);
@@ -359,6 +367,10 @@ export class Computation {
     for (const later of instr.controlSuccessors) this.unorder(instr, later);
     const operands = operandsOf(instr);
     for (const slot of instr.slots) unlinkUse(slot, operands[slot.index]!);
+    // A rule that wants a value to itself may now apply.
+    for (const { firstUse } of operands) if (firstUse && !firstUse.next) this.#touch(firstUse.user);
+    // So may one that the layout stood in the way of.
+    if (instr.opcode === "bitcast") for (const operand of operands) this.#touch(operand);
     if (instr.previous) instr.previous.next = instr.next;
     else this.#first = instr.next;
     if (instr.next) instr.next.previous = instr.previous;
@@ -396,7 +408,7 @@ export class Computation {
   }
 
   #touch(instr: Instruction): void {
-    this.version = tick();
+    instr.touchedAt = this.version = tick();
     this.onTouch?.(instr);
   }
 }

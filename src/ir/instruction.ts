@@ -50,7 +50,10 @@ export class Node<in out K extends Opcode> {
   /** @internal */ next: Instruction | undefined = undefined;
   /** @internal */ isLive = true;
   /** @internal Scratch space for one traversal at a time. */ mark = 0;
+  /** @internal When it was last touched, on the clock of versions. */ touchedAt = 0;
   /** @internal */ readonly op: AnyOp;
+  /** The computations that its attributes name, in their order. */
+  readonly callees: readonly Computation[];
 
   /** @internal */
   constructor(
@@ -65,6 +68,7 @@ export class Node<in out K extends Opcode> {
     this.op = op;
     this.opcode = op.opcode as K;
     this.name = op.opcode;
+    this.callees = op.calleesIn(attrs as AnyAttrs);
   }
 
   /** The element type of an array result. */
@@ -97,10 +101,6 @@ export class Node<in out K extends Opcode> {
   }
   get controlSuccessors(): readonly Instruction[] {
     return this.control ? [...this.control.after] : NONE;
-  }
-  /** The computations that its attributes name, in their order. */
-  get callees(): readonly Computation[] {
-    return this.op.calleesIn(this.anyAttrs);
   }
   /** Whether it, or anything it calls, has a side effect. */
   get hasSideEffect(): boolean {

@@ -70,6 +70,8 @@ export class AnyOp {
   constructor(
     readonly opcode: Opcode,
     readonly declaration: Declaration,
+    /** Its place in `OPCODES`. */
+    readonly index: number,
   ) {
     const entries = Object.entries(declaration.attrs ?? {});
     this.attributes = new Map(entries);
@@ -138,7 +140,7 @@ export class AnyOp {
 const table = new Map<string, AnyOp>(
   Object.values(families)
     .flatMap((family) => Object.entries(family as Record<string, Declaration>))
-    .map(([opcode, declaration]) => [opcode, new AnyOp(opcode as Opcode, declaration)]),
+    .map(([opcode, declaration], index) => [opcode, new AnyOp(opcode as Opcode, declaration, index)]),
 );
 
 export const OPCODES = [...table.keys()] as readonly Opcode[];

@@ -22,20 +22,33 @@ function mergeDuplicates(graph: Computation, equivalence: Equivalence): void {
   const table = new InternTable<Instruction>(
     (a, b) => sameOperands(a, b) && interchangeableShapes(a, b) && equivalence.sameOperation(a, b),
   );
+  const intern = (instr: Instruction): Instruction =>
+    isMergeable(instr) ? table.intern(instr, equivalence.hashOperation(instr) ^ hashOperands(instr, idOf)) : instr;
+  // What has an operand all to itself has no duplicate, and is not looked up until that operand gains a user.
+  const isDeferred = new Uint8Array(graph.idLimit);
   for (const instr of order) {
-    if (!isMergeable(instr) || (hasDomains && instr.operands.length === 0)) continue;
-    const first = table.intern(instr, equivalence.hashOperation(instr) ^ hashOperands(instr, ({ id }) => id));
-    if (first !== instr) merge(instr, first);
+    const operands = operandsOf(instr);
+    if (operands.length === 0 ? hasDomains : operands.some(soleUser)) {
+      isDeferred[instr.id] = 1;
+      continue;
+    }
+    const first = intern(instr);
+    if (first === instr || hidesLayout(first, instr)) continue;
+    const rival = soleUser(first);
+    if (rival && isDeferred[rival.id]) {
+      isDeferred[rival.id] = 0;
+      intern(rival);
+    }
+    graph.replaceUses(instr, first);
+    graph.remove(instr);
   }
 }
 
-/** Nothing else dies, since `first` holds the same operands. */
-function merge(duplicate: Instruction, first: Instruction): void {
-  const keepsLayout = identicalShape(duplicate.shape, first.shape);
-  if (!keepsLayout && duplicate.users().some((user) => user.opcode === "bitcast")) return;
-  duplicate.parent.replaceUses(duplicate, first);
-  duplicate.parent.remove(duplicate);
-}
+const idOf = ({ id }: Instruction): number => id;
+const soleUser = ({ firstUse }: Instruction): Instruction | undefined => (firstUse?.next ? undefined : firstUse?.user);
+
+const hidesLayout = (first: Instruction, duplicate: Instruction): boolean =>
+  !identicalShape(duplicate.shape, first.shape) && duplicate.users().some((user) => user.opcode === "bitcast");
 
 function isMergeable(instr: Instruction): boolean {
   if (instr.hasControlEdges || instr.hasSideEffect || instr.hasTrait("async")) return false;

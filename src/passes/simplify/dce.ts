@@ -21,9 +21,9 @@ export const dce = definePass({
 });
 
 function removeDeadInstructions(graph: Computation): void {
-  const unused = graph.instructions().filter((instr) => !instr.isUsed && !isShardingHint(instr));
-  graph.prune(unused);
-  if (!graph.instructions().some(isAsyncDone)) return;
+  const instructions = graph.instructions();
+  graph.prune(instructions.filter((instr) => !instr.isUsed && !isShardingHint(instr)));
+  if (!instructions.some(isAsyncDone)) return;
   for (const instr of graph.postOrder().reverse()) if (graph.has(instr) && isAsyncDone(instr)) removeIfIdle(instr);
 }
 

@@ -23,17 +23,20 @@ export const optimize = definePass({
   composite: true,
   run(_, { exact }, context) {
     // algsimp has the rules of tuple-simplifier and zero_sized_hlo_elimination among its own.
-    const local = fixpoint(algsimp({ exact }), constantFolding(), cse(), reshapeMover());
+    const local = fixpoint(cse(), algsimp({ exact }), constantFolding(), reshapeMover());
+    const [removeDead, deduplicate] = [dce(), computationDeduplicator()];
     context.run([
-      dce(),
+      // A dump has thousands of copies of a few reducers, which every later pass would otherwise visit.
+      removeDead,
+      deduplicate,
       fixpoint(
         callInliner(),
         mapInline(),
         local,
         transposeFolding(),
         simplifySorts(),
-        dce(),
-        computationDeduplicator(),
+        removeDead,
+        deduplicate,
         whileLoopConstantSinking(),
         simplifyWhileLoops(),
         simplifyConditional(),

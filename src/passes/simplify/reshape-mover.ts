@@ -3,10 +3,9 @@ import { reshapeTo } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { invert, sameList } from "../../ir/lists.js";
 import { definePass } from "../../rewrite/pass.js";
-import { applyRules, rule } from "../../rewrite/rule.js";
-import { ELEMENTWISE } from "./algsimp/broadcasts.js";
+import { reapplyRules, rule } from "../../rewrite/rule.js";
 import { applyTo, transposeOf } from "./algsimp/build.js";
-import { isPlain } from "./algsimp/match.js";
+import { elementwiseOn, isPlain } from "./algsimp/match.js";
 import { reshapeMerges } from "./algsimp/reshapes.js";
 import { isConstant, isUniform, resized } from "./algsimp/uniform.js";
 import { sweep } from "./sweep.js";
@@ -69,25 +68,25 @@ const isMovable = (instr: Instruction): boolean =>
 
 /** The groups of elementwise instructions that hang together and touch a reshape, each with operands first. */
 function regionsOf(graph: Computation): Instruction[][] {
-  const order = graph.schedule();
-  const regionOf = new Map<Instruction, Instruction[]>();
+  const reshapes = graph.instructions().filter((instr) => instr.opcode === "reshape");
+  if (reshapes.length === 0) return [];
+  const regionOf = new Array<Instruction[] | undefined>(graph.idLimit);
   const regions = [];
-  for (const reshape of order) {
-    if (reshape.opcode !== "reshape") continue;
+  for (const reshape of reshapes) {
     for (const seed of [reshape.operands[0], ...reshape.users()]) {
-      if (regionOf.has(seed) || !isMovable(seed)) continue;
+      if (regionOf[seed.id] || !isMovable(seed)) continue;
       const region: Instruction[] = [];
       regions.push(region);
       const pending = [seed];
       for (let next = pending.pop(); next; next = pending.pop()) {
-        if (regionOf.has(next) || next.dims.length !== seed.dims.length || !isMovable(next)) continue;
-        regionOf.set(next, region);
+        if (regionOf[next.id] || next.dims.length !== seed.dims.length || !isMovable(next)) continue;
+        regionOf[next.id] = region;
         for (const operand of operandsOf(next)) pending.push(operand);
         for (let use = next.firstUse; use; use = use.next) pending.push(use.user);
       }
     }
   }
-  for (const instr of order) regionOf.get(instr)?.push(instr);
+  for (const instr of graph.schedule()) regionOf[instr.id]?.push(instr);
   return regions;
 }
 
@@ -149,16 +148,18 @@ function recastRegions(graph: Computation): void {
   }
 }
 
-const rules = [...reshapeMerges, rule("sink-rearrangement", ELEMENTWISE, sink)];
+const rules = [...reshapeMerges, rule("sink-rearrangement", elementwiseOn(isRearrangement), sink)];
 
 export const reshapeMover = definePass({
   name: "reshape-mover",
   summary: "Move reshapes and transposes past elementwise instructions, so that they meet and merge.",
   rules,
   run(module, settings) {
-    sweep(module, settings, (graph) => {
-      applyRules(graph, rules);
+    sweep(module, settings, (graph, since) => {
+      reapplyRules(graph, rules, since);
+      const { version } = graph;
       recastRegions(graph);
+      if (graph.version !== version) reapplyRules(graph, rules, version);
     });
   },
 });

@@ -1,8 +1,8 @@
-import type { Computation } from "../../ir/computation.js";
+import { tick, type Computation } from "../../ir/computation.js";
 import { HloError } from "../../ir/error.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import type { Module } from "../../ir/module.js";
-import { applyRules, type Rule } from "../../rewrite/rule.js";
+import { reapplyRules, type Rule } from "../../rewrite/rule.js";
 import { canChangeSignature, dropDeadParameters } from "./dead-interface.js";
 
 /** An async op wraps exactly one instruction, and a backend matches a custom fusion by its form. */
@@ -21,29 +21,29 @@ function latestVersion(graph: Computation): number {
 const lastSeen = new WeakMap<object, WeakMap<Computation, number>>();
 
 /**
- * Edits each computation that may be edited, callees first. One that the same pass has already seen as it stands, and
- * left alone, is skipped. `settings` tells one configured pass from another.
+ * Edits each computation that may be edited, callees first, unless it is as the same pass last left it. `edit` is told
+ * when that was, or 0. `settings` tells one configured pass from another.
  */
-export function sweep(module: Module, settings: object, edit: (graph: Computation) => void): void {
+export function sweep(module: Module, settings: object, edit: (graph: Computation, since: number) => void): void {
   const seen = lastSeen.get(settings) ?? new WeakMap<Computation, number>();
   lastSeen.set(settings, seen);
   for (const graph of module.computations) {
-    const [before, latest] = [graph.version, latestVersion(graph)];
-    if (seen.get(graph) === latest || !isEditable(graph)) continue;
+    const [before, since] = [graph.version, seen.get(graph) ?? 0];
+    if (latestVersion(graph) <= since || !isEditable(graph)) continue;
     try {
-      edit(graph);
+      edit(graph, since);
     } catch (error) {
       // In a module that does not verify, an ill-shaped instruction may stop an edit. The rest stays as it is.
       if (!(error instanceof HloError) || graph.instructions().every(isWellShaped)) throw error;
     }
-    seen.set(graph, latest);
+    seen.set(graph, tick());
     // XLA refuses a fusion with an unused parameter.
     if (graph.version !== before && graph.callers().some((site) => site.opcode === "fusion")) dropDeadParameters(graph);
   }
 }
 
 export const sweepRules = (module: Module, settings: object, rules: readonly Rule[]): void =>
-  sweep(module, settings, (graph) => applyRules(graph, rules));
+  sweep(module, settings, (graph, since) => reapplyRules(graph, rules, since));
 
 function isWellShaped(instr: Instruction): boolean {
   try {

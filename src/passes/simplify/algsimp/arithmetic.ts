@@ -7,10 +7,10 @@ import { scalarAt, scalarLiteral } from "../../../ir/literal.js";
 import { rule, type Rule } from "../../../rewrite/rule.js";
 import { boundsOf, isNonNegative } from "./bounds.js";
 import { anyOp, ofFloats, ofIntegers, ofReals, ofRounded, op, such, usedOnce, type Topic } from "./match.js";
-import { all, CONSTANT, isConstant, MINUS_ZERO, numberOf, ONE, PLUS_ZERO, UNIFORM, ZERO } from "./uniform.js";
+import { all, CONSTANT, filled, isConstant, MINUS_ZERO, numberOf, ONE, PLUS_ZERO, UNIFORM, ZERO } from "./uniform.js";
 
 const MINUS_ONE = all(-1);
-const POWER_OF_TWO = such((c) => Number.isInteger(Math.log2(Math.abs(numberOf(c)))));
+const POWER_OF_TWO = filled((c) => Number.isInteger(Math.log2(Math.abs(numberOf(c)))));
 
 /** An operation, its inverse, and the two on doubles. */
 const SUMS = { join: "add", undo: "subtract", of: (a: number, b: number) => a + b, invert: (a: number) => -a } as const;
@@ -22,6 +22,10 @@ const PRODUCTS = {
 } as const;
 type Group = typeof SUMS | typeof PRODUCTS;
 
+type Step = Instruction<Group["join" | "undo"]>;
+const isIn = (group: Group, instr: Instruction): instr is Step =>
+  instr.opcode === group.join || instr.opcode === group.undo;
+
 /** A value, or its inverse in a group. */
 interface Term {
   readonly value: Instruction;
@@ -29,10 +33,7 @@ interface Term {
 }
 
 /** `x + c`, `x - c` or `c - x` as its two terms, the constant last. Likewise for products. */
-function termsOf(
-  instr: Instruction<"add" | "subtract" | "multiply" | "divide">,
-  group: Group,
-): [Term, Term] | undefined {
+function termsOf(instr: Step, group: Group): [Term, Term] | undefined {
   const [lhs, rhs] = instr.operands;
   if (isConstant(lhs) === isConstant(rhs) || (instr.opcode === "divide" && !ofRounded(instr))) return undefined;
   const left = { value: lhs, isInverse: false };
@@ -64,16 +65,17 @@ function joinsSafely(group: Group, a: Term, b: Term): boolean {
 
 /** (x ∘ c) ∘ d = x ∘ (c ∘ d), with any of the three inverted. */
 function gatherConstants(name: string, group: Group, holds: (instr: Instruction) => boolean): Rule {
-  const inner = anyOp(group.join, group.undo);
-  return rule(name, inner.where(holds), ({ root }, emit) => {
+  const { join, undo } = group;
+  const term = anyOp(join, undo, "constant", "broadcast");
+  return rule(name, op([join, undo], term, term).where(holds), ({ root }, emit) => {
     const [whole, d] = termsOf(root, group) ?? [];
-    const part = whole && inner.as("instr").capturesOf(whole.value)?.instr;
+    if (!whole || !isIn(group, whole.value)) return false;
     const [x, c] =
-      (part && termsOf(part, group)?.map((t) => ({ ...t, isInverse: t.isInverse !== whole.isInverse }))) ?? [];
+      termsOf(whole.value, group)?.map((each) => ({ ...each, isInverse: each.isInverse !== whole.isInverse })) ?? [];
     if (!x || !c || !d || !joinsSafely(group, c, d)) return false;
     const cancels =
       numberOf(c.value) === (c.isInverse === d.isInverse ? group.invert(numberOf(d.value)) : numberOf(d.value));
-    if (!part?.hasOneUse && !cancels) return false;
+    if (!whole.value.hasOneUse && !cancels) return false;
     const result = joinTerms(emit, group, x, joinTerms(emit, group, c, d));
     return !result.isInverse && result.value;
   });

@@ -4,19 +4,21 @@ import { isComplex } from "../../../ir/element-type.js";
 import { broadcastTo, reshapeTo, splat } from "../../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
 import { at, invert, isAscending, pick, product, sameList } from "../../../ir/lists.js";
-import { OPCODES, opOf } from "../../../ir/ops/index.js";
 import { arrayShape, elementCount } from "../../../ir/shape.js";
 import { rule } from "../../../rewrite/rule.js";
 import { applyTo, sliceOf, takesAll, transposeOf } from "./build.js";
 import { hasWholeNumbers } from "./conversions.js";
 import { complete, survivors } from "./dimensions.js";
-import { anyOp, isPlain, op, such, type Topic } from "./match.js";
-import { isUniform, resized, sourceOf } from "./uniform.js";
+import { anyOp, elementwiseOn, isPlain, op, type Topic } from "./match.js";
+import { filled, isUniform, resized, sourceOf } from "./uniform.js";
 
-export const ELEMENTWISE = anyOp(...OPCODES.filter((opcode) => opOf(opcode).traits.has("elementwise")));
 const BROADCAST = op("broadcast", "x").as("inner");
+const isSpread = (instr: Instruction): boolean => instr.opcode === "broadcast" || isUniform(instr);
+const ON_BROADCASTS = elementwiseOn(({ opcode }) => opcode === "broadcast").where((instr) =>
+  operandsOf(instr).every(isSpread),
+);
 const IOTA = anyOp("iota").as("iota");
-const SPREAD = such((instr) => instr.dims.length > 0 && isUniform(instr)).as("uniform");
+const SPREAD = filled((instr) => instr.dims.length > 0 && isUniform(instr)).as("uniform");
 
 const iotaLike = (emit: Emit, like: Instruction, iota_dimension: number): Instruction =>
   emit("iota", [], { iota_dimension }, arrayShape(like.type, like.dims));
@@ -81,7 +83,7 @@ const exact = [
     const spreads = product(pick(root.dims, dimensions)) < elementCount(root.shape);
     return (addsNothing || !spreads) && broadcastTo(emit, sliceOf(emit, x, slice), root.dims, dimensions);
   }),
-  rule("sink-broadcasts", ELEMENTWISE, sinkBroadcasts),
+  rule("sink-broadcasts", ON_BROADCASTS, sinkBroadcasts),
 
   rule(
     "iota-of-one",

@@ -3,10 +3,10 @@ import { convertTo, splat } from "../../../ir/emit.js";
 import type { Instruction } from "../../../ir/instruction.js";
 import { sameList } from "../../../ir/lists.js";
 import { rule } from "../../../rewrite/rule.js";
-import { ofDiscrete, ofPreds, op, such, usedOnce, type Topic } from "./match.js";
-import { isAllOnes, isUniform, ONE, PLUS_ZERO, sameValue, ZERO } from "./uniform.js";
+import { ofDiscrete, ofPreds, op, usedOnce, type Topic } from "./match.js";
+import { filled, isAllOnes, isUniform, ONE, PLUS_ZERO, sameValue, ZERO } from "./uniform.js";
 
-const ALL_ONES = such(isAllOnes);
+const ALL_ONES = filled(isAllOnes);
 const choosesPerElement = ({ operands, dims }: Instruction<"select">): boolean => sameList(operands[0].dims, dims);
 const choosesPreds = (select: Instruction<"select">): boolean => ofPreds(select) && choosesPerElement(select);
 

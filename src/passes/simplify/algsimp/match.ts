@@ -1,9 +1,12 @@
 // The patterns that identities are written in. They match only instructions that mean just what their opcode says.
 import { isComplex, isFloat, isInteger } from "../../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
+import { OPCODES, opOf, type Opcode } from "../../../ir/ops/index.js";
 import { elementsOf, isArray, isDynamic, type Shape } from "../../../ir/shape.js";
 import * as patterns from "../../../rewrite/pattern.js";
 import type { Rule } from "../../../rewrite/rule.js";
+
+type AnyPattern = patterns.Pattern<Opcode, {}>;
 
 /** The rules of one topic. An exact rule changes no bit of any result, NaN payloads aside. */
 export interface Topic {
@@ -47,9 +50,13 @@ export function isPlain(instr: Instruction): boolean {
 
 export const op: typeof patterns.op = (opcode, ...operands) => patterns.op(opcode, ...operands).guarded(isPlain);
 export const anyOp: typeof patterns.anyOp = (...opcodes) => patterns.anyOp(...opcodes).guarded(isPlain);
+
+const ELEMENTWISE = OPCODES.filter((opcode) => opOf(opcode).traits.has("elementwise"));
+/** An elementwise instruction with an operand that passes `test`. */
+export const elementwiseOn = (test: (operand: Instruction) => boolean): AnyPattern =>
+  patterns.anyOp(...ELEMENTWISE).guarded((instr) => operandsOf(instr).some(test) && isPlain(instr));
 /** Any instruction that passes `test`. */
-export const such = (test: (instr: Instruction) => boolean): ReturnType<typeof patterns.anyOp<Instruction["opcode"]>> =>
-  patterns.anyOp().where(test);
+export const such = (test: (instr: Instruction) => boolean): AnyPattern => patterns.anyOp().where(test);
 
 export const ofIntegers = ({ shape }: Instruction): boolean => isInteger(shape.type);
 export const ofPreds = ({ shape }: Instruction): boolean => shape.type === "pred";

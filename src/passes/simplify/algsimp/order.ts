@@ -20,7 +20,7 @@ import {
   usedOnce,
   type Topic,
 } from "./match.js";
-import { equal, isGreatest, isLeast, numberOf, PLUS_ZERO, valueOf } from "./uniform.js";
+import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO, valueOf } from "./uniform.js";
 
 type Direction = Attrs<"compare">["direction"];
 type Compare = Instruction<"compare">;
@@ -36,7 +36,7 @@ const HOLDS: Record<Direction, (a: Scalar, b: Scalar) => boolean> = {
   GE: (a, b) => a >= b,
 };
 
-const KNOWN = such((instr) => valueOf(instr) !== undefined);
+const KNOWN = filled((instr) => valueOf(instr) !== undefined);
 const comparesDiscrete = ({ operands }: Compare): boolean => ofDiscrete(operands[0]);
 /** It compares real numbers by value, not by their bits. */
 const comparesValues = ({ operands, attrs }: Compare): boolean => ofReals(operands[0]) && attrs.type !== "TOTALORDER";
@@ -138,10 +138,10 @@ const exact = [
 
   rule("extremum-of-self", op(["minimum", "maximum"], "x", "x"), ({ x }) => x),
   // An infinity is the same in every precision.
-  rule("maximum-with-least", mixedOp("maximum", "x", such(isLeast).as("c")), ({ x, c }) => isNeutralFor(c, x) && x),
+  rule("maximum-with-least", mixedOp("maximum", "x", filled(isLeast).as("c")), ({ x, c }) => isNeutralFor(c, x) && x),
   rule(
     "minimum-with-greatest",
-    mixedOp("minimum", "x", such(isGreatest).as("c")),
+    mixedOp("minimum", "x", filled(isGreatest).as("c")),
     ({ x, c }) => isNeutralFor(c, x) && x,
   ),
   rule(
@@ -180,7 +180,7 @@ const exact = [
     op("clamp", "low", op("clamp", "low", "x", "high").as("inner"), "high").where(ofReals),
     ({ inner }) => inner,
   ),
-  rule("clamp-to-whole-range", op("clamp", such(isLeast), "x", such(isGreatest)), ({ x }) => x),
+  rule("clamp-to-whole-range", op("clamp", filled(isLeast), "x", filled(isGreatest)), ({ x }) => x),
   rule("clamp-by-bounds", op("clamp", "low", "x", "high").where(ofIntegers), ({ root, low, x, high }, emit) => {
     if (isAtMost(high, low)) return hasFullSize(high, root) ? high : broadcastTo(emit, high, root.dims);
     return isAtMost(low, x) && isAtMost(x, high) && x;

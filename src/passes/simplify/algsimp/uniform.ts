@@ -5,7 +5,8 @@ import { broadcastTo, constant } from "../../../ir/emit.js";
 import type { Instruction } from "../../../ir/instruction.js";
 import { arrayLiteral, bytesOf, scalarAt, type ArrayLiteral, type Scalar } from "../../../ir/literal.js";
 import { arrayShape, elementCount } from "../../../ir/shape.js";
-import { isPlain, ofDiscrete, such } from "./match.js";
+import { anyOp, type Pattern } from "../../../rewrite/pattern.js";
+import { isPlain, ofDiscrete } from "./match.js";
 
 const verdicts = new WeakMap<ArrayLiteral, boolean>();
 
@@ -94,11 +95,15 @@ export const isAllOnes = (instr: Instruction): boolean =>
   typeInfo[instr.type].kind === "signed" ? numberOf(instr) === -1 : isGreatest(instr);
 export const isConstant = (instr: Instruction): boolean => literalIn(sourceOf(instr)) !== undefined;
 
+type Filled = Pattern<"constant" | "broadcast", {}>;
+
+/** A constant or a broadcast that passes `test`. Naming the opcodes lets the driver skip a rule at a glance. */
+export const filled = (test: (instr: Instruction) => boolean): Filled => anyOp("constant", "broadcast").where(test);
 /** Every element equals `value`; either zero passes for 0. */
-export const all = (value: number): ReturnType<typeof such> => such((instr) => numberOf(instr) === value);
+export const all = (value: number): Filled => filled((instr) => numberOf(instr) === value);
 export const ZERO = all(0);
 export const ONE = all(1);
-export const PLUS_ZERO = such((instr) => Object.is(numberOf(instr), 0));
-export const MINUS_ZERO = such((instr) => Object.is(numberOf(instr), -0));
-export const UNIFORM = such(isUniform);
-export const CONSTANT = such(isConstant);
+export const PLUS_ZERO = filled((instr) => Object.is(numberOf(instr), 0));
+export const MINUS_ZERO = filled((instr) => Object.is(numberOf(instr), -0));
+export const UNIFORM = filled(isUniform);
+export const CONSTANT = filled(isConstant);

@@ -8,10 +8,19 @@ import { elementCount, identicalShape, isArray } from "../../../ir/shape.js";
 import { anyOp as anyDynamicOp, op as dynamicOp } from "../../../rewrite/pattern.js";
 import { rule } from "../../../rewrite/rule.js";
 import { fold, type Caps } from "../constant-folding.js";
-import { anyOp, op, type Topic } from "./match.js";
+import { anyOp, isPlain, op, such, type Topic } from "./match.js";
 import { isConstant, isUniform, literalIn, resized, valueOf } from "./uniform.js";
 
 const ONE_ELEMENT: Caps = { max_elements: 1, max_steps: 10 };
+
+const isScalarConstant = (instr: Instruction): boolean =>
+  instr.opcode === "constant" && elementCount(instr.shape) === 1;
+const readsOnlyConstants = (instr: Instruction): boolean =>
+  instr.operands.length > 0 &&
+  operandsOf(instr).every(isScalarConstant) &&
+  elementCount(instr.shape) === 1 &&
+  isArray(instr.shape) &&
+  isPlain(instr);
 
 /** A constant stays spelled out while that lets a user be folded. */
 const feedsFolding = (instr: Instruction): boolean =>
@@ -33,11 +42,7 @@ const PADDED = dynamicOp(
 
 const exact = [
   // Other rules count on this to see the constants that they make.
-  rule(
-    "fold-scalars",
-    anyOp().where((instr) => instr.operands.length > 0 && at(operandsOf(instr), 0).opcode === "constant"),
-    ({ root }, emit) => isArray(root.shape) && fold(root, ONE_ELEMENT, emit),
-  ),
+  rule("fold-scalars", such(readsOnlyConstants), ({ root }, emit) => fold(root, ONE_ELEMENT, emit)),
   rule(
     "uniform-constant",
     anyOp("constant"),
