@@ -1,10 +1,12 @@
 // `hlo-opt run` on simulated devices.
+import { access, constants } from "node:fs/promises";
+import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { deviceCount } from "../analysis/replica-groups.js";
 import { listDevices } from "../devices/faults.js";
 import { DeviceRun, evaluateOnDevices, gridOf, type DeviceOptions, type Traffic } from "../devices/index.js";
 import { randomArguments, type Observer } from "../interp/index.js";
-import { ensure, HloError, plural } from "../ir/error.js";
+import { ensure, fail, HloError, plural } from "../ir/error.js";
 import { at, range, sum } from "../ir/lists.js";
 import { literalToJSON } from "../ir/literal-json.js";
 import { tupleLiteral, type Literal } from "../ir/literal.js";
@@ -14,7 +16,7 @@ import { findNonFinite } from "../tools/find-nan.js";
 import { tracer, type TraceRow } from "../tools/trace.js";
 import { givenArguments, readValueFile } from "./arguments.js";
 import type { DeviceFlags } from "./device-flags.js";
-import { inSource, note, UsageError } from "./diagnostics.js";
+import { inSource, note, systemReason, UsageError } from "./diagnostics.js";
 import { readBytes, type InputOptions } from "./input.js";
 import { formatTable, print, printJSON, writeOutput } from "./output.js";
 import { ensureWritable, formatValue, writeResult, type ResultOptions } from "./results.js";
@@ -123,6 +125,10 @@ async function finishOrSave(
   { checkpoint, suspendAfter = Infinity }: Options,
 ): Promise<Literal[] | undefined> {
   if (checkpoint === undefined) return run.resume();
+  // Found out only on Ctrl-C, this would lose the whole run.
+  await access(dirname(checkpoint), constants.W_OK).catch((error: unknown) =>
+    fail(`cannot write ${checkpoint}: ${systemReason(error)}`),
+  );
   let isInterrupted = false;
   const interrupt = (): void => void (isInterrupted = true);
   process.once("SIGINT", interrupt);
@@ -147,14 +153,12 @@ async function finishOrSave(
 /** After a fault, shows the results of the devices that it did not reach. */
 function reportSurvivors({ outcomes }: DeviceRun, { json }: Options): void {
   const failed = outcomes.flatMap((outcome, device) => (outcome instanceof HloError ? [device] : []));
-  if (json)
-    printJSON(
-      outcomes.map((outcome) => (outcome instanceof HloError ? { error: outcome.message } : literalToJSON(outcome))),
-    );
-  else
-    outcomes.forEach(
-      (outcome, device) => outcome instanceof HloError || print(`device ${device}: ${formatValue(outcome)}`),
-    );
+  if (json) {
+    printJSON(outcomes.map((each) => (each instanceof HloError ? { error: each.message } : literalToJSON(each))));
+  }
+  for (const [device, outcome] of outcomes.entries()) {
+    if (!json && !(outcome instanceof HloError)) print(`device ${device}: ${formatValue(outcome)}`);
+  }
   if (failed.length > 0) note(`The error ended ${listDevices(failed)}.`);
 }
 
@@ -168,7 +172,7 @@ function searchDevices(
   let device = 0;
   let results: Literal[] | undefined;
   const { finding } = findNonFinite(module, [], {
-    kinds: [options.findNan ? ["nan" as const] : [], options.findInf ? ["inf" as const] : []].flat(),
+    kinds: options.findInf ? (options.findNan ? ["nan", "inf"] : ["inf"]) : ["nan"],
     observe: trace,
     evaluate({ observe }) {
       results = makeRun((instr, operands, result, stack, index) =>

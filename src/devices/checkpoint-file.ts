@@ -9,7 +9,7 @@ const VERSION = 1;
 const [VERSION_AT, LENGTH_AT, JSON_AT, CHECKSUM_SIZE] = [8, 12, 16, 4];
 
 /** 32-bit FNV-1a. */
-export function checksum(bytes: Uint8Array): number {
+function checksum(bytes: Uint8Array): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < bytes.length; i++) hash = Math.imul(hash ^ bytes[i]!, 0x01000193);
   return hash >>> 0;

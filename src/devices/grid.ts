@@ -4,7 +4,7 @@ import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
 
-export const MAX_DEVICES = 2 ** 20;
+const MAX_DEVICES = 2 ** 20;
 
 export interface GridOptions {
   /** In place of the header's `replica_count`. */
@@ -20,7 +20,7 @@ const knowsOfPartitions = (instr: Instruction): boolean =>
   (instr.hasTrait("collective") && instr.anyAttrs.channel_id !== undefined && !instr.anyAttrs.is_host_transfer);
 
 /** Whether a module only says how it might be split, and is still one program on whole arrays. */
-export function isUnpartitioned(module: Module): boolean {
+function isUnpartitioned(module: Module): boolean {
   const all = module.computations.flatMap((computation) => computation.instructions());
   return all.some(isSharded) && !all.some(knowsOfPartitions);
 }

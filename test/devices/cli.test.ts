@@ -89,6 +89,7 @@ test("a new process resumes to the same bits, and refuses another module's check
     stderr: expect.stringContaining("saved: error: the checkpoint belongs to"),
   });
   expect(run("run", "m.hlo", "--suspend-after", "7").status).toBe(2);
+  expect(run("run", "m.hlo", "--checkpoint", "nowhere/saved").stderr).toContain("cannot write nowhere/saved");
 });
 
 test.skipIf(process.platform === "win32")("Ctrl-C saves a checkpoint", async () => {
