@@ -7,7 +7,7 @@ import { HloError } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { parseModule } from "../parser/index.js";
-import { inSource, setDefaultSource, systemReason, warn } from "./diagnostics.js";
+import { inSource, setDefaultSource, showStage, systemReason, warn } from "./diagnostics.js";
 import { byteCount } from "./flags.js";
 
 const DEFAULT_MAX_FILE_SIZE = 2 ** 30;
@@ -96,6 +96,7 @@ export const blameUnverifiedInput = (): void => readAgainAndVerify?.();
 /** Parses the text of the file at `path`, and verifies it unless told not to. */
 export function moduleFromText(text: string, path: string, options: InputOptions = {}, linesBefore = 0): Module {
   setDefaultSource(displayName(path), linesBefore);
+  if (text.length > SMALL_TEXT) showStage(`reading ${displayName(path)}`);
   return inSource(displayName(path), () => {
     const module = parseModule(text, { allowUnknown: options.allowUnknown ?? false });
     const undecoded = text.indexOf("\ufffd");

@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { COMMANDS } from "./commands/index.js";
 import { defineCommand as defineOpt } from "./commands/opt.js";
-import { reportFailure } from "./diagnostics.js";
+import { clearProgress, reportFailure } from "./diagnostics.js";
 import { blameUnverifiedInput } from "./input.js";
+import { endWithoutStdout } from "./output.js";
 import { translateXlaSpellings } from "./xla-flags.js";
 
 const packageVersion = (): string =>
@@ -34,15 +35,12 @@ async function runCommand(argv: readonly string[]): Promise<void> {
 
 /** Runs the command line, and sets the process's exit code. */
 export async function main(argv: readonly string[]): Promise<void> {
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    // A reader such as `head` may stop listening.
-    if (error.code !== "EPIPE") reportFailure(error);
-    process.exit();
-  });
+  process.stdout.on("error", endWithoutStdout);
   // With stderr closed there is nowhere to say so.
   process.stderr.on("error", () => {});
   try {
     await runCommand(argv);
+    clearProgress();
   } catch (error) {
     reportFailure(error);
   }

@@ -1,8 +1,18 @@
-import { mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  mkdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { HloError } from "../ir/error.js";
-import { clearProgress, systemReason } from "./diagnostics.js";
+import { clearProgress, reportFailure, systemReason } from "./diagnostics.js";
 
 /** Writes beside the file and then renames, so that a failure leaves the old content whole. */
 function replaceFile(path: string, content: string | Uint8Array): void {
@@ -10,9 +20,11 @@ function replaceFile(path: string, content: string | Uint8Array): void {
   // A device or a pipe cannot be renamed over.
   if (old && !old.isFile()) return writeFileSync(path, content);
   const target = old ? realpathSync(path) : path;
+  if (old) accessSync(target, constants.W_OK);
   const draft = join(dirname(target), `.hlo-opt-${process.pid}.tmp`);
   try {
     writeFileSync(draft, content, { mode: old?.mode });
+    if (old) chmodSync(draft, old.mode);
     renameSync(draft, target);
   } finally {
     rmSync(draft, { force: true });
@@ -27,11 +39,19 @@ function writing(path: string, action: () => unknown): void {
   }
 }
 
+/** A reader such as `head` may stop listening, and that is no fault. */
+export function endWithoutStdout(error: NodeJS.ErrnoException): never {
+  if (error.code !== "EPIPE") reportFailure(error);
+  return process.exit();
+}
+
 /** Writes a whole result: to stdout if `path` is `-` or absent, and otherwise to the file, atomically. A .gz is packed. */
 export function writeOutput(path: string | undefined, content: string | Uint8Array): void {
-  if (path === undefined || path === "-") {
+  if (path === undefined || path === "-" || path === "/dev/stdout") {
     clearProgress();
     process.stdout.write(content);
+    // A run that prints as it goes would not get to hear of this before its end.
+    if (process.stdout.errored) endWithoutStdout(process.stdout.errored);
     return;
   }
   writing(path, () => replaceFile(path, path.endsWith(".gz") ? gzipSync(content) : content));

@@ -22,8 +22,12 @@ export const addTrialOptions = (command: Command, heading: string): Command =>
     .option("--fill-elided", "give random values to the constants that the dump elided as {...}")
     .option("--atol <number>", "the absolute error that a float may have", nonNegativeNumber)
     .option("--rtol <number>", "the relative error that a float may have", nonNegativeNumber)
-    .option("--max-memory <size>", "refuse a run whose arrays take more (default: the machine's memory)", byteCount)
-    .option("--timeout <seconds>", "end a run that takes longer", positiveNumber)
+    .option(
+      "--max-memory <size>",
+      "refuse a run whose arrays take more (default: the machine's memory; 2G in a check)",
+      byteCount,
+    )
+    .option("--timeout <seconds>", "end a run that takes longer (default: none; 30 in a check)", positiveNumber)
     .optionsGroup("Options:");
 
 export const addRunOptions = (command: Command, heading: string): Command =>

@@ -1,8 +1,25 @@
 // NumPy's file of several arrays: a zip archive of .npy files.
-import { unzipSync, zipSync, type UnzipFileInfo } from "fflate";
+import { unzipSync, ZipPassThrough, zipSync, type UnzipFileInfo } from "fflate";
 import { ensure, fail, HloError } from "../ir/error.js";
 import type { ArrayLiteral } from "../ir/literal.js";
 import { writeNpy } from "./npy.js";
+
+const DIRECTORY_ENTRY = 0x02014b50;
+const CHECKSUM_OFFSET = 16;
+
+/** fflate does not compare checksums, and a changed byte would otherwise pass for a value. */
+function ensureIntact(archive: Uint8Array, members: readonly (readonly [string, Uint8Array])[]): void {
+  const view = new DataView(archive.buffer, archive.byteOffset, archive.length);
+  const recorded: number[] = [];
+  for (let at = archive.length - CHECKSUM_OFFSET - 4; at >= 0 && recorded.length < members.length; at--) {
+    if (view.getUint32(at, true) === DIRECTORY_ENTRY) recorded.push(view.getInt32(at + CHECKSUM_OFFSET, true));
+  }
+  for (const [name, bytes] of members) {
+    const member = Object.assign(new ZipPassThrough(name), { ondata() {} });
+    member.push(bytes, true);
+    ensure(member.crc === recorded.pop(), () => `${JSON.stringify(name)} in it is damaged: its checksum is wrong`);
+  }
+}
 
 /** The .npy file of each array, by name and in the order saved. `checkSize` may throw, before a size is unpacked. */
 export function readNpz(file: Uint8Array, checkSize: (unpacked: number) => void): Map<string, Uint8Array> {
@@ -16,7 +33,9 @@ export function readNpz(file: Uint8Array, checkSize: (unpacked: number) => void)
     return true;
   };
   try {
-    return new Map(Object.entries(unzipSync(file, { filter })).map(([name, npy]) => [name.slice(0, -4), npy]));
+    const members = Object.entries(unzipSync(file, { filter }));
+    ensureIntact(file, members);
+    return new Map(members.map(([name, npy]) => [name.slice(0, -".npy".length), npy]));
   } catch (error) {
     if (error instanceof HloError || !(error instanceof Error)) throw error;
     return fail(`it is not a whole .npz file: ${error.message}`);

@@ -1,12 +1,12 @@
 // Sets the outputs of two versions of a program side by side.
 import { compareLiterals, type Tolerance } from "../interp/index.js";
 import { converted } from "../interp/map-elements.js";
-import { isFloat } from "../ir/element-type.js";
+import { isComplex, isFloat, type ElementType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import { at } from "../ir/lists.js";
-import { tupleLiteral, type Literal } from "../ir/literal.js";
-import { isArray, printShape, sameShapeUpToPrecision, type Shape } from "../ir/shape.js";
-import { leavesIn } from "./summary.js";
+import { tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { isArray, printShape, sameShape, tupleShape, withType, type Shape } from "../ir/shape.js";
+import { leavesIn, type Leaf } from "./summary.js";
 
 /** How far one array of a result is from the same array of a reference. */
 export interface OutputError {
@@ -23,6 +23,9 @@ export interface OutputError {
   readonly firstMismatch: string | undefined;
 }
 
+export const wideType = (type: ElementType): ElementType => (isFloat(type) ? "f64" : isComplex(type) ? "c128" : type);
+export const widened = (array: ArrayLiteral): ArrayLiteral => converted(array, wideType(array.shape.type));
+
 /** The error of each array in `got`. Float types may differ; with no tolerance, any difference is a mismatch. */
 export function compareResults(
   got: Literal,
@@ -30,13 +33,14 @@ export function compareResults(
   tolerance: Pick<Tolerance, "atol" | "rtol"> = {},
 ): OutputError[] {
   const [gotLeaves, wantLeaves] = [leavesIn(got), leavesIn(want)];
+  const wideShape = ({ array: { shape } }: Leaf): Shape => withType(shape, wideType(shape.type));
   ensure(
-    gotLeaves.length === wantLeaves.length &&
-      gotLeaves.every(({ array }, i) => sameShapeUpToPrecision(array.shape, at(wantLeaves, i).array.shape)),
+    sameShape(tupleShape(gotLeaves.map(wideShape)), tupleShape(wantLeaves.map(wideShape))),
     () => `a result of ${printShape(got.shape)} cannot be compared with one of ${printShape(want.shape)}`,
   );
+  const comparable = (array: ArrayLiteral): ArrayLiteral => (isComplex(array.shape.type) ? widened(array) : array);
   return gotLeaves.map(({ path, array }, i) => {
-    const { difference, ...errors } = compareLiterals(array, at(wantLeaves, i).array, {
+    const { difference, ...errors } = compareLiterals(comparable(array), comparable(at(wantLeaves, i).array), {
       ...tolerance,
       anyPrecision: true,
     });

@@ -1,6 +1,6 @@
 import { isControl } from "../interp/dispatch.js";
 import { evaluate, type Caller, type EvaluateOptions, type Observer } from "../interp/index.js";
-import { componentType, isFloat, partsOf } from "../ir/element-type.js";
+import { partsOf } from "../ir/element-type.js";
 import type { Location } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { at, range } from "../ir/lists.js";
@@ -10,7 +10,7 @@ import { printInstruction } from "../ir/print/instruction.js";
 import { printElement } from "../ir/print/literal.js";
 import { printShape, stridesOf } from "../ir/shape.js";
 import { siteOf, stackOf, type Site, type StackEntry } from "./call-stack.js";
-import { coordinatesOf, entriesOf, leavesIn, summarize, type Summary } from "./summary.js";
+import { coordinatesOf, entriesOf, holdsFloats, leavesIn, summarize, type Summary } from "./summary.js";
 
 /** What to look for, and how to run. */
 export interface FindOptions extends EvaluateOptions {
@@ -63,7 +63,6 @@ const TESTS: Readonly<Record<Kind, (value: number) => boolean>> = {
   inf: (value) => value === Infinity || value === -Infinity,
 };
 
-const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
 const holds = (value: Literal, kind: Kind): boolean =>
   arraysOf(value).some((array) => holdsFloats(array) && entriesOf(array).some(TESTS[kind]));
 

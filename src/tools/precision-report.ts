@@ -2,19 +2,18 @@
 // own loops and branches, so that the two stay in step.
 import { isControl } from "../interp/dispatch.js";
 import { createContext, evaluate, evaluateInstruction, type EvaluateOptions, type Observer } from "../interp/index.js";
-import { converted } from "../interp/map-elements.js";
 import { Computation } from "../ir/computation.js";
-import { componentType, isComplex, isFloat, type ElementType, type Storage } from "../ir/element-type.js";
+import { type Storage } from "../ir/element-type.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
 import { arrayLiteral, arraysOf, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { mapArrays, printShape, withType } from "../ir/shape.js";
 import { siteOf, type Site } from "./call-stack.js";
-import { compareResults, type OutputError } from "./compare.js";
-import { entriesOf } from "./summary.js";
+import { compareResults, widened, wideType, type OutputError } from "./compare.js";
+import { entriesOf, holdsFloats } from "./summary.js";
 
-/** An error here is the norm of the difference from the twin, over the norm of the twin's value. */
+/** An error here is the norm of the difference from the twin, over the larger of the two values' norms. */
 export interface InstructionError extends Site {
   readonly shape: string;
   /** The error of its result less that of its worst operand, on the turn when that was largest. */
@@ -32,15 +31,10 @@ export interface PrecisionReport {
   readonly instructions: readonly InstructionError[];
 }
 
-const wideType = (type: ElementType): ElementType => (isFloat(type) ? "f64" : isComplex(type) ? "c128" : type);
-const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
-
 function mapLeaves(value: Literal, change: (array: ArrayLiteral) => ArrayLiteral): Literal {
   if (value.kind === "tuple") return tupleLiteral(value.elements.map((element) => mapLeaves(element, change)));
   return value.kind === "array" ? change(value) : value;
 }
-
-const widened = (array: ArrayLiteral): ArrayLiteral => converted(array, wideType(array.shape.type));
 
 /** Whether it means something else in another type, or must not run twice. The twin takes the module's value for it. */
 const isBoundToItsTypes = (instr: Instruction): boolean =>
@@ -82,16 +76,16 @@ function twinsOf(module: Module): Map<Instruction, Instruction> {
 function relativeError(array: ArrayLiteral, shadow: ArrayLiteral): number {
   if (!holdsFloats(array)) return 0;
   const [xs, ys] = [entriesOf(array), entriesOf(shadow)];
-  let [gap, size] = [0, 0];
+  let [gap, xSize, ySize] = [0, 0, 0];
   for (let i = 0; i < xs.length; i++) {
     const [x, y] = [xs[i]!, ys[i]!];
     if (Number.isFinite(x) && Number.isFinite(y)) {
       gap += (x - y) ** 2;
-      size += y ** 2;
+      xSize += x ** 2;
+      ySize += y ** 2;
     } else if (!Object.is(x, y)) return Infinity;
   }
-  // Where the twin has only zeros, all that the module has is error.
-  return gap === 0 ? 0 : size === 0 ? 1 : Math.sqrt(gap / size);
+  return gap === 0 ? 0 : Math.sqrt(gap / Math.max(xSize, ySize));
 }
 
 /** Runs a module beside its f64 twin, and ranks its instructions by the error that they add. */

@@ -1,5 +1,6 @@
 // A few numbers that stand for a whole array.
 import { numbersOf } from "../interp/lanes.js";
+import { componentType, isFloat } from "../ir/element-type.js";
 import { at } from "../ir/lists.js";
 import type { ArrayLiteral, Literal } from "../ir/literal.js";
 import { stridesOf } from "../ir/shape.js";
@@ -12,6 +13,8 @@ export interface Summary {
   readonly nans: number;
   readonly infinities: number;
 }
+
+export const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
 
 /** An array's values, one for each entry of its storage, without a copy where there is no need for one. */
 export const entriesOf = (array: ArrayLiteral): Float32Array | Float64Array =>

@@ -3,12 +3,13 @@ import { deviceCount, type DeviceGrid } from "../analysis/replica-groups.js";
 import { evaluateOnDevices, gridOf } from "../devices/index.js";
 import { compareLiterals, evaluate, randomArguments, type EvaluateOptions, type Tolerance } from "../interp/index.js";
 import { lanesOf, literalFromLanes } from "../interp/lanes.js";
-import { componentType, isFloat, typeInfo } from "../ir/element-type.js";
+import { isFloat, typeInfo } from "../ir/element-type.js";
 import { ensure, HloError } from "../ir/error.js";
-import { arraysOf, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { arraysOf, tupleLiteral, type Literal } from "../ir/literal.js";
 import { at, range } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
 import { byteSize, sameShape, tupleShape } from "../ir/shape.js";
+import { holdsFloats } from "./summary.js";
 
 /** The arguments and the tolerance of a comparison. */
 export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed" | "fillElided"> {
@@ -38,7 +39,6 @@ export type Outcome = ReadonlyMap<string, Literal>;
 const DEFAULT_TIMEOUT = 30;
 const DEFAULT_MEMORY = 2 ** 31;
 
-const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
 const floatsIn = (value: Literal): Float64Array[] => arraysOf(value).filter(holdsFloats).map(lanesOf);
 
 function withoutSigns(value: Literal): Literal {

@@ -69,6 +69,7 @@ test("a damaged file says what is wrong with it", () => {
   expect(() => readNpy(whole.subarray(0, 40))).toThrow("cut short");
   expect(() => readNpy(fixture("named.npz"))).toThrow("a zip archive");
   expect(() => unpack(fixture("named.npz").subarray(0, 300))).toThrow("not a whole .npz file");
+  expect(() => unpack(fixture("named.npz").with(190, 1))).toThrow('"y.npy" in it is damaged');
   expect(() => unpack(zipSync({ "data.pkl": whole }))).toThrow('"data.pkl", which is not a .npy file');
 });
 

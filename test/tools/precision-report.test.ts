@@ -48,6 +48,11 @@ test("random numbers and reinterpreted bits are the module's own", () => {
   expect(report(text)).toMatchObject({ outputs: [{ mismatches: 0 }], instructions: [] });
 });
 
+test("complex numbers have a twin too", () => {
+  const { outputs } = report("ENTRY e { x = c64[] parameter(0)\n y = c64[] multiply(x, x) }", "c64[] (4097, 0)");
+  expect(outputs).toMatchObject([{ shape: "c64[]", maxAbsoluteError: 1 }]);
+});
+
 test("results of different shapes are not compared", () => {
   expect(() => compareResults(parseLiteral("f32[1] {1}"), parseLiteral("s32[1] {1}"))).toThrow(
     "f32[1] cannot be compared with one of s32[1]",
