@@ -1,8 +1,7 @@
-import type { Computation } from "../../ir/computation.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
-import { expandedSizes, rewriteCallSites } from "./call-sites.js";
+import { MAX_GROWTH, rewriteCallSites } from "./call-sites.js";
 import { canInline, inlineAt } from "./splice.js";
 
 export const callInliner = definePass({
@@ -10,20 +9,15 @@ export const callInliner = definePass({
   summary: "Replace each call by the instructions of what it calls.",
   options: {
     force: option.flag("also inline calls that are marked to stay, or that carry settings for a backend"),
-    growth: option.count("the most instructions that the copies of one computation may add", 1_000_000),
+    growth: option.count("the most instructions that the copies of one computation may add", MAX_GROWTH),
   },
   run(module, { force, growth }) {
-    const isWanted = (site: Instruction): site is Instruction<"call"> =>
-      site.opcode === "call" && (force || !isMarkedToStay(site));
-    // Calls that fan out at every level would double the module with each.
-    const sizeOf = expandedSizes(module, isWanted);
-    const addedBy = (callee: Computation): number => (callee.callerCount - 1) * sizeOf(callee);
-    const tooLarge = new Set(module.computations.filter((callee) => addedBy(callee) > growth));
-    rewriteCallSites(module, (site) => {
-      if (!isWanted(site)) return;
+    const inline = (site: Instruction<"call">): Instruction[] | undefined => {
       const callee = site.attrs.to_apply;
-      if (!tooLarge.has(callee) && canInline(site, callee, site.operands)) return inlineAt(site, callee, site.operands);
-    });
+      if ((!force && isMarkedToStay(site)) || !canInline(site, callee, site.operands)) return;
+      return inlineAt(site, callee, site.operands);
+    };
+    rewriteCallSites(module, "call", inline, growth);
   },
 });
 

@@ -3,6 +3,7 @@ import type { Computation } from "../../ir/computation.js";
 import { copyComputation } from "../../ir/copy.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { calleesFirst, type Module } from "../../ir/module.js";
+import type { Opcode } from "../../ir/ops/index.js";
 import { dropDeadParameters } from "../simplify/dead-interface.js";
 import { isEditable } from "../simplify/sweep.js";
 
@@ -32,22 +33,42 @@ export function visitTopDown(module: Module, visit: (graph: Computation) => void
   }
 }
 
+/** The most instructions that the copies of one computation may add. */
+export const MAX_GROWTH = 1_000_000;
+
 /**
- * Offers `rewrite` every call site that may be edited, and then those among the instructions that it returns.
+ * Offers `rewrite` each call site of one opcode that may be edited, and then those among the instructions it returns.
  * Going from the outside in copies each inlined instruction once, however deep the calls nest.
  */
-export function rewriteCallSites(
+export function rewriteCallSites<K extends Opcode>(
   module: Module,
-  rewrite: (site: Instruction) => readonly Instruction[] | undefined,
+  opcode: K,
+  rewrite: (site: Instruction<K>) => readonly Instruction[] | void,
+  maxGrowth = MAX_GROWTH,
 ): void {
+  const isChosen = (instr: Instruction): instr is Instruction & Instruction<K> => instr.opcode === opcode;
+  const sites = module.computations.flatMap((graph) => graph.callSites().filter(isChosen));
+  if (sites.length === 0) return;
   const { version } = module;
+
+  // Calls that fan out at every level would double the module with each.
+  const sizeOf = expandedSizes(module, isChosen);
+  const growth = new Map<Computation, number>();
+  for (const site of sites) {
+    for (const callee of site.callees) {
+      const added = growth.get(callee);
+      growth.set(callee, added === undefined ? 0 : added + sizeOf(callee));
+    }
+  }
+  const isAffordable = (callee: Computation): boolean => (growth.get(callee) ?? 0) <= maxGrowth;
+
   visitTopDown(module, (graph) => {
-    const pending = graph.callSites().reverse();
+    const pending = graph.callSites().filter(isChosen).reverse();
     if (pending.length === 0 || !isEditable(graph)) return;
     const before = graph.version;
     for (let site = pending.pop(); site; site = pending.pop()) {
-      const added = graph.has(site) ? rewrite(site) : undefined;
-      for (const instr of added?.toReversed() ?? []) if (instr.callees.length > 0) pending.push(instr);
+      if (!graph.has(site) || !site.callees.every(isAffordable)) continue;
+      for (const instr of rewrite(site)?.toReversed() ?? []) if (isChosen(instr)) pending.push(instr);
     }
     if (graph.version !== before) dropDeadFusionParameters(graph);
   });

@@ -10,7 +10,7 @@ export const mapInline = definePass({
   name: "map-inline",
   summary: "Replace a map whose computation is elementwise by those ops on whole arrays.",
   run(module) {
-    rewriteCallSites(module, (site) => (site.opcode === "map" && canLift(site) ? lift(site) : undefined));
+    rewriteCallSites(module, "map", (site) => (canLift(site) ? lift(site) : undefined));
   },
 });
 

@@ -32,8 +32,7 @@ export const simplifyConditional = definePass({
       (site) => site.opcode === "conditional",
       (graph) => (isBranch(graph) && graph.instructions().every(isCheap) ? graph.size : Infinity),
     );
-    rewriteCallSites(module, (site) => {
-      if (site.opcode !== "conditional") return;
+    rewriteCallSites(module, "conditional", (site) => {
       const taken = branchTaken(site);
       if (taken !== undefined && canInlineBranch(site, taken)) {
         return inlineAt(site, at(site.callees, taken), [at(site.operands, taken + 1)]);

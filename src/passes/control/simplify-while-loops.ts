@@ -13,8 +13,7 @@ export const simplifyWhileLoops = definePass({
   summary: "Remove loops of no trip or one, and the dead, repeated, constant and invariant elements of a loop's state.",
   run(module) {
     const { version } = module;
-    rewriteCallSites(module, (site) => {
-      if (site.opcode !== "while") return;
+    rewriteCallSites(module, "while", (site) => {
       const added = removeShortLoop(site);
       if (!added) shrinkState(site);
       return added;
@@ -35,7 +34,8 @@ function removeShortLoop(site: While): Instruction[] | undefined {
   const { body, condition } = site.attrs;
   const [init] = site.operands;
   if (condition.hasSideEffect || !sameShapeUpToPrecision(init.shape, site.shape)) return;
-  const trips = provenTripCount(site);
+  // A loop that changes nothing and does nothing ends at once, if it ends at all.
+  const trips = body.root.opcode === "parameter" && !body.hasSideEffect ? 0 : provenTripCount(site);
   if (trips === 0) return splice(site, () => init);
   const isMarkedToStay = site.annotations.frontend_attributes?.includes(
     'skip-simplify-while-loops_trip-count-one="true"',

@@ -10,10 +10,9 @@ export const whileLoopConstantSinking = definePass({
   name: "while-loop-constant-sinking",
   summary: "Copy into a loop the constants that it only hands on, so that they can be folded there.",
   run(module) {
-    rewriteCallSites(module, (site) => {
-      const loop = site.opcode === "while" ? Loop.open(site) : undefined;
+    rewriteCallSites(module, "while", (site) => {
+      const loop = Loop.open(site);
       if (loop) sinkConstants(loop);
-      return undefined;
     });
   },
 });

@@ -21,9 +21,9 @@ export const whileLoopInvariantCodeMotion = definePass({
     for (let sweep = 0, version; sweep < MAX_SWEEPS && module.version !== version; sweep++) {
       version = module.version;
       const canSpeculate = speculationTest(module);
-      rewriteCallSites(module, (site) => {
-        const loop = site.opcode === "while" && (tripCount(site) ?? Infinity) > 1 ? Loop.open(site) : undefined;
-        if (!loop || !canGrow(loop) || valuesToHoist(loop, canSpeculate).length === 0) return undefined;
+      rewriteCallSites(module, "while", (site) => {
+        const loop = (tripCount(site) ?? Infinity) > 1 ? Loop.open(site) : undefined;
+        if (!loop || !canGrow(loop) || valuesToHoist(loop, canSpeculate).length === 0) return;
         const own = loop.owned();
         hoist(own, valuesToHoist(own, canSpeculate));
       });

@@ -9,7 +9,7 @@ export const defuser = definePass({
   summary: "Replace each fusion by the instructions inside it.",
   run(module) {
     for (const graph of module.computations) if (isAsyncWrapper(graph)) callInstead(graph);
-    rewriteCallSites(module, (site) => (site.opcode === "fusion" ? defuse(site) : undefined));
+    rewriteCallSites(module, "fusion", defuse, Infinity);
   },
 });
 
