@@ -4,7 +4,7 @@ import type { Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
 import type { CompileOptions, Executable } from "./executable.js";
 import { lower } from "./graph/lower.js";
-import { assignAddresses, assignGuardedAddresses } from "./plan/addresses.js";
+import { MARGIN, assignAddresses, assignGuardedAddresses } from "./plan/addresses.js";
 import { BufferPlan, type Place } from "./plan/buffers.js";
 import { FusionPlan } from "./plan/fusion.js";
 import { type Step, planSteps } from "./plan/stages.js";
@@ -74,9 +74,12 @@ const describeBytes = (bytes: number): string =>
   `${bytes} bytes (${(bytes / 2 ** (bytes < 2 ** 30 ? 20 : 30)).toFixed(1)} ${bytes < 2 ** 30 ? "MiB" : "GiB"})`;
 
 function ensureRoom(module: Module, places: readonly Place[], bytes: number, maxMemory = Infinity): void {
-  if (bytes <= Math.min(maxMemory, WASM_MEMORY_BYTES)) return;
-  const limit = bytes > maxMemory ? `the memory limit of ${maxMemory} bytes` : "the 4 GiB that WebAssembly can address";
-  const message = `the module needs ${describeBytes(bytes)}, which is over ${limit}`;
+  // The caller's limit is on arrays, and the margins are never written.
+  const arrayBytes = bytes - 2 * MARGIN - CONTROL.end;
+  const isOverLimit = arrayBytes > maxMemory;
+  if (!isOverLimit && bytes <= WASM_MEMORY_BYTES) return;
+  const limit = isOverLimit ? `the memory limit of ${maxMemory} bytes` : "the 4 GiB that WebAssembly can address";
+  const message = `the module needs ${describeBytes(isOverLimit ? arrayBytes : bytes)}, which is over ${limit}`;
   if (places.length === 0) fail(message);
   const { node } = places.reduce((a, b) => (b.bytes > a.bytes ? b : a));
   throw module.errorAt(node.source, `${message}; the largest array is this ${printShape(node)}`);

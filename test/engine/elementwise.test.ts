@@ -100,7 +100,7 @@ describe("bit for bit as the interpreter, on awkward values", () => {
     ));
 });
 
-test.each(FLOATS)("%s functions that call JavaScript", (type) =>
+test.each(FLOATS)("%s functions that are computed in double precision", (type) =>
   expectOps(
     type,
     [...binary("power", "atan2"), ...unary("tan", "cbrt", "asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh")],
@@ -109,6 +109,20 @@ test.each(FLOATS)("%s functions that call JavaScript", (type) =>
     },
   ),
 );
+
+test.each(["f32", "f64"])("%s power has C's special cases", (type) => {
+  const values = [0, 2 ** -149, 0.5, 1, 1.5, 2, 3, 2 ** 24 - 1, 2 ** 30, Infinity, NaN].flatMap((value) => [
+    value,
+    -value,
+  ]);
+  const count = values.length ** 2;
+  const columns = [values.flatMap((x) => values.map(() => x)), values.flatMap(() => values)];
+  const args = [...columns.map((column) => literalOf(type, [count], column)), literalOf(type, [], [0])];
+  return expectAgreement(moduleOf(type, [[type, "power(x, y)"]], count), {
+    args,
+    tolerance: { signedZeros: true, rtol: type === "f32" ? 2 ** -23 : 0 },
+  });
+});
 
 describe.each(["f16", "bf16"])("%s", (type) => {
   const every = arrayLiteral(

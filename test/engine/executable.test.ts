@@ -79,7 +79,7 @@ describe("arguments and results", () => {
 describe("memory", () => {
   test("a plan over 4 GiB is refused with its size", async () => {
     const module = parsed("ENTRY main {\nx = f32[40000,20000] parameter(0)\nROOT y = f32[40000,20000] negate(x) }");
-    await expect(compile(module)).rejects.toThrow(/needs 64000\d+ bytes \(6\.0 GiB\), which is over the 4 GiB/);
+    await expect(compile(module)).rejects.toThrow(/needs 6400\d{6} bytes \(6\.0 GiB\), which is over the 4 GiB/);
     await expect(compile(module, { maxMemory: 1000 })).rejects.toMatchObject({
       line: 2,
       message: expect.stringContaining("limit of 1000 bytes"),

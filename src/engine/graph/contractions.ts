@@ -1,13 +1,16 @@
+import type { DimLabels, WindowDimension } from "../../ir/attributes.js";
 import { isFloat, type ElementType } from "../../ir/element-type.js";
 import { invert, omit, pick, product, range } from "../../ir/lists.js";
+import type { Opcode } from "../../ir/ops/index.js";
 import { Index, type Point } from "../kernel/affine.js";
+import type { Term } from "../kernel/terms.js";
 import { isComputable, operation } from "../vector/operations.js";
 import { isWide } from "../vector/vector.js";
 import { type Builder, readFrom, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { Contraction, Node, Operand, Role } from "./nodes.js";
 import { fold, monoid } from "./reductions.js";
-import { underWindow } from "./windows.js";
+import { pad, underWindow } from "./windows.js";
 
 interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDims" | "factors"> {
   readonly inputs: readonly Node[];
@@ -43,16 +46,36 @@ function contract(b: Builder, parts: Product): Node {
     });
   }
   const operands = inputs.map((node): Operand => ({ node, access: "repeated" }));
-  return b.add({
-    kind: "contraction",
-    ...b.place(operands),
-    type,
-    dims,
-    size: product(dims),
-    roles,
-    depthDims,
-    factors,
-  });
+  const isPaired = type === "s32" && inputs.every((input) => FIT_S16.includes(input.type));
+  const sum = isPaired ? inPairs(parts) : { depthDims, factors };
+  return b.add({ kind: "contraction", ...b.place(operands), type, dims, size: product(dims), roles, isPaired, ...sum });
+}
+
+const FIT_S16: readonly ElementType[] = ["s8", "u8", "s16"];
+
+/** Halves the depth, with two neighbours in each factor: one instruction then does eight products. */
+function inPairs({ depthDims, factors }: Product): Pick<Product, "depthDims" | "factors"> {
+  const axis = depthDims.indexOf(Math.max(...depthDims));
+  const length = depthDims[axis]!;
+  return {
+    depthDims: depthDims.with(axis, Math.ceil(length / 2)),
+    factors(t, point, depth) {
+      const { terms } = t;
+      const even = depth[axis]!.times(2);
+      const [low, high] = [even, even.plus(1)].map((index) => factors(t, point, depth.with(axis, index)));
+      const withNumber = (opcode: Opcode, term: Term, value: number): Term =>
+        terms.apply(operation(opcode, "s32"), term, terms.number("s32", value));
+      const pair = (side: 0 | 1): Term => {
+        const second = terms.choose(
+          terms.within(even.plus(1), length),
+          () => withNumber("shift-left", high![side], 16),
+          () => terms.number("s32", 0),
+        );
+        return terms.apply(operation("or", "s32"), withNumber("and", low![side], 0xffff), second);
+      };
+      return [pair(0), pair(1)];
+    },
+  };
 }
 
 /** Matrix-vector shapes, depthwise convolutions and tiny matrices are plain reductions. */
@@ -100,6 +123,34 @@ function sideOf(input: Node, batch: readonly number[], depth: readonly number[])
   return { input, free, order: [...batch, ...free, ...depth], isAcross };
 }
 
+/**
+ * Padding is a mask on each read, which is cheap if it holds for a long run of channels. Otherwise it is better to
+ * store the padded input: the taps along a row are then one run.
+ */
+function paddedIfFaster(
+  b: Builder,
+  input: Node,
+  window: readonly WindowDimension[],
+  labels: DimLabels,
+): { input: Node; window: readonly WindowDimension[] } {
+  const last = input.dims.findLastIndex((size) => size > 1);
+  const hasLongRuns = !labels.inputSpatial.includes(last) && input.dims[last]! >= 16;
+  const isPadded = window.some(({ padLow, padHigh, baseDilation }) => padLow > 0 || padHigh > 0 || baseDilation > 1);
+  const grows = (d: WindowDimension, i: number): number =>
+    d.baseDilation + (Math.abs(d.padLow) + Math.abs(d.padHigh)) / input.dims[labels.inputSpatial[i]!]!;
+  const isCropped = window.some(({ padLow, padHigh }) => padLow < 0 || padHigh < 0);
+  if (hasLongRuns || !isPadded || isCropped || product(window.map(grows)) > 8) return { input, window };
+  const padding = input.dims.map((_, d) => {
+    const { padLow = 0, padHigh = 0, baseDilation = 1 } = window[labels.inputSpatial.indexOf(d)] ?? {};
+    return { low: padLow, high: padHigh, interior: baseDilation - 1 };
+  });
+  const padded = pad(b, input, b.number(input.type, 0), padding);
+  return {
+    input: b.formula("stored", padded, [{ node: padded, access: "same" }], (t, point) => t.read(padded, point)),
+    window: window.map((dimension) => ({ ...dimension, padLow: 0, padHigh: 0, baseDilation: 1 })),
+  };
+}
+
 export const contractionLowerings: Lowerings<"dot" | "convolution"> = {
   dot({ b }, { dims, attrs, type: resultType }, inputs) {
     const type = sumType(resultType, inputs);
@@ -124,11 +175,12 @@ export const contractionLowerings: Lowerings<"dot" | "convolution"> = {
     });
   },
 
-  convolution({ b }, { dims, attrs, type: resultType }, inputs) {
-    const [input, kernel] = [inputs[0]!, inputs[1]!];
-    const { window, dim_labels: labels, feature_group_count, batch_group_count } = attrs;
+  convolution({ b }, { dims, attrs, type: resultType }, args) {
+    const { dim_labels: labels, feature_group_count, batch_group_count } = attrs;
     supported(attrs.sparsity_config === undefined);
-    const type = sumType(resultType, inputs);
+    const type = sumType(resultType, args);
+    const [{ input, window }, kernel] = [paddedIfFaster(b, args[0]!, attrs.window, labels), args[1]!];
+    const inputs = [input, kernel];
     // The output's features are split in two: the group, and the feature within it.
     const axis = labels.outputFeature;
     const groups = feature_group_count * batch_group_count;

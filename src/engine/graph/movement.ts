@@ -1,5 +1,4 @@
 // Data movement, as formulas that only change the index.
-import type { PaddingDimension } from "../../ir/attributes.js";
 import { invert, pick, product } from "../../ir/lists.js";
 import { asArray, minorToMajor } from "../../ir/shape.js";
 import { Index, type Point } from "../kernel/affine.js";
@@ -11,30 +10,10 @@ import { bitsAs } from "./elementwise.js";
 import { overwrite } from "./indexing.js";
 import type { Lowerings } from "./lowering.js";
 import type { Node } from "./nodes.js";
-import { undilated } from "./windows.js";
+import { pad } from "./windows.js";
 
 /** A fused concatenation reads every operand for each element, so longer ones are written piece by piece. */
 const MOST_FUSED_PIECES = 4;
-
-export function pad(b: Builder, input: Node, value: Node, padding: readonly PaddingDimension[]): Node {
-  const dims = padding.map(({ low, high, interior }, d) => low + (input.dims[d]! - 1) * (interior + 1) + 1 + high);
-  const operands = [input, value].map((node) => readFrom(node, product(dims)));
-  return b.movement(`pad ${JSON.stringify(padding)}`, { type: input.type, dims }, operands, (t, point) => {
-    const places = padding.map(({ low, interior }, d) =>
-      undilated(t, point[d]!.plus(-low), input.dims[d]!, interior + 1),
-    );
-    const isInside = t.terms.all(places.map((place) => place.isInside));
-    return t.terms.choose(
-      isInside,
-      () =>
-        t.read(
-          input,
-          places.map((place) => place.index),
-        ),
-      () => t.read(value),
-    );
-  });
-}
 
 function concatenate(b: Builder, pieces: readonly Node[], axis: number, dims: readonly number[]): Node {
   const { type } = pieces[0]!;
@@ -80,7 +59,7 @@ export const movementLowerings: Lowerings<
   },
 
   transpose: ({ b }, { operands, attrs: { dimensions } }, [input]) =>
-    input!.kind === "contraction" && operands[0] === input!.source && operands[0].hasOneUse
+    input!.kind === "contraction" && !input!.isPaired && operands[0] === input!.source && operands[0].hasOneUse
       ? transposeContraction(b, input!, dimensions)
       : b.transpose(input!, dimensions),
 

@@ -61,6 +61,8 @@ export interface Contraction extends ArrayNode {
   readonly kind: "contraction";
   readonly roles: readonly Role[];
   readonly depthDims: readonly number[];
+  /** Whether each factor is two s16 in an s32, whose two products are both summed. */
+  readonly isPaired: boolean;
   /** The first factor ignores the column dimensions, and the second the row dimensions. */
   readonly factors: (t: Tracer, point: Point, depth: Point) => readonly [Term, Term];
 }

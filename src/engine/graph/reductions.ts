@@ -11,9 +11,8 @@ import { arithmeticType, comparison, findOperation, isComputable, operation, sel
 import { type Builder, readFrom, supported } from "./builder.js";
 import { update } from "./indexing.js";
 import type { Context, Lowerings } from "./lowering.js";
-import { pad } from "./movement.js";
 import type { Monoid, Node, Operand, Reduction, ScalarFunction, Update } from "./nodes.js";
-import { underWindow } from "./windows.js";
+import { pad, underWindow } from "./windows.js";
 
 const IDENTITIES = new Map<Opcode, (type: ElementType) => Scalar>([
   ["add", () => -0],
@@ -60,6 +59,8 @@ function reduction(
 
 /** A reduction of fewer elements is one kernel. */
 const SMALLEST_STAGED = 2 ** 15;
+/** The rows that a column reduction reads side by side: the processor prefetches only so many streams. */
+const COLUMN_BLOCK = 12;
 
 /**
  * A long reduction goes in stages, first over blocks. That gives threads their shares, keeps a column reduction to a
@@ -70,7 +71,7 @@ export function fold(b: Builder, input: Node, initial: Node, reduced: readonly n
   const depth = product(pick(dims, reduced));
   const long = reduced.filter((d) => dims[d]! > 1);
   const stride = product(dims.slice(Math.max(...long) + 1));
-  const blockDepth = stride === 1 ? SMALLEST_STAGED / 4 : Math.max(32, 2048 / stride);
+  const blockDepth = stride === 1 ? SMALLEST_STAGED / 4 : Math.max(COLUMN_BLOCK, 2048 / stride);
   const axis = Math.min(...long);
   const steps = blockLength(dims[axis] ?? 1, (blockDepth * (dims[axis] ?? 1)) / depth);
   if (input.size < SMALLEST_STAGED || depth < 4 * blockDepth || steps >= dims[axis]! || steps === depth) {

@@ -1,10 +1,13 @@
-import type { WindowDimension } from "../../ir/attributes.js";
+import type { PaddingDimension, WindowDimension } from "../../ir/attributes.js";
+import { product } from "../../ir/lists.js";
 import type { Index, Point } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
+import { type Builder, readFrom } from "./builder.js";
+import type { Node } from "./nodes.js";
 
 /** Where a position falls among `size` elements that stand `spacing` apart, and whether it falls on one. */
-export function undilated(t: Tracer, position: Index, size: number, spacing: number): { index: Index; isInside: Term } {
+function undilated(t: Tracer, position: Index, size: number, spacing: number): { index: Index; isInside: Term } {
   const isInRange = t.terms.within(position, (size - 1) * spacing + 1);
   return {
     index: position.over(spacing),
@@ -29,4 +32,24 @@ export function underWindow(
     ),
   );
   return { point: places.map(({ index }) => index), isInside: t.terms.all(places.map(({ isInside }) => isInside)) };
+}
+
+export function pad(b: Builder, input: Node, value: Node, padding: readonly PaddingDimension[]): Node {
+  const dims = padding.map(({ low, high, interior }, d) => low + (input.dims[d]! - 1) * (interior + 1) + 1 + high);
+  const operands = [input, value].map((node) => readFrom(node, product(dims)));
+  return b.movement(`pad ${JSON.stringify(padding)}`, { type: input.type, dims }, operands, (t, point) => {
+    const places = padding.map(({ low, interior }, d) =>
+      undilated(t, point[d]!.plus(-low), input.dims[d]!, interior + 1),
+    );
+    const isInside = t.terms.all(places.map((place) => place.isInside));
+    return t.terms.choose(
+      isInside,
+      () =>
+        t.read(
+          input,
+          places.map((place) => place.index),
+        ),
+      () => t.read(value),
+    );
+  });
 }

@@ -184,7 +184,9 @@ export function contractionKernel(
             deep.enter(e, slab, (k) => {
               fill(left, [m, k], factors[0]);
               fill(right, [k, n], factors[1]);
-              e.block.do(call(tileProduct(site.assembler, type), left, right, sums, m.size, n.size, k.size));
+              e.block.do(
+                call(tileProduct(site.assembler, type, node.isPaired), left, right, sums, m.size, n.size, k.size),
+              );
             });
           });
         });

@@ -4,7 +4,7 @@ import { LANES } from "../vector/vector.js";
 import { i32x4 } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
 import { Emitter, whole } from "./emitter.js";
-import { type Kernel, Nest, emitWrites, extentOf, writesOf } from "./kernel.js";
+import { type Kernel, Nest, emitWrites, extentOf, widthFor, writesOf } from "./kernel.js";
 import type { Load, Survey } from "./terms.js";
 import { traceDomain } from "./tracer.js";
 
@@ -32,7 +32,7 @@ export function loopKernel(outputs: readonly Node[], isFused: (node: Node) => bo
   const { writes } = traced;
   const loops = loopsOf("all");
   const [outer, vector] = [loops.slice(0, -1), loops.at(-1)];
-  const nest = new Nest(outer, vector, 1);
+  const nest = new Nest(outer, vector, widthFor(survey, extentOf(loops)));
   const isTransposing = loops.length > 1 && transposes(survey.loads, outer.at(-1)!, vector!);
   const { value, index, buffer } = writes[0]!;
   const isCopy =

@@ -29,7 +29,7 @@ import {
   times,
   v128,
 } from "../wasm/index.js";
-import type { Atom, Index, Loop } from "./affine.js";
+import { type Atom, Index, type Loop } from "./affine.js";
 import type { Term } from "./terms.js";
 
 /** Up to four neighbouring steps of the vector loop, `offset` past its counter. */
@@ -37,6 +37,10 @@ export interface Pack {
   readonly offset: number;
   readonly count: number;
 }
+
+/** A kernel may read this many bytes before or after an array, where it then masks off what it read. */
+export const REACH = 2 ** 17;
+
 export const ONE_ELEMENT: Pack = { offset: 0, count: 1 };
 
 /** A loop, or the part of it between two bounds. */
@@ -185,7 +189,7 @@ export class Emitter {
         return { parts: [block.let(this.lanesOf(term.index, pack))], isUniform };
       case "within": {
         // A signed comparison is the quickest, and moving the range to the bottom makes one enough.
-        const lanes = i32x4.add(this.lanesOf(term.index, pack), splat32(-(2 ** 31)));
+        const lanes = this.lanesOf(term.index, pack, -(2 ** 31));
         return { parts: [block.let(i32x4.ltS(lanes, splat32(term.size - 2 ** 31)))], isUniform };
       }
       case "variable":
@@ -202,18 +206,24 @@ export class Emitter {
     return stride === 1 ? loadAdjacent(block, type, address(0)) : loadEach(block, type, range(pack.count).map(address));
   }
 
-  private lanesOf(index: Index, pack: Pack): V128 {
+  /** The index plus `bias` in each lane. */
+  private lanesOf(index: Index, pack: Pack, bias = 0): V128 {
     const stride = this.strideOf(index);
-    const at = (lane: number): I32 => this.scalar(index, 1, pack, lane);
-    if (stride === undefined)
+    if (stride === undefined) {
+      const at = (lane: number): I32 => plus(this.scalar(index, 1, pack, lane), bias);
       return range(1, pack.count).reduce((lanes, lane) => i32x4.replaceLane(lanes, lane, at(lane)), i32x4.splat(at(0)));
-    const first = i32x4.splat(at(0));
-    return stride === 0 ? first : i32x4.add(first, v128.const(Int32Array.from(range(LANES), (lane) => lane * stride)));
+    }
+    if (stride === 0) return i32x4.splat(plus(this.scalar(index, 1, pack, 0), bias));
+    // V8 shares the moving part among packs and conditions, and takes the rest out of the loop.
+    const loop = this.vectorLoop!;
+    const rest = i32x4.splat(this.scalar(index.plus(Index.of(loop).times(-stride)), 1, pack, 0));
+    const steps = v128.const(Int32Array.from(range(LANES), (lane) => (pack.offset + lane) * stride + bias));
+    return i32x4.add(i32x4.splat(times(this.counter(loop), stride)), i32x4.add(rest, steps));
   }
 
   private address(buffer: Node, index: Index, pack: Pack, lane: number): Address {
     const width = byteWidth(buffer.type);
-    if (index.min < 0 || index.max >= buffer.size) {
+    if (Math.max(-index.min, index.max - buffer.size + LANES) * width > REACH) {
       // The element is masked off if it is outside, but the lanes after it may still be wanted.
       const at = this.scalar(index, 1, pack, lane);
       const isNear = i32.ltU(plus(at, LANES - 1), i32.const(buffer.size + LANES - 1));

@@ -4,7 +4,7 @@ import { LANES, type Site } from "../vector/vector.js";
 import type { I32 } from "../wasm/index.js";
 import { type Index, type Loop, type Point, boundsOf, flatten, unflatten } from "./affine.js";
 import { type Emitter, type Memory, type Pack, whole } from "./emitter.js";
-import type { Load, Term } from "./terms.js";
+import type { Load, Survey, Term } from "./terms.js";
 import type { Tracer } from "./tracer.js";
 
 export interface Touch {
@@ -82,6 +82,16 @@ export function alignedRows({ buffer, index }: Touch, rowLoops: readonly Loop[])
     if (min >= 0 && max < stride) best = rows;
   }
   return best;
+}
+
+/**
+ * How many packs a step should take. A long chain of arithmetic leaves the processor waiting unless several run side
+ * by side; but V8 issues all loads first, so many of those leave no registers to do it in.
+ */
+export function widthFor({ cost, loads, isWide }: Survey, elements: number): number {
+  const streams = loads.filter(({ loops }) => loops !== 0).length;
+  if (isWide || elements < 4096 || cost > 1000 || cost < 4 * streams + 4) return 1;
+  return streams <= 4 && cost <= 300 ? 4 : 2;
 }
 
 /** Below this many elements, finding a row's coordinates would cost as much as the row. */

@@ -42,9 +42,9 @@ export function reduceKernel(reduction: Reduction, outputs: readonly Node[], isF
     "operation" in combiner && !isRunning && suitsLanes(summed.at(-1), kept.at(-1), survey.loads)
       ? combiner
       : undefined;
-  // Several accumulators hide the latency of each; a long body does so by itself, and needs the registers.
+  // Several accumulators hide the latency of each; only a very long body needs the registers more.
   const registers = results.reduce((count, { type }) => count + (isWide(type) ? 2 : 1), 0);
-  const width = Math.max(1, (survey.cost > 60 ? 1 : survey.cost > 16 ? 2 : 4) >> (registers - 1));
+  const width = Math.max(1, (survey.cost > 300 ? 1 : survey.loads.length > 4 ? 2 : 4) >> (registers - 1));
   const depth = extentOf(summed);
   const nest = monoid ? new Nest(kept, undefined, 1, depth) : new Nest(kept.slice(0, -1), kept.at(-1), width, depth);
   return {

@@ -135,6 +135,8 @@ export class Survey {
   readonly loads: Load[] = [];
   /** Roughly, instructions for four elements. */
   cost = 0;
+  /** Whether some value takes two registers. */
+  isWide = false;
   private readonly seen = new Set<Term | string>();
 
   constructor(terms: readonly Term[], indices: readonly Index[] = []) {
@@ -146,6 +148,7 @@ export class Survey {
     if (this.seen.has(term)) return;
     this.seen.add(term);
     if (term.loops !== 0) this.cost += term.kind === "apply" ? term.operation.cost : 2;
+    if (term.loops !== 0 && byteWidth(term.type) === 8) this.isWide = true;
     if (term.kind === "load") this.loads.push(term);
     if (term.kind === "apply") for (const arg of term.args) this.visit(arg);
     else if ("index" in term) this.visitIndex(term.index);

@@ -20,7 +20,7 @@ export const BLOCK_BYTES = 16 * BLOCK_VECTORS;
  * `(left, right, sums, rows, columns, depth)` adds left × right to sums. The first three are tiles; rows and columns
  * are rounded up to whole blocks, so the tiles must have room for that.
  */
-export function tileProduct(assembler: Assembler, type: ElementType): Func {
+export function tileProduct(assembler: Assembler, type: ElementType, isPaired: boolean): Func {
   const width = byteWidth(type);
   const splat = isWide(type) ? v128.load64Splat : v128.load32Splat;
   return assembler.function((body) => {
@@ -28,7 +28,8 @@ export function tileProduct(assembler: Assembler, type: ElementType): Func {
     const reals = new Reals({ assembler, block: body }, isWide(type));
     const isReal = type === "f32" || type === "f64";
     const { add, mul } = isReal ? reals.floats : isWide(type) ? i64x2 : i32x4;
-    const madd = (a: V128, b: V128, c: V128): V128 => (isReal ? reals.madd(a, b, c) : add(mul(a, b), c));
+    const madd = (a: V128, b: V128, c: V128): V128 =>
+      isReal ? reals.madd(a, b, c) : add((isPaired ? i32x4.dotI16x8S : mul)(a, b), c);
 
     body.for(i32.const(0), body.let(times(columns!, width)), BLOCK_BYTES, (panel, column) => {
       panel.for(i32.const(0), panel.let(times(rows!, TILE_PITCH)), BLOCK_ROWS * TILE_PITCH, (block, row) => {

@@ -1,8 +1,9 @@
+import { REACH } from "../kernel/emitter.js";
 import type { Place } from "./buffers.js";
 
 const ALIGNMENT = 64;
-/** Kernels read, but never use, a few elements before and after an array. */
-const MARGIN = 64;
+/** Memory goes on this far on both sides of the arrays. */
+export const MARGIN = REACH + ALIGNMENT;
 /** The bytes on each side of a guarded place. */
 export const CANARY_BYTES = 32;
 

@@ -1,7 +1,7 @@
 import type { Opcode } from "../../ir/ops/index.js";
 import { type V128, f32x4, i32, i32x4, splat32, v128 } from "../wasm/index.js";
 import { type HostFunction, Reals } from "./reals.js";
-import { cos, erf, exp, expm1, log, log1p, logistic, sin, tanh } from "./transcendental.js";
+import { cos, erf, exp, expm1, isPowerOfOne, log, log1p, logistic, pow, sin, tanh } from "./transcendental.js";
 import { type Operation, type Vector, blend, lowHalves, perPart } from "./vector.js";
 
 type Formula = (r: Reals, parts: V128[], args: readonly Vector[]) => V128;
@@ -26,24 +26,33 @@ const host = (name: HostFunction): Definition => [
     ),
 ];
 
-/** WebAssembly's own maximum and minimum take eight instructions on x86; against a constant one or two will do. */
+/**
+ * WebAssembly's own maximum and minimum take eight instructions on x86. The quick ones are right in one order of the
+ * operands or the other; where the orders disagree, on a NaN or on zeros, joining their bits gives NaN or -0.
+ */
+function extremeOfBoth(r: Reals, name: "max" | "min", a: V128, b: V128): V128 {
+  if (name === "min") return v128.or(r.atMost(a, b), r.atMost(b, a));
+  const [one, other] = [r.let(r.atLeast(a, b)), r.let(r.atLeast(b, a))];
+  return r.sub(v128.or(one, other), v128.xor(one, other));
+}
+
+/** Against a constant, one order will do. */
 function extreme(name: "max" | "min"): Formula {
   return (r, parts, args) => {
     const known = args.findIndex(({ constant }) => constant !== undefined && !Number.isNaN(constant));
-    if (known < 0) return r.floats[name](parts[0]!, parts[1]!);
+    if (known < 0) return extremeOfBoth(r, name, parts[0]!, parts[1]!);
     const [x, bound] = [parts[1 - known]!, args[known]!.constant!];
     if (bound !== 0) return name === "max" ? r.atLeast(x, bound) : r.atMost(x, bound);
     // Adding zero turns -0 into 0.
-    return name === "max" && Object.is(bound, 0) ? r.add(r.atLeast(x, 0), 0) : r.floats[name](x, r.of(bound));
+    return name === "max" && Object.is(bound, 0) ? r.add(r.atLeast(x, 0), 0) : extremeOfBoth(r, name, x, r.of(bound));
   };
 }
 
 const power: Formula = (r, [base, exponent], args) => {
   if (args[1]!.constant === 2) return r.mul(base!, base!);
   if (args[1]!.constant === 3) return r.mul(r.mul(base!, base!), base!);
-  // JavaScript gives NaN for 1^NaN and (±1)^∞, where C gives 1.
-  const isOne = v128.or(r.equal(base!, 1), v128.and(r.equal(base!, -1), r.equal(r.abs(exponent!), Infinity)));
-  return r.choose(isOne, 1, host("pow")[1](r, [base!, exponent!], args));
+  if (!r.isDouble) return pow(r, base!, exponent!);
+  return r.choose(isPowerOfOne(r, base!, exponent!), 1, host("pow")[1](r, [base!, exponent!], args));
 };
 
 function roundAway(r: Reals, x: V128): V128 {
@@ -76,7 +85,7 @@ const DEFINITIONS = new Map<Opcode, Definition>([
   ["erf", unary(44, erf)],
   ["sine", unary(30, sin)],
   ["cosine", unary(30, cos)],
-  ["power", [400, power]],
+  ["power", [160, power]],
   ["acos", host("acos")],
   ["acosh", host("acosh")],
   ["asin", host("asin")],

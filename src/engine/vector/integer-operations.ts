@@ -15,7 +15,7 @@ import {
   splat64,
   v128,
 } from "../wasm/index.js";
-import { type Operation, blend, isWide, perPart } from "./vector.js";
+import { type Operation, type Vector, blend, isWide, perPart } from "./vector.js";
 
 /** The low `bits` bits of each 32-bit lane, extended. */
 export function extended(x: V128, bits: number, signed: boolean): V128 {
@@ -34,8 +34,8 @@ export class Integers {
   constructor(
     readonly block: Block,
     type: ElementType,
-    /** Whether each operand has equal lanes. */
-    readonly uniform: readonly boolean[] = [false],
+    /** The operands, for what is known of their lanes. */
+    readonly args: readonly Vector[] = [],
   ) {
     this.isWide = isWide(type);
     this.simd = this.isWide ? i64x2 : i32x4;
@@ -58,7 +58,7 @@ export class Integers {
 
   /** For what SIMD has no instruction for. */
   eachLane(args: readonly V128[], narrow: (...lanes: I32[]) => I32, wide: (...lanes: I64[]) => I64): V128 {
-    const count = this.uniform.every(Boolean) ? 1 : this.isWide ? 2 : 4;
+    const count = this.args.every((arg) => arg.isUniform) ? 1 : this.isWide ? 2 : 4;
     const narrowLane = (i: number): I32 => narrow(...args.map((arg) => i32x4.extractLane(arg, i)));
     const wideLane = (i: number): I64 => wide(...args.map((arg) => i64x2.extractLane(arg, i)));
     let result = this.isWide ? i64x2.splat(wideLane(0)) : i32x4.splat(narrowLane(0));
@@ -86,10 +86,12 @@ function division(kind: "div" | "rem"): Formula {
 /** A count of the width or more, read as unsigned, shifts everything out. */
 function shift(name: "shl" | "shrS" | "shrU"): Formula {
   return (n, a, b) => {
-    const fits = n.block.let(n.less(b, n.of(n.bits), false));
+    const { isUniform, constant = -1 } = n.args[1]!;
     const x = name === "shl" ? a : n.block.let(extended(a, n.bits, name === "shrS"));
+    if (constant >= 0 && constant < n.bits) return n.wrap(n.simd[name](x, i32.const(constant)));
+    const fits = n.block.let(n.less(b, n.of(n.bits), false));
     const count = name === "shrS" ? n.block.let(blend(fits, b, n.of(n.bits - 1))) : b;
-    const shifted = n.uniform[1]
+    const shifted = isUniform
       ? n.simd[name](x, i32x4.extractLane(count, 0))
       : n.eachLane([x, count], i32[name], i64[name]);
     return n.wrap(name === "shrS" ? shifted : v128.and(shifted, fits));
@@ -157,11 +159,7 @@ export function integerOperation(opcode: Opcode, type: ElementType): Operation |
     type,
     cost: isWide(type) ? 2 * cost : cost,
     emit({ block }, args) {
-      const integers = new Integers(
-        block,
-        type === "pred" ? "s32" : type,
-        args.map((arg) => arg.isUniform),
-      );
+      const integers = new Integers(block, type === "pred" ? "s32" : type, args);
       return perPart(block, args, (a, b = a) => formula(integers, a, b));
     },
   };

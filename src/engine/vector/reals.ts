@@ -132,15 +132,19 @@ export class Reals {
       args.map(() => "f64"),
       "f64",
     );
-    const onDoubles = (pairs: readonly V128[]): V128 => {
+    const onDoubles = (...pairs: V128[]): V128 => {
       const lane = (i: number): F64 => callFor("f64", func, ...pairs.map((pair) => f64x2.extractLane(pair, i)));
       const first = f64x2.splat(lane(0));
       return isUniform ? first : f64x2.replaceLane(first, 1, lane(1));
     };
-    if (this.isDouble) return onDoubles(args);
+    return this.isDouble ? onDoubles(...args) : this.inDoubles(args, onDoubles, isUniform);
+  }
+
+  /** Applies a function on f64 to registers of f32, half a register at a time. */
+  inDoubles(args: readonly V128[], f: (...pairs: V128[]) => V128, isUniform = false): V128 {
     const half = (lanes: readonly number[]): V128 => {
       const pairs = args.map((arg) => this.let(f64x2.promoteLowF32x4(shuffle32(arg, arg, lanes))));
-      return this.let(f32x4.demoteF64x2Zero(onDoubles(pairs)));
+      return this.let(f32x4.demoteF64x2Zero(f(...pairs)));
     };
     const low = half([0, 1, 0, 1]);
     return shuffle32(low, isUniform ? low : half([2, 3, 2, 3]), [0, 1, 4, 5]);

@@ -99,6 +99,24 @@ export function log1p(r: Reals, x: V128): V128 {
   return r.choose(r.equal(sum, 1), x, logPlus(r, sum, r.div(lostInSum, sum)));
 }
 
+/** For f32 only: e^(y log |x|) has bits to spare in f64. The special cases are C's. */
+export function pow(r: Reals, x: V128, y: V128): V128 {
+  const wide = new Reals(r.site, true);
+  const size = r.let(r.abs(x));
+  const magnitude = r.inDoubles([size, y], (base, exponent) => exp(wide, wide.mul(log(wide, base), exponent)));
+  const isWhole = r.let(r.equal(r.floats.trunc(y), y));
+  const half = r.let(r.mul(y, 0.5));
+  const isOdd = v128.andnot(isWhole, r.equal(r.floats.trunc(half), half));
+  const signed = r.withSignOf(v128.and(x, isOdd), magnitude);
+  const isUndefined = v128.andnot(v128.and(r.less(x, 0), r.less(size, Infinity)), isWhole);
+  return r.choose(v128.or(r.equal(y, 0), isPowerOfOne(r, x, y)), 1, r.choose(isUndefined, NaN, signed));
+}
+
+/** Where C's pow gives 1 though the logarithm gives NaN: 1 to any power, and -1 to an infinite one. */
+export function isPowerOfOne(r: Reals, x: V128, y: V128): V128 {
+  return v128.or(r.equal(x, 1), v128.and(r.equal(x, -1), r.equal(r.abs(y), Infinity)));
+}
+
 function sinusoid(name: "sin" | "cos"): (r: Reals, x: V128) => V128 {
   return (r, x) => {
     const angle = r.let(r.abs(x));

@@ -74,6 +74,7 @@ export const i32x4 = {
   add: lanewise2(0xae),
   sub: lanewise2(0xb1),
   mul: lanewise2(0xb5),
+  dotI16x8S: lanewise2(0xba),
   minS: lanewise2(0xb6),
   minU: lanewise2(0xb7),
   maxS: lanewise2(0xb8),
