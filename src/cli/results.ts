@@ -43,9 +43,12 @@ function formatArray(array: ArrayLiteral): string {
   return `${printShape(array.shape)} {${from(0)}, ..., ${from(count - EDGE_ELEMENTS)}} ${summary}`;
 }
 
+/** The sign and the payload of a computed NaN are accidents, and only distract a reader. */
+export const withPlainNaNs = (values: string): string => values.replace(/-?\bnan(\(0x\w+\))?/g, "nan");
+
 /** A literal with each element of a tuple on its own line, and large arrays summarised. */
 export function formatValue(value: Literal, indent = ""): string {
-  if (value.kind !== "tuple") return value.kind === "array" ? formatArray(value) : printLiteral(value);
+  if (value.kind !== "tuple") return value.kind === "array" ? withPlainNaNs(formatArray(value)) : printLiteral(value);
   const lines = value.elements.map((element) => `\n${indent}  ${formatValue(element, `${indent}  `)}`);
   return lines.length === 0 ? "()" : `(${lines.join(",")}\n${indent})`;
 }

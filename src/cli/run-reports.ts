@@ -7,7 +7,7 @@ import type { PrecisionReport } from "../tools/precision-report.js";
 import type { TraceRow } from "../tools/trace.js";
 import { placeInDefaultSource, printable } from "./diagnostics.js";
 import { formatTable } from "./output.js";
-import { formatNumber, formatPath, formatSummary } from "./results.js";
+import { formatNumber, formatPath, formatSummary, withPlainNaNs } from "./results.js";
 
 const MAX_INSTRUCTIONS_SHOWN = 20;
 
@@ -38,7 +38,7 @@ export function formatFinding(finding: Finding, verb: string): string {
   const place = location ? `${placeInDefaultSource(location.line, location.column)}: ` : "";
   const origin = formatOrigin(finding);
   const rows = [
-    ["element:", `%${name}${formatPath(path)}[${index.join()}] = ${value}`],
+    ["element:", `%${name}${formatPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
     ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
     ...(origin ? [["source:", origin]] : []),
     ...stack.map((caller, i) => [i === 0 ? "called by:" : "", formatCaller(caller)]),

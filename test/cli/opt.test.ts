@@ -104,14 +104,15 @@ describe("XLA's flags", () => {
   test("choose how to print, and others are ignored with a warning", () => {
     const { stdout, stderr } = onStdin(
       ADD,
-      ...["--xla_dump_large_constants=false", "--xla_dump_disable_metadata", "--xla_dump_compact_gte=true"],
-      ...[
-        "--xla_dump_hlo_as_long_text=false",
-        "--xla_gpu_autotune_level=0",
-        "--platform=transforms",
-        "--stage=hlo",
-        "--format=hlo",
-      ],
+      "--xla_dump_large_constants=false",
+      "--xla_dump_disable_metadata",
+      "--xla_dump_compact_gte=true",
+
+      "--xla_dump_hlo_as_long_text=false",
+      "--xla_gpu_autotune_level=0",
+      "--platform=transforms",
+      "--stage=hlo",
+      "--format=hlo",
     );
     expect(stdout).toContain("constant({...})");
     expect(stdout).toContain("add(x, t#0)");

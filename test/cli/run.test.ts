@@ -137,7 +137,7 @@ describe("debugging", () => {
     const { status, stdout } = run(...SCAN, "--arg={1, 2, 3, 1}", "--find-nan");
     expect(status).toBe(1);
     expect(stdout).toMatch(
-      /%log.1 .* makes a NaN\n[^]*%sub.3\[1\] = -1\n.*nan-in-scan.py:9 [^]*iteration 2 \(the 3rd\)/,
+      /%log.1 .* makes a NaN\n[^]*%log.1\[1\] = nan\n.*%sub.3\[1\] = -1\n.*nan-in-scan.py:9 [^]*iteration 2 \(the 3rd\)/,
     );
   });
 

@@ -100,7 +100,12 @@ describe("a mutated file is read or refused", () => {
 
   test(".npz", () => {
     const samples = [fixture("named.npz"), fixture("types.npz"), writeNpz([literalOf("f32", [1], [1])])];
-    const read = (bytes) => Array.from(unpack(bytes).values(), (file) => readNpy(file, "s4"));
+    const originals = new Set(samples.flatMap((sample) => Array.from(unpack(sample).values(), (file) => file.join())));
+    const read = (bytes) =>
+      Array.from(unpack(bytes).values(), (file) => {
+        expect(originals.has(file.join())).toBe(true);
+        return readNpy(file, "s4");
+      });
     fc.assert(
       fc.property(mutations(samples), (bytes) => expectReadOrRefused(() => read(bytes))),
       FUZZ,
