@@ -1,7 +1,7 @@
 // Reads what an instruction's metadata says about the program that it came from.
 import type { Instruction } from "./instruction.js";
 import type { Module } from "./module.js";
-import { unescapeString } from "./strings.js";
+import { escapeString, unescapeString } from "./strings.js";
 
 /** A place in the program that a module was compiled from. */
 export interface SourcePosition {
@@ -75,4 +75,12 @@ export function withoutShardingMetadata(sharding: string): string {
     }
   }
   return kept + sharding.slice(from);
+}
+
+/** The instruction's metadata with its file and line spelled out, for a module without the stack-frame tables. */
+export function selfContainedMetadata(module: Module, instr: Instruction): string | undefined {
+  const position = field(instr, "source_file") ? undefined : sourcePositionOf(module, instr);
+  const spelled = position ? `source_file="${escapeString(position.file)}" source_line=${position.line}` : "";
+  const replace = (whole: string, name: string): string => (name === "stack_frame_id" ? spelled : whole);
+  return instr.annotations.metadata?.replace(FIELD, replace).replace(/ \}$/, "}");
 }

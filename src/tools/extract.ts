@@ -3,6 +3,7 @@ import { Computation } from "../ir/computation.js";
 import { copyComputation, copyInstructions } from "../ir/copy.js";
 import { ensure } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { selfContainedMetadata } from "../ir/metadata.js";
 import { calleesFirst, Module } from "../ir/module.js";
 import { findByName } from "./lookup.js";
 
@@ -29,9 +30,12 @@ export function extractModule(module: Module, name: string, { depth }: ExtractOp
     isScheduled,
     replicaCount,
     partitionCount,
-    stackFrames,
     otherFields: new Map([...otherFields].filter(([field]) => field === "frontend_attributes")),
   });
+  // The tables of a large dump would dwarf the extract.
+  for (const graph of stackFrames ? extracted.computations : []) {
+    for (const instr of graph.instructions()) graph.annotate(instr, { metadata: selfContainedMetadata(module, instr) });
+  }
   extracted.source = module.source;
   extracted.settleNames();
   return extracted;

@@ -16,6 +16,9 @@ const labelled: Key = (vertex) => (isParameter(vertex) ? vertex.exact : vertex.l
 const loose: Key = (vertex) => vertex.loose;
 const color: Key = (vertex) => vertex.color;
 const byOpName: Key = (vertex) => mix(vertex.exact, hashText(opNameOf(vertex.instr) ?? ""));
+const byName: Key = ({ instr }) => hashText(instr.name);
+/** A name outlives a pass, but in another dump it may be another instruction's. This tells the two apart. */
+const byOrigin: Key = ({ instr }) => hashText(`${instr.opcode}[${instr.dims.join()}]${instr.annotations.metadata}`);
 const outwardForm: Key = ({ instr }) => mix(hashText(printShape(instr.shape)), instr.operands.length);
 const isFree = (vertex: Vertex): boolean => !vertex.partner;
 const isParameter = (vertex: Vertex): boolean => vertex.instr.opcode === "parameter";
@@ -55,18 +58,24 @@ class Matcher {
   }
 
   run(): void {
-    const sure = [this.#operandsBy(exact), this.#linksBy(exact), this.#operandsBy(loose), this.#linksBy(loose)];
+    const sure = [exact, loose].flatMap((key) => [
+      this.#operandsBy(key, agreesSoFar),
+      this.#linksBy(key),
+      this.#operandsBy(key),
+    ]);
     const phases = [
       () => this.#pairParameters(),
       () => this.#pairUniqueCones(exact),
       () => this.#pairUniqueCones(labelled),
       () => this.#pairUniqueCones(loose),
       () => this.#spread(sure),
-      () => this.#pairInterchangeable(),
+      () => this.#pairInterchangeable(exact),
+      () => this.#pairUnique(this.#freeA, this.#freeB, byName, byOrigin),
       () => this.#spread([...sure, this.#bridge]),
       () => this.#pairUnique(this.#freeA, this.#freeB, byOpName),
       () => this.#spread([...sure, this.#bridge, this.#replaced, this.#linksBy(outwardForm)]),
       () => this.#pairUniqueCones(exact),
+      () => this.#pairInterchangeable(loose),
     ];
     for (const phase of phases) {
       phase();
@@ -79,11 +88,13 @@ class Matcher {
     if (!b || a.partner || b.partner || isParameter(a) !== isParameter(b)) return;
     [a.partner, b.partner] = [b, a];
     a.color = b.color = mix(1, this.#pairs.push([a, b]));
+    a.height = b.height = 0;
   }
 
-  #pairUnique(as: readonly Vertex[], bs: readonly Vertex[], key: Key): void {
+  /** Among many thousands of hashes some agree by chance, so a second one, `check`, must agree too. */
+  #pairUnique(as: readonly Vertex[], bs: readonly Vertex[], key: Key, check = exact): void {
     for (const [xs, ys] of groupsByKey(as, bs, key)) {
-      if (xs.length === 1 && ys.length === 1 && at(xs, 0).loose === at(ys, 0).loose) this.#pair(at(xs, 0), ys[0]);
+      if (xs.length === 1 && ys.length === 1 && check(at(xs, 0)) === check(at(ys, 0))) this.#pair(at(xs, 0), ys[0]);
     }
   }
 
@@ -99,13 +110,14 @@ class Matcher {
       for (const vertex of side) {
         const own = key(vertex) ^ Number(vertex.instr.isRoot);
         vertex.color = vertex.operands.reduce((hash, operand) => mix(hash + 1, operand.color), own);
+        vertex.height = vertex.operands.reduce((height, operand) => Math.max(height, operand.height + 1), 0);
       }
     }
   }
 
   #pairUniqueCones(key: Key): void {
     this.#colorCones(key);
-    this.#pairUnique(this.#freeA, this.#freeB, color);
+    this.#pairUnique(this.#freeA, this.#freeB, color, (vertex) => mix(key(vertex), vertex.height));
   }
 
   /** Shows every pair to every step, never to a later step while an earlier one has work. */
@@ -121,10 +133,10 @@ class Matcher {
     }
   }
 
-  #operandsBy(key: Key): Step {
+  #operandsBy(key: Key, accepts = (_x: Vertex, _y: Vertex): boolean => true): Step {
     return (a, b) => {
       if (a.operands.length === b.operands.length) {
-        a.operands.forEach((x, i) => key(x) === key(at(b.operands, i)) && this.#pair(x, b.operands[i]));
+        forFreeOperands(a, b, (x, y) => key(x) === key(y) && accepts(x, y) && this.#pair(x, y));
       } else {
         for (const [xs, ys] of groupsByKey(a.operands.filter(isFree), b.operands.filter(isFree), key)) {
           xs.forEach((x, i) => this.#pair(x, ys[i]));
@@ -158,8 +170,8 @@ class Matcher {
     });
 
   /** Pairs duplicates that the root does not reach. Where inputs and users do not tell them apart, any choice will do. */
-  #pairInterchangeable(): void {
-    this.#colorCones(exact);
+  #pairInterchangeable(key: Key): void {
+    this.#colorCones(key);
     for (let round = 0; round < 2; round++) {
       for (const side of [this.#freeA, this.#freeB]) refineColors(side);
       this.#colorCones(color);
@@ -187,6 +199,13 @@ class Matcher {
     }
   }
 }
+
+/** Whether no operand of either is already paired with something else. */
+const agreesSoFar = (x: Vertex, y: Vertex): boolean =>
+  x.operands.slice(0, LOOKAHEAD).every((operand, i) => {
+    const other = y.operands[i];
+    return operand.partner ? operand.partner === other : !other?.partner;
+  });
 
 const hasFreeEnd = (link: Link): boolean => isFree(link.vertex);
 

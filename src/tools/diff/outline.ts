@@ -1,4 +1,4 @@
-// A module's graphs without their names: what the matcher works on.
+// A module's graphs in the form that the matcher works on.
 import { hashText, mix } from "../../analysis/equivalence.js";
 import type { Computation } from "../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
@@ -31,8 +31,9 @@ export interface Vertex {
   readonly loose: number;
   readonly operands: readonly Vertex[];
   readonly links: Link[];
-  /** The matcher's scratch space. */
+  /** The matcher's scratch space: a hash of the vertex's surroundings, and how far up they reach. */
   color: number;
+  height: number;
   partner: Vertex | undefined;
 }
 
@@ -85,6 +86,7 @@ function outline(
       operands,
       links: [],
       color: operands.reduce((cone, operand) => mix(cone + 1, operand.color), hash),
+      height: 0,
       partner: undefined,
     };
     operands.forEach((operand, role) => operand.links.push({ vertex, role }));

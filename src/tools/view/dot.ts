@@ -40,7 +40,7 @@ const fillByOpcode = new Map(
 );
 
 const LABEL_WIDTH = 36;
-const MAX_DETAILS = 3;
+const MAX_DETAILS = 4;
 
 /** Graphviz reads entities and backslash escapes, in quoted strings and in HTML labels alike. */
 const escape = (text: string, width: number): string =>
@@ -57,11 +57,11 @@ function detailsOf(instr: Instruction): string[] {
     return literal && isArray(instr.shape) && elementCount(instr.shape) <= 10 ? [printValues(literal)] : [];
   }
   const [callee] = instr.callees;
-  return printAttributes(instr)
+  const details = printAttributes(instr)
     .split(/, (?=\w+=)/)
     .filter((attribute) => attribute !== "" && !attribute.endsWith("={}"))
-    .map((text) => (callee && isOneOperation(callee) && text.startsWith("to_apply=") ? callee.root.opcode : text))
-    .slice(0, MAX_DETAILS);
+    .map((text) => (callee && isOneOperation(callee) && text.startsWith("to_apply=") ? callee.root.opcode : text));
+  return details.length > MAX_DETAILS ? [...details.slice(0, MAX_DETAILS - 1), "…"] : details;
 }
 
 function hiddenNeighbours(instr: Instruction, isShown: (other: Instruction) => boolean): string {

@@ -5,7 +5,7 @@ import { breadcrumbs, details } from "./details.js";
 import { button, checkbox, div, element } from "./dom.js";
 import { GraphPane } from "./graph-pane.js";
 import { currentRoute, go, slide } from "./route.js";
-import { foldUnchanged, isChange, type Row } from "./rows.js";
+import { foldUnchanged, isChange, isDefinition, type Row } from "./rows.js";
 import { Search } from "./search.js";
 import { statsPane } from "./stats-pane.js";
 import { Steps } from "./steps.js";
@@ -86,8 +86,8 @@ export class App {
     const { step, name } = currentRoute() ?? { step: 0, name: this.data.selected };
     if (step !== this.#loaded.version.step && this.data.steps[step]) this.#loaded = this.#load(step);
     const { version, rows } = this.#loaded;
-    const isDefinition = (row: Row): boolean => row.name !== undefined && row.mark !== "removed";
-    const firstChange = rows.findIndex((row) => row.name !== undefined && isChange(row));
+    const isNew = (row: Row): boolean => isDefinition(row) && isChange(row);
+    const firstChange = rows.findIndex(rows.some(isNew) ? isNew : isChange);
     const fallback = firstChange < 0 ? this.#selected.name : rows.slice(firstChange).find(isDefinition)?.name;
     const named = version.instructions.get(name);
     this.#selected = named ?? version.instructions.get(fallback ?? "") ?? version.module.entry.root;
@@ -130,7 +130,8 @@ export class App {
   #point(row: Row | undefined): void {
     this.#cursor = row ?? this.#cursor;
     this.#drawText();
-    if (row?.name && row.mark !== "removed") slide(this.#loaded.version.routeTo({ name: row.name }));
+    if (row?.name && (row.mark !== "removed" || row.counterpart))
+      slide(this.#loaded.version.routeTo({ name: row.name }));
   }
 
   #stepBy(direction: 1 | -1): void {
@@ -156,14 +157,13 @@ export class App {
     if (event.target === this.#search.input || event.ctrlKey || event.metaKey || event.altKey) return;
     const { version } = this.#loaded;
     const visit = (instr: Instruction | undefined): void => instr && go(version.routeTo(instr));
-    const isInstruction = (row: Row): boolean => row.name !== undefined;
     const action = new Map<string, () => void>([
       ["/", () => this.#search.input.select()],
       ["[", () => this.#stepBy(-1)],
       ["]", () => this.#stepBy(1)],
       ["n", () => this.#nextChange()],
-      ["ArrowDown", () => this.#seek(1, isInstruction)],
-      ["ArrowUp", () => this.#seek(-1, isInstruction)],
+      ["ArrowDown", () => this.#seek(1, isDefinition)],
+      ["ArrowUp", () => this.#seek(-1, isDefinition)],
       ["i", () => visit(this.#selected.callees.at(-1)?.root)],
       ["o", () => visit(this.#selected.parent.callers()[0])],
     ]).get(event.key);

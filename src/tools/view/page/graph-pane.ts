@@ -37,7 +37,7 @@ export class GraphPane {
       button("+", "Show more", deepen(1)),
       button("Fit", "Fit the graph in the pane", () => this.#frame(0)),
     ];
-    this.element = div("graph", this.#canvas, div("controls", this.#note, ...controls));
+    this.element = div("graph", this.#canvas, div("controls", ...controls, this.#note));
     this.#canvas.onpointerdown = () => (this.#dragged = 0);
     this.#canvas.onpointermove = ({ buttons, movementX, movementY }) => {
       if (buttons !== 1) return;
@@ -75,7 +75,7 @@ export class GraphPane {
     });
     this.#sheet.replaceChildren(svg);
     this.#depthLabel.textContent = `depth ${this.depth}`;
-    this.#note.textContent = isWhole ? "" : `the nearest ${instructions.length}`;
+    this.#note.textContent = isWhole ? "" : `showing the nearest ${instructions.length}`;
     this.#frame(SCALES.least);
   }
 

@@ -45,7 +45,9 @@ function nameNode(token: string, row: Row, preceding: string, { version, selecte
   return node;
 }
 
-export function highlight(row: Row, how: Highlighting): Child[] {
+export function highlight(row: Row, asked: Highlighting): Child[] {
+  const hidesChange = row.counterpart && visibleText(row.counterpart, asked) === visibleText(row.text, asked);
+  const how = hidesChange ? { ...asked, showsMetadata: true } : asked;
   const text = visibleText(row.text, how);
   const unchanged = row.counterpart === undefined ? undefined : new Set(visibleText(row.counterpart, how).match(TOKEN));
   const nodes: Child[] = [];
@@ -64,12 +66,16 @@ export function highlight(row: Row, how: Highlighting): Child[] {
     node.classList.toggle("found", isFound);
     nodes.push(node);
   }
-  const origin = how.showsMetadata ? "" : originOf(row, how.version);
+  const [opName, source] = how.showsMetadata ? [] : originOf(row, how.version);
+  const origin = source?.slice(source.lastIndexOf("/") + 1) ?? opName;
   return [...nodes, origin && span("origin", origin.slice(0, MAX_LINE))];
 }
 
-/** What the metadata says, in brief. */
-export function originOf({ name, mark }: Row, { module, instructions }: Version): string {
-  const instr = name === undefined || mark === "removed" ? undefined : instructions.get(name);
-  return instr ? [opNameOf(instr), describeSource(module, instr)].filter(Boolean).join("  ") : "";
+/** What the metadata says of the row's instruction. */
+export function originOf(
+  { name, mark }: Row,
+  version: Version,
+): [opName?: string | undefined, source?: string | undefined] {
+  const instr = name === undefined || mark === "removed" ? undefined : version.instructions.get(name);
+  return instr ? [opNameOf(instr), describeSource(version.module, instr)] : [];
 }

@@ -13,19 +13,23 @@ const INSTRUCTION = /^ +(?:ROOT )?%([\w.-]+) = /;
 const COMPUTATION = /^(?:ENTRY )?%([\w.-]+) \(/;
 const CONTEXT_ROWS = 2;
 
-export const startsComputation = ({ text }: Row): boolean => COMPUTATION.test(text);
+const startsComputation = ({ text }: Row): boolean => COMPUTATION.test(text);
+export const isDefinition = ({ name, mark }: Row): boolean => name !== undefined && mark !== "removed";
 export const isChange = ({ mark }: Row): boolean => mark === "added" || mark === "removed";
 
 /** Each line under a key that it keeps from pass to pass. The stack-frame tables are left out. */
 function keyedRows(lines: readonly string[]): Map<string, Row> {
   const rows = new Map<string, Row>();
   let computation: string | undefined;
+  let key = "";
   for (const [i, text] of lines.entries()) {
     const name = INSTRUCTION.exec(text)?.[1];
     const opened = COMPUTATION.exec(text)?.[1];
     computation = opened ?? computation;
     if (computation === undefined && i > 1) continue;
-    const key = name ?? (computation === undefined ? `#${i}` : `${opened ? "{" : text.charAt(0)} ${computation}`);
+    const closes = text.startsWith("}") && !rows.has(`}${computation}`);
+    // A blank line, or one more line of a backend config, is known by the line above it.
+    key = name ? `${computation} ${name}` : opened ? `{${opened}` : closes ? `}${computation}` : `${key}+`;
     rows.set(key, { text, name, mark: "same" });
   }
   return rows;

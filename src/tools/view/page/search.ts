@@ -51,7 +51,7 @@ export class Search {
     const [scope, { query }] = [this.#scope, this];
     if (!scope || query === "") return [];
     const texts = (scope.texts ??= scope.rows.map((row) =>
-      `${row.text} ${originOf(row, scope.version)}`.toLowerCase(),
+      `${row.text} ${originOf(row, scope.version).join(" ")}`.toLowerCase(),
     ));
     return scope.rows.filter((_, i) => texts[i]?.includes(query));
   }
