@@ -3,7 +3,6 @@ import { Computation } from "../ir/computation.js";
 import { copyComputation, copyInstructions } from "../ir/copy.js";
 import { ensure } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
-import { selfContainedMetadata } from "../ir/metadata.js";
 import { calleesFirst, Module } from "../ir/module.js";
 import { findByName } from "./lookup.js";
 
@@ -30,23 +29,22 @@ export function extractModule(module: Module, name: string, { depth }: ExtractOp
     isScheduled,
     replicaCount,
     partitionCount,
+    stackFrames,
     otherFields: new Map([...otherFields].filter(([field]) => field === "frontend_attributes")),
   });
-  // The tables of a large dump would dwarf the extract.
-  for (const graph of stackFrames ? extracted.computations : []) {
-    for (const instr of graph.instructions()) graph.annotate(instr, { metadata: selfContainedMetadata(module, instr) });
-  }
   extracted.source = module.source;
   extracted.settleNames();
   return extracted;
 }
 
-/** Copies all that `instructions` call, and returns what stands for each callee. */
+/** Copies all that `instructions` call, and returns what stands for each callee. Their thread becomes the main one. */
 function copyCallees(instructions: readonly Instruction[]): (original: Computation) => Computation {
   const copies = new Map<Computation, Computation>();
   const callee = (original: Computation): Computation => copies.get(original) ?? original;
   for (const original of calleesFirst(instructions.flatMap((instr) => instr.callees))) {
-    copies.set(original, copyComputation(original, { callee }));
+    const copy = copyComputation(original, { callee });
+    if (copy.executionThread === instructions[0]?.parent.executionThread) copy.executionThread = "main";
+    copies.set(original, copy);
   }
   return callee;
 }
@@ -69,12 +67,17 @@ function copyCone(target: Instruction, depth: number): Computation {
   const graph = new Computation("main");
   const standIns = makeInputs(graph, inputs);
   const substitute = (original: Instruction): Instruction | undefined => standIns.get(original);
-  graph.setRoot(copyInstructions(body, graph, { substitute, callee: copyCallees(body) })(root));
+  const result = copyInstructions(body, graph, { substitute, callee: copyCallees(body) })(root);
+  // A transfer that ends in another computation must be handed on in a tuple.
+  graph.setRoot(result.opcode === "send" || result.opcode === "recv" ? graph.emit("tuple", [result]) : result);
   return graph;
 }
 
 const isAsyncLink = (operand: Instruction, user: Instruction): boolean =>
-  operand.hasTrait("async") && continuesAsync(user);
+  continuesAsync(user) && (operand.hasTrait("async") || operand.opcode === "get-tuple-element");
+
+const continuationOf = (instr: Instruction): Instruction | undefined =>
+  instr.hasTrait("async") ? instr.users().find(continuesAsync) : undefined;
 
 const hasNoValue = (instr: Instruction): boolean =>
   instr.opcode === "parameter" || (instr.opcode === "constant" && !instr.attrs.literal);
@@ -88,7 +91,7 @@ function isFixed(instr: Instruction): boolean {
 /** The instructions within `depth` operands of `target`. An async operation is kept whole, from start to done. */
 function selectCone(target: Instruction, depth: number): { kept: Set<Instruction>; root: Instruction } {
   let root = target;
-  for (let next: Instruction | undefined = target; next; next = root.users().find((user) => isAsyncLink(root, user))) {
+  for (let next: Instruction | undefined = target; next; next = continuationOf(root)) {
     root = next;
   }
   const kept = new Set<Instruction>();
@@ -98,6 +101,8 @@ function selectCone(target: Instruction, depth: number): { kept: Set<Instruction
     for (const instr of level) {
       if (kept.has(instr) || hasNoValue(instr) || (distance > depth && !isFixed(instr))) continue;
       kept.add(instr);
+      const continuation = continuationOf(instr);
+      if (continuation) level.push(continuation);
       for (const operand of operandsOf(instr)) (isAsyncLink(operand, instr) ? level : beyond).push(operand);
     }
     level = beyond;
@@ -105,7 +110,8 @@ function selectCone(target: Instruction, depth: number): { kept: Set<Instruction
   // One element of a loop's state should not bring the whole state along as an argument.
   const cone = new Set(kept);
   for (const instr of cone) {
-    if (instr.opcode === "get-tuple-element" && instr !== target && !cone.has(instr.operands[0])) kept.delete(instr);
+    if (instr.opcode !== "get-tuple-element" || instr === target || cone.has(instr.operands[0])) continue;
+    if (!instr.users().some(continuesAsync)) kept.delete(instr);
   }
   return { kept, root };
 }

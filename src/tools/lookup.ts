@@ -15,7 +15,9 @@ export function findByName(module: Module, written: string): Instruction | Compu
   const names = all.map((item) => item.name);
   // Dumps number every name, and the number is what people leave off.
   const numbered = names.findLast((other) => other.startsWith(`${name}.`));
-  const hint = numbered ? `; did you mean "${numbered}"?` : suggestion(name, names);
+  // Of names that are equally near, the first wins, and two swapped letters leave the length alone.
+  const candidates = [...names.filter((other) => other.length === name.length), ...names];
+  const hint = numbered ? `; did you mean "${numbered}"?` : suggestion(name, candidates);
   return fail(`no instruction or computation is named "${name}"${hint}`);
 }
 

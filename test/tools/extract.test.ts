@@ -1,5 +1,13 @@
 import { describe, expect, it } from "vitest";
-import { extractModule, parseModule, printModule, verifyModule } from "../../src/index.js";
+import {
+  evaluate,
+  extractModule,
+  literalOf,
+  parseModule,
+  printModule,
+  valuesOf,
+  verifyModule,
+} from "../../src/index.js";
 
 const LOOP = `HloModule m, input_output_alias={ {}: (0, {}) }, replica_count=2
 sum {
@@ -89,6 +97,30 @@ describe("extractModule", () => {
       expect(outline(extract(text, name, 0))).toEqual(["c:parameter", "done:copy-done", "start:copy-start"]);
     }
     expect(outline(extract(text, "second", 0))).toEqual(["done:parameter", "first:after-all", "second:outfeed"]);
+  });
+
+  it("moves what ran on another thread to the main one", () => {
+    const text = `inner {
+      p = f32[] parameter(0)
+      ROOT n = f32[] negate(p)
+    }, execution_thread="host"
+    outer {
+      q = f32[] parameter(0)
+      ROOT c = f32[] call(q), to_apply=inner
+    }, execution_thread="host"
+    ENTRY main {
+      ROOT x = f32[] parameter(0)
+    }`;
+    for (const name of ["c", "outer"]) {
+      expect(extract(text, name).computations.map((graph) => graph.executionThread)).toEqual(["main", "main"]);
+    }
+  });
+
+  it("computes what the original did there", () => {
+    const [x, y] = [literalOf("f32", [4], [1, 2, 3, 4]), literalOf("f32", [4], [0, 0, 0, 0])];
+    const text = LOOP.replace(", replica_count=2", "");
+    expect(valuesOf(evaluate(extract(text, "shifted.7"), [x, y]))).toEqual([3, 4, 5, 6]);
+    expect(valuesOf(evaluate(extract(text, "total", 0), [x]))).toEqual([12]);
   });
 
   it("suggests a name", () => {

@@ -5,7 +5,7 @@ import { byteWidth } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, range } from "../../ir/lists.js";
 import { bytesOf, sameLiteral, type Literal } from "../../ir/literal.js";
-import { describeSource, opNameOf } from "../../ir/metadata.js";
+import { describeSource, opNameOf, withoutShardingMetadata } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 import { printAttributeValue } from "../../ir/print/attributes.js";
 import { printElement, printValues } from "../../ir/print/literal.js";
@@ -51,7 +51,7 @@ export function instructionFields(instr: Instruction): Fields {
     }
   }
   const { sharding, frontend_attributes, backend_config } = instr.annotations;
-  if (sharding) fields.push(["sharding", sharding]);
+  if (sharding) fields.push(["sharding", withoutShardingMetadata(sharding)]);
   if (frontend_attributes) fields.push(["frontend_attributes", frontend_attributes]);
   if (backend_config) fields.push(["backend_config", backend_config]);
   return fields;

@@ -19,6 +19,8 @@ const byOpName: Key = (vertex) => mix(vertex.exact, hashText(opNameOf(vertex.ins
 const byName: Key = ({ instr }) => hashText(instr.name);
 /** A name outlives a pass, but in another dump it may be another instruction's. This tells the two apart. */
 const byOrigin: Key = ({ instr }) => hashText(`${instr.opcode}[${instr.dims.join()}]${instr.annotations.metadata}`);
+const inputsAlone: Key = ({ operands, exact: own }) =>
+  operands.length === 0 ? own : operands.slice(0, LOOKAHEAD).reduce((hash, operand) => mix(hash + 1, operand.exact), 0);
 const outwardForm: Key = ({ instr }) => mix(hashText(printShape(instr.shape)), instr.operands.length);
 const isFree = (vertex: Vertex): boolean => !vertex.partner;
 const isParameter = (vertex: Vertex): boolean => vertex.instr.opcode === "parameter";
@@ -63,6 +65,7 @@ class Matcher {
       this.#linksBy(key),
       this.#operandsBy(key),
     ]);
+    const likely = [...sure, this.#operandsBy(inputsAlone, agreesSoFar), this.#bridge];
     const phases = [
       () => this.#pairParameters(),
       () => this.#pairUniqueCones(exact),
@@ -71,9 +74,9 @@ class Matcher {
       () => this.#spread(sure),
       () => this.#pairInterchangeable(exact),
       () => this.#pairUnique(this.#freeA, this.#freeB, byName, byOrigin),
-      () => this.#spread([...sure, this.#bridge]),
+      () => this.#spread(likely),
       () => this.#pairUnique(this.#freeA, this.#freeB, byOpName),
-      () => this.#spread([...sure, this.#bridge, this.#replaced, this.#linksBy(outwardForm)]),
+      () => this.#spread([...likely, this.#replaced, this.#linksBy(outwardForm)]),
       () => this.#pairUniqueCones(exact),
       () => this.#pairInterchangeable(loose),
     ];

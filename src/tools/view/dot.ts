@@ -91,12 +91,8 @@ function nodeAttributes(module: Module, instr: Instruction, hidden: string, isSe
   ].join(", ");
 }
 
-/** A tooltip is unescaped twice: as it is read, and as it is written. */
-const escapeTooltip = (text: string): string =>
-  escape(
-    clip(text, 300).replace(/[&\\]/g, (char) => (char === "&" ? "&amp;" : "\\\\")),
-    Infinity,
-  );
+/** Graphviz reads a tooltip's backslashes twice. */
+const escapeTooltip = (text: string): string => escape(clip(text, 300).replaceAll("\\", "\\\\"), Infinity);
 
 function edgesInto(instr: Instruction, ids: ReadonlyMap<Instruction, string>): string[] {
   const edge = (from: Instruction, attributes: string): string[] =>

@@ -1,6 +1,7 @@
 // One self-contained page. Its script reads the module's text with the library's own parser.
 import { script, style } from "hlo-opt:page";
 import { cloneModule } from "../../ir/copy.js";
+import { selfContainedMetadata } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
 import { runPasses } from "../../passes/registry.js";
@@ -12,10 +13,21 @@ import { encodeDelta, type PageData, type Step } from "./page-data.js";
 
 const linesOf = (module: Module): string[] => printModule(module, { largeConstants: false }).trimEnd().split("\n");
 
+/** Printing renumbers stack frames, which would make lines differ that no pass has touched. */
+function copyWithoutStackFrames(original: Module): Module {
+  const copy = cloneModule(original);
+  for (const graph of copy.header.stackFrames ? copy.computations : []) {
+    for (const instr of graph.instructions()) graph.annotate(instr, { metadata: selfContainedMetadata(copy, instr) });
+  }
+  copy.setHeader({ stackFrames: undefined });
+  return copy;
+}
+
 function recordSteps(original: Module, options: ViewOptions): Step[] {
-  let lines = linesOf(original);
-  const steps: Step[] = [{ title: "input", delta: lines, instructions: original.instructionCount }];
-  if (options.passes === undefined) return steps;
+  const { passes, instruments = [] } = options;
+  const input = passes === undefined ? original : copyWithoutStackFrames(original);
+  let lines = linesOf(input);
+  const steps: Step[] = [{ title: "input", delta: lines, instructions: input.instructionCount }];
   const record: Instrument = ({ name: title }, module, run) => {
     const { version } = module;
     run();
@@ -25,10 +37,7 @@ function recordSteps(original: Module, options: ViewOptions): Step[] {
     lines = linesOf(module);
     steps.push({ title, delta: encodeDelta(before, lines), instructions });
   };
-  runPasses(cloneModule(original), options.passes, {
-    ...options,
-    instruments: [record, ...(options.instruments ?? [])],
-  });
+  runPasses(input, passes ?? [], { ...options, instruments: [record, ...instruments] });
   return steps;
 }
 

@@ -1,0 +1,101 @@
+import { expect, it } from "vitest";
+import { peakMemory } from "../../src/analysis/liveness.js";
+import { parseModule, verifyModule } from "../../src/index.js";
+
+function peakOf(text) {
+  const module = parseModule(text);
+  verifyModule(module);
+  const { bytes, instr, buffers } = peakMemory(module);
+  return { bytes, at: instr.name, live: buffers.map((buffer) => buffer.instr.name + buffer.path.join()).sort() };
+}
+
+it("frees a buffer after its last use, and keeps parameters and constants", () => {
+  const text = `ENTRY main {
+    x = u8[10] parameter(0)
+    wide = u8[10,10] broadcast(x), dimensions={0}
+    flipped = u8[10,10] not(wide)
+    row = u8[1,10] slice(flipped), slice={[0:1], [0:10]}
+    c = u8[] constant(1)
+    ROOT padded = u8[15,10] pad(row, c), padding=0_14x0_0
+  }`;
+  expect(peakOf(text)).toEqual({ bytes: 211, at: "flipped", live: ["c", "flipped", "wide", "x"] });
+});
+
+it("sees through tuples and bitcasts, element by element", () => {
+  const text = `HloModule m, is_scheduled=true
+  ENTRY main {
+    x = u8[] parameter(0)
+    kept = u8[10] broadcast(x), dimensions={}
+    dropped = u8[20] broadcast(x), dimensions={}
+    both = (u8[10], u8[20]) tuple(kept, dropped)
+    first = u8[10] get-tuple-element(both), index=0
+    view = u8[2,5] bitcast(first)
+    ROOT big = u8[2,5,10] broadcast(view), dimensions={0,1}
+  }`;
+  expect(peakOf(text)).toEqual({ bytes: 111, at: "big", live: ["big", "kept", "x"] });
+});
+
+it("follows the schedule", () => {
+  const lines = {
+    a: "a = u8[100] broadcast(x), dimensions={}",
+    b: "b = u8[100] broadcast(x), dimensions={}",
+    s: "s = u8[1] slice(a), slice={[0:1]}",
+    t: "t = u8[1] slice(b), slice={[0:1]}",
+  };
+  const scheduled = (order) => `HloModule m, is_scheduled=true
+  ENTRY main {
+    x = u8[] parameter(0)
+    ${order.map((name) => lines[name]).join("\n")}
+    ROOT r = u8[1] add(s, t)
+  }`;
+  expect(peakOf(scheduled(["a", "b", "s", "t"])).bytes).toBe(202);
+  expect(peakOf(scheduled(["a", "s", "b", "t"])).bytes).toBe(103);
+});
+
+const CALLEE = `inner {
+  p = u8[10] parameter(0)
+  wide = u8[10,10] broadcast(p), dimensions={0}
+  ROOT row = u8[1,10] slice(wide), slice={[0:1], [0:10]}
+}`;
+const calling = (site) =>
+  `${CALLEE}\nENTRY main {\nx = u8[10] parameter(0)\ny = u8[10] not(x)\nROOT r = u8[1,10] ${site}\n}`;
+
+it("counts what a call needs inside, but not what a fusion does", () => {
+  expect(peakOf(calling("call(y), to_apply=inner"))).toEqual({
+    bytes: 130,
+    at: "row",
+    live: ["row", "wide", "x", "y"],
+  });
+  expect(peakOf(calling("fusion(y), kind=kLoop, calls=inner"))).toEqual({ bytes: 30, at: "r", live: ["r", "x", "y"] });
+});
+
+it("holds a loop's invariants, and what it updates in place, once", () => {
+  const text = `body {
+    state = (s32[], u8[1000], u8[100]) parameter(0)
+    i = s32[] get-tuple-element(state), index=0
+    stack = u8[1000] get-tuple-element(state), index=1
+    row = u8[100] get-tuple-element(state), index=2
+    written = u8[1000] dynamic-update-slice(stack, row, i)
+    ROOT next = (s32[], u8[1000], u8[100]) tuple(i, written, row)
+  }
+  condition {
+    unused = (s32[], u8[1000], u8[100]) parameter(0)
+    ROOT no = pred[] constant(false)
+  }
+  ENTRY main {
+    start = s32[] parameter(0)
+    x = u8[100] parameter(1)
+    empty = u8[1000] iota(), iota_dimension=0
+    first = (s32[], u8[1000], u8[100]) tuple(start, empty, x)
+    ROOT loop = (s32[], u8[1000], u8[100]) while(first), condition=condition, body=body
+  }`;
+  expect(peakOf(text).bytes).toBe(1105);
+  // An argument is the caller's, so the loop needs a copy to write to.
+  expect(peakOf(text.replace("iota(), iota_dimension=0", "parameter(2)")).bytes).toBe(2105);
+});
+
+it("writes an aliased output over its parameter", () => {
+  const text = "ENTRY main {\nx = u8[10] parameter(0)\nROOT y = u8[10] not(x)\n}";
+  expect(peakOf(text).bytes).toBe(20);
+  expect(peakOf(`HloModule m, input_output_alias={ {}: (0, {}, may-alias) }\n${text}`).bytes).toBe(10);
+});

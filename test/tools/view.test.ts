@@ -1,0 +1,74 @@
+import { describe, expect, it } from "vitest";
+import { parseModule, printModule, viewModule } from "../../src/index.js";
+import { range } from "../../src/ir/lists.js";
+import { applyDelta, encodeDelta } from "../../src/tools/view/page-data.js";
+import { buildRows, foldUnchanged } from "../../src/tools/view/page/rows.js";
+import { chain, SAMPLE } from "./view-samples.js";
+
+const drawn = (dot) => [...dot.matchAll(/tooltip="%([\w.]+)/g)].map(([, name]) => name).sort();
+const dotOf = (text, options = {}) => viewModule(parseModule(text), { format: "dot", ...options });
+
+describe("drawings", () => {
+  it("hold the whole module, with a frame for each computation and control edges dashed", async () => {
+    const dot = await dotOf(SAMPLE);
+    expect(drawn(dot)).toEqual(["first", "inside", "joined", "ordered", "out", "p", "second", "x"]);
+    expect(dot.match(/subgraph cluster/g)).toHaveLength(2);
+    expect(dot.match(/style=dashed/g)).toHaveLength(1);
+  });
+
+  it("hold a neighbourhood, and say what lies beyond it", async () => {
+    const dot = await dotOf(chain(20), { around: "v10", depth: 1 });
+    expect(drawn(dot)).toEqual(["v10", "v11", "v9"]);
+    expect(dot).toMatch(/\+1 input.*\n.*\+1 user/);
+    await expect(dotOf(SAMPLE, { around: "secnod" })).rejects.toThrow('did you mean "second"?');
+  });
+
+  it("show the result of passes, and leave the module alone", async () => {
+    const module = parseModule(chain(2).replace("}", "dead = f32[4] abs(v0)\nROOT r = f32[4] abs(v2)\n}"));
+    const text = printModule(module);
+    expect(drawn(await viewModule(module, { format: "dot", passes: "dce" }))).toEqual(["r", "v0", "v1", "v2"]);
+    expect(printModule(module)).toBe(text);
+  });
+
+  it("in SVG keep markup as text", async () => {
+    const svg = await viewModule(parseModule(SAMPLE), { format: "svg" });
+    expect(svg).toContain("&lt;/script&gt;&lt;img");
+    expect(svg).not.toMatch(/<(script|img|b)\b|&x;/);
+    expect(svg).toContain("stroke-dasharray");
+  });
+
+  it("in SVG stop at a size that Graphviz can place, with a warning", async () => {
+    const warnings = [];
+    const svg = await viewModule(parseModule(chain(1000)), { format: "svg", onWarning: (text) => warnings.push(text) });
+    expect(svg.match(/class="node"/g)).toHaveLength(300);
+    expect(warnings).toEqual([expect.stringContaining("the 300 instructions nearest to %v1000")]);
+  });
+});
+
+describe("the steps of a page", () => {
+  const body = (names) => ["HloModule m", "", "ENTRY %main () -> f32[] {", ...names.map((name) => `  %${name}`), "}"];
+
+  it("are stored as what changed", () => {
+    const before = range(1000).map(String);
+    const after = before.toSpliced(500, 1, "new");
+    expect(encodeDelta(before, after)).toEqual([[0, 500], "new", [501, 499]]);
+    expect(applyDelta(before, encodeDelta(before, after.toReversed()))).toEqual(after.toReversed());
+  });
+
+  it("show removed, added and changed lines in place", () => {
+    const rows = buildRows(body(["a = 1", "n = 2", "c = 4"]), body(["a = 1", "b = 2", "c = 3"]));
+    expect(rows.slice(3, -1).map(({ mark, text }) => mark + text)).toEqual([
+      "same  %a = 1",
+      "removed  %b = 2",
+      "added  %n = 2",
+      "removed  %c = 3",
+      "added  %c = 4",
+    ]);
+  });
+
+  it("fold what did not change", () => {
+    const before = range(100).map((i) => `v${i} = 0`);
+    const folded = foldUnchanged(buildRows(body(before.with(50, "v50 = 1")), body(before)), undefined);
+    expect(folded.map(({ name, mark }) => name ?? mark).join(" ")).toBe("gap same gap v48 v49 v50 v50 v51 v52 gap");
+  });
+});
