@@ -1,0 +1,63 @@
+// Loops whose elements are often equal, constant, swapped, invariant or unread, which random modules seldom are.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { checkPasses, parseModule, verifyModule } from "../../../src/index.js";
+
+const WIDTH = 5;
+const STATE = `(${Array(WIDTH + 1).fill("s32[]")})`;
+const indices = Array.from({ length: WIDTH }, (_, i) => i + 1);
+const reads = (tuple) => [0, ...indices].map((i) => `e${i} = get-tuple-element(${tuple}), index=${i}`).join("\n");
+const CONSTANTS = "zero = s32[] constant(0)  one = s32[] constant(1)";
+
+// `#` stands for the element's own index.
+const value = fc.constantFrom("e#", "e#", "e#", "e0", "e1", "e2", "e3", "zero", "one");
+const perElement = (item) => fc.array(item, { minLength: WIDTH, maxLength: WIDTH });
+const loops = fc.record({
+  trips: fc.nat(3),
+  starts: perElement(fc.constantFrom("p", "p", "q", "zero", "one")),
+  updates: perElement(fc.tuple(fc.constantFrom("keep", "keep", "add", "subtract"), value, value)),
+  sent: fc.option(fc.constantFrom(...indices)),
+  results: fc.option(fc.subarray(indices, { minLength: 1 })),
+  isShared: fc.boolean(),
+});
+
+function moduleOf({ trips, starts, updates, sent, results, isShared }) {
+  const own = (text, i) => text.replaceAll("#", i + 1);
+  const work = updates.map(([op, x, y], i) => (op === "keep" ? "" : own(`n# = ${op}(${x}, ${y})`, i)));
+  const nexts = updates.map(([op, x], i) => own(op === "keep" ? x : "n#", i));
+  const loop = (init) => `${STATE} while(${init}), condition=condition, body=body`;
+  return parseModule(`
+    condition {
+      state = ${STATE} parameter(0)  ${reads("state")}
+      limit = s32[] constant(${trips})
+      ROOT more = compare(e0, limit), direction=LT
+    }
+    body {
+      state = ${STATE} parameter(0)  ${reads("state")}  ${CONSTANTS}
+      n0 = add(e0, one)  ${work.join("\n")}
+      ${sent ? `t = token[] after-all()  sent = token[] outfeed(e${sent}, t)` : ""}
+      ROOT result = tuple(n0, ${nexts})
+    }
+    ENTRY main {
+      p = s32[] parameter(0)  q = s32[] parameter(1)  ${CONSTANTS}
+      init = tuple(zero, ${starts})
+      loop = ${loop("init")}  ${reads("loop")}
+      other = ${isShared && !sent ? loop("init") : "copy(p)"}
+      ROOT r = tuple(other, ${results ? results.map((i) => `e${i}`) : "loop"})
+    }`);
+}
+
+test.each([
+  "simplify-while-loops",
+  "while-loop-invariant-code-motion",
+  "fixpoint(while-loop-constant-sinking,simplify-while-loops,computation-deduplicator)",
+])("%s keeps what random loops compute and send", { timeout: 0 }, (passes) => {
+  const holds = (loop) => {
+    const module = moduleOf(loop);
+    expect(checkPasses(module, passes).filter(({ status }) => status === "failed" || status === "unchecked")).toEqual(
+      [],
+    );
+    verifyModule(module);
+  };
+  fc.assert(fc.property(loops, holds), { seed: 1, numRuns: Number(process.env.PROPERTY_RUNS ?? 60) });
+});
