@@ -2,6 +2,7 @@ import { cloneModule } from "../ir/copy.js";
 import { ensure, fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
+import { verifyModule } from "../ir/verify/index.js";
 import type { CompileOptions, Executable } from "./executable.js";
 import { lower } from "./graph/lower.js";
 import { MARGIN, assignAddresses, assignGuardedAddresses } from "./plan/addresses.js";
@@ -28,6 +29,8 @@ export async function compile(original: Module, options: CompileOptions = {}): P
     wanted === undefined || (Number.isInteger(wanted) && wanted >= 1 && wanted <= MOST_THREADS),
     () => `threads must be a whole number from 1 to ${MOST_THREADS}, not ${wanted}`,
   );
+  // Kernels trust the shapes: they check no index at run time.
+  verifyModule(original);
   // The interpreter reads instructions at run time, by when the caller may have changed theirs.
   const module = cloneModule(original);
   if (!hasStaticShapes(module)) return interpreted(module, options);

@@ -3,7 +3,7 @@ import { compile } from "../../src/engine/index.js";
 import { assignGuardedAddresses } from "../../src/engine/plan/addresses.js";
 import { Place } from "../../src/engine/plan/buffers.js";
 import { Heap } from "../../src/engine/program/heap.js";
-import { HloError, literalOf, printModule, runPasses, valuesOf } from "../../src/index.js";
+import { HloError, literalOf, parseModule, printModule, runPasses, valuesOf } from "../../src/index.js";
 import { evaluate, randomArguments } from "../../src/interp/index.js";
 import { expectAgreement, expectSame, kernelsIn, parsed, run } from "./harness.js";
 
@@ -64,6 +64,11 @@ describe("arguments and results", () => {
     executable.dispose();
     expect(() => bound.run()).toThrow("disposed");
     await expect(compile(parsed(DOUBLE), { threads: 0 })).rejects.toThrow("threads must be a whole number");
+  });
+
+  test("an ill-shaped module is refused at its line", async () => {
+    const module = parseModule("ENTRY main { x = f32[3] parameter(0)\nROOT y = f32[2,4] reshape(x) }");
+    await expect(compile(module)).rejects.toMatchObject({ name: "HloError", line: 2 });
   });
 
   test("the module is left as it was, and may change afterwards", async () => {

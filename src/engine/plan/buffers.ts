@@ -2,7 +2,7 @@
 // safe; a loop's results are made where its state is; and what a stage alone uses shrinks to a few rows per thread.
 import { byteWidth } from "../../ir/element-type.js";
 import type { Graph, Node, Region } from "../graph/nodes.js";
-import type { Kernel, Touch } from "../kernel/kernel.js";
+import type { Touch } from "../kernel/kernel.js";
 import { Lifetimes, type Period } from "./lifetimes.js";
 import type { Stage, Step } from "./stages.js";
 
@@ -49,6 +49,13 @@ export interface Move {
 }
 
 export const bytesIn = ({ type, size }: Node): number => size * byteWidth(type);
+
+/** The buffers that are read at one index only, with its key. */
+function soleIndices(reads: readonly Touch[]): Map<Node, string | undefined> {
+  const keys = new Map(reads.map(({ buffer, index }) => [buffer, index?.key]));
+  for (const { buffer, index } of reads) if (!index || keys.get(buffer) !== index.key) keys.delete(buffer);
+  return keys;
+}
 
 export class BufferPlan {
   readonly movesBefore = new Map<Step, Move[]>();
@@ -203,13 +210,13 @@ export class BufferPlan {
         fusion.root.kind === "update" ? this.writable(fusion.root.targets, stage, time, region, inputs) : [];
       // Tasks run in any order, so whatever one kernel of a stage touches is in use all through the stage.
       for (const place of inputs.map((input) => this.placeOf(input))) place.end = Math.max(place.end, period.end);
-      const dying = new Set(
-        inputs.filter(
-          (input) => this.diesAt(input, time, region) && (stage.passes.length === 1 || stage.keepsToRows(input)),
-        ),
-      );
+      const dying = soleIndices(kernel.reads);
+      for (const input of inputs) {
+        if (!this.diesAt(input, time, region) || (stage.passes.length > 1 && !stage.keepsToRows(input)))
+          dying.delete(input);
+      }
       kernel.writes.forEach((write, i) => {
-        const place = targets[i] ?? this.overwritable(kernel, write, dying) ?? this.create(write.buffer, period);
+        const place = targets[i] ?? this.overwritable(write, dying) ?? this.create(write.buffer, period);
         this.settle(write.buffer, place, region);
       });
     }
@@ -220,15 +227,11 @@ export class BufferPlan {
   }
 
   /** The place of a dying input that the kernel reads only at the element it is writing. */
-  private overwritable({ reads }: Kernel, { buffer, index }: Touch, dying: Set<Node>): Place | undefined {
-    const candidates = [...dying].filter((input) => {
+  private overwritable({ buffer, index }: Touch, dying: Map<Node, string | undefined>): Place | undefined {
+    const candidates = [...dying.keys()].filter((input) => {
       const isAlike = input.size === buffer.size && bytesIn(input) === bytesIn(buffer);
       const successor = this.successors.get(this.placeOf(input)) ?? buffer;
-      return (
-        isAlike &&
-        successor === buffer &&
-        reads.every((read) => read.buffer !== input || (index && read.index?.key === index.key))
-      );
+      return isAlike && successor === buffer && dying.get(input) === index?.key;
     });
     const chosen = candidates.find((input) => this.successors.has(this.placeOf(input))) ?? candidates[0];
     if (!chosen) return undefined;

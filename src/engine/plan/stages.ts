@@ -78,8 +78,9 @@ export class Stage {
     if (this.work < TASK_WORK || this.passes.length >= MOST_PASSES || kernel.rowLoops.length === 0) return false;
     if (this.passes[0]!.kernel.rowLoops.length === 0) return false;
     const isLarge = (buffer: Node): boolean => buffer.size * 1000 >= this.work;
+    const isFed = this.feeds(kernel);
     const shared = kernel.reads.filter(({ buffer }) =>
-      this.feeds(kernel) ? this.written.has(buffer) : this.alignments.has(buffer) && isLarge(buffer),
+      isFed ? this.written.has(buffer) : this.alignments.has(buffer) && isLarge(buffer),
     );
     const rows = shared.reduce(
       (common, read) => gcd(gcd(common, this.alignments.get(read.buffer)!), alignedRows(read, kernel.rowLoops)),
