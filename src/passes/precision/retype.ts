@@ -1,12 +1,12 @@
 // Making single instructions compute in another float type, with converts around them.
 import type { Computation } from "../../ir/computation.js";
 import { copyInstructions } from "../../ir/copy.js";
-import type { ElementType } from "../../ir/element-type.js";
+import { isFloat, type ElementType } from "../../ir/element-type.js";
 import { buildComputation, convertLike } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
-import { arraysIn, isArray, mapArrays, sameShape, tupleShape, withType, type Shape } from "../../ir/shape.js";
+import { arraysIn, isArray, mapArrays, withType, type Shape } from "../../ir/shape.js";
 import { isAsyncWrapper, isControlFlow, tidyCallGraph, visitTopDown } from "../control/call-sites.js";
 
 const holds = (shape: Shape, type: ElementType): boolean =>
@@ -23,8 +23,12 @@ export const handlesElements = (instr: Instruction): boolean =>
 /** Whether bf16 and f32 meet in it, and do not just pass side by side as through a sort of keys and values. */
 export function mixesBf16AndF32(instr: Instruction): boolean {
   if (!involves(instr, "bf16") || !involves(instr, "f32")) return false;
-  const inputs = operandsOf(instr).flatMap(({ shape }) => arraysIn(shape));
-  return instr.shape.type !== "tuple" || !sameShape(tupleShape(inputs), tupleShape(arraysIn(instr.shape)));
+  if (instr.shape.type !== "tuple") return true;
+  const floatsIn = (shape: Shape): ElementType[] =>
+    arraysIn(shape).flatMap(({ type }) => (isFloat(type) ? [type] : []));
+  const results = floatsIn(instr.shape);
+  const inputs = operandsOf(instr).flatMap(({ shape }) => floatsIn(shape));
+  return inputs.length < results.length || inputs.some((type, i) => type !== results[i % results.length]);
 }
 
 /** Gives each chosen instruction `to` wherever it had `from`. What it calls gets a signature to match. */
