@@ -50,11 +50,20 @@ export function describeSource(module: Module, instr: Instruction): string | und
   return position && (position.line > 0 ? `${position.file}:${position.line}` : position.file);
 }
 
+/** The id is usually the last field, and then no string can hide it. */
+function findFrameId(metadata: string): RegExpExecArray | undefined {
+  FIELD.lastIndex = metadata.lastIndexOf("stack_frame_id=");
+  const last = metadata.includes('"', FIELD.lastIndex) ? undefined : FIELD.exec(metadata);
+  FIELD.lastIndex = 0;
+  return last ?? fieldsOf(metadata).find(([, key]) => key === "stack_frame_id");
+}
+
 /** The metadata with another `stack_frame_id`, or with none for 0. `undefined` if nothing is left. */
 export function renumberStackFrame(metadata: string, renumber: (id: number) => number): string | undefined {
-  const found = metadata.includes("stack_frame_id=") && fieldsOf(metadata).find(([, key]) => key === "stack_frame_id");
+  const found = metadata.includes("stack_frame_id=") ? findFrameId(metadata) : undefined;
   if (!found) return metadata;
   const id = renumber(Number(found[3]));
+  if (id === Number(found[3])) return metadata;
   const [before, after] = [metadata.slice(0, found.index), metadata.slice(found.index + found[0].length)];
   if (id > 0) return `${before}stack_frame_id=${id}${after}`;
   const rest = before === "{" ? before + after.trimStart() : before.trimEnd() + after;

@@ -8,11 +8,13 @@ import { sameShape } from "../ir/shape.js";
 import type { ReadContext } from "./attributes.js";
 import type { Cursor } from "./cursor.js";
 import { HeaderReader } from "./header.js";
+import { ReplicaGroupReader } from "./replica-groups.js";
 import { ShapeReader } from "./shapes.js";
 
 /** A module while its text is read. */
 export class Assembly implements ReadContext {
   readonly shapes: ShapeReader;
+  readonly replicaGroups: ReplicaGroupReader;
   readonly headerReader: HeaderReader;
   readonly chains = new AsyncChains();
   name: string | undefined;
@@ -29,6 +31,7 @@ export class Assembly implements ReadContext {
     readonly parseInlineComputation: () => Computation,
   ) {
     this.shapes = new ShapeReader(cursor);
+    this.replicaGroups = new ReplicaGroupReader(cursor);
     this.headerReader = new HeaderReader(this.shapes, allowUnknown);
   }
 

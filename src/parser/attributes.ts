@@ -4,7 +4,7 @@ import type { Computation } from "../ir/computation.js";
 import type { Cursor } from "./cursor.js";
 import { readShapedLiteral } from "./literals.js";
 import { readDomain, readResultAccuracy, readSparsity } from "./options.js";
-import { readReplicaGroups } from "./replica-groups.js";
+import type { ReplicaGroupReader } from "./replica-groups.js";
 import type { ShapeReader } from "./shapes.js";
 import { readDimLabels, readPadding, readWindow } from "./windows.js";
 
@@ -12,6 +12,7 @@ import { readDimLabels, readPadding, readWindow } from "./windows.js";
 export interface ReadContext {
   readonly cursor: Cursor;
   readonly shapes: ShapeReader;
+  readonly replicaGroups: ReplicaGroupReader;
   readonly chains: AsyncChains;
   readonly allowUnknown: boolean;
   /** Reads a computation's name, or a computation written in place. */
@@ -80,7 +81,7 @@ const readers: { readonly [S in Syntax]: Reader<S> } = {
   dimLabels: ({ cursor }) => readDimLabels(cursor),
   slice: ({ cursor }) => cursor.list("{", "}", () => readSliceDimension(cursor)),
   padding: ({ cursor }) => readPadding(cursor),
-  replicaGroups: ({ cursor }) => readReplicaGroups(cursor),
+  replicaGroups: ({ replicaGroups }) => replicaGroups.read(),
   aliasing: ({ cursor }) => cursor.list("{", "}", () => readAliasing(cursor)),
   fragments: ({ cursor }) => cursor.expected("a known attribute"),
 };

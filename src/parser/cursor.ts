@@ -5,13 +5,16 @@ import { normalizeEscapes } from "../ir/strings.js";
 export const code = (character: string): number => character.charCodeAt(0);
 const [SPACE, SLASH, STAR, QUOTE, BACKSLASH, MINUS, ZERO] = [0x20, 0x2f, 0x2a, 0x22, 0x5c, 0x2d, 0x30];
 
+/** What `peek` gives at the end of the text. */
+export const END = -1;
+
 const NAME_CHARACTERS = new Uint8Array(128).map((_, c) => Number(/[\w.-]/.test(String.fromCharCode(c))));
 const BRACKET_STEPS = new Int8Array(128).map((_, c) => {
   const character = String.fromCharCode(c);
   return "{[(".includes(character) ? 1 : "}])".includes(character) ? -1 : 0;
 });
 export const isDigit = (c: number): boolean => c >= ZERO && c <= ZERO + 9;
-export const isNameCharacter = (c: number): boolean => NAME_CHARACTERS[c] === 1;
+export const isNameCharacter = (c: number): boolean => c < 128 && NAME_CHARACTERS[c] === 1;
 /** No-break spaces, byte order marks and the like come with text that was pasted. */
 const isUnusualSpace = (c: number): boolean => /[\s\u200b]/.test(String.fromCharCode(c));
 
@@ -19,6 +22,13 @@ const FLOAT = /-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
 const [OPEN_BRACE, CLOSE_BRACE, PERCENT, COMMA] = [code("{"), code("}"), code("%"), code(",")];
 /** Between the brackets and strings of a value that we do not know. A comma ends it unless more of it follows at once. */
 const OPAQUE_RUN = /(?:[^\s,"{[()\]}]+|,(?=\d)){1,1000}/y;
+
+/** Just past the name that starts at `start`. */
+export function nameEnd(text: string, start: number): number {
+  let end = start;
+  while (end < text.length && isNameCharacter(text.charCodeAt(end))) end++;
+  return end;
+}
 
 /** Just past the string that starts at `start`, or -1. By hand, as a regular expression overflows on megabytes. */
 function stringEnd(text: string, start: number): number {
@@ -66,10 +76,11 @@ export class Cursor {
     return this.fail(`expected ${what}, found ${found ? `"${found}"` : "the end of the text; is it cut short?"}`);
   }
 
-  /** Skips white space and comments, and gives the next character's code: NaN at the end. */
+  /** Skips white space and comments, and gives the next character's code, or `END`. */
   peek(): number {
     const { text } = this;
-    for (let offset = this.offset; ;) {
+    let { offset } = this;
+    while (offset < text.length) {
       const c = text.charCodeAt(offset);
       if (c <= SPACE || (c > 0x7f && isUnusualSpace(c))) offset++;
       else if (c === SLASH && this.#isComment(offset)) offset = this.#commentEnd(offset);
@@ -78,6 +89,8 @@ export class Cursor {
         return c;
       }
     }
+    this.offset = offset;
+    return END;
   }
 
   /** Where the next token starts. */
@@ -87,8 +100,8 @@ export class Cursor {
   }
 
   sees(expected: string): boolean {
-    this.peek();
-    return this.text.startsWith(expected, this.offset);
+    if (this.peek() !== expected.charCodeAt(0)) return false;
+    return expected.length === 1 || this.text.startsWith(expected, this.offset);
   }
 
   eat(expected: string): boolean {
@@ -140,8 +153,7 @@ export class Cursor {
     const { text } = this;
     const first = this.peek();
     const start = first === PERCENT ? this.offset + 1 : this.offset;
-    let end = start;
-    while (isNameCharacter(text.charCodeAt(end))) end++;
+    const end = nameEnd(text, start);
     if (end > start) this.offset = end;
     return text.slice(start, end);
   }
@@ -154,8 +166,8 @@ export class Cursor {
   word<W extends string>(words: readonly W[]): W {
     const start = this.position();
     const written = this.nameOrNothing();
-    const lower = written.toLowerCase();
-    const known = words.find((word) => word === written) ?? words.find((word) => word.toLowerCase() === lower);
+    const known =
+      words.find((word) => word === written) ?? words.find((word) => word.toLowerCase() === written.toLowerCase());
     if (known) return known;
     this.offset = start;
     return this.expected(`one of ${words.join(", ")}`);
@@ -193,7 +205,8 @@ export class Cursor {
     const { text } = this;
     const isNegative = this.peek() === MINUS;
     const start = this.offset + Number(isNegative);
-    let [end, value] = [start, 0];
+    let end = start;
+    let value = 0;
     for (let c = text.charCodeAt(end); isDigit(c); c = text.charCodeAt(++end)) value = value * 10 + (c - ZERO);
     if (end === start) this.expected("an integer");
     if (value > Number.MAX_SAFE_INTEGER) this.fail(`${text.slice(start, end)} is too large`);
@@ -208,7 +221,8 @@ export class Cursor {
     if (this.eat(close)) return items;
     for (items.push(item()); this.peek() === COMMA; items.push(item())) this.offset++;
     if (!this.eat(close)) this.expected(`"," or "${close}"`);
-    return items;
+    // An array that has grown holds spare room, and these are kept by the million.
+    return items.slice();
   }
 
   integers(open = "{", close = "}"): number[] {

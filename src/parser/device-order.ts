@@ -1,4 +1,6 @@
 // Orders of devices, kept as a transposed iota for as long as XLA would keep them so.
+import { ensure } from "../ir/error.js";
+import { LIMITS } from "../ir/limits.js";
 import { at, isIdentity, pick, product, range, sorted } from "../ir/lists.js";
 import { stridesOf } from "../ir/shape.js";
 
@@ -55,6 +57,13 @@ export const listedOrder = (ids: readonly number[]): DeviceOrder => ({
   ids: () => ids,
 });
 
+/** An iota that cannot be cut becomes a list, which takes room in the text for every device. */
+function listed(order: DeviceOrder): readonly number[] {
+  const { listedDevices: limit } = LIMITS;
+  ensure(!order.iota || order.count <= limit, () => `this sharding would list more devices than the limit of ${limit}`);
+  return order.ids();
+}
+
 /** The digits of each of `dims`, if the order is an iota that can be cut where they meet. */
 function cut({ iota }: DeviceOrder, dims: readonly number[]): Digit[][] | undefined {
   if (!iota) return undefined;
@@ -78,13 +87,13 @@ function cut({ iota }: DeviceOrder, dims: readonly number[]): Digit[][] | undefi
 /** The order laid out as `dims`, and read off along `axes`, which may leave out dimensions of size 1. */
 export function transposeOrder(order: DeviceOrder, dims: readonly number[], axes: readonly number[]): DeviceOrder {
   const parts = cut(order, dims);
-  return parts ? fromDigits(pick(parts, axes).flat()) : listedOrder(pick(order.ids(), transposedIota(dims, axes)));
+  return parts ? fromDigits(pick(parts, axes).flat()) : listedOrder(pick(listed(order), transposedIota(dims, axes)));
 }
 
 /** The order with each run of `size` devices sorted. */
 export function sortGroups(order: DeviceOrder, size: number): DeviceOrder {
   const [across, within] = cut(order, [order.count / size, size]) ?? [];
   if (across && within) return fromDigits([...across, ...majorFirst(within)]);
-  const ids = order.ids();
+  const ids = listed(order);
   return listedOrder(range(order.count / size).flatMap((g) => sorted(ids.slice(g * size, (g + 1) * size))));
 }

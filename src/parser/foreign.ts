@@ -11,7 +11,7 @@ const ENCODINGS: Signs = [
   [/^(?:\p{Cc}[\x8b\ufffd]\p{Cc}|PK\p{Cc}{2}|\(.\/[\xfd\ufffd])/u, "this is a compressed file; unpack it first"],
   [/^.NUMPY/, "this is a NumPy array, and not HLO text"],
 ];
-const BINARY = /[^\P{Cc}\s\u001b\u0085]/u;
+const BINARY = /[^\P{Cc}\s\u0085](?!\[)/u;
 const PROTOBUF = `this is binary data, perhaps an HLO protobuf, and not HLO text; ${AS_TEXT}`;
 
 const LANGUAGES: Signs = [

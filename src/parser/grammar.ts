@@ -1,5 +1,6 @@
-import { EmbeddedActionsParser, EOF, tokenLabel, type IToken, type TokenType } from "chevrotain";
+import { EmbeddedActionsParser, EOF, tokenLabel, type IOrAlt, type IToken, type TokenType } from "chevrotain";
 import type { Computation } from "../ir/computation.js";
+import { HloError } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
 import type { Shape, Signature } from "../ir/shape.js";
@@ -15,6 +16,9 @@ import * as T from "./tokens.js";
  */
 export class Grammar extends EmbeddedActionsParser {
   #current: Assembly | undefined;
+  // The hot rules keep their state here, so that they allocate no closure for each instruction.
+  #scope: Scope | undefined;
+  #draft: InstructionDraft | undefined;
   #lookahead: IToken | undefined;
   #previous: IToken | undefined;
   #consumed = 0;
@@ -40,9 +44,12 @@ export class Grammar extends EmbeddedActionsParser {
       this.module();
       if (this.LA(1).tokenType !== EOF) this.#expected([EOF]);
       return this.#assembly.finish();
+    } catch (error) {
+      if (error instanceof HloError && error.line === undefined) cursor.fail(error.message);
+      throw error;
     } finally {
       // The grammar outlives the text.
-      this.#current = this.#lookahead = this.#previous = undefined;
+      this.#current = this.#scope = this.#draft = this.#lookahead = this.#previous = undefined;
     }
   }
 
@@ -107,11 +114,13 @@ export class Grammar extends EmbeddedActionsParser {
 
   /** block := "{" instruction* "}" */
   private readonly block = this.RULE("block", (scope: Scope): void => {
-    const options = { ARGS: [scope] satisfies [Scope] };
+    const outer = this.#scope;
+    this.ACTION(() => (this.#scope = scope));
     this.CONSUME(T.OpenBrace);
-    this.MANY(() => this.SUBRULE(this.instruction, options));
+    this.MANY(this.#instruction);
     this.ACTION(() => this.LA(1).tokenType === T.CloseBrace || this.#expected([T.Target, T.CloseBrace]));
     this.CONSUME(T.CloseBrace);
+    this.#scope = outer;
   });
 
   private readonly inlineComputation = this.RULE("inlineComputation", (): Computation => {
@@ -122,14 +131,16 @@ export class Grammar extends EmbeddedActionsParser {
 
   /** loose := instruction+ | shape operation attribute* */
   private readonly loose = this.RULE("loose", (): void => {
-    const scope = this.ACTION(() => new Scope(this.#assembly.cursor, "_", this.LA(1).startOffset, "loose"));
+    const scope = this.ACTION(
+      () => (this.#scope = new Scope(this.#assembly.cursor, "_", this.LA(1).startOffset, "loose")),
+    );
     let count = 0;
     const named = (): void => {
-      this.SUBRULE(this.instruction, { ARGS: [scope] });
+      this.#instruction();
       count++;
     };
     const unnamed = (): void => {
-      const draft = this.SUBRULE(this.operation, { ARGS: [scope, this.#shape()] });
+      const draft = this.SUBRULE(this.operation, { ARGS: [this.#shape()] });
       this.#attributes(draft);
       this.ACTION(() => scope.define("_", draft.finish(draft.opcodeOffset), "plain"));
       count++;
@@ -139,61 +150,75 @@ export class Grammar extends EmbeddedActionsParser {
   });
 
   /** instruction := "ROOT"? name "=" shape? operation attribute* */
-  private readonly instruction = this.RULE("instruction", (scope: Scope): void => {
+  private readonly instruction = this.RULE("instruction", (): void => {
     const role = this.OPTION(this.#root) ? "root" : "plain";
     const target = this.CONSUME(T.Target);
     const shape = this.OPTION1(this.#shape);
-    const draft = this.SUBRULE(this.operation, { ARGS: [scope, shape] });
+    const draft = this.SUBRULE(this.operation, { ARGS: [shape] });
     this.#attributes(draft);
-    if (!this.RECORDING_PHASE) scope.define(target.image, draft.finish(target.startOffset), role);
+    this.#scope?.define(target.image, draft.finish(target.startOffset), role);
   });
 
-  /** operation := opcode "(" (payload | operand,*) ")";  operand := shape? (name | operation) | shape */
-  private readonly operation = this.RULE("operation", (scope: Scope, shape: Shape | undefined): InstructionDraft => {
+  /** operation := opcode "(" (payload | operand,*) ")" */
+  private readonly operation = this.RULE("operation", (shape: Shape | undefined): InstructionDraft => {
     const { image, startOffset } = this.CONSUME(T.Call);
-    const draft = this.ACTION(() => new InstructionDraft(this.#assembly, scope, image, startOffset, shape));
-    if (!this.RECORDING_PHASE) draft.readPayload();
-    this.MANY_SEP({
-      SEP: T.Comma,
-      DEF: () => {
-        const operand = this.OR<Instruction | undefined>([
-          { ALT: () => this.#reference(scope, undefined) },
-          { ALT: () => this.SUBRULE(this.shapedOperand, { ARGS: [scope] }) },
-          { ALT: () => this.#nestedOperation(scope, undefined) },
-        ]);
-        if (operand && !this.RECORDING_PHASE) draft.operands.push(operand);
-      },
-    });
+    const outer = this.#draft;
+    if (!this.RECORDING_PHASE) {
+      this.#draft = new InstructionDraft(this.#assembly, this.#scope!, image, startOffset, shape);
+      this.#draft.readPayload();
+    }
+    const draft = this.#draft!;
+    this.MANY_SEP(this.#operands);
     this.CONSUME(T.CloseParen);
+    this.#draft = outer;
     return draft;
   });
 
-  private readonly shapedOperand = this.RULE("shapedOperand", (scope: Scope): Instruction | undefined => {
+  /** operand := name | operation | shape (name | operation)? */
+  readonly #operands = {
+    SEP: T.Comma,
+    DEF: (): void => {
+      const operand = this.OR(this.#operandForms);
+      if (operand && !this.RECORDING_PHASE) this.#draft!.operands.push(operand);
+    },
+  };
+  readonly #operandForms: IOrAlt<Instruction | undefined>[] = [
+    { ALT: () => this.#reference(undefined) },
+    { ALT: () => this.SUBRULE(this.shapedOperand) },
+    { ALT: () => this.#nestedOperation(undefined) },
+  ];
+
+  private readonly shapedOperand = this.RULE("shapedOperand", (): Instruction | undefined => {
     const { payload: shape, startOffset } = this.CONSUME(T.ShapeToken);
     return this.OR<Instruction | undefined>([
-      { ALT: () => this.#reference(scope, shape) },
-      { ALT: () => this.#nestedOperation(scope, shape) },
-      { ALT: () => this.ACTION(() => scope.unnamedOperand(shape, startOffset)) },
+      { ALT: () => this.#reference(shape) },
+      { ALT: () => this.#nestedOperation(shape) },
+      { ALT: () => this.ACTION(() => this.#scope!.unnamedOperand(shape, startOffset)) },
     ]);
   });
 
   readonly #root = (): IToken => this.CONSUME(T.Root);
   readonly #shape = (): Shape => this.CONSUME(T.ShapeToken).payload;
+  readonly #instruction = (): void => this.SUBRULE(this.instruction);
+  readonly #attribute = (): void => {
+    const { image, startOffset } = this.CONSUME(T.Attribute);
+    if (!this.RECORDING_PHASE) this.#draft!.readAttribute(image, startOffset);
+  };
 
   #attributes(draft: InstructionDraft): void {
-    this.MANY(() => {
-      const { image, startOffset } = this.CONSUME(T.Attribute);
-      if (!this.RECORDING_PHASE) draft.readAttribute(image, startOffset);
-    });
+    const outer = this.#draft;
+    this.#draft = draft;
+    this.MANY(this.#attribute);
+    this.#draft = outer;
   }
 
-  #reference(scope: Scope, stated: Shape | undefined): Instruction {
+  #reference(stated: Shape | undefined): Instruction | undefined {
     const { image, startOffset, payload } = this.CONSUME(T.Name);
-    return this.ACTION(() => scope.operand(image, startOffset, stated, payload));
+    return this.#scope?.operand(image, startOffset, stated, payload);
   }
 
-  #nestedOperation(scope: Scope, stated: Shape | undefined): Instruction {
-    const parse = (): InstructionDraft => this.SUBRULE(this.operation, { ARGS: [scope, stated] });
+  #nestedOperation(stated: Shape | undefined): Instruction {
+    const parse = (): InstructionDraft => this.SUBRULE(this.operation, { ARGS: [stated] });
     const draft = this.RECORDING_PHASE ? parse() : this.#assembly.nested(parse);
     return this.ACTION(() => {
       const instr = draft.finish(draft.opcodeOffset);

@@ -3,7 +3,7 @@ import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { Source } from "../ir/source.js";
-import { Cursor, dictionaryEnd } from "./cursor.js";
+import { Cursor, dictionaryEnd, END } from "./cursor.js";
 import { describeForeign } from "./foreign.js";
 import { Grammar } from "./grammar.js";
 import { readLiteral, readShapedLiteral, seesLeadingShape } from "./literals.js";
@@ -30,7 +30,7 @@ export function parseModule(text: string, { allowUnknown = false }: ParseOptions
       throw error;
     } finally {
       // Regular expressions hold on to the last text that one of them matched.
-      /^/.test("");
+      void /^/.exec("");
     }
   };
   // Noise never parses, so a clean text need not be searched for it.
@@ -57,7 +57,7 @@ function endsInsideBraces(text: string): boolean {
 function readWhole<T>(text: string, read: (shapes: ShapeReader) => T): T {
   const cursor = new Cursor(new Source(text));
   const value = read(new ShapeReader(cursor));
-  return Number.isNaN(cursor.peek()) ? value : cursor.expected("the end");
+  return cursor.peek() === END ? value : cursor.expected("the end");
 }
 
 /** Reads a shape such as `f32[2,3]{0,1}`. */

@@ -188,7 +188,8 @@ export class InstructionDraft {
         attrs,
         undefined,
       );
-    return scope.graph.add(op, shape, operands, attrs);
+    // The copy sheds the spare room of a grown array.
+    return scope.graph.add(op, shape, operands.slice(), attrs);
   }
 
   /** Moves the wrapped op's attributes into a computation of its own, and gives those of the start. */

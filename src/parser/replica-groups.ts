@@ -41,9 +41,17 @@ function readMeshGroups(cursor: Cursor): ReplicaGroups {
   );
 }
 
-/** `{{0,1},{2,3}}`, `[2,2]<=[2,2]T(1,0)` or `mesh['x'=2,'y'=2] {'x'}` */
-export function readReplicaGroups(cursor: Cursor): ReplicaGroups {
-  if (cursor.sees("[")) return readIotaGroups(cursor);
-  if (cursor.sees("mesh")) return readMeshGroups(cursor);
-  return { groups: cursor.list("{", "}", () => cursor.integers()) };
+/** Reads `{{0,1},{2,3}}`, `[2,2]<=[2,2]T(1,0)` or `mesh['x'=2,'y'=2] {'x'}`, and lists equal spellings only once. */
+export class ReplicaGroupReader {
+  readonly #known = new Map<string | undefined, ReplicaGroups>();
+  constructor(readonly cursor: Cursor) {}
+
+  read(): ReplicaGroups {
+    const { cursor } = this;
+    if (!cursor.sees("[") && !cursor.sees("mesh")) return { groups: cursor.list("{", "}", () => cursor.integers()) };
+    const read = cursor.sees("[") ? readIotaGroups(cursor) : readMeshGroups(cursor);
+    const groups = this.#known.get(read.spelling) ?? read;
+    this.#known.set(read.spelling, groups);
+    return groups;
+  }
 }

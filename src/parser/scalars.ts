@@ -46,11 +46,12 @@ export class ScalarReader {
     if (!(value >= this.#least && value <= this.#greatest)) {
       cursor.offset = start;
       this.#readAnyForm(index);
-    } else if (literal.data instanceof Float32Array) literal.data[index] = value;
+    } else if (literal.data instanceof Float32Array || literal.data instanceof Float64Array)
+      literal.data[index] = value;
     else setScalar(literal, index, value);
   }
 
-  /** NaN unless the number is short enough that one exact multiplication or division gives it. */
+  /** NaN for any form but the plainest. A short number takes one multiplication or division, which rounds right. */
   #scanDecimal(): number {
     const { text } = this.cursor;
     let offset = this.cursor.offset;
@@ -71,8 +72,11 @@ export class ScalarReader {
       while (isDigit((c = text.charCodeAt(++offset)))) exponent = exponent * 10 + (c - ZERO);
       shift += sign === MINUS ? -exponent : exponent;
     }
-    if (isNameCharacter(c) || figures > Number.MAX_SAFE_INTEGER || Math.abs(shift) > 22) return NaN;
+    const isExact = figures <= Number.MAX_SAFE_INTEGER && Math.abs(shift) <= 22;
+    if (isNameCharacter(c) || !(isExact || this.#isInexact)) return NaN;
+    const start = this.cursor.offset;
     this.cursor.offset = offset;
+    if (!isExact) return Number(text.slice(start, offset));
     const magnitude = shift < 0 ? figures / POWERS_OF_TEN[-shift]! : figures * POWERS_OF_TEN[shift]!;
     return isNegative ? -magnitude : magnitude;
   }

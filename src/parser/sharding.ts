@@ -7,10 +7,8 @@ import { factorMesh, readAxisPart, readDeviceList, readIota, readMesh, type Axis
 import { readMetadataList } from "./metadata.js";
 
 const WHOLE_KINDS = ["replicated", "maximal", "manual", "unknown", "unreduced"] as const;
-const PARTS = [
-  ...WHOLE_KINDS,
-  ...["device", "devices", "last_tile_dim_replicate", "last_tile_dims", "shard_as", "shard_like", "metadata"],
-];
+const FIELDS = ["device", "devices", "last_tile_dims", "metadata"];
+const PARTS = [...WHOLE_KINDS, ...FIELDS, "last_tile_dim_replicate", "shard_as", "shard_like"];
 /** In the order that XLA puts them. */
 const SUBGROUP_KINDS = ["maximal", "manual", "unreduced", "replicated"] as const;
 
@@ -58,7 +56,7 @@ function readNumbered(cursor: Cursor): string {
   while (!cursor.sees("}")) {
     const word = cursor.word(PARTS);
     words.add(word);
-    if (/^(devices?|last_tile_dims|metadata)$/.test(word)) cursor.expect("=");
+    if (FIELDS.includes(word)) cursor.expect("=");
     if (word === "device") device = cursor.integer();
     else if (word === "devices") tiling = readTiling(cursor);
     else if (word === "last_tile_dims") subgroups = cursor.list("{", "}", () => cursor.word(SUBGROUP_KINDS));

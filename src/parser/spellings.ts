@@ -43,7 +43,9 @@ const receiving = (...rest: Shape[]): Spelling => ({
   settle: (written) => void (written.shape &&= tupleShape([subshape(written.shape, [0]), ...rest])),
 });
 const dropping = (name: string, value: unknown): Spelling => ({
-  settle: ({ given }) => void (given[name] === value && delete given[name]),
+  settle({ given }) {
+    if (given[name] === value) given[name] = undefined;
+  },
 });
 
 export const SPELLINGS: ReadonlyMap<string, Spelling> = new Map<Opcode, Spelling>([

@@ -1,6 +1,6 @@
 // Tokens are coarse: a whole shape is one, and a name takes the mark that follows it. That keeps the grammar LL(1).
 import { createToken, EOF, Lexer, type IToken, type TokenType } from "chevrotain";
-import { code, isDigit, type Cursor } from "./cursor.js";
+import { code, END, isDigit, nameEnd, type Cursor } from "./cursor.js";
 import type { ShapeReader } from "./shapes.js";
 
 const token = (name: string, label: string): TokenType => createToken({ name, label, pattern: Lexer.NA });
@@ -28,10 +28,8 @@ export const CloseBrace = token("CloseBrace", '"}"');
 /** What no rule accepts. */
 export const Stray = token("Stray", "a stray character");
 
-export const ALL_TOKENS = [
-  ...[HloModule, Entry, Root, Table, Name, Target, Call, Label, Attribute, ShapeToken],
-  ...[Comma, Arrow, CloseParen, OpenBrace, CloseBrace, Stray],
-];
+const WORDS = [HloModule, Entry, Root, Table, Name, Target, Call, Label, Attribute, ShapeToken];
+export const ALL_TOKENS = [...WORDS, Comma, Arrow, CloseParen, OpenBrace, CloseBrace, Stray];
 
 const KEYWORDS = new Map([
   ["HloModule", HloModule],
@@ -40,12 +38,12 @@ const KEYWORDS = new Map([
   ...["FileNames", "FunctionNames", "FileLocations", "StackFrames"].map((name) => [name, Table] as const),
 ]);
 const PUNCTUATION = new Map([
-  [code(")"), CloseParen],
   [code("{"), OpenBrace],
   [code("}"), CloseBrace],
 ]);
 const [COMMA, EQUALS, COLON, HASH, PERCENT] = [code(","), code("="), code(":"), code("#"), code("%")];
-const [OPEN_PAREN, OPEN_BRACKET] = [code("("), code("[")];
+const [OPEN_PAREN, CLOSE_PAREN, OPEN_BRACKET, MINUS] = [code("("), code(")"), code("["), code("-")];
+const [LETTER_A, LETTER_B] = [code("a"), code("b")];
 const BUFFER_SHAPE = /\(\w+\[/y;
 
 const make = (tokenType: TokenType, startOffset: number, image: string, payload?: unknown): IToken => ({
@@ -62,21 +60,21 @@ export function scan(cursor: Cursor, shapes: ShapeReader): IToken {
   const start = cursor.offset;
   if (first === COMMA) return scanAfterComma(cursor, start);
   if (first === OPEN_PAREN) return make(ShapeToken, start, "", shapes.read());
-  if (first === code("-") && cursor.eat("->")) return make(Arrow, start, "->");
-  const name = isDigit(first) ? "" : cursor.nameOrNothing();
-  if (name === "") {
-    if (Number.isNaN(first)) return make(EOF, start, "");
-    cursor.offset++;
-    return make(PUNCTUATION.get(first) ?? Stray, start, "");
-  }
+  if (first === CLOSE_PAREN) return make(CloseParen, cursor.offset++, "");
+  if (first === END) return make(EOF, start, "");
+  if (first === MINUS && cursor.eat("->")) return make(Arrow, start, "->");
+  const nameStart = first === PERCENT ? start + 1 : start;
+  const end = isDigit(first) ? start : nameEnd(cursor.text, nameStart);
+  if (end <= nameStart) return make(PUNCTUATION.get(first) ?? Stray, cursor.offset++, "");
 
-  const end = cursor.offset;
+  cursor.offset = end;
   const next = cursor.peek();
-  if (next === OPEN_BRACKET || (name === "b" && first !== PERCENT && cursor.match(BUFFER_SHAPE))) {
+  if (next === OPEN_BRACKET || (first === LETTER_B && end === start + 1 && cursor.looksAt(BUFFER_SHAPE))) {
     cursor.offset = start;
     return make(ShapeToken, start, "", shapes.read());
   }
-  const keyword = first !== PERCENT && next !== EQUALS && first < code("a") ? KEYWORDS.get(name) : undefined;
+  const name = cursor.text.slice(nameStart, end);
+  const keyword = first !== PERCENT && next !== EQUALS && first < LETTER_A ? KEYWORDS.get(name) : undefined;
   const marked = next === EQUALS ? Target : next === OPEN_PAREN ? Call : next === COLON ? Label : undefined;
   if (marked && !keyword) {
     cursor.offset++;

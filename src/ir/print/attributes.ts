@@ -70,7 +70,7 @@ const printers: { readonly [S in Syntax]: (value: Syntaxes[S], sigil: string) =>
     const hasInterior = dimensions.some(({ interior }) => interior !== 0);
     return dimensions.map(({ low, high, interior }) => `${low}_${high}${hasInterior ? `_${interior}` : ""}`).join("x");
   },
-  replicaGroups: ({ groups, spelling }) => spelling ?? braced(groups.map((group) => braced(group))),
+  replicaGroups: (value) => value.spelling ?? braced(value.groups.map((group) => braced(group))),
   aliasing: (pairs) =>
     braced(
       pairs.map((pair) => `${braced(pair.outputIndex)}: (${pair.operand}, ${braced(pair.operandIndex)})`),

@@ -1,7 +1,8 @@
 import { AsyncChains, isSugared } from "../async.js";
+import type { Computation } from "../computation.js";
 import { operandsOf, type Instruction } from "../instruction.js";
 import { renumberStackFrame, withoutShardingMetadata } from "../metadata.js";
-import { elementCount, isArray, joinIndexed, printShapeWithLayout, type Shape } from "../shape.js";
+import { elementCount, isArray, joinIndexed, printShape, printShapeWithLayout, type Shape } from "../shape.js";
 import { printAttributes, printAttributeValue, printLateAttributes } from "./attributes.js";
 import { printValues } from "./literal.js";
 
@@ -17,11 +18,26 @@ export interface PrintOptions {
   readonly compactGte?: boolean;
 }
 
+/** Instructions share few shapes, and each is printed once. */
+function remembering(printLeaf: (shape: Shape) => string): (shape: Shape) => string {
+  const texts = new Map<Shape, string>();
+  return function print(shape: Shape): string {
+    let text = texts.get(shape);
+    if (text !== undefined) return text;
+    texts.set(
+      shape,
+      (text = shape.type === "tuple" ? `(${joinIndexed(shape.elements.map(print))})` : printLeaf(shape)),
+    );
+    return text;
+  };
+}
+
 /** Prints the instructions of one module. */
 export class InstructionPrinter {
   readonly sigil: string;
   readonly #chains = new AsyncChains();
-  readonly #shapes = new Map<Shape, string>();
+  readonly #shape = remembering(printShapeWithLayout);
+  readonly #plainShape = remembering(printShape);
 
   constructor(
     readonly options: PrintOptions,
@@ -54,10 +70,9 @@ export class InstructionPrinter {
     return call + this.#sugaredAttributes(instr, wrapped) + this.#annotations(instr, wrapped);
   }
 
-  #shape(shape: Shape): string {
-    let text = this.#shapes.get(shape);
-    if (text === undefined) this.#shapes.set(shape, (text = printShapeWithLayout(shape)));
-    return text;
+  signature({ parameters, root }: Computation): string {
+    const list = parameters.map(({ name, shape }) => `${name}: ${this.#plainShape(shape)}`).join(", ");
+    return `(${list}) -> ${this.#plainShape(root.shape)}`;
   }
 
   #reference(value: Instruction): string {
@@ -74,8 +89,13 @@ export class InstructionPrinter {
         this.options.largeConstants !== false || (isArray(instr.shape) && elementCount(instr.shape) <= 10);
       return literal && isShown ? printValues(literal) : "{...}";
     }
-    const references = operandsOf(instr).map((operand) => this.#reference(operand));
-    return this.options.longText === false ? references.join(", ") : joinIndexed(references);
+    const operands = operandsOf(instr);
+    let text = "";
+    for (let i = 0; i < operands.length; i++) {
+      if (i > 0) text += i % 5 === 0 && this.options.longText !== false ? `, /*index=${i}*/` : ", ";
+      text += this.#reference(operands[i]!);
+    }
+    return text;
   }
 
   #sugaredAttributes({ attrs, op }: Instruction<"async-start">, wrapped: Instruction): string {

@@ -2,7 +2,7 @@ import { isComplex, isFloat, typeInfo } from "../element-type.js";
 import { at } from "../lists.js";
 import { bytesOf, scalarAt, type ArrayLiteral, type Literal } from "../literal.js";
 import { printShape, printShapeWithLayout, type Shape } from "../shape.js";
-import { formatGeneral, roundToDigits } from "./numbers.js";
+import { formatDouble, formatGeneral, formatSingle } from "./numbers.js";
 
 const BATCH = 4096;
 
@@ -22,12 +22,9 @@ function printFloat(literal: ArrayLiteral, index: number): string {
   const value = Number(scalarAt(literal, index));
   if (Number.isNaN(value)) return printNaN(literal, index);
   if (!Number.isFinite(value)) return value < 0 ? "-inf" : "inf";
-  if (literal.data instanceof Float32Array) {
-    return formatGeneral(value, value === 0 || Math.fround(roundToDigits(value, 6)) === value ? 6 : 9);
-  }
+  if (literal.data instanceof Float32Array) return formatSingle(value);
   const { format, mantissaBits } = typeInfo[literal.shape.type];
-  if (format) return formatGeneral(value, Math.ceil((mantissaBits + 1) * Math.log10(2)) + 1);
-  return formatGeneral(value, Number(value.toExponential(14)) === value ? 15 : 17);
+  return format ? formatGeneral(value, Math.ceil((mantissaBits + 1) * Math.log10(2)) + 1) : formatDouble(value);
 }
 
 /** Element `index` in row-major order. */
@@ -39,10 +36,13 @@ export function printElement(literal: ArrayLiteral, index: number): string {
   return String(type === "pred" && dims.length === 0 ? value !== 0 : value);
 }
 
-/** A narrow float has few values, and a large array repeats them. */
 function elementPrinter(literal: ArrayLiteral): (index: number) => string {
   const { shape, data } = literal;
+  if (shape.type === "f32" && data instanceof Float32Array) {
+    return (index) => (Number.isFinite(data[index]) ? formatSingle(data[index]!) : printFloat(literal, index));
+  }
   if (!typeInfo[shape.type].format) return (index) => printElement(literal, index);
+  // A narrow float has few values, and a large array repeats them.
   const texts = new Map<unknown, string>();
   return (index) => {
     let text = texts.get(data[index]);

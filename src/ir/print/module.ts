@@ -1,7 +1,7 @@
 import { isSugared } from "../async.js";
 import type { Computation } from "../computation.js";
 import type { Module } from "../module.js";
-import { joinIndexed, printShape, printShapeWithLayout } from "../shape.js";
+import { joinIndexed, printShapeWithLayout } from "../shape.js";
 import { InstructionPrinter, type PrintOptions } from "./instruction.js";
 import { printOrder } from "./order.js";
 import { UsedStackFrames } from "./stack-frames.js";
@@ -30,8 +30,7 @@ function printHeader({ name, header }: Module): string {
 }
 
 function printComputation(module: Module, graph: Computation, printer: InstructionPrinter): string {
-  const parameters = graph.parameters.map(({ name, shape }) => `${name}: ${printShape(shape)}`).join(", ");
-  const signature = printer.options.longText === false ? "" : ` (${parameters}) -> ${printShape(graph.root.shape)}`;
+  const signature = printer.options.longText === false ? "" : ` ${printer.signature(graph)}`;
   const lines = [`${graph === module.entry ? "ENTRY " : ""}${printer.sigil}${graph.name}${signature} {`];
   for (const instr of module.executionOrder(graph)) {
     if (!printer.isInlined(instr)) lines.push((instr.isRoot ? "  ROOT " : "  ") + printer.print(instr));
@@ -49,6 +48,6 @@ export function printModule(module: Module, options: PrintOptions = {}): string 
   const frames = new UsedStackFrames(module.header.stackFrames);
   const printer = new InstructionPrinter(options, (id) => frames.renumber(id));
   const shown = printOrder(module).filter((graph) => graph === module.entry || !isHidden(graph));
-  const body = shown.map((graph) => printComputation(module, graph, printer)).join("");
-  return printHeader(module) + frames.print() + body;
+  const bodies = shown.map((graph) => printComputation(module, graph, printer));
+  return [printHeader(module), frames.print(), ...bodies].join("");
 }

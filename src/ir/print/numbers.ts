@@ -3,40 +3,64 @@
 /** Each is exact in a double. */
 export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, n) => Number(`1e${n}`));
 
+const scale = (value: number, shift: number): number =>
+  shift < 0 ? value / (POWERS_OF_TEN[-shift] ?? NaN) : value * (POWERS_OF_TEN[shift] ?? NaN);
+
 /** As `toExponential`, but a tie goes to the even digit. */
-function exponential(value: number, digits: number): string {
-  const longer = value.toExponential(digits);
-  const isEvenTie = /[02468]\.?5e/.test(longer) && value.toExponential(99).includes(`5${"0".repeat(99 - digits)}e`);
-  return isEvenTie ? longer.replace(/\.?5e/, "e") : value.toExponential(digits - 1);
+function exponential(magnitude: number, digits: number): string {
+  // A tie has few decimals, and so few binary places.
+  if (Number.isInteger(magnitude * 2 ** 26)) {
+    const exact = magnitude.toExponential(99);
+    const [kept, rest] = [exact.slice(0, digits + 1), exact.slice(digits + 1)];
+    if (/[02468]\.?$/.test(kept) && /^50*e/.test(rest)) return kept + rest.slice(rest.indexOf("e"));
+  }
+  return magnitude.toExponential(digits - 1);
 }
 
-/** The double nearest to `value` rounded to at most 15 significant digits. */
-export function roundToDigits(value: number, digits: number): number {
-  const shift = digits - 1 - Math.floor(Math.log10(Math.abs(value)));
-  const power = POWERS_OF_TEN[Math.abs(shift)];
-  if (power !== undefined && digits <= 9) {
-    // Several times as fast as going through text, and the same unless close to a tie.
-    const scaled = shift < 0 ? value / power : value * power;
-    const whole = Math.round(scaled);
-    if (Math.abs(scaled - whole) < 0.499) return shift < 0 ? whole * power : whole / power;
-  }
-  return Number(exponential(value, digits));
+/** `figures` have no trailing zero, and the first of them counts in units of ten to the `exponent`. */
+function layOut(figures: string, exponent: number, digits: number): string {
+  const isScientific = exponent < -4 || exponent >= digits;
+  if (exponent < 0 && !isScientific) return "0.000".slice(0, 1 - exponent) + figures;
+  const whole = isScientific ? 1 : exponent + 1;
+  const number =
+    figures.length > whole ? `${figures.slice(0, whole)}.${figures.slice(whole)}` : figures.padEnd(whole, "0");
+  return isScientific ? `${number}e${exponent < 0 ? "-" : "+"}${String(Math.abs(exponent)).padStart(2, "0")}` : number;
+}
+
+function layOutExponential(text: string, digits: number): string {
+  const mark = text.indexOf("e");
+  let end = mark;
+  while (end > 2 && text[end - 1] === "0") end--;
+  return layOut(text.charAt(0) + text.slice(2, end), Number(text.slice(mark + 1)), digits);
+}
+
+/** The first `digits` figures as an integer, by arithmetic, which is far faster than text. NaN where that is unsure. */
+function leadingFigures(magnitude: number, exponent: number, digits: number): number {
+  const scaled = scale(magnitude, digits - 1 - exponent);
+  const figures = Math.round(scaled);
+  const isSure = digits <= 9 && Math.abs(scaled - figures) < 0.499;
+  return isSure && scaled >= POWERS_OF_TEN[digits - 1]! && figures < POWERS_OF_TEN[digits]! ? figures : NaN;
 }
 
 /** C's `%.{digits}g`, for a finite value. */
 export function formatGeneral(value: number, digits: number): string {
   if (value === 0) return Object.is(value, -0) ? "-0" : "0";
-  if (digits <= 15) {
-    const rounded = roundToDigits(value, digits);
-    if (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < POWERS_OF_TEN[digits]!) return String(rounded);
-  }
-  const [mantissa = "", exponentText] = exponential(Math.abs(value), digits).split("e");
-  const [sign, exponent] = [value < 0 ? "-" : "", Number(exponentText)];
-  const figures = mantissa.replace(".", "").replace(/0+$/, "");
-  const withPoint = (whole: number): string =>
-    sign + figures.slice(0, whole).padEnd(whole, "0") + (figures.length > whole ? `.${figures.slice(whole)}` : "");
-  if (exponent < -4 || exponent >= digits) {
-    return `${withPoint(1)}e${exponent < 0 ? "-" : "+"}${String(Math.abs(exponent)).padStart(2, "0")}`;
-  }
-  return exponent < 0 ? `${sign}0.${"0".repeat(-exponent - 1)}${figures}` : withPoint(exponent + 1);
+  if (value < 0) return `-${formatGeneral(-value, digits)}`;
+  const exponent = Math.floor(Math.log10(value));
+  let figures = leadingFigures(value, exponent, digits) | 0;
+  if (figures === 0) return layOutExponential(exponential(value, digits), digits);
+  while (figures % 10 === 0) figures /= 10;
+  return layOut(String(figures), exponent, digits);
 }
+
+/** An f32 with 6 digits if those read back, or else 9. */
+export function formatSingle(value: number): string {
+  const magnitude = Math.abs(value);
+  const exponent = Math.floor(Math.log10(magnitude));
+  const short = scale(leadingFigures(magnitude, exponent, 6), exponent - 5) || Number(magnitude.toExponential(5));
+  return formatGeneral(value, Math.fround(short) === magnitude ? 6 : 9);
+}
+
+/** An f64 with 15 digits if those read back, or else 17. */
+export const formatDouble = (value: number): string =>
+  formatGeneral(value, Number(value.toExponential(14)) === value ? 15 : 17);

@@ -28,7 +28,8 @@ function findFaults(module: Module): HloError[] {
   const faults: HloError[] = [];
   const [channels, shardings] = [new Channels(), new Shardings(header.partitionCount)];
   for (const computation of module.computations) {
-    for (const instr of computation.instructions()) {
+    const instructions = computation.instructions();
+    for (const instr of instructions) {
       try {
         checkShape(instr);
         if (instr.hasTrait("async")) checkAsyncLinks(instr);
@@ -42,7 +43,7 @@ function findFaults(module: Module): HloError[] {
         faults.push(module.errorAt(instr, messageOf(error)));
       }
     }
-    const cyclic = findCycle(computation);
+    const cyclic = findCycle(computation, instructions);
     if (cyclic) faults.push(module.errorAt(cyclic, "it depends on itself"));
   }
   for (const [field, check] of HEADER_CHECKS) {
@@ -68,7 +69,10 @@ function checkShape(instr: Instruction): void {
   );
 }
 
-function findCycle(computation: Computation): Instruction | undefined {
+function findCycle(computation: Computation, instructions: readonly Instruction[]): Instruction | undefined {
+  const isNewer = (instr: Instruction) => (input: Instruction) => input.id >= instr.id;
+  // Where every edge points to an older instruction, as after parsing, there is no cycle.
+  if (!instructions.some((instr) => instr.hasControlEdges || operandsOf(instr).some(isNewer(instr)))) return undefined;
   const done = new Uint8Array(computation.idLimit);
   const isPending = (input: Instruction): boolean => done[input.id] === 0;
   for (const instr of computation.schedule()) {
