@@ -12,7 +12,7 @@ export interface SourcePosition {
 }
 
 /** Strings match whole, so that a key is never found inside one. */
-const FIELD = /(\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|(-?\d+))/g;
+const FIELD = /([\w.-]+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|(-?\d+))/g;
 
 const fieldsOf = (metadata = ""): RegExpExecArray[] => [...metadata.matchAll(FIELD)];
 
@@ -52,10 +52,10 @@ export function describeSource(module: Module, instr: Instruction): string | und
 
 /** The id is usually the last field, and then no string can hide it. */
 function findFrameId(metadata: string): RegExpExecArray | undefined {
-  FIELD.lastIndex = metadata.lastIndexOf("stack_frame_id=");
+  FIELD.lastIndex = Math.max(metadata.lastIndexOf(" stack_frame_id="), 0);
   const last = metadata.includes('"', FIELD.lastIndex) ? undefined : FIELD.exec(metadata);
   FIELD.lastIndex = 0;
-  return last ?? fieldsOf(metadata).find(([, key]) => key === "stack_frame_id");
+  return last?.[1] === "stack_frame_id" ? last : fieldsOf(metadata).find(([, key]) => key === "stack_frame_id");
 }
 
 /** The metadata with another `stack_frame_id`, or with none for 0. `undefined` if nothing is left. */

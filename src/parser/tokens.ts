@@ -74,7 +74,8 @@ export function scan(cursor: Cursor, shapes: ShapeReader): IToken {
     return make(ShapeToken, start, "", shapes.read());
   }
   const name = cursor.text.slice(nameStart, end);
-  const keyword = first !== PERCENT && next !== EQUALS && first < LETTER_A ? KEYWORDS.get(name) : undefined;
+  const keyword =
+    first !== PERCENT && next !== EQUALS && next !== COLON && first < LETTER_A ? KEYWORDS.get(name) : undefined;
   const marked = next === EQUALS ? Target : next === OPEN_PAREN ? Call : next === COLON ? Label : undefined;
   if (marked && !keyword) {
     cursor.offset++;
