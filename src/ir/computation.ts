@@ -367,10 +367,7 @@ export class Computation {
     for (const later of instr.controlSuccessors) this.unorder(instr, later);
     const operands = operandsOf(instr);
     for (const slot of instr.slots) unlinkUse(slot, operands[slot.index]!);
-    // A rule that wants a value to itself may now apply.
-    for (const { firstUse } of operands) if (firstUse && !firstUse.next) this.#touch(firstUse.user);
-    // So may one that the layout stood in the way of.
-    if (instr.opcode === "bitcast") for (const operand of operands) this.#touch(operand);
+    for (const operand of operands) if (isFreedBy(operand, instr)) this.#touch(operand);
     if (instr.previous) instr.previous.next = instr.next;
     else this.#first = instr.next;
     if (instr.next) instr.next.previous = instr.previous;
@@ -412,6 +409,10 @@ export class Computation {
     this.onTouch?.(instr);
   }
 }
+
+/** Whether a rule that cares who uses `value` may apply now that `user` is gone. */
+const isFreedBy = (value: Instruction, user: Instruction): boolean =>
+  !value.firstUse?.next?.next || user.opcode === "bitcast" || (value.opcode === "constant" && value.dims.length > 0);
 
 function canStandIn(
   { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },

@@ -1,4 +1,4 @@
-import { ensure } from "../ir/error.js";
+import { fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import type { Pass, PassContext } from "./pass.js";
 
@@ -14,8 +14,8 @@ export interface PipelineOptions {
 
 const MAX_ROUNDS = 100;
 
-/** A pass that repeats `passes` until a round changes nothing. */
-export const fixpoint = (...passes: readonly Pass[]): Pass => ({
+/** Repeats `passes` until a round changes nothing. After `rounds` of them, a pass that still does goes to `giveUp`. */
+const repeating = (passes: readonly Pass[], rounds: number, giveUp?: (pass: Pass) => void): Pass => ({
   name: "fixpoint",
   isExact: passes.every((pass) => pass.isExact),
   isComposite: true,
@@ -25,13 +25,19 @@ export const fixpoint = (...passes: readonly Pass[]): Pass => ({
       const [pass, { version }] = [passes[step % passes.length]!, module];
       context.run([pass]);
       quiet = module.version === version ? quiet + 1 : 0;
-      ensure(
-        quiet > 0 || step < MAX_ROUNDS * passes.length,
-        () => `no fixed point after ${MAX_ROUNDS} rounds: ${pass.name} still changes the module`,
-      );
+      if (quiet === 0 && step >= rounds * passes.length) return giveUp?.(pass);
     }
   },
 });
+
+/** A pass that repeats `passes` until a round changes nothing. */
+export const fixpoint = (...passes: readonly Pass[]): Pass =>
+  repeating(passes, MAX_ROUNDS, ({ name }) =>
+    fail(`no fixed point after ${MAX_ROUNDS} rounds: ${name} still changes the module`),
+  );
+
+/** As `fixpoint`, for passes that do converge but may need a round for each link of a chain: it stops, and does not fail. */
+export const fixpointWithin = (rounds: number, ...passes: readonly Pass[]): Pass => repeating(passes, rounds);
 
 /** Runs `passes` in order, in place. True if anything changed. */
 export function runPipeline(module: Module, passes: readonly Pass[], options: PipelineOptions = {}): boolean {

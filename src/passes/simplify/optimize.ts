@@ -1,6 +1,6 @@
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
-import { fixpoint } from "../../rewrite/pipeline.js";
+import { fixpointWithin } from "../../rewrite/pipeline.js";
 import { callInliner } from "../control/call-inliner.js";
 import { computationDeduplicator } from "../control/computation-deduplicator.js";
 import { mapInline } from "../control/map-inline.js";
@@ -15,21 +15,28 @@ import { reshapeMover } from "./reshape-mover.js";
 import { simplifySorts } from "./simplify-sorts.js";
 import { transposeFolding } from "./transpose-folding.js";
 
+/** How often the cheap passes may repeat before the passes over calls and loops get a turn. */
+const LOCAL_ROUNDS = 10;
+
 export const optimize = definePass({
   name: "optimize",
   summary: "Run the simplifiers until nothing changes.",
-  options: { exact: option.flag("change no result at all") },
+  options: {
+    exact: option.flag("change no result at all"),
+    rounds: option.count("the most times to go through the simplifiers", 50),
+  },
   exact: ({ exact }) => exact,
   composite: true,
-  run(_, { exact }, context) {
+  run(_, { exact, rounds }, context) {
     // algsimp has the rules of tuple-simplifier and zero_sized_hlo_elimination among its own.
-    const local = fixpoint(cse(), algsimp({ exact }), constantFolding(), reshapeMover());
+    const local = fixpointWithin(LOCAL_ROUNDS, cse(), algsimp({ exact }), constantFolding(), reshapeMover());
     const [removeDead, deduplicate] = [dce(), computationDeduplicator()];
     context.run([
       // A dump has thousands of copies of a few reducers, which every later pass would otherwise visit.
       removeDead,
       deduplicate,
-      fixpoint(
+      fixpointWithin(
+        rounds,
         callInliner(),
         mapInline(),
         local,

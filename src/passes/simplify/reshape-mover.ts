@@ -148,6 +148,7 @@ function recastRegions(graph: Computation): void {
   }
 }
 
+const RECAST_ROUNDS = 4;
 const rules = [...reshapeMerges, rule("sink-rearrangement", elementwiseOn(isRearrangement), sink)];
 
 export const reshapeMover = definePass({
@@ -157,9 +158,13 @@ export const reshapeMover = definePass({
   run(module, settings) {
     sweep(module, settings, (graph, since) => {
       reapplyRules(graph, rules, since);
-      const { version } = graph;
-      recastRegions(graph);
-      if (graph.version !== version) reapplyRules(graph, rules, version);
+      // Recasting one region may make it pay for a neighbour that was passed over.
+      for (let round = 0; round < RECAST_ROUNDS; round++) {
+        const { version } = graph;
+        recastRegions(graph);
+        if (graph.version === version) break;
+        reapplyRules(graph, rules, version);
+      }
     });
   },
 });

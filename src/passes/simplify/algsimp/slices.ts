@@ -7,7 +7,7 @@ import { at, sameList } from "../../../ir/lists.js";
 import { rule } from "../../../rewrite/rule.js";
 import { sliceOf, span, takesAll } from "./build.js";
 import { complete, survivors } from "./dimensions.js";
-import { op, usedOnce, type Topic } from "./match.js";
+import { anyOp, op, usedOnce, type Topic } from "./match.js";
 import { resized, sameValue, UNIFORM } from "./uniform.js";
 
 /** `count` elements from `start` on, `stride` apart. */
@@ -46,6 +46,15 @@ function sliceOfPad({ root, pad, x, fill }: SliceOfPad, emit: Emit): Instruction
   return slice ? sliceOf(emit, x, slice) : padding && emit("pad", [x, fill], { padding });
 }
 
+/** `cut`, a slice of a reshape of `x`, as a reshape of a slice, if the reshape keeps each dimension that is cut. */
+function sliceFirst(emit: Emit, cut: Instruction<"slice">, x: Instruction): Instruction | undefined {
+  const [{ dims }, { slice }] = [cut.operands[0], cut.attrs];
+  const places = survivors(x.dims, dims);
+  if (!slice.every((each, d) => takesAll(each, dims[d]) || places.includes(d))) return undefined;
+  const earlier = places.map((place, d) => (place === undefined ? span(0, at(x.dims, d)) : at(slice, place)));
+  return reshapeTo(emit, sliceOf(emit, x, earlier), cut.dims);
+}
+
 const exact = [
   rule("slice-all", op("slice", "x"), ({ root, x }) => sameList(root.dims, x.dims) && x),
   rule("merge-slices", op("slice", op("slice", "x").as("inner")), ({ root, inner, x }, emit) => {
@@ -67,17 +76,20 @@ const exact = [
     });
     return emit("reverse", [sliceOf(emit, x, slice)], { dimensions });
   }),
-  // Slices first where that brings two reshapes, or two slices, together.
-  rule("slice-of-reshape", op("slice", op("reshape", "x").where(usedOnce).as("inner")), ({ root, inner, x }, emit) => {
-    const isReshapedAgain = root.hasOneUse && root.users()[0]?.opcode === "reshape";
-    if (!isReshapedAgain && x.opcode !== "slice") return false;
-    const places = survivors(x.dims, inner.dims);
-    if (!root.attrs.slice.every((each, d) => takesAll(each, inner.dims[d]) || places.includes(d))) return false;
-    const slice = places.map((place, d) =>
-      place === undefined ? span(0, at(x.dims, d)) : at(root.attrs.slice, place),
-    );
-    return reshapeTo(emit, sliceOf(emit, x, slice), root.dims);
-  }),
+  // Slicing first brings two slices, or two reshapes, together.
+  rule(
+    "slice-across-reshape",
+    op("slice", op("reshape", anyOp("slice").as("x")).where(usedOnce)),
+    ({ root, x }, emit) => sliceFirst(emit, root, x),
+  ),
+  rule(
+    "reshape-across-slice",
+    op("reshape", op("slice", op("reshape", "x").where(usedOnce)).where(usedOnce).as("cut")),
+    ({ root, cut, x }, emit) => {
+      const result = sliceFirst(emit, cut, x);
+      return result && reshapeTo(emit, result, root.dims);
+    },
+  ),
 
   rule("pad-only-crops", op("pad", "x", "fill"), ({ root, x }, emit) => {
     const { padding } = root.attrs;
