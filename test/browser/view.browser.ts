@@ -102,6 +102,16 @@ describe("the page", () => {
     expect(await page.locator(".row.gap").count()).toBeGreaterThan(0);
   });
 
+  it("says why a step cannot be shown", async () => {
+    const { parseModule, viewModule } = await import("../../dist/index.js");
+    const module = parseModule(SAMPLE);
+    const garble = { name: "garble", run: ({ entry }) => entry.annotate(entry.root, { sharding: "{{" }) };
+    const { path } = scratch({ "out.html": await viewModule(module, { passes: [garble] }) });
+    const { page } = await open(pathToFileURL(path("out.html")).href);
+    await page.click('.step:has-text("garble")');
+    expect(await page.textContent(".caveat")).toContain("This step cannot be shown");
+  });
+
   it("holds only the rows in sight of a long module", async () => {
     const { page, expectSelected, expectText } = await view(chain(40_000));
     await expectSelected("v40000");

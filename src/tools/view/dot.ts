@@ -75,7 +75,8 @@ function hiddenNeighbours(instr: Instruction, isShown: (other: Instruction) => b
 function nodeAttributes(module: Module, instr: Instruction, hidden: string, isSelected: boolean): string {
   const small = (text: string, color: string): string =>
     `<br/><font point-size="9" color="${color}">${escape(text, LABEL_WIDTH)}</font>`;
-  const opcode = instr.opcode === "parameter" ? `parameter ${instr.attrs.number}` : instr.opcode;
+  const written = instr.opcode === "unknown" ? escape(instr.attrs.opcode, LABEL_WIDTH) : instr.opcode;
+  const opcode = instr.opcode === "parameter" ? `parameter ${instr.attrs.number}` : written;
   const label = [
     `<b>${opcode}</b>${small(`%${instr.name}`, "#39414d")}${small(printShape(instr.shape), "#0b5c8a")}`,
     ...detailsOf(instr).map((text) => small(text, "#5d6673")),

@@ -9,7 +9,7 @@ import type { Version } from "./version.js";
 /** As many as Graphviz places without a pause. */
 const MAX_NODES = 60;
 /** Smaller text cannot be read, so a large graph starts cropped around the selection. */
-const SCALES = { least: 0.62, most: 1.1 };
+const SCALES = { least: 0.7, most: 1.1 };
 const DRAG_THRESHOLD = 4;
 
 /** The graph around the selected instruction. Drag to pan, turn the wheel to zoom. */
