@@ -1,7 +1,16 @@
 import type { Computation } from "../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { pick } from "../../ir/lists.js";
+import { elementsOf, isArray, oneOrTuple } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
-import { canChangeSignature, dropDeadParameters, dropDeadResults } from "./dead-interface.js";
+import {
+  canChangeSignature,
+  canNarrow,
+  dropDeadParameters,
+  dropDeadResults,
+  elementsRead,
+  renumberReaders,
+} from "./dead-interface.js";
 import { isEditable } from "./sweep.js";
 
 export const dce = definePass({
@@ -23,8 +32,26 @@ export const dce = definePass({
 function removeDeadInstructions(graph: Computation): void {
   const instructions = graph.instructions();
   graph.prune(instructions.filter((instr) => !instr.isUsed && !isShardingHint(instr)));
-  if (!instructions.some(isAsyncDone)) return;
-  for (const instr of graph.postOrder().reverse()) if (graph.has(instr) && isAsyncDone(instr)) removeIfIdle(instr);
+  for (const instr of instructions.reverse()) {
+    if (instr.opcode === "opt-barrier" && graph.has(instr)) narrowBarrier(instr);
+    if (isAsyncDone(instr) && graph.has(instr)) removeIfIdle(instr);
+  }
+}
+
+/** Drops the elements that exist only to pass through a barrier. One with another user is still ordered by it. */
+function narrowBarrier(barrier: Instruction<"opt-barrier">): void {
+  const [[tuple], graph] = [barrier.operands, barrier.parent];
+  const read = new Set(elementsRead([barrier]));
+  if (tuple.opcode !== "tuple" || !tuple.hasOneUse || read.size === 0 || tuple.hasControlEdges) return;
+  const isNeeded = (element: Instruction, i: number): boolean =>
+    read.has(i) || !element.hasOneUse || element.hasSideEffect || element.hasControlEdges || !isArray(element.shape);
+  const kept = tuple.operands.flatMap((element, i) => (isNeeded(element, i) ? [i] : []));
+  if (kept.length === tuple.operands.length || !canNarrow(barrier) || tuple.annotations.sharding) return;
+  const elements = pick(tuple.operands, kept);
+  const shape = oneOrTuple(pick(elementsOf(barrier.shape), kept));
+  const operands = kept.length === 1 ? elements : [graph.rebuild(tuple, { operands: elements, shape })];
+  renumberReaders(graph.rebuild(barrier, { operands, shape }), kept);
+  graph.prune([tuple, ...tuple.operands]);
 }
 
 /** An unused `Sharding` custom call still tells the partitioner about an operand that lives on. */
