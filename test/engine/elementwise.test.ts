@@ -42,6 +42,18 @@ describe("bit for bit as the interpreter, on awkward values", () => {
     ]),
   );
 
+  test.each(["s8", "s32", "u32"])("%s against constants", (type) =>
+    expectOps(
+      type,
+      [0, 1, 3, 7, 8, 49, 127, type === "u32" ? 2 ** 32 - 1 : -1].flatMap((value) => {
+        const constant = `${type}[${COUNT}] constant({${Array.from({ length: COUNT }, () => value).join()}})`;
+        return ["divide", "remainder", "shift-left", "shift-right-arithmetic"].map(
+          (opcode) => `${opcode}(x, ${constant})`,
+        );
+      }),
+    ),
+  );
+
   test("pred logic", () => expectOps("pred", [...binary("and", "or", "xor", "maximum", "minimum"), "not(x)"]));
 
   test.each(FLOATS)("%s arithmetic", (type) =>

@@ -81,6 +81,13 @@ test.each([
     "window={size=3 pad=2_1 lhs_dilate=2 rhs_dilate=3}, dim_labels=b0f_0io->b0f",
   ],
   [
+    "transposed",
+    "f32[2,9,8,17]",
+    "f32[4,5,17,9]",
+    "f32[2,18,23,9]",
+    "window={size=4x5 pad=2_2x1_4 lhs_dilate=2x3 rhs_reversal=1x1}, dim_labels=b01f_01io->b01f",
+  ],
+  [
     "grouped",
     "f32[2,9,9,12]",
     "f32[2,2,4,15]",

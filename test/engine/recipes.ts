@@ -28,7 +28,7 @@ function windowOver(s, sizes) {
       s.dice.below(3),
       s.dice.below(4) - 1,
     ];
-    const [base, taps] = [s.dice.oneIn(5) ? 2 : 1, s.dice.oneIn(5) ? 2 : 1];
+    const [base, taps] = [s.dice.pick([1, 1, 1, 1, 2, 3]), s.dice.oneIn(5) ? 2 : 1];
     const result = Math.floor(((size - 1) * base + low + high - (length - 1) * taps) / stride) + 1;
     return { length, stride, pad: `${low}_${high}`, base, taps, result };
   });

@@ -1,8 +1,7 @@
-import type { DimLabels, WindowDimension } from "../../ir/attributes.js";
 import { isFloat, type ElementType } from "../../ir/element-type.js";
 import { invert, omit, pick, product, range } from "../../ir/lists.js";
 import type { Opcode } from "../../ir/ops/index.js";
-import { Index, type Point } from "../kernel/affine.js";
+import type { Point } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import { isComputable, operation } from "../vector/operations.js";
 import { isWide } from "../vector/vector.js";
@@ -10,7 +9,6 @@ import { type Builder, readFrom, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { Contraction, Node, Operand, Role } from "./nodes.js";
 import { fold, monoid } from "./reductions.js";
-import { pad, underWindow } from "./windows.js";
 
 interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDims" | "factors"> {
   readonly inputs: readonly Node[];
@@ -19,7 +17,7 @@ interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDi
 }
 
 /** The type that products are summed in. Integers wrap, so the low bits of a wider sum are right. */
-function sumType(result: ElementType, inputs: readonly Node[]): ElementType {
+export function sumType(result: ElementType, inputs: readonly Node[]): ElementType {
   const types = [result, ...inputs.map((input) => input.type)];
   supported(types.every((type) => isComputable(type) && type !== "pred") && (isFloat(result) || !types.some(isFloat)));
   return isFloat(result) ? (types.includes("f64") ? "f64" : "f32") : isWide(result) ? "s64" : "s32";
@@ -28,13 +26,17 @@ function sumType(result: ElementType, inputs: readonly Node[]): ElementType {
 /** Products in one matrix below which copying it into tiles does not pay. */
 const SMALLEST_TILED = 2048;
 
-function contract(b: Builder, parts: Product): Node {
+export function contract(b: Builder, parts: Product): Node {
   const { type, dims, roles, depthDims, factors, inputs } = parts;
   const extent = (role: Role): number => product(dims.filter((_, d) => roles[d] === role));
   const sides = [extent("row"), extent("column"), product(depthDims)];
-  if (Math.min(...sides) < 4 || product(sides) < SMALLEST_TILED) return sumOfProducts(b, parts);
+  const innermost = roles.findLast((role, d) => role !== "batch" && dims[d]! > 1);
+  // A reduction takes its lanes from the result's innermost side, and would waste them on two or three elements.
+  const isThin = (role: Role): boolean => extent(role) < (role === innermost && product(depthDims) >= 32 ? 2 : 4);
+  if (isThin("row") || isThin("column") || product(depthDims) < 4 || product(sides) < SMALLEST_TILED)
+    return sumOfProducts(b, parts);
   // Vectors run along the columns, so those should be the side that the result is contiguous in.
-  if (roles.findLast((role, d) => role !== "batch" && dims[d]! > 1) === "row") {
+  if (innermost === "row") {
     const swapped = roles.map((role) => (role === "row" ? "column" : role === "column" ? "row" : role));
     return contract(b, {
       ...parts,
@@ -106,7 +108,7 @@ export function transposeContraction(b: Builder, node: Contraction, permutation:
 }
 
 /** The point whose dimension `dims[i]` has `indices[i]`. */
-const placed = (dims: readonly number[], indices: Point): Point => pick(indices, invert(dims));
+export const placed = (dims: readonly number[], indices: Point): Point => pick(indices, invert(dims));
 
 /** One operand of a dot. */
 interface Side {
@@ -123,35 +125,7 @@ function sideOf(input: Node, batch: readonly number[], depth: readonly number[])
   return { input, free, order: [...batch, ...free, ...depth], isAcross };
 }
 
-/**
- * Padding is a mask on each read, which is cheap if it holds for a long run of channels. Otherwise it is better to
- * store the padded input: the taps along a row are then one run.
- */
-function paddedIfFaster(
-  b: Builder,
-  input: Node,
-  window: readonly WindowDimension[],
-  labels: DimLabels,
-): { input: Node; window: readonly WindowDimension[] } {
-  const last = input.dims.findLastIndex((size) => size > 1);
-  const hasLongRuns = !labels.inputSpatial.includes(last) && input.dims[last]! >= 16;
-  const isPadded = window.some(({ padLow, padHigh, baseDilation }) => padLow > 0 || padHigh > 0 || baseDilation > 1);
-  const grows = (d: WindowDimension, i: number): number =>
-    d.baseDilation + (Math.abs(d.padLow) + Math.abs(d.padHigh)) / input.dims[labels.inputSpatial[i]!]!;
-  const isCropped = window.some(({ padLow, padHigh }) => padLow < 0 || padHigh < 0);
-  if (hasLongRuns || !isPadded || isCropped || product(window.map(grows)) > 8) return { input, window };
-  const padding = input.dims.map((_, d) => {
-    const { padLow = 0, padHigh = 0, baseDilation = 1 } = window[labels.inputSpatial.indexOf(d)] ?? {};
-    return { low: padLow, high: padHigh, interior: baseDilation - 1 };
-  });
-  const padded = pad(b, input, b.number(input.type, 0), padding);
-  return {
-    input: b.formula("stored", padded, [{ node: padded, access: "same" }], (t, point) => t.read(padded, point)),
-    window: window.map((dimension) => ({ ...dimension, padLow: 0, padHigh: 0, baseDilation: 1 })),
-  };
-}
-
-export const contractionLowerings: Lowerings<"dot" | "convolution"> = {
+export const dotLowerings: Lowerings<"dot"> = {
   dot({ b }, { dims, attrs, type: resultType }, inputs) {
     const type = sumType(resultType, inputs);
     const batches = attrs.lhs_batch_dims.length;
@@ -173,60 +147,5 @@ export const contractionLowerings: Lowerings<"dot" | "convolution"> = {
         ];
       },
     });
-  },
-
-  convolution({ b }, { dims, attrs, type: resultType }, args) {
-    const { dim_labels: labels, feature_group_count, batch_group_count } = attrs;
-    supported(attrs.sparsity_config === undefined);
-    const type = sumType(resultType, args);
-    const [{ input, window }, kernel] = [paddedIfFaster(b, args[0]!, attrs.window, labels), args[1]!];
-    const inputs = [input, kernel];
-    // The output's features are split in two: the group, and the feature within it.
-    const axis = labels.outputFeature;
-    const groups = feature_group_count * batch_group_count;
-    const [features, channels] = [dims[axis]! / groups, kernel.dims[labels.kernelInput]!];
-    // The depth runs in the order in which the input lies in memory.
-    const summed = [labels.inputFeature, ...labels.inputSpatial];
-    const order = range(summed.length).sort((i, j) => summed[i]! - summed[j]!);
-    const grouped = contract(b, {
-      type,
-      dims: dims.toSpliced(axis, 1, groups, features),
-      roles: dims.map((): Role => "row").toSpliced(axis, 1, "batch", "column"),
-      depthDims: pick([channels, ...window.map(({ size }) => size)], order),
-      inputs,
-      factors(t, split, depth) {
-        const [group, point] = [split[axis]!, split.toSpliced(axis, 1)];
-        const [channel, ...tap] = placed(order, depth);
-        const under = underWindow(
-          t,
-          window,
-          pick(input.dims, labels.inputSpatial),
-          pick(point, labels.outputSpatial),
-          tap,
-        );
-        const batch = point[labels.outputBatch]!.plus(
-          batch_group_count > 1 ? group.times(dims[labels.outputBatch]!) : Index.ZERO,
-        );
-        const feature = channel!.plus(feature_group_count > 1 ? group.times(channels) : Index.ZERO);
-        const inInput = placed([labels.inputBatch, ...summed], [batch, feature, ...under.point]);
-        const inKernel = placed(
-          [labels.kernelOutput, labels.kernelInput, ...labels.kernelSpatial],
-          [
-            group.times(features).plus(point[axis]!),
-            channel!,
-            ...window.map(({ reversed, size }, d) => (reversed ? tap[d]!.times(-1).plus(size - 1) : tap[d]!)),
-          ],
-        );
-        return [
-          t.terms.choose(
-            under.isInside,
-            () => t.terms.convert(t.read(input, inInput), type),
-            () => t.terms.number(type, 0),
-          ),
-          t.terms.convert(t.read(kernel, inKernel), type),
-        ];
-      },
-    });
-    return b.reshape(grouped, dims);
   },
 };

@@ -11,7 +11,8 @@ import { firstConstant } from "../kernel/terms.js";
 import { operation } from "../vector/operations.js";
 import { fitsLanes } from "../vector/vector.js";
 import { Builder, UNSUPPORTED, inMemory, supported } from "./builder.js";
-import { contractionLowerings } from "./contractions.js";
+import { dotLowerings } from "./contractions.js";
+import { convolutionLowerings } from "./convolution.js";
 import { bitsAs, elementwiseLowerings, lowerArithmetic } from "./elementwise.js";
 import { indexingLowerings } from "./indexing.js";
 import type { Context, Lowerings } from "./lowering.js";
@@ -25,7 +26,8 @@ const table = {
   ...movementLowerings,
   ...indexingLowerings,
   ...reductionLowerings,
-  ...contractionLowerings,
+  ...dotLowerings,
+  ...convolutionLowerings,
   ...sortingLowerings,
 };
 type Lowered = keyof typeof table;

@@ -4,7 +4,7 @@ import { byteWidth } from "../../ir/element-type.js";
 import { product } from "../../ir/lists.js";
 import type { Contraction, Node } from "../graph/nodes.js";
 import { type Address, LANES, loadAdjacent, storeAdjacent } from "../vector/vector.js";
-import { type I32, call, i32, memory as bulk, minU, plus, times } from "../wasm/index.js";
+import { type I32, call, i32, minU, plus, times } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
 import { Emitter, type Pack, type Span, digitsOf, whole } from "./emitter.js";
 import { type Kernel, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
@@ -178,14 +178,13 @@ export function contractionKernel(
           for (const pack of packs) storeAdjacent(e.block, type, place(pack), e.value(factor, pack), pack.count);
         });
       const computeTile = (m: Side, n: Side): void => {
-        e.block.do(bulk.fill(sums, i32.const(0), i32.const(rowsBytes)));
         e.block.for(i32.const(0), i32.const(deep.count), 1, (block, slab) => {
           e.enter(block, [], () => {
             deep.enter(e, slab, (k) => {
               fill(left, [m, k], factors[0]);
               fill(right, [k, n], factors[1]);
               e.block.do(
-                call(tileProduct(site.assembler, type, node.isPaired), left, right, sums, m.size, n.size, k.size),
+                call(tileProduct(site.assembler, type, node.isPaired), left, right, sums, m.size, n.size, k.size, slab),
               );
             });
           });

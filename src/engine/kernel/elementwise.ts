@@ -49,7 +49,7 @@ export function loopKernel(outputs: readonly Node[], isFused: (node: Node) => bo
     copies: isCopy ? value.buffer : undefined,
     isScalar: loops.length === 0,
     emit(site, memory, share) {
-      const e = new Emitter(site, memory, loops);
+      const e = new Emitter(site, memory, loops, survey.conditions);
       if (!isTransposing) return nest.emit(e, share, (packs) => emitWrites(e, writes, packs));
       e.vectorize({ loop: vector! }, 2, (packs) =>
         e.flatLoop(outer, share.begin, share.end, () => emitWrites(e, writes, packs)),
@@ -91,7 +91,7 @@ export function updateKernel(update: Update, isFused: (node: Node) => boolean): 
     work: workOf(loops, survey),
     scratchBytes: 0,
     emit(site, memory, share) {
-      const e = new Emitter(site, memory, loops);
+      const e = new Emitter(site, memory, loops, survey.conditions);
       const body: Parameters<Nest["emit"]>[2] = (packs) => {
         if (!condition) return emitWrites(e, writes, packs);
         const holds = i32x4.extractLane(e.value(condition, packs[0]!).parts[0]!, 0);

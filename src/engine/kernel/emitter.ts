@@ -30,7 +30,8 @@ import {
   v128,
 } from "../wasm/index.js";
 import { type Atom, Index, type Loop } from "./affine.js";
-import type { Term } from "./terms.js";
+import { type Stretch, decided, stretchesOf } from "./stretches.js";
+import type { Term, Within } from "./terms.js";
 
 /** Up to four neighbouring steps of the vector loop, `offset` past its counter. */
 export interface Pack {
@@ -71,12 +72,15 @@ export class Emitter {
   private readonly frames: Frame[];
   private readonly counters = new Map<Loop, I32>();
   private vectorLoop: Loop | undefined;
+  private stretch: Stretch | undefined;
 
   /** Any loop but `loops` stays at zero. */
   constructor(
     private readonly start: Site,
     private readonly memory: Memory,
     loops: readonly Loop[],
+    /** Those that are worth deciding ahead, for stretches of the vector loop. */
+    private readonly conditions: readonly Within[] = [],
   ) {
     this.frames = [newFrame(start.block, ~maskOf(loops) & 0x7fffffff)];
   }
@@ -138,8 +142,20 @@ export class Emitter {
       }));
       this.enter(block, [[loop, counter]], () => body(packs));
     };
+    const stepWithin = (block: Block, counter: I32, [stretch, ...others]: readonly Stretch[]): void => {
+      this.stretch = stretch;
+      if (!stretch) return run(block, counter, step);
+      const isWithin = i32.ltU(plus(counter, -stretch.begin), i32.const(stretch.end - stretch.begin));
+      block.if(
+        isWithin,
+        (inside) => run(inside, counter, step),
+        (outside) => stepWithin(outside, counter, others),
+      );
+    };
     const steps = (block: Block, begin: I32, end: I32): void =>
-      block.for(begin, end, step, (inner, counter) => run(inner, counter, step));
+      block.for(begin, end, step, (inner, counter) =>
+        stepWithin(inner, counter, stretchesOf(loop, step, this.conditions)),
+      );
     this.vectorLoop = loop;
     if (loop.extent <= step) run(this.block, i32.const(0), loop.extent);
     else if (!bounds) {
@@ -180,6 +196,8 @@ export class Emitter {
       case "constant":
         return { parts: constantParts(term.type, term.constant.bits), isUniform, constant: term.constant.value };
       case "apply": {
+        const simpler = this.stretch && decided(term, this.stretch);
+        if (simpler) return this.value(simpler, pack);
         const args = term.args.map((arg) => this.value(arg, pack));
         return applyOperation({ assembler: this.start.assembler, block }, term.operation, args);
       }

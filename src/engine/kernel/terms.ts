@@ -25,6 +25,7 @@ type Meaning =
   | { readonly kind: "variable" };
 
 export type Term = Meaning & { readonly id: number; readonly type: ElementType; readonly loops: number };
+export type Within = Extract<Term, { kind: "within" }>;
 export type Load = Extract<Term, { kind: "load" }>;
 
 /** The loops of a term that must stay in the innermost loop. */
@@ -133,6 +134,7 @@ export class Terms {
 export class Survey {
   readonly indices: Index[] = [];
   readonly loads: Load[] = [];
+  readonly conditions: Within[] = [];
   /** Roughly, instructions for four elements. */
   cost = 0;
   /** Whether some value takes two registers. */
@@ -150,6 +152,7 @@ export class Survey {
     if (term.loops !== 0) this.cost += term.kind === "apply" ? term.operation.cost : 2;
     if (term.loops !== 0 && byteWidth(term.type) === 8) this.isWide = true;
     if (term.kind === "load") this.loads.push(term);
+    if (term.kind === "within") this.conditions.push(term);
     if (term.kind === "apply") for (const arg of term.args) this.visit(arg);
     else if ("index" in term) this.visitIndex(term.index);
   }

@@ -17,14 +17,14 @@ const BLOCK_VECTORS = 2;
 export const BLOCK_BYTES = 16 * BLOCK_VECTORS;
 
 /**
- * `(left, right, sums, rows, columns, depth)` adds left × right to sums. The first three are tiles; rows and columns
- * are rounded up to whole blocks, so the tiles must have room for that.
+ * `(left, right, sums, rows, columns, depth, slab)` adds left × right to sums, or for slab 0 sets them. The first three
+ * are tiles; rows and columns are rounded up to whole blocks, so the tiles must have room for that.
  */
 export function tileProduct(assembler: Assembler, type: ElementType, isPaired: boolean): Func {
   const width = byteWidth(type);
   const splat = isWide(type) ? v128.load64Splat : v128.load32Splat;
   return assembler.function((body) => {
-    const [left, right, sums, rows, columns, depth] = range(6).map(() => body.parameter("i32"));
+    const [left, right, sums, rows, columns, depth, slab] = range(7).map(() => body.parameter("i32"));
     const reals = new Reals({ assembler, block: body }, isWide(type));
     const isReal = type === "f32" || type === "f64";
     const { add, mul } = isReal ? reals.floats : isWide(type) ? i64x2 : i32x4;
@@ -48,12 +48,15 @@ export function tileProduct(assembler: Assembler, type: ElementType, isPaired: b
           return i32.ne(a, end);
         });
         const c = block.let(i32.add(sums!, i32.add(row, column)));
-        totals.forEach((ofRow, i) => {
-          ofRow.forEach((total, j) => {
-            const offset = i * TILE_PITCH + 16 * j;
-            block.do(v128.store(c, add(v128.load(c, offset), total), offset));
-          });
-        });
+        const cells = totals.flatMap((ofRow, i) =>
+          ofRow.map((total, j) => ({ total, offset: i * TILE_PITCH + 16 * j })),
+        );
+        block.if(
+          slab!,
+          (later) =>
+            cells.forEach(({ total, offset }) => later.do(v128.store(c, add(v128.load(c, offset), total), offset))),
+          (first) => cells.forEach(({ total, offset }) => first.do(v128.store(c, total, offset))),
+        );
       });
     });
   });

@@ -5,6 +5,8 @@ import {
   type I32,
   type I64,
   type V128,
+  f64x2,
+  shuffle32,
   i16x8,
   i32,
   i32x4,
@@ -15,7 +17,7 @@ import {
   splat64,
   v128,
 } from "../wasm/index.js";
-import { type Operation, type Vector, blend, isWide, perPart } from "./vector.js";
+import { type Operation, type Vector, blend, isWide, lowHalves, perPart } from "./vector.js";
 
 /** The low `bits` bits of each 32-bit lane, extended. */
 export function extended(x: V128, bits: number, signed: boolean): V128 {
@@ -71,15 +73,34 @@ export class Integers {
 
 type Formula = (n: Integers, a: V128, b: V128) => V128;
 
+/** Doubles hold 32-bit integers so exactly that their quotient truncates to the right one. */
+function quotientInDoubles(n: Integers, a: V128, b: V128): V128 {
+  const widen = n.isSigned ? f64x2.convertLowI32x4S : f64x2.convertLowI32x4U;
+  const doubles = (value: number): V128 => v128.const(Float64Array.of(value, value));
+  const { constant } = n.args[1]!;
+  // The reciprocal is a little too large, so that an exact quotient cannot come out just below itself.
+  const ratio = (x: V128, y: V128): V128 =>
+    constant ? f64x2.mul(widen(x), doubles((1 + 2 ** -40) / constant)) : f64x2.div(widen(x), widen(y));
+  const half = (x: V128, y: V128): V128 => f64x2.add(f64x2.trunc(ratio(x, y)), doubles(1.5 * 2 ** 52));
+  const high = (x: V128): V128 => shuffle32(x, x, [2, 3, 2, 3]);
+  return lowHalves([half(a, b), half(high(a), high(b))]);
+}
+
 /** x / 0 is all ones and x % 0 is x. The one signed overflow gives what dividing by 1 does. */
 function division(kind: "div" | "rem"): Formula {
   return (n, a, b) => {
     const isByZero = n.block.let(n.simd.eq(b, n.of(0)));
+    const byZero = kind === "div" ? n.of(-1) : a;
+    if (!n.isWide && !n.args.every((arg) => arg.isUniform)) {
+      const quotient = quotientInDoubles(n, a, b);
+      const result = kind === "div" ? quotient : i32x4.sub(a, i32x4.mul(quotient, b));
+      return n.wrap(n.args[1]!.constant ? result : blend(isByZero, byZero, result));
+    }
     const overflows = v128.and(n.simd.eq(a, n.of(-(1n << BigInt(n.bits - 1)))), n.simd.eq(b, n.of(-1)));
     const divisor = n.block.let(blend(n.isSigned ? v128.or(isByZero, overflows) : isByZero, n.of(1), b));
     const name = `${kind}${n.isSigned ? "S" : "U"}` as const;
     const result = n.eachLane([a, divisor], i32[name], i64[name]);
-    return n.wrap(blend(isByZero, kind === "div" ? n.of(-1) : a, result));
+    return n.wrap(blend(isByZero, byZero, result));
   };
 }
 
@@ -128,8 +149,8 @@ const DEFINITIONS = new Map<Opcode, readonly [cost: number, formula: Formula]>([
   ["sign", [3, (n, a) => n.simd.sub(n.less(a, n.of(0)), n.less(n.of(0), a))]],
   ["maximum", [1, extreme("max")]],
   ["minimum", [1, extreme("min")]],
-  ["divide", [60, division("div")]],
-  ["remainder", [60, division("rem")]],
+  ["divide", [30, division("div")]],
+  ["remainder", [30, division("rem")]],
   ["shift-left", [3, shift("shl")]],
   ["shift-right-arithmetic", [3, shift("shrS")]],
   ["shift-right-logical", [3, shift("shrU")]],
