@@ -59,6 +59,7 @@ describe("the page", () => {
     await loop.expectText(".facts", "trip count 20");
     await loop.page.click('.enter:has-text("body")');
     await loop.expectSelected("after");
+    expect(await loop.page.textContent(".crumbs")).toBe("%main › %train");
   });
 
   it("searches names, text and source lines", async () => {

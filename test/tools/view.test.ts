@@ -5,7 +5,7 @@ import { applyDelta, encodeDelta } from "../../src/tools/view/page-data.js";
 import { buildRows, foldUnchanged } from "../../src/tools/view/page/rows.js";
 import { chain, SAMPLE } from "./view-samples.js";
 
-const drawn = (dot) => [...dot.matchAll(/tooltip="%([\w.]+)/g)].map(([, name]) => name).sort();
+const drawn = (dot) => [...dot.matchAll(/tooltip="%([\w.]+)/g)].map(([, name]) => String(name)).sort();
 const dotOf = (text, options = {}) => viewModule(parseModule(text), { format: "dot", ...options });
 
 describe("drawings", () => {
