@@ -10,7 +10,7 @@ const MAY_IMPORT = {
   devices: ["interp", "analysis", "ir"],
   engine: ["passes", "rewrite", "analysis", "interp", "ir"],
   passes: ["rewrite", "analysis", "interp", "builder", "ir"],
-  rewrite: ["ir"],
+  rewrite: ["analysis", "ir"],
   analysis: ["ir"],
   interp: ["ir"],
   builder: ["ir"],

@@ -9,13 +9,13 @@ export { verifyModule } from "./ir/verify/index.js";
 export { HloError } from "./ir/error.js";
 
 // Values
-export { literalOf, tupleLiteral, valuesOf, type Literal } from "./ir/literal.js";
+export { literalOf, tupleLiteral, valuesOf, type ArrayLiteral, type Literal } from "./ir/literal.js";
 export { literalFromJSON, literalToJSON, type LiteralJSON } from "./ir/literal-json.js";
 export { arrayShape, printShape, tupleShape, type ArrayShape, type Shape } from "./ir/shape.js";
 export type { ElementType } from "./ir/element-type.js";
 
 // Running
-export { evaluate, type CustomCall, type EvaluateOptions } from "./interp/index.js";
+export { evaluate, randomArguments, type CustomCall, type EvaluateOptions } from "./interp/index.js";
 export {
   compile,
   type BoundExecutable,
@@ -27,10 +27,11 @@ export { DeviceRun, evaluateOnDevices, type DeviceOptions, type Traffic } from "
 export { Topology } from "./analysis/topology.js";
 
 // Passes
-export { runPasses, type RunPassesOptions } from "./passes/registry.js";
-export { definePass, type Pass } from "./rewrite/pass.js";
-export { option } from "./rewrite/options.js";
+export { runPasses, type Pipeline, type RunPassesOptions } from "./passes/registry.js";
+export { definePass, type Pass, type PassFactory } from "./rewrite/pass.js";
+export { option, type Option } from "./rewrite/options.js";
 export { anyOp, op, type Pattern } from "./rewrite/pattern.js";
+export { uniformValue } from "./passes/simplify/algsimp/uniform.js";
 export { applyRules, rule, type Rule } from "./rewrite/rule.js";
 
 // Tools

@@ -8,9 +8,9 @@ import type { InputOptions } from "./input.js";
 import type { Pipeline } from "./pipeline.js";
 import type { RunOptions } from "./run-flags.js";
 
-export function checkOptionsOf({ hosts }: Pipeline, options: RunOptions): CheckOptions {
+export function checkOptionsOf({ topology }: Pipeline, options: RunOptions): CheckOptions {
   const { seed, fillElided, atol, rtol, timeout, maxMemory } = options;
-  return { hosts, seed, fillElided, atol, rtol, timeout, maxMemory };
+  return { topology, seed, fillElided, atol, rtol, timeout, maxMemory };
 }
 
 /** `--check`: the instrument stops the pipeline at the first failure, and `finish` sums up if there was none. */

@@ -1,4 +1,5 @@
 // From flags to a pipeline that is ready to run.
+import type { Topology } from "../analysis/topology.js";
 import { HloError } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import type { PrintOptions } from "../ir/print/instruction.js";
@@ -12,12 +13,12 @@ import type { InputOptions } from "./input.js";
 import { PassTimer, printingAfter, printingChanges } from "./instruments.js";
 import { pipelineText, type InstrumentOptions, type PassOptions } from "./pipeline-flags.js";
 import { containingCrashes, loadPlugins } from "./plugins.js";
-import { hostSizes, readTopology } from "./topology.js";
+import { readTopology } from "./topology.js";
 
 export interface Pipeline {
   readonly passes: readonly Pass[];
   readonly plugins: readonly AnyPassFactory[];
-  readonly hosts: readonly number[] | undefined;
+  readonly topology: Topology | undefined;
 }
 
 /** The same plugins and topology with the passes that `flag` lists. */
@@ -28,8 +29,8 @@ export const withPasses = (pipeline: Omit<Pipeline, "passes">, text: string, fla
 
 export async function loadPipeline(options: PassOptions & InputOptions): Promise<Pipeline> {
   const plugins = await loadPlugins(options.plugin);
-  const hosts = options.topology === undefined ? undefined : hostSizes(await readTopology(options.topology, options));
-  return withPasses({ plugins, hosts }, pipelineText(options) ?? "", "--passes");
+  const topology = options.topology === undefined ? undefined : await readTopology(options.topology, options);
+  return withPasses({ plugins, topology }, pipelineText(options) ?? "", "--passes");
 }
 
 function verifyAfter(what: string, module: Module): void {
@@ -60,7 +61,7 @@ export interface Watchers {
 /** Runs the passes in place as the flags ask, and verifies the result unless told not to. */
 export function applyPipeline(
   module: Module,
-  { passes, plugins, hosts }: Pipeline,
+  { passes, plugins, topology }: Pipeline,
   options: InstrumentOptions & InputOptions,
   { instruments = [], printOptions = {} }: Watchers = {},
 ): void {
@@ -79,7 +80,7 @@ export function applyPipeline(
     containingCrashes(plugins),
     timer?.instrument,
   ].filter((each) => typeof each === "function");
-  const isChanged = runPipeline(module, passes.filter(isEnabled), { hosts, instruments: all });
+  const isChanged = runPipeline(module, passes.filter(isEnabled), { topology, instruments: all });
   if (timer) note(timer.report());
   if (isChanged && options.verify !== false && !options.verifyEach) {
     verifyAfter("the passes (--verify-each tells which)", module);

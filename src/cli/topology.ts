@@ -1,6 +1,4 @@
 import { Topology } from "../analysis/topology.js";
-import { ensure } from "../ir/error.js";
-import { isIdentity } from "../ir/lists.js";
 import { inSource } from "./diagnostics.js";
 import { readText, type InputOptions } from "./input.js";
 
@@ -9,11 +7,4 @@ export async function readTopology(value: string, options: InputOptions): Promis
   const isInline = /^[\d\s,+x×]*$|^\s*\{/i.test(value);
   const text = isInline ? value : await readText(value, options);
   return inSource(isInline ? "--topology" : value, () => Topology.parse(text));
-}
-
-/** The devices on each host, in the order of their ranks, as passes take them. */
-export function hostSizes({ hosts }: Topology): number[] {
-  const inOrder = hosts.toSorted(([a = 0], [b = 0]) => a - b);
-  ensure(isIdentity(inOrder.flat()), () => "passes need a topology in which each host's ranks are consecutive");
-  return inOrder.map((ranks) => ranks.length);
 }

@@ -49,6 +49,7 @@ export const tick = (): number => ++clock;
 export class Computation {
   /** Rises with every edit, so that "changed" is observed and never reported. */
   version = tick();
+  name: string;
   executionThread = "main";
   /** @internal */ hasUniqueName = false;
   /** @internal */ offset = -1;
@@ -69,7 +70,10 @@ export class Computation {
   /** While a replacement is built: what it replaces, and what it has added. */
   #draft: { readonly old: Instruction; readonly added: Instruction[] } | undefined;
 
-  constructor(public name: string) {}
+  /** @internal */
+  constructor(name: string) {
+    this.name = name;
+  }
 
   get root(): Instruction {
     return this.#root ?? fail(`computation ${this.name} has no root`);
@@ -77,7 +81,7 @@ export class Computation {
   get size(): number {
     return this.#size;
   }
-  /** Above every instruction's `id`, for tables indexed by it. */
+  /** @internal Above every instruction's `id`, for tables indexed by it. */
   get idLimit(): number {
     return this.#nextId;
   }
@@ -100,6 +104,7 @@ export class Computation {
   has(instr: Instruction): boolean {
     return instr.parent === this && instr.isLive;
   }
+  /** @internal */
   isRoot(instr: Instruction): boolean {
     return this.#root === instr;
   }
@@ -111,6 +116,7 @@ export class Computation {
   callers(): Instruction[] {
     return this.#callers ? [...this.#callers] : [];
   }
+  /** @internal */
   get callerCount(): number {
     return this.#callers?.size ?? 0;
   }

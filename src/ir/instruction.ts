@@ -58,7 +58,7 @@ export class Node<in out K extends Opcode> {
   /** @internal */
   constructor(
     readonly parent: Computation,
-    /** Unique in its computation, and below the computation's `idLimit`. */
+    /** Unique in its computation. */
     readonly id: number,
     op: AnyOp,
     readonly shape: Shape,

@@ -26,8 +26,14 @@ export interface RunPassesOptions extends PipelineOptions {
   readonly plugins?: readonly AnyPassFactory[];
 }
 
-/** Runs a pipeline, such as `"algsimp{exact},fixpoint(cse,dce)"`, in place. True if anything changed. */
-export function runPasses(module: Module, pipeline: string | readonly Pass[], options: RunPassesOptions = {}): boolean {
+/** Passes as text, such as `"algsimp{exact},fixpoint(cse,dce)"`, or a list of such texts and of passes. */
+export type Pipeline = string | readonly (string | Pass)[];
+
+/** Runs a pipeline in place. True if anything changed. */
+export function runPasses(module: Module, pipeline: Pipeline, options: RunPassesOptions = {}): boolean {
   const available = [...builtInPasses, ...(options.plugins ?? [])];
-  return runPipeline(module, typeof pipeline === "string" ? parsePipeline(pipeline, available) : pipeline, options);
+  const passes = [pipeline]
+    .flat()
+    .flatMap((step) => (typeof step === "string" ? parsePipeline(step, available) : step));
+  return runPipeline(module, passes, options);
 }

@@ -1,3 +1,4 @@
+import type { Topology } from "../analysis/topology.js";
 import { ensure, suggestion } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import type { Option } from "./options.js";
@@ -8,19 +9,20 @@ type Settings<O extends Options> = { readonly [N in keyof O]: O[N]["fallback"] }
 
 /** What a pipeline gives each pass. */
 export interface PassContext {
-  /** Devices on each host, if the caller named a topology. */
-  readonly hosts: readonly number[] | undefined;
+  /** Which devices share a host, if the caller said. */
+  readonly topology: Topology | undefined;
   /** Runs other passes as steps of the pipeline, so that each is timed, verified and checked by itself. */
   run(passes: readonly Pass[]): void;
 }
 
-/** A pass with its options set, ready to run. */
+/** A pass with its options set, ready for `runPasses`. */
 export interface Pass {
   readonly name: string;
   /** Whether it promises to change no result at all, NaN payloads aside. */
   readonly isExact: boolean;
-  /** Whether it only runs other passes. */
+  /** @internal Whether it only runs other passes. */
   readonly isComposite: boolean;
+  /** @internal */
   run(module: Module, context: PassContext): void;
 }
 

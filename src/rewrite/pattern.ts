@@ -7,7 +7,7 @@ export type Bindings = Record<string, Instruction | undefined>;
 type Matcher = (instr: Instruction, bound: Bindings, next: () => boolean) => boolean;
 
 /** A pattern, or a string that matches anything and captures it. A repeated name must be the same instruction. */
-export type Operand = string | { readonly captures?: object; readonly match: Matcher };
+export type Operand = string | { readonly captures?: object; /** @internal */ readonly match: Matcher };
 type Captured<P> = P extends string ? { readonly [N in P]: Instruction } : P extends { captures?: infer C } ? C : never;
 type AllCaptured<Ps> = Ps extends readonly [infer P, ...infer Rest] ? Captured<P> & AllCaptured<Rest> : {};
 
@@ -16,13 +16,19 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   /** Only a type: what a match captures. */
   declare readonly captures?: C;
 
-  constructor(
-    /** The opcodes that its root may have; absent if any. */
-    readonly opcodes: readonly K[] | undefined,
-    readonly match: Matcher,
-    /** The patterns of its operands, for explaining a mismatch. */
-    readonly operands?: readonly Operand[],
-  ) {}
+  /** @internal The opcodes that its root may have; absent if any. */
+  readonly opcodes: readonly K[] | undefined;
+  /** @internal */
+  readonly match: Matcher;
+  /** @internal The patterns of its operands, if it looks at them. */
+  readonly operands: readonly Operand[] | undefined;
+
+  /** @internal */
+  constructor(opcodes: readonly K[] | undefined, match: Matcher, operands?: readonly Operand[]) {
+    this.opcodes = opcodes;
+    this.match = match;
+    this.operands = operands;
+  }
 
   /** Also captures the instruction itself, typed by its opcode. */
   as<N extends string>(name: N): Pattern<K, C & { readonly [_ in N]: Instruction<K> }> {

@@ -1,4 +1,5 @@
 import { fail } from "../ir/error.js";
+import type { Topology } from "../analysis/topology.js";
 import type { Module } from "../ir/module.js";
 import type { Pass, PassContext } from "./pass.js";
 
@@ -6,9 +7,9 @@ import type { Pass, PassContext } from "./pass.js";
 export type Instrument = (pass: Pass, module: Module, run: () => void) => void;
 
 export interface PipelineOptions {
-  /** Devices on each host, for the passes that lower collectives. */
-  readonly hosts?: readonly number[] | undefined;
-  /** The first is outermost. */
+  /** Which devices share a host, for the passes that lower collectives. */
+  readonly topology?: Topology | undefined;
+  /** @internal The first is outermost. */
   readonly instruments?: readonly Instrument[];
 }
 
@@ -41,13 +42,13 @@ export const fixpointWithin = (rounds: number, ...passes: readonly Pass[]): Pass
 
 /** Runs `passes` in order, in place. True if anything changed. */
 export function runPipeline(module: Module, passes: readonly Pass[], options: PipelineOptions = {}): boolean {
-  const { hosts, instruments = [] } = options;
+  const { topology, instruments = [] } = options;
   const runOne = (pass: Pass, depth = 0): void => {
     const instrument = pass.isComposite ? undefined : instruments[depth];
     if (instrument) instrument(pass, module, () => runOne(pass, depth + 1));
     else pass.run(module, context);
   };
-  const context: PassContext = { hosts, run: (steps) => steps.forEach((pass) => runOne(pass)) };
+  const context: PassContext = { topology, run: (steps) => steps.forEach((pass) => runOne(pass)) };
   const { version } = module;
   context.run(passes);
   module.settleNames();

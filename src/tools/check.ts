@@ -2,7 +2,7 @@ import { cloneModule } from "../ir/copy.js";
 import { HloError } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { verifyModule } from "../ir/verify/index.js";
-import { runPasses, type RunPassesOptions } from "../passes/registry.js";
+import { runPasses, type Pipeline, type RunPassesOptions } from "../passes/registry.js";
 import { withRuleMonitor, withoutRuleMonitors } from "../rewrite/monitor.js";
 import type { Pass } from "../rewrite/pass.js";
 import { runPipeline, type Instrument } from "../rewrite/pipeline.js";
@@ -35,7 +35,7 @@ export interface Verdict {
 type Judge = (after: Module) => string | undefined;
 
 /** Runs a pipeline in place, comparing the module's results before and after each pass that changes it. */
-export function checkPasses(module: Module, pipeline: string | readonly Pass[], options: CheckOptions = {}): Verdict[] {
+export function checkPasses(module: Module, pipeline: Pipeline, options: CheckOptions = {}): Verdict[] {
   const verdicts: Verdict[] = [];
   const checker = checkInstrument(options, (verdict) => verdicts.push(verdict));
   runPasses(module, pipeline, { ...options, instruments: [checker, ...(options.instruments ?? [])] });
@@ -115,12 +115,12 @@ function judgePass(pass: Pass, before: Module, after: Module, options: CheckOpti
 }
 
 /** Bisects over how many rules may fire, to find the firing that turns a good module bad. */
-function blame(pass: Pass, before: Module, judge: Judge, { hosts }: CheckOptions): string | undefined {
+function blame(pass: Pass, before: Module, judge: Judge, { topology }: CheckOptions): string | undefined {
   const replay = (budget: number): { readonly fired: readonly string[]; readonly isBad: boolean } => {
     const module = cloneModule(before);
     const fired: string[] = [];
     withRuleMonitor({ allows: () => fired.length < budget, fired: (rule) => fired.push(rule) }, () =>
-      runPipeline(module, [pass], { hosts }),
+      runPipeline(module, [pass], { topology }),
     );
     return { fired, isBad: judge(module) !== undefined };
   };

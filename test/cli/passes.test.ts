@@ -69,7 +69,7 @@ describe("plugins", () => {
   });
 
   test("--topology reaches a pass, from sizes or from a rank table", () => {
-    const showing = plugin("console.error(context.hosts.join());");
+    const showing = plugin("console.error(context.topology.sizes.join());");
     expect(runPlugin(showing, "--topology=2x3").stderr).toBe("3,3\n");
     expect(runPlugin(showing, "--topology=ranks.json").stderr).toBe("2,1\n");
   });

@@ -26,8 +26,7 @@ const chain = () => parseModule("x = f32[] parameter(0)  a = abs(x)  b = abs(a) 
 const run = (module, pipeline) => runPasses(module, pipeline, { plugins: [peel, grow, record] });
 
 test("options have one meaning in a written pipeline and in a call", () => {
-  run(chain(), "record, record{loud, sizes=1+2+3, mode=b}");
-  run(chain(), [record({ mode: "b" })]);
+  run(chain(), ["record, record{loud, sizes=1+2+3, mode=b}", record({ mode: "b" })]);
   expect(seen).toEqual([
     { loud: false, sizes: [], mode: "a" },
     { loud: true, sizes: [1, 2, 3], mode: "b" },

@@ -2,7 +2,6 @@
 import { deviceCount, groupMode, type DeviceGrid, type GroupAttrs } from "../../analysis/replica-groups.js";
 import { Topology } from "../../analysis/topology.js";
 import { ensure, plural } from "../../ir/error.js";
-import { sum } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
 import { option } from "../../rewrite/options.js";
 import type { PassContext } from "../../rewrite/pass.js";
@@ -25,12 +24,12 @@ export function placementOf(
 ): Placement {
   ensure(hosts.length === 0 || perHost === 0, () => "give hosts or per-host, not both");
   if (perHost > 0) return { grid: header, hostOf: (device) => Math.floor(device / perHost) };
-  const sizes = hosts.length > 0 ? hosts : context.hosts;
-  if (!sizes) return { grid: header, hostOf: () => 0 };
-  const [topology, count] = [Topology.ofSizes(sizes), deviceCount(header)];
+  const topology = hosts.length > 0 ? Topology.ofSizes(hosts) : context.topology;
+  if (!topology) return { grid: header, hostOf: () => 0 };
+  const count = deviceCount(header);
   ensure(
-    count <= sum(sizes),
-    () => `the module runs on ${count} devices, but the topology has ${plural(sum(sizes), "device")}`,
+    count <= topology.deviceCount,
+    () => `the module runs on ${count} devices, but the topology has ${plural(topology.deviceCount, "device")}`,
   );
   return { grid: header, hostOf: (device) => topology.hostOf(device) };
 }

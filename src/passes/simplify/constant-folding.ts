@@ -79,12 +79,12 @@ const NOWHERE = new Module(
 
 function evaluated(instr: Instruction, { max_elements, max_steps }: Caps): Literal | undefined {
   const context = createContext(NOWHERE, { maxSteps: max_steps, maxMemory: max_elements * BYTES_PER_ELEMENT });
-  const valueOf = (each: Instruction): Literal =>
+  const uniformValue = (each: Instruction): Literal =>
     each.opcode === "constant" && each.attrs.literal
       ? each.attrs.literal
-      : evaluateInstruction(each, operandsOf(each).map(valueOf), context);
+      : evaluateInstruction(each, operandsOf(each).map(uniformValue), context);
   try {
-    return valueOf(instr);
+    return uniformValue(instr);
   } catch (error) {
     if (error instanceof HloError) return undefined;
     throw error;

@@ -1,6 +1,5 @@
 import type { Module } from "../../ir/module.js";
-import type { RunPassesOptions } from "../../passes/registry.js";
-import type { Pass } from "../../rewrite/pass.js";
+import type { Pipeline, RunPassesOptions } from "../../passes/registry.js";
 
 /** What to show, and in which form. */
 export interface ViewOptions extends RunPassesOptions {
@@ -11,7 +10,7 @@ export interface ViewOptions extends RunPassesOptions {
   /** How many edges the neighbourhood reaches. Default: 3. */
   readonly depth?: number | undefined;
   /** A pipeline to run on a copy. The page steps through it; a drawing shows its result. */
-  readonly passes?: string | readonly Pass[] | undefined;
+  readonly passes?: Pipeline | undefined;
   /** Told if an SVG holds only a part of what was asked for. */
   readonly onWarning?: ((message: string) => void) | undefined;
 }

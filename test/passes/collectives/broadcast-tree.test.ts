@@ -39,7 +39,7 @@ test.each(["1x1", "1x2", "2x1", "2x4", "2x8", "4x4", "4,4,6,8", "1,3,2"])(
     const topology = Topology.parse(spelling);
     for (const source of range(topology.deviceCount)) {
       const text = broadcastText(topology.deviceCount, source);
-      const after = expectSameOnDevices(text, "collective-broadcast-tree", { hosts: topology.sizes, awkward: true });
+      const after = expectSameOnDevices(text, "collective-broadcast-tree", { topology, awkward: true });
       const pairs = pairsOf(after);
       expect(opcodesOf(after)).not.toContain("collective-broadcast");
       expect(pairs).toHaveLength(topology.deviceCount - 1);
@@ -74,6 +74,15 @@ test.each([
   expect(results.map((result) => Buffer.compare(bytesOf(result), bytesOf(sent)))).toEqual(Array(deviceCount).fill(0));
 });
 
+test("hosts whose ranks interleave are each entered once", () => {
+  const topology = new Topology([
+    [0, 2, 4],
+    [1, 3, 5],
+  ]);
+  const pairs = pairsOf(expectSameOnDevices(broadcastText(6, 3), "collective-broadcast-tree", { topology }));
+  expect(pairs.filter(([from, to]) => topology.link(from, to) === "across-hosts")).toEqual([[3, 0]]);
+});
+
 test("on 4x8, three messages cross hosts", () => {
   const topology = Topology.parse("4x8");
   const module = transformed(broadcastText(32, 9), "collective-broadcast-tree{per-host=8}");
@@ -93,7 +102,8 @@ test("the rounds grow with the logarithm of the devices", () => {
 });
 
 test("its own options win over the pipeline's topology", () => {
-  const pairs = (passes, hosts) => pairsOf(transformed(broadcastText(4, 0), passes, { hosts })).join(" ");
+  const pairs = (passes, hosts) =>
+    pairsOf(transformed(broadcastText(4, 0), passes, { topology: hosts && Topology.ofSizes(hosts) })).join(" ");
   expect(pairs("collective-broadcast-tree", undefined)).toBe("0,1 0,2 1,3");
   expect(pairs("collective-broadcast-tree", [2, 2])).toBe("0,2 0,1 2,3");
   expect(pairs("collective-broadcast-tree{hosts=4}", [2, 2])).toBe("0,1 0,2 1,3");

@@ -5,8 +5,8 @@ import { range } from "../../../src/ir/lists.js";
 import { transformed } from "../expand/harness.js";
 
 /** Runs a module on all its replicas before and after `passes`. Returns the transformed module. */
-export function expectSameOnDevices(text, passes, { awkward = false, hosts } = {}) {
-  const [before, after] = [parseModule(text), transformed(text, passes, { hosts })];
+export function expectSameOnDevices(text, passes, { awkward = false, topology } = {}) {
+  const [before, after] = [parseModule(text), transformed(text, passes, { topology })];
   const args = range(before.header.replicaCount).map((device) => randomArguments(before, device, { awkward }));
   const [want, got] = [evaluateOnDevices(before, args), evaluateOnDevices(after, args)];
   expect(

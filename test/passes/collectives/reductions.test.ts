@@ -18,12 +18,13 @@ describe("all-reduce-hierarchical", () => {
   test.each(["2x2", "2x8", "4x4", "4,4,6,8", "3,6"])(
     "on %s keeps integer results, and settles in one run",
     (spelling) => {
-      const { sizes: hosts, deviceCount } = Topology.parse(spelling);
+      const topology = Topology.parse(spelling);
+      const { deviceCount } = topology;
       for (const length of [1, 8, 13]) {
         const text = allReduceText(deviceCount, "s32", "add", length);
-        const after = expectSameOnDevices(text, "all-reduce-hierarchical", { hosts, awkward: true });
+        const after = expectSameOnDevices(text, "all-reduce-hierarchical", { topology, awkward: true });
         expect(opcodesOf(after)).toEqual(expect.arrayContaining(["reduce-scatter", "all-reduce", "all-gather"]));
-        expect(runPasses(after, "all-reduce-hierarchical", { hosts })).toBe(false);
+        expect(runPasses(after, "all-reduce-hierarchical", { topology })).toBe(false);
       }
     },
   );

@@ -4,7 +4,7 @@ import { operandsOf, type Instruction } from "../../../ir/instruction.js";
 import { at } from "../../../ir/lists.js";
 import { valuesOf } from "../../../ir/literal.js";
 import { isPlain, ofDiscrete } from "./match.js";
-import { literalIn, numberOf, valueOf } from "./uniform.js";
+import { literalIn, numberOf, uniformValue } from "./uniform.js";
 
 /** The least and the greatest value that an element may have. */
 export type Bounds = readonly [low: bigint, high: bigint];
@@ -34,7 +34,7 @@ export function boundsOf(instr: Instruction, depth = DEPTH): Bounds {
 }
 
 function unwrappedBounds(instr: Instruction, depth: number): Bounds | undefined {
-  const value = valueOf(instr);
+  const value = uniformValue(instr);
   if (value !== undefined) return [BigInt(value), BigInt(value)];
   const operand = (i: number): Bounds => boundsOf(at(operandsOf(instr), i), depth);
   // Right for a function that is monotone in each argument.

@@ -10,7 +10,7 @@ import { sliceOf, span } from "./build.js";
 import { combinersOf } from "./combiners.js";
 import { complete } from "./dimensions.js";
 import { anyOp, isPlain, ofIntegers, ofRounded, op, usedOnce, type Topic } from "./match.js";
-import { isUniform, literalIn, numberOf, resized, scalarIn, valueOf } from "./uniform.js";
+import { isUniform, literalIn, numberOf, resized, scalarIn, uniformValue } from "./uniform.js";
 
 type Windowed = Instruction<"dynamic-slice" | "dynamic-update-slice">;
 
@@ -26,7 +26,7 @@ const clamp = (start: number, room: number): number => Math.min(Math.max(start, 
 function cornerOf(instr: Windowed): (number | Instruction)[] {
   return startsOf(instr).map((start, d) => {
     const room = at(instr.operands[0].dims, d) - at(sizesOf(instr), d);
-    return room === 0 ? 0 : valueOf(start) === undefined ? start : clamp(numberOf(start), room);
+    return room === 0 ? 0 : uniformValue(start) === undefined ? start : clamp(numberOf(start), room);
   });
 }
 const knownCorner = (instr: Windowed): readonly number[] | undefined =>
@@ -47,7 +47,7 @@ function gatherIsSlice(
   const { start_index_map: map, slice_sizes: sizes, operand_batching_dims: batching } = root.attrs;
   if (elementCount(indices.shape) !== map.length || batching.length > 0 || sizes.includes(0)) return undefined;
   const table = literalIn(indices);
-  const index = complete(map.map((_, i) => (table ? scalarAt(table, i) : valueOf(indices))));
+  const index = complete(map.map((_, i) => (table ? scalarAt(table, i) : uniformValue(indices))));
   if (!index || map.length === 0) return undefined;
   const slice = sizes.map((size, d) => span(clamp(Number(index[map.indexOf(d)] ?? 0), at(x.dims, d) - size), size));
   return reshapeTo(emit, sliceOf(emit, x, slice), root.dims);
@@ -114,7 +114,7 @@ const exact = [
     ({ root }, emit) => {
       const [starts, corner] = [startsOf(root), cornerOf(root)];
       const isMoot = (start: Instruction, d: number): boolean =>
-        corner[d] === 0 && valueOf(start) === undefined && start.operands.length > 0 && start.hasOneUse;
+        corner[d] === 0 && uniformValue(start) === undefined && start.operands.length > 0 && start.hasOneUse;
       if (!starts.some(isMoot)) return false;
       const simpler = starts.map((start, d) => (isMoot(start, d) ? scalar(emit, start.type, 0) : start));
       return root.parent.clone(root, { operands: [...operandsOf(root).slice(0, firstStart(root)), ...simpler] });

@@ -20,7 +20,7 @@ import {
   usedOnce,
   type Topic,
 } from "./match.js";
-import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO, valueOf } from "./uniform.js";
+import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO, uniformValue } from "./uniform.js";
 
 type Direction = Attrs<"compare">["direction"];
 type Compare = Instruction<"compare">;
@@ -36,7 +36,7 @@ const HOLDS: Record<Direction, (a: Scalar, b: Scalar) => boolean> = {
   GE: (a, b) => a >= b,
 };
 
-const KNOWN = filled((instr) => valueOf(instr) !== undefined);
+const KNOWN = filled((instr) => uniformValue(instr) !== undefined);
 const comparesDiscrete = ({ operands }: Compare): boolean => ofDiscrete(operands[0]);
 /** It compares real numbers by value, not by their bits. */
 const comparesValues = ({ operands, attrs }: Compare): boolean => ofReals(operands[0]) && attrs.type !== "TOTALORDER";
@@ -64,12 +64,12 @@ function asChoice(x: Instruction): { predicate: Instruction; values: (Scalar | u
   if (x.opcode === "convert" && ofPreds(x.operands[0]) && isPlain(x))
     return { predicate: x.operands[0], values: [1, 0] };
   if (x.opcode !== "select" || !isPlain(x)) return undefined;
-  return { predicate: x.operands[0], values: x.operands.slice(1).map(valueOf) };
+  return { predicate: x.operands[0], values: x.operands.slice(1).map(uniformValue) };
 }
 
 function compareChoice({ root }: { root: Compare }, emit: Emit): Instruction | undefined {
   for (const [x, direction, c] of readingsOf(root)) {
-    const bound = valueOf(c);
+    const bound = uniformValue(c);
     const choice = bound === undefined ? undefined : asChoice(x);
     const [ifTrue, ifFalse] = choice?.values ?? [];
     if (bound === undefined || !choice || ifTrue === undefined || ifFalse === undefined) continue;
@@ -97,7 +97,7 @@ function implies(p: Compare, q: Compare): boolean {
   return readingsOf(p).some(([x, direction, c]) =>
     readingsOf(q).some(([y, other, d]) => {
       if (x !== y || direction !== other || direction === "EQ" || direction === "NE") return false;
-      const [tight, loose] = [valueOf(c), valueOf(d)];
+      const [tight, loose] = [uniformValue(c), uniformValue(d)];
       return tight !== undefined && loose !== undefined && (direction[0] === "L" ? tight <= loose : tight >= loose);
     }),
   );

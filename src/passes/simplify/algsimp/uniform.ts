@@ -39,15 +39,15 @@ function uniformLiteral(instr: Instruction): ArrayLiteral | undefined {
   return literal && repeatsItsFirst(literal) ? literal : undefined;
 }
 
-/** The real number that every element is known to be. */
-export function valueOf(instr: Instruction): Scalar | undefined {
+/** The real number that every element of a constant, or of a broadcast constant, is; undefined if there is none. */
+export function uniformValue(instr: Instruction): Scalar | undefined {
   const literal = uniformLiteral(instr);
   if (!literal || (isComplex(literal.shape.type) && !Object.is(literal.data[1], 0))) return undefined;
   return scalarAt(literal, 0);
 }
 
-/** `valueOf` as a double, and NaN if there is none. */
-export const numberOf = (instr: Instruction): number => Number(valueOf(instr));
+/** `uniformValue` as a double, and NaN if there is none. */
+export const numberOf = (instr: Instruction): number => Number(uniformValue(instr));
 
 /** Whether all its elements are the same, be that value known or not. */
 export const isUniform = (instr: Instruction): boolean =>
@@ -70,7 +70,7 @@ export const resized = (emit: Emit, uniform: Instruction, dims: readonly number[
 /** Whether two uniform arrays of one type repeat the same value. */
 export const sameValue = (a: Instruction, b: Instruction): boolean =>
   sourceOf(a) === sourceOf(b) ||
-  (valueOf(a) !== undefined && !Number.isNaN(valueOf(a)) && Object.is(valueOf(a), valueOf(b)));
+  (uniformValue(a) !== undefined && !Number.isNaN(uniformValue(a)) && Object.is(uniformValue(a), uniformValue(b)));
 
 /** As numbers, whether each is held as a double or as a bigint. */
 export const equal = (a: Scalar, b: Scalar): boolean => a <= b && !(a < b);
@@ -85,7 +85,7 @@ function extremesOf(instr: Instruction): readonly [Scalar, Scalar] | undefined {
 }
 
 function isExtreme(instr: Instruction, side: 0 | 1): boolean {
-  const value = valueOf(instr);
+  const value = uniformValue(instr);
   const extreme = value === undefined ? undefined : extremesOf(instr)?.[side];
   return value !== undefined && extreme !== undefined && equal(value, extreme);
 }

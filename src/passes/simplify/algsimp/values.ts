@@ -9,7 +9,7 @@ import { anyOp as anyDynamicOp, op as dynamicOp } from "../../../rewrite/pattern
 import { rule } from "../../../rewrite/rule.js";
 import { fold, type Caps } from "../constant-folding.js";
 import { anyOp, isPlain, op, such, type Topic } from "./match.js";
-import { isConstant, isUniform, literalIn, resized, valueOf } from "./uniform.js";
+import { isConstant, isUniform, literalIn, resized, uniformValue } from "./uniform.js";
 
 const ONE_ELEMENT: Caps = { max_elements: 1, max_steps: 10 };
 
@@ -64,7 +64,7 @@ const exact = [
     "exchange-constant",
     op(["all-gather", "all-to-all"], "x"),
     ({ root, x }, emit) =>
-      isArray(root.shape) && !root.hasSideEffect && valueOf(x) !== undefined && resized(emit, x, root.dims),
+      isArray(root.shape) && !root.hasSideEffect && uniformValue(x) !== undefined && resized(emit, x, root.dims),
   ),
   rule("pad-to-static-and-back", anyDynamicOp("custom-call").where(calls("SliceToDynamic")), ({ root }) => {
     const parts = root.operands.map((operand) => PADDED.capturesOf(operand));
