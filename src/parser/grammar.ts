@@ -234,6 +234,10 @@ export class Grammar extends EmbeddedActionsParser {
     if (tokenType === T.HloModule) {
       cursor.fail('a second module starts here; put "// -----" between them and pass --split-input-file');
     }
+    if (tokenType === T.Comma && tokens.some((type) => type === T.Target || type === EOF)) {
+      cursor.expect(",");
+      cursor.key();
+    }
     if (tokens.includes(T.Entry) && tokens.includes(T.Target))
       cursor.expected("HloModule, a computation or an instruction");
     const labels = new Set(tokens.map((type) => (type === EOF ? "a computation or the end" : tokenLabel(type))));

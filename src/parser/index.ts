@@ -43,15 +43,25 @@ export function parseModule(text: string, { allowUnknown = false }: ParseOptions
   const foreign = describeForeign(text) ?? describeForeign(blanked);
   if (foreign) throw new HloError(foreign, { line: 1, column: 1, sourceLine: "" });
   const end = source.locate(blanked.trimEnd().length);
-  if (second.line !== end.line || !endsInsideBraces(blanked)) throw second;
+  const isCut = endsInsideBraces(blanked) || endsInSignature(blanked);
+  if (second.line !== end.line || !isCut) throw second;
   throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', end);
 }
 
-/** Whether the last computation, or the header's last field, is still open where the text ends. */
+const endsInSignature = (text: string): boolean => {
+  const lastLine = text.slice(text.trimEnd().lastIndexOf("\n") + 1).trimEnd();
+  return /^\s*(?:ENTRY )?%?[\w.-]+ \(/.test(lastLine) && !lastLine.endsWith("}");
+};
+
+/** Whether the last computation, or anything after it, is still open where the text ends. */
 function endsInsideBraces(text: string): boolean {
   const lastBody = Math.max(text.lastIndexOf("{\n"), text.lastIndexOf("{\r\n"));
-  const brace = lastBody >= 0 ? lastBody : text.lastIndexOf("={(") + 1;
-  return brace > 0 && dictionaryEnd(text, brace) < 0;
+  for (let brace = text.indexOf("{", lastBody); brace >= 0;) {
+    const end = dictionaryEnd(text, brace);
+    if (end < 0) return true;
+    brace = text.indexOf("{", end);
+  }
+  return false;
 }
 
 function readWhole<T>(text: string, read: (shapes: ShapeReader) => T): T {

@@ -5,6 +5,7 @@ import { ensure, fail, plural } from "../error.js";
 import { at, isDistinct, sameList } from "../lists.js";
 import {
   arrayShape,
+  elementsOf,
   oneOrTuple,
   printShape,
   sameShape,
@@ -91,6 +92,9 @@ export function ensureReducer(reducer: Signature, types: readonly ElementType[],
     reducer.result.type === "tuple" ? tupleShape(scalars) : oneOrTuple(scalars),
     `the result of ${what}`,
   );
+  elementsOf(reducer.result).forEach((result, i) => {
+    ensureExactShape(at(reducer.parameters, i), result, `accumulator ${i} of ${what}, like its result,`);
+  });
 }
 
 const dilated = (size: number, dilation: number): number => (size === 0 ? 0 : (size - 1) * dilation + 1);

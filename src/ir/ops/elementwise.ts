@@ -8,6 +8,7 @@ import { defineOp, defineShapedOp, type InferredOp, type Trait } from "./define.
 const INTEGER: TypeKind[] = ["signed", "unsigned"];
 const LOGICAL: TypeKind[] = ["pred", ...INTEGER];
 const INEXACT: TypeKind[] = ["float", "complex"];
+const NUMERIC: TypeKind[] = [...INTEGER, ...INEXACT];
 const ANY: TypeKind[] = [...LOGICAL, ...INEXACT];
 
 const unary = (
@@ -25,6 +26,7 @@ const unary = (
 
 const accuracy = { result_accuracy: late(maybe(required("resultAccuracy"))) };
 const transcendental: InferredOp<readonly ["x"], typeof accuracy, false> = { ...unary(INEXACT), attrs: accuracy };
+const realTranscendental: typeof transcendental = { ...unary(["float"]), attrs: accuracy };
 
 function join(lhs: ArrayShape, rhs: ArrayShape): ArrayShape {
   if (lhs === rhs) return lhs;
@@ -54,7 +56,7 @@ export const DEFAULT_COMPARISON: Readonly<Record<TypeKind, string>> = {
 
 export const elementwiseOps = {
   abs: unary(["signed", ...INEXACT], componentType),
-  negate: unary([...INTEGER, ...INEXACT]),
+  negate: unary(NUMERIC),
   sign: unary(["signed", ...INEXACT]),
   not: unary(LOGICAL),
   popcnt: unary(INTEGER),
@@ -75,7 +77,7 @@ export const elementwiseOps = {
   cbrt: transcendental,
   cosh: transcendental,
   cosine: transcendental,
-  erf: transcendental,
+  erf: realTranscendental,
   exponential: transcendental,
   "exponential-minus-one": transcendental,
   log: transcendental,
@@ -92,18 +94,18 @@ export const elementwiseOps = {
   multiply: binary(ANY, "commutative"),
   maximum: binary(ANY, "commutative"),
   minimum: binary(ANY, "commutative"),
-  subtract: binary(ANY),
-  divide: binary(ANY),
-  remainder: binary(ANY),
-  power: binary(ANY),
-  atan2: binary(ANY),
+  subtract: binary(NUMERIC),
+  divide: binary(NUMERIC),
+  remainder: binary(NUMERIC),
+  power: binary(NUMERIC),
+  atan2: binary(INEXACT),
   mulhi: binary(INTEGER, "commutative"),
   and: binary(LOGICAL, "commutative"),
   or: binary(LOGICAL, "commutative"),
   xor: binary(LOGICAL, "commutative"),
-  "shift-left": binary(ANY),
-  "shift-right-arithmetic": binary(ANY),
-  "shift-right-logical": binary(ANY),
+  "shift-left": binary(NUMERIC),
+  "shift-right-arithmetic": binary(NUMERIC),
+  "shift-right-logical": binary(NUMERIC),
 
   complex: defineOp({
     operands: ["real", "imag"],

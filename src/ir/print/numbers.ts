@@ -10,6 +10,7 @@ const scale = (value: number, shift: number): number =>
 function exponential(magnitude: number, digits: number): string {
   // A tie has few decimals, and so few binary places.
   if (Number.isInteger(magnitude * 2 ** 26)) {
+    // oxlint-disable-next-line number-arg-out-of-range -- the limit is 100
     const exact = magnitude.toExponential(99);
     const [kept, rest] = [exact.slice(0, digits + 1), exact.slice(digits + 1)];
     if (/[02468]\.?$/.test(kept) && /^50*e/.test(rest)) return kept + rest.slice(rest.indexOf("e"));
