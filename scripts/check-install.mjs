@@ -11,7 +11,7 @@ const scratch = mkdtempSync(join(tmpdir(), "hlo-opt-install-"));
 const shell = (command, cwd) => execSync(command, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const tools = Object.fromEntries(["typescript", "vitest", "@types/node"].map((name) => [name, devDependencies[name]]));
-const gitUrl = `git+${pathToFileURL(resolve("."))}#${shell("git rev-parse HEAD").trim()}`;
+const gitUrl = `git+${pathToFileURL(resolve(".")).href}#${shell("git rev-parse HEAD").trim()}`;
 
 function checkCommand(command, cwd) {
   const example = resolve("examples/transformer-block.hlo");

@@ -60,7 +60,7 @@ test.each(pages)("the code in %s runs", (page) => {
     else if (language === "js" || language === "ts") {
       run = spawnSync("node", ["--input-type=module"], { cwd, env, input: transformSync(code, { loader: "ts" }).code });
     }
-    if (run && run.status !== 0) failures.push(`${code}\n${run.stdout}${run.stderr}`);
+    if (run && run.status !== 0) failures.push(`${code}\n${run.output.join("")}`);
   }
   expect(failures).toEqual([]);
 });

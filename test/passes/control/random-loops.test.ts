@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { checkPasses, parseModule, verifyModule } from "../../../src/index.js";
 
 const WIDTH = 5;
-const STATE = `(${Array(WIDTH + 1).fill("s32[]")})`;
+const STATE = `(${Array(WIDTH + 1)
+  .fill("s32[]")
+  .join()})`;
 const indices = Array.from({ length: WIDTH }, (_, i) => i + 1);
 const reads = (tuple) => [0, ...indices].map((i) => `e${i} = get-tuple-element(${tuple}), index=${i}`).join("\n");
 const CONSTANTS = "zero = s32[] constant(0)  one = s32[] constant(1)";
