@@ -36,7 +36,7 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   if (!hasStaticShapes(module)) return interpreted(module, options);
   const available = await usableThreads(wanted);
 
-  const graph = lower(module);
+  const graph = lower(module, options.customCalls);
   const steps = planSteps(graph.main, new FusionPlan(graph.main), available);
   const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
   const buffers = new BufferPlan(graph, steps, threads);

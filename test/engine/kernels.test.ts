@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { literalOf } from "../../src/ir/literal.js";
-import { expectAgreement, kernelsIn, reducer } from "./harness.js";
+import { literalOf, valuesOf } from "../../src/ir/literal.js";
+import { expectAgreement, kernelsIn, parsed, reducer, run } from "./harness.js";
 
 const close = (error) => ({ tolerance: { atol: error, rtol: error } });
 const binaryModule = (lhs, rhs, root) =>
@@ -198,6 +198,45 @@ describe("sorting", () => {
       { awkward: true },
     ),
   );
+});
+
+test.each([
+  ["f32", 1, 1e-4],
+  ["f64", 2, 1e-12],
+  ["bf16", 0, 2 ** -7],
+])("batch norms of %s along dimension %i", (type, axis, error) => {
+  const [batch, vector] = [`${type}[9,9,9]`, `${type}[9]`];
+  const [three, attributes] = [`(${batch}, ${vector}, ${vector})`, `epsilon=0.01, feature_index=${axis}`];
+  return expectAgreement(
+    `ENTRY main {
+    x = ${batch} parameter(0)
+    gradient = ${batch} parameter(1)
+    scale = ${vector} parameter(2)
+    offset = ${vector} parameter(3)
+    mean = ${vector} parameter(4)
+    variance = ${vector} abs(offset)
+    a = ${batch} batch-norm-inference(x, scale, offset, mean, variance), ${attributes}
+    b = ${three} batch-norm-training(x, scale, offset), ${attributes}
+    c = ${three} batch-norm-grad(x, scale, mean, variance, gradient), ${attributes}
+    ROOT r = (${batch}, ${three}, ${three}) tuple(a, b, c)
+  }`,
+    close(error),
+  );
+});
+
+test("the custom calls TopK and Sharding are compiled, unless the user implements them", async () => {
+  const text = `ENTRY main {
+    x = f32[2,3] parameter(0)
+    y = f32[2,3] custom-call(x), custom_call_target="Sharding"
+    ROOT r = (f32[2,1], s32[2,1]) custom-call(y), custom_call_target="TopK"
+  }`;
+  await expectAgreement(text);
+  const customCalls = { Sharding: () => literalOf("f32", [2, 3], [1, 9, 2, 7, 3, 4]) };
+  const { result } = await run(parsed(text), [literalOf("f32", [2, 3], [0, 0, 0, 0, 0, 0])], { customCalls });
+  expect(result.elements.map(valuesOf)).toEqual([
+    [9, 7],
+    [1, 0],
+  ]);
 });
 
 test("a bitcast follows the layouts", () =>

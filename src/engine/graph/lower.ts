@@ -1,4 +1,5 @@
 // Lowers a module to the engine's graph. What has no lowering, or declines, is left to the interpreter.
+import { ANNOTATIONS } from "../../interp/kernels/custom-calls.js";
 import type { Computation } from "../../ir/computation.js";
 import { byteWidth } from "../../ir/element-type.js";
 import { type Instruction, operandsOf } from "../../ir/instruction.js";
@@ -6,10 +7,11 @@ import { range } from "../../ir/lists.js";
 import { type ArrayLiteral, arraysOf, bytesOf } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import type { Opcode } from "../../ir/ops/index.js";
-import { type Shape, arraysIn, elementCount, isArray } from "../../ir/shape.js";
+import { type Shape, arraysIn, elementCount, isArray, sameShape } from "../../ir/shape.js";
 import { firstConstant } from "../kernel/terms.js";
 import { operation } from "../vector/operations.js";
 import { fitsLanes } from "../vector/vector.js";
+import { batchNormLowerings } from "./batch-norm.js";
 import { Builder, UNSUPPORTED, inMemory, supported } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
@@ -19,7 +21,7 @@ import type { Context, Lowerings } from "./lowering.js";
 import { movementLowerings } from "./movement.js";
 import { type Graph, type Node, type ScalarFunction, mustRun } from "./nodes.js";
 import { reductionLowerings } from "./reductions.js";
-import { sortingLowerings } from "./sorting.js";
+import { sortingLowerings, topK } from "./sorting.js";
 
 const table = {
   ...elementwiseLowerings,
@@ -29,6 +31,7 @@ const table = {
   ...dotLowerings,
   ...convolutionLowerings,
   ...sortingLowerings,
+  ...batchNormLowerings,
 };
 type Lowered = keyof typeof table;
 const lowerings: Lowerings<Lowered> = table;
@@ -97,7 +100,10 @@ class Lowerer implements Context {
   /** Instructions that may still be inlined: calls that share callees can grow without bound. */
   private budget: number;
 
-  constructor(private readonly module: Module) {
+  constructor(
+    private readonly module: Module,
+    private readonly customCalls: object,
+  ) {
     this.b = new Builder(module.entry.root);
     this.budget = 100_000 + 16 * module.instructionCount;
   }
@@ -189,6 +195,7 @@ class Lowerer implements Context {
       return arraysOf(supported(instr.attrs.literal)).map((array) => this.literal(array));
     if (instr.opcode === "call") return this.call(instr.attrs.to_apply, args);
     if (instr.opcode === "fusion") return this.call(instr.attrs.calls, args);
+    if (instr.opcode === "custom-call") return this.customCall(instr, args.flat());
     if (instr.opcode === "while") return this.while(instr, args[0]!);
     if (instr.opcode === "conditional") return this.conditional(instr, args);
 
@@ -204,6 +211,20 @@ class Lowerer implements Context {
     supported(inputs.every(({ size }) => size > 0));
     supported([...inputs, ...results].every((array) => fitsLanes(array.type) && elementCount(array) <= MOST_ELEMENTS));
     return [isLowered ? lowerByTable(this, instr, inputs) : lowerArithmetic(this.b, instr, inputs)].flat();
+  }
+
+  /** The built-in targets that dumps use most. */
+  private customCall(
+    { attrs: { custom_call_target: target }, shape }: Instruction<"custom-call">,
+    args: Arrays,
+  ): Arrays {
+    const [declared, input] = [arraysIn(shape), supported(args[0])];
+    const k = declared[0]?.dims.at(-1) ?? 0;
+    const isTopK = target === "TopK" && k > 0 && k <= (input.dims.at(-1) ?? 0) && input.size > 0;
+    supported(!Object.hasOwn(this.customCalls, target) && (isTopK || ANNOTATIONS.includes(target)));
+    const results = isTopK ? topK(this.b, input, k, "largest") : args;
+    supported(results.length === declared.length && results.every((result, i) => sameShape(result, declared[i]!)));
+    return results;
   }
 
   private literal(literal: ArrayLiteral): Node {
@@ -268,8 +289,9 @@ class Lowerer implements Context {
   }
 }
 
-export function lower(module: Module): Graph {
-  const lowerer = new Lowerer(module);
+/** `customCalls` has a key for each target that the user implements. */
+export function lower(module: Module, customCalls: object = {}): Graph {
+  const lowerer = new Lowerer(module, customCalls);
   const { b } = lowerer;
   const args = module.entry.parameters.map((parameter) => {
     b.source = parameter;

@@ -121,6 +121,13 @@ function rankBy(context: Context, rows: readonly Node[], comparator: Computation
   );
 }
 
+export function topK(b: Builder, input: Node, k: number, direction: "largest" | "smallest"): Node[] {
+  supported(isComputable(input.type));
+  const node = inTotalOrder(b, b.convert(input, arithmeticType(input.type)));
+  const order = rankByKeys(b, [{ node, isDescending: direction === "largest" }], k);
+  return [permute(b, input, order), order];
+}
+
 export const sortingLowerings: Lowerings<"sort" | "topk"> = {
   sort(context, { attrs: { dimensions, to_apply } }, args) {
     const { b } = context;
@@ -130,10 +137,5 @@ export const sortingLowerings: Lowerings<"sort" | "topk"> = {
     return rows.map((row) => b.transpose(permute(b, row, order), invert(axisLast)));
   },
 
-  topk({ b }, { attrs: { k, largest } }, [input]) {
-    supported(isComputable(input!.type));
-    const node = inTotalOrder(b, b.convert(input!, arithmeticType(input!.type)));
-    const order = rankByKeys(b, [{ node, isDescending: largest }], k);
-    return [permute(b, input!, order), order];
-  },
+  topk: ({ b }, { attrs: { k, largest } }, [input]) => topK(b, input!, k, largest ? "largest" : "smallest"),
 };

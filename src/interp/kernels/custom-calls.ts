@@ -12,7 +12,7 @@ import { topK } from "./sorting.js";
 const annotation: CustomCall = (operands, { shape }): Literal => inPrecisionOf(shape, oneOrMany(operands));
 
 /** Targets that say where or how a value lies, and leave it as it is. */
-const ANNOTATIONS = [
+export const ANNOTATIONS = [
   "Sharding",
   "ShardingGroup",
   "ShardBarrierFrom",
