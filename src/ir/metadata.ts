@@ -11,8 +11,8 @@ export interface SourcePosition {
   readonly functionName?: string | undefined;
 }
 
-/** Strings match whole, so that a key is never found inside one. */
-const FIELD = /([\w.-]+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|(-?\d+))/g;
+/** Strings match whole, so that a key is never found inside one; and lazily, which takes no stack. */
+const FIELD = /([\w.-]+)=(?:"(.*?(?<!\\)(?:\\\\)*)"|(-?\d+))/g;
 
 const fieldsOf = (metadata = ""): RegExpExecArray[] => [...metadata.matchAll(FIELD)];
 
@@ -74,7 +74,7 @@ export function renumberStackFrame(metadata: string, renumber: (id: number) => n
 export function withoutShardingMetadata(sharding: string): string {
   if (!sharding.includes("metadata=")) return sharding;
   let [kept, from, depth] = ["", 0, 0];
-  for (const { 0: mark, index } of sharding.matchAll(/,? metadata=\{|"[^"\\]*(?:\\.[^"\\]*)*"|[{}]/g)) {
+  for (const { 0: mark, index } of sharding.matchAll(/,? metadata=\{|".*?(?<!\\)(?:\\\\)*"|[{}]/g)) {
     if (depth > 0) {
       depth += mark.endsWith("{") ? 1 : mark === "}" ? -1 : 0;
       from = index + mark.length;

@@ -1,4 +1,5 @@
-// Names what a text is when it is not HLO, and says how to get HLO from it.
+// Names what a text is when it is not HLO, or not all of it, and says how to get HLO from it.
+import { dictionaryEnd } from "./cursor.js";
 
 const AS_TEXT = "dump the module as text, with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'";
 const FROM_JAX = 'in JAX, print jax.jit(f).lower(*args).as_text("hlo")';
@@ -37,4 +38,17 @@ export function describeForeign(text: string): string | undefined {
   const encoding = find(ENCODINGS);
   if (encoding || /^\s*(?:HloModule|ENTRY)\s/m.test(head)) return encoding;
   return BINARY.test(head) ? PROTOBUF : head.trim() === "" && text.trim() !== "" ? undefined : find(LANGUAGES);
+}
+
+/** Whether a text that did not parse ends in a computation's head, or with a brace still open. */
+export function isCutShort(text: string): boolean {
+  const lastLine = text.slice(text.trimEnd().lastIndexOf("\n") + 1).trim();
+  if (/^(?:ENTRY )?(?:%$|%?[\w.-]+ \()/.test(lastLine) && !lastLine.endsWith("}")) return true;
+  const lastBody = Math.max(text.lastIndexOf("{\n"), text.lastIndexOf("{\r\n"));
+  for (let brace = text.indexOf("{", lastBody); brace >= 0;) {
+    const end = dictionaryEnd(text, brace);
+    if (end < 0) return true;
+    brace = text.indexOf("{", end);
+  }
+  return false;
 }

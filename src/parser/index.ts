@@ -3,8 +3,8 @@ import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { Source } from "../ir/source.js";
-import { Cursor, dictionaryEnd, END } from "./cursor.js";
-import { describeForeign } from "./foreign.js";
+import { Cursor, END } from "./cursor.js";
+import { describeForeign, isCutShort } from "./foreign.js";
 import { Grammar } from "./grammar.js";
 import { readLiteral, readShapedLiteral, seesLeadingShape } from "./literals.js";
 import { blankNoise } from "./noise.js";
@@ -20,48 +20,36 @@ let grammar: Grammar | undefined;
 
 /** Reads HLO text. It does not verify; see `verifyModule`. */
 export function parseModule(text: string, { allowUnknown = false }: ParseOptions = {}): Module {
-  // A lone carriage return ends a line only in a file that has no other kind of line end.
-  const source = new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n"));
-  const parse = (visible: string): Module | HloError => {
+  try {
+    // A lone carriage return ends a line only in a file that has no other kind of line end.
+    return parseSource(new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n")), allowUnknown);
+  } finally {
+    // Regular expressions hold on to the last text that one of them matched.
+    void /^/.exec("");
+  }
+}
+
+function parseSource(source: Source, allowUnknown: boolean): Module {
+  const attempt = (visible: string): Module | HloError => {
     try {
       return (grammar ??= new Grammar()).parse(new Cursor(source, visible), allowUnknown);
     } catch (error) {
       if (error instanceof HloError) return error;
       throw error;
-    } finally {
-      // Regular expressions hold on to the last text that one of them matched.
-      void /^/.exec("");
     }
   };
   // Noise never parses, so a clean text need not be searched for it.
-  const first = parse(source.text);
+  const first = attempt(source.text);
   if (!(first instanceof HloError)) return first;
   const blanked = blankNoise(source.text);
-  const second = blanked === source.text ? first : parse(blanked);
+  const second = blanked === source.text ? first : attempt(blanked);
   if (!(second instanceof HloError)) return second;
 
-  const foreign = describeForeign(text) ?? describeForeign(blanked);
+  const foreign = describeForeign(source.text) ?? describeForeign(blanked);
   if (foreign) throw new HloError(foreign, { line: 1, column: 1, sourceLine: "" });
   const end = source.locate(blanked.trimEnd().length);
-  const isCut = endsInsideBraces(blanked) || endsInSignature(blanked);
-  if (second.line !== end.line || !isCut) throw second;
+  if (second.line !== end.line || !isCutShort(blanked)) throw second;
   throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', end);
-}
-
-const endsInSignature = (text: string): boolean => {
-  const lastLine = text.slice(text.trimEnd().lastIndexOf("\n") + 1).trimEnd();
-  return /^\s*(?:ENTRY )?%?[\w.-]+ \(/.test(lastLine) && !lastLine.endsWith("}");
-};
-
-/** Whether the last computation, or anything after it, is still open where the text ends. */
-function endsInsideBraces(text: string): boolean {
-  const lastBody = Math.max(text.lastIndexOf("{\n"), text.lastIndexOf("{\r\n"));
-  for (let brace = text.indexOf("{", lastBody); brace >= 0;) {
-    const end = dictionaryEnd(text, brace);
-    if (end < 0) return true;
-    brace = text.indexOf("{", end);
-  }
-  return false;
 }
 
 function readWhole<T>(text: string, read: (shapes: ShapeReader) => T): T {

@@ -85,10 +85,12 @@ export class ShapeReader {
   #readLayout(rank: number): Layout | undefined {
     const { cursor } = this;
     const start = cursor.offset;
-    const text = cursor
-      .take(LAYOUT)
+    const written = cursor.take(LAYOUT);
+    const text = written
       ?.slice(1, -1)
-      .replace(/(\d)\s+(?=\d)|\s+/g, (_, digit) => (digit ? `${digit}?` : ""));
+      .trim()
+      .replace(/\s+/g, " ")
+      .replace(/ ?(\W) ?/g, "$1");
     if (text === undefined || (text === "" && rank > 0)) {
       cursor.offset = start;
       return undefined;
@@ -102,7 +104,7 @@ export class ShapeReader {
             .split(",")
             .map((d) => (d ? Number(d) : NaN));
     if (!isPermutation(minorToMajor, rank))
-      cursor.fail(`the layout {${text}} does not order ${rank} dimensions`, start);
+      cursor.fail(`the layout ${written} does not order ${rank} dimensions`, start);
     const details =
       DETAILS.exec(text.slice(colon + 1))?.[1] ??
       cursor.fail(

@@ -3,7 +3,7 @@ import type { DimLabels, PaddingDimension, WindowDimension } from "../ir/attribu
 import { at, range } from "../ir/lists.js";
 import type { Cursor } from "./cursor.js";
 
-const PER_DIMENSION = /-?\d+(?:[x_]-?\d+)*/y;
+const PER_DIMENSION = /-?\d+(?:[x_]-?\d+){0,1000}/y;
 const LABELS = /([\dbf?]{2,})_([\dio?]{2,})->([\dbf?]{2,})/y;
 const WINDOW_FIELDS = ["size", "stride", "pad", "lhs_dilate", "rhs_dilate", "rhs_reversal"];
 

@@ -71,7 +71,7 @@ test.each([
 ])("the message names %s", (name, text) => expect(faultOf(text).message).toContain(name));
 
 test("a module that is cut short says so, wherever it is cut", () => {
-  for (let end = SAMPLER.indexOf("entry_computation_layout={") + 26; end < SAMPLER.lastIndexOf("}"); end += 7) {
+  for (let end = SAMPLER.indexOf("entry_computation_layout={") + 26; end < SAMPLER.lastIndexOf("}"); end += 3) {
     expect(faultOf(SAMPLER.slice(0, end))?.message).toContain("cut short");
   }
 });
