@@ -70,7 +70,7 @@ const isMovable = (instr: Instruction): boolean =>
 function regionsOf(graph: Computation): Instruction[][] {
   const reshapes = graph.instructions().filter((instr) => instr.opcode === "reshape");
   if (reshapes.length === 0) return [];
-  const regionOf = new Array<Instruction[] | undefined>(graph.idLimit);
+  const regionOf = Array<Instruction[] | undefined>(graph.idLimit);
   const regions = [];
   for (const reshape of reshapes) {
     for (const seed of [reshape.operands[0], ...reshape.users()]) {

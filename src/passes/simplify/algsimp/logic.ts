@@ -61,6 +61,18 @@ const exact = [
       return ((a === x && b === y) || (a === y && b === x)) && (direction === "EQ" ? y : direction === "NE" && x);
     },
   ),
+  // Index 1 is the true branch, which comes first under a pred.
+  rule(
+    "branch-on-pred",
+    op("conditional", op(["convert", "not"], "p").as("selector"), "a", "b"),
+    ({ root, selector, p, a, b }) => {
+      const branch_computations = root.attrs.branch_computations.toReversed();
+      const swaps = selector.opcode === "not" ? ofPreds(selector) : !ofPreds(selector);
+      const heir =
+        ofPreds(p) && swaps && root.parent.clone(root, { operands: [p, b, a], attrs: { branch_computations } });
+      return heir && { result: heir, heir };
+    },
+  ),
 ];
 
 export const logic: Topic = { exact, inexact: [] };
