@@ -83,6 +83,13 @@ const exact = [
     const spreads = product(pick(root.dims, dimensions)) < elementCount(root.shape);
     return (addsNothing || !spreads) && broadcastTo(emit, sliceOf(emit, x, slice), root.dims, dimensions);
   }),
+  rule(
+    "bitcast-convert-of-broadcast",
+    op("bitcast-convert", BROADCAST),
+    ({ root, inner, x }, emit) =>
+      sameList(root.dims, inner.dims) &&
+      broadcastTo(emit, applyTo(root, [x], x.dims), root.dims, inner.attrs.dimensions),
+  ),
   rule("sink-broadcasts", ON_BROADCASTS, sinkBroadcasts),
 
   rule(
