@@ -3,7 +3,7 @@ import type { WindowDimension } from "../ir/attributes.js";
 import type { Computation } from "../ir/computation.js";
 import { byteWidth } from "../ir/element-type.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
-import { at, omit, pick, product, sum } from "../ir/lists.js";
+import { at, gcd, omit, pick, product, sum } from "../ir/lists.js";
 import { elementsOf, isArray, subshape, TOKEN, type Shape } from "../ir/shape.js";
 
 /** A dynamic dimension counts as its bound, and one without a bound as 1. */
@@ -32,7 +32,6 @@ export const continuesAsync = (instr: Instruction): boolean =>
 /** The pairs of an output position and a kernel position that meet an element of the input, not padding or a hole. */
 function realTaps(inputSize: number, outputSize: number, window: WindowDimension): number {
   const { stride, padLow, baseDilation, windowDilation } = window;
-  const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
   const period = baseDilation / gcd(baseDilation, stride);
   let taps = 0;
   for (let k = 0; k < window.size; k++) {

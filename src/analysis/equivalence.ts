@@ -1,6 +1,6 @@
 // Which instructions do the same thing, and which computations, whatever their names and metadata.
 import { Computation } from "../ir/computation.js";
-import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
 import { arraysOf, bytesOf, sameLiteral, type Literal } from "../ir/literal.js";
 import { identicalShape } from "../ir/shape.js";
@@ -95,7 +95,7 @@ export class Equivalence {
       x.sharding === y.sharding &&
       x.frontend_attributes === y.frontend_attributes &&
       x.backend_config === y.backend_config &&
-      (a.opcode !== "constant" || a.attrs.literal !== undefined) &&
+      !isElided(a) &&
       this.#same(a.anyAttrs, b.anyAttrs)
     );
   }
@@ -144,7 +144,7 @@ export class Equivalence {
     }
     const hash = mix(graph.size, at(hashes, graph.root.id));
     // A computation with an elided constant equals no other, and must not crowd a bucket.
-    const isUnique = graph.instructions().some((instr) => instr.opcode === "constant" && !instr.attrs.literal);
+    const isUnique = graph.instructions().some(isElided);
     const first = isUnique ? graph : this.#table.intern(graph, hash);
     this.#kinds.set(graph, { first, hash: isUnique ? mix(hash, this.#kinds.size) : hash });
   }

@@ -2,19 +2,19 @@
 import type { Computation } from "../ir/computation.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
-import { calleesFirst, type Module } from "../ir/module.js";
+import { allInstructions, calleesFirst, type Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { bytesIn, runsCallees } from "./cost.js";
 
 /** An array in memory: an instruction's result, or the element of it at `path`. */
-export interface Buffer {
+interface Buffer {
   readonly instr: Instruction;
   readonly path: readonly number[];
   readonly shape: Shape;
   readonly bytes: number;
 }
 
-export interface Peak {
+interface Peak {
   readonly bytes: number;
   /** The instruction that is running, inside whatever calls and loops. */
   readonly instr: Instruction;
@@ -44,7 +44,7 @@ export function peakMemory(module: Module): Peak {
   }
   const resident = [
     ...module.entry.parameters,
-    ...reached.flatMap((graph) => graph.instructions().filter(({ opcode }) => opcode === "constant")),
+    ...allInstructions({ computations: reached }).filter(({ opcode }) => opcode === "constant"),
   ];
   const buffers = resident.flatMap((instr) => buffersOf(instr, instr.shape, NONE));
   let instr = module.entry.root;

@@ -20,7 +20,7 @@ export type GroupMode =
   | "flattened-id";
 
 /** The attributes of a collective that decide its mode. */
-export interface ModeAttrs {
+interface ModeAttrs {
   readonly channel_id: number | undefined;
   /** Absent from the ops that do not have it. */
   readonly use_global_device_ids?: boolean;

@@ -1,6 +1,6 @@
 // Which devices share a host. A rank is a device's number.
 import { ensure, fail, plural } from "../ir/error.js";
-import { at, range, sorted, sum } from "../ir/lists.js";
+import { at, groupBy, range, sorted, sum } from "../ir/lists.js";
 
 /** What joins two ranks. */
 export type Link = "same-device" | "within-host" | "across-hosts";
@@ -92,12 +92,7 @@ export class Topology {
 
 /** One list for each host that has any of `members`, in the order of the hosts. */
 export function splitByHost(members: readonly number[], hostOf: (member: number) => number): number[][] {
-  const hosts = new Map<number, number[]>();
-  for (const member of members) {
-    const host = hostOf(member);
-    if (!hosts.get(host)?.push(member)) hosts.set(host, [member]);
-  }
-  return [...hosts].sort(([a], [b]) => a - b).map(([, local]) => local);
+  return [...groupBy(members, hostOf)].sort(([a], [b]) => a - b).map(([, local]) => local);
 }
 
 function ensureModest(count: number): void {

@@ -5,7 +5,7 @@ import { calleesFirst, type Module } from "../ir/module.js";
 import { bytesMovedBy, flopsOf, runsCallees } from "./cost.js";
 import { tripCount } from "./trip-count.js";
 
-export interface Cost {
+interface Cost {
   readonly flops: number;
   readonly bytes: number;
 }

@@ -8,7 +8,7 @@ import { ensureDimensions, ensureOnePerDimension } from "../ir/ops/constraints.j
 import { arrayShape, asArray, printShape } from "../ir/shape.js";
 
 /** The dimensions of an array, whatever its type. */
-export interface Extent {
+interface Extent {
   readonly dims: readonly number[];
   readonly dynamic?: readonly boolean[] | undefined;
 }

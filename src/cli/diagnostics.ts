@@ -1,7 +1,7 @@
 // Everything that goes to stderr, and the exit codes: 1 for bad input or a failed check, 2 for wrong usage.
 import { getSystemErrorMap } from "node:util";
 import { CommanderError } from "commander";
-import { HloError } from "../ir/error.js";
+import { HloError, locationOf } from "../ir/error.js";
 
 /** Flags that make no sense, alone or together. */
 export class UsageError extends Error {}
@@ -54,9 +54,8 @@ export const placeInDefaultSource = (line: number, column: number): string =>
 
 /** The same faults at the same places, in other words. */
 export function rephrased(error: HloError, change: (message: string) => string): HloError {
-  const { line, column = 1, sourceLine = "" } = error;
   const others = error.others.map((other) => rephrased(other, change));
-  return new HloError(change(error.message), line === undefined ? undefined : { line, column, sourceLine }, others);
+  return new HloError(change(error.message), locationOf(error), others);
 }
 
 /** Runs `action`; an `HloError` from it is reported as a fault in the file, or the flag, called `name`. */

@@ -53,7 +53,7 @@ const showingProgress: Instrument = (pass, _, run) => {
 };
 
 /** What a command adds to the flags' own instruments. */
-export interface Watchers {
+interface Watchers {
   readonly instruments?: readonly Instrument[];
   readonly printOptions?: PrintOptions;
 }

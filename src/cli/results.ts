@@ -22,8 +22,6 @@ const EDGE_ELEMENTS = 3;
 export const formatNumber = (value: number, digits = 6): string =>
   Number.isFinite(value) ? formatGeneral(value, digits) : Number.isNaN(value) ? "nan" : value < 0 ? "-inf" : "inf";
 
-export const formatPath = (path: readonly number[]): string => (path.length > 0 ? `{${path.join()}}` : "");
-
 export const formatSummary = ({ min, max, mean, nans, infinities }: Summary): string =>
   Object.entries({ min, max, mean })
     .flatMap(([name, value]) => (value === undefined ? [] : [`${name}=${formatNumber(value)}`]))

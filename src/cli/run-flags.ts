@@ -43,7 +43,7 @@ export const memoryLimit = ({ maxMemory }: RunOptions): number =>
   maxMemory ?? Math.min(totalmem(), process.constrainedMemory() || Infinity);
 
 /** What the interpreter and the engine take. */
-export interface RunSettings {
+interface RunSettings {
   readonly seed: number;
   readonly fillElided: boolean;
   readonly maxMemory: number;

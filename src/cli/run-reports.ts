@@ -1,5 +1,6 @@
 // The debugging tools' findings, in words.
 import { plural } from "../ir/error.js";
+import { printPath } from "../ir/shape.js";
 import type { Site, StackEntry } from "../tools/call-stack.js";
 import type { OutputError } from "../tools/compare.js";
 import type { Finding, OperandPart } from "../tools/find-nan.js";
@@ -7,7 +8,7 @@ import type { PrecisionReport } from "../tools/precision-report.js";
 import type { TraceRow } from "../tools/trace.js";
 import { placeInDefaultSource, printable } from "./diagnostics.js";
 import { formatTable } from "./output.js";
-import { formatNumber, formatPath, formatSummary, withPlainNaNs } from "./results.js";
+import { formatNumber, formatSummary, withPlainNaNs } from "./results.js";
 
 const MAX_INSTRUCTIONS_SHOWN = 20;
 
@@ -38,7 +39,7 @@ export function formatFinding(finding: Finding, verb: string): string {
   const place = location ? `${placeInDefaultSource(location.line, location.column)}: ` : "";
   const origin = formatOrigin(finding);
   const rows = [
-    ["element:", `%${name}${formatPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
+    ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
     ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
     ...(origin ? [["source:", origin]] : []),
     ...stack.map((caller, i) => [i === 0 ? "called by:" : "", formatCaller(caller)]),
@@ -49,12 +50,12 @@ export function formatFinding(finding: Finding, verb: string): string {
 
 export function formatTraceRow(row: TraceRow): string {
   const turn = row.iterations.length > 0 ? ` iteration ${row.iterations.join()}` : "";
-  return `${`%${row.name}${formatPath(row.path)} ${row.shape}${turn}`.padEnd(39)} ${formatSummary(row)}`;
+  return `${`%${row.name}${printPath(row.path)} ${row.shape}${turn}`.padEnd(39)} ${formatSummary(row)}`;
 }
 
 export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitle: string): string {
   const rows = outputs.map(({ path, shape, maxAbsoluteError, maxRelativeError, mismatches, count }) => [
-    `result${formatPath(path)}`,
+    `result${printPath(path)}`,
     shape,
     formatNumber(maxAbsoluteError, 3),
     formatNumber(maxRelativeError, 3),

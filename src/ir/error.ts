@@ -36,6 +36,19 @@ export function ensure(holds: boolean, message: () => string): asserts holds {
   if (!holds) fail(message());
 }
 
+/** What `action` returns, or the fault of the input that stopped it. */
+export function resultOrFault<T>(action: () => T): T | HloError {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof HloError) return error;
+    throw error;
+  }
+}
+
+export const locationOf = ({ line, column = 1, sourceLine = "" }: HloError): Location | undefined =>
+  line === undefined ? undefined : { line, column, sourceLine };
+
 /** `; did you mean "x"?` if a candidate is near enough to be a slip, else nothing. */
 export function suggestion(word: string, candidates: Iterable<string>): string {
   const all = [...candidates];

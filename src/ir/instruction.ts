@@ -130,6 +130,15 @@ export class Node<in out K extends Opcode> {
 /** The operands of any instruction, as a plain list. */
 export const operandsOf = (instr: Instruction): readonly Instruction[] => instr.operands;
 
+/** All that must run before it: its operands, then its control predecessors. */
+export const predecessorsOf = (instr: Instruction): Instruction[] => [
+  ...operandsOf(instr),
+  ...instr.controlPredecessors,
+];
+
+/** Whether it is a constant that was dumped as `{...}`, and so has no known value. */
+export const isElided = (instr: Instruction): boolean => instr.opcode === "constant" && !instr.attrs.literal;
+
 export function linkUse(use: Use, value: Instruction): Use {
   use.previous = undefined;
   use.next = value.firstUse;

@@ -1,4 +1,12 @@
-import { isInteger, partsOf, typeInfo, type ElementType, type Storage } from "./element-type.js";
+import {
+  componentType,
+  isFloat,
+  isInteger,
+  partsOf,
+  typeInfo,
+  type ElementType,
+  type Storage,
+} from "./element-type.js";
 import { ensure, fail } from "./error.js";
 import { at } from "./lists.js";
 import {
@@ -85,6 +93,14 @@ export const asArrayLiteral = (literal: Literal): ArrayLiteral =>
   literal.kind === "array" ? literal : fail(`expected an array, got ${printShape(literal.shape)}`);
 export const arraysOf = (literal: Literal): ArrayLiteral[] =>
   literal.kind === "tuple" ? literal.elements.flatMap(arraysOf) : literal.kind === "array" ? [literal] : [];
+
+export function mapLiteral(literal: Literal, change: (array: ArrayLiteral) => ArrayLiteral): Literal {
+  if (literal.kind === "tuple") return tupleLiteral(literal.elements.map((element) => mapLiteral(element, change)));
+  return literal.kind === "array" ? change(literal) : literal;
+}
+
+/** Whether its elements are floats, or complex numbers made of them. */
+export const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
 
 export const bytesOf = ({ data }: ArrayLiteral): Uint8Array =>
   new Uint8Array(data.buffer, data.byteOffset, data.byteLength);

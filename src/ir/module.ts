@@ -2,6 +2,7 @@ import { tick, type Computation } from "./computation.js";
 import { HloError, type Location } from "./error.js";
 import type { Instruction } from "./instruction.js";
 import { NameScope } from "./names.js";
+import type { Opcode } from "./ops/index.js";
 import type { Signature } from "./shape.js";
 import type { Source } from "./source.js";
 
@@ -55,6 +56,13 @@ export function calleesFirst(starts: Iterable<Computation>): Computation[] {
   }
   return order;
 }
+
+/** A snapshot of the instructions of all its computations, callees first. */
+export const allInstructions = ({ computations }: Pick<Module, "computations">): Instruction[] =>
+  computations.flatMap((graph) => graph.instructions());
+
+export const isCalledBy = (graph: Computation, opcode: Opcode): boolean =>
+  graph.callers().some((site) => site.opcode === opcode);
 
 /** A program: an entry computation, what it calls, and any computations that nothing calls. */
 export class Module {

@@ -104,6 +104,13 @@ export function stridesOf(dims: readonly number[]): number[] {
   return strides;
 }
 
+/** The coordinates of the element at a row-major offset. */
+export const coordinatesOf = (offset: number, dims: readonly number[]): number[] =>
+  stridesOf(dims).map((stride, d) => Math.floor(offset / stride) % at(dims, d));
+
+/** Tuple indices as they follow a name in a message: `{0,1}`, or nothing if there are none. */
+export const printPath = (path: readonly number[]): string => (path.length > 0 ? `{${path.join()}}` : "");
+
 /** What is left when all tuples are opened, in order. */
 export const leavesOf = (shape: Shape): Shape[] =>
   shape.type === "tuple" ? shape.elements.flatMap(leavesOf) : [shape];

@@ -1,9 +1,9 @@
 import { cloneModule } from "../ir/copy.js";
-import { HloError } from "../ir/error.js";
-import type { Module } from "../ir/module.js";
+import { HloError, resultOrFault } from "../ir/error.js";
+import { allInstructions, type Module } from "../ir/module.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { runPasses, type Pipeline, type RunPassesOptions } from "../passes/registry.js";
-import { withRuleMonitor, withoutRuleMonitors } from "../rewrite/monitor.js";
+import { withoutRuleMonitors, withRuleMonitor } from "../rewrite/monitor.js";
 import type { Pass } from "../rewrite/pass.js";
 import { runPipeline, type Instrument } from "../rewrite/pipeline.js";
 import {
@@ -13,7 +13,6 @@ import {
   outcomeOf,
   toleranceFor,
   trialsFor,
-  type Trial,
   type TrialOptions,
 } from "./trials.js";
 
@@ -54,17 +53,17 @@ export function checkInstrument(options: CheckOptions, report: (verdict: Verdict
   };
 }
 
-function faultOf(action: () => void): HloError | undefined {
-  try {
-    action();
-  } catch (error) {
-    if (error instanceof HloError) return error;
-    throw error;
-  }
+function verifierFault(module: Module): string | undefined {
+  const fault = resultOrFault(() => verifyModule(module));
+  return fault instanceof HloError ? fault.message : undefined;
 }
 
-const rngCount = (module: Module): number =>
-  module.computations.flatMap((graph) => graph.instructions()).filter(({ opcode }) => opcode === "rng").length;
+const judgeForm: Judge = (module) => {
+  const fault = verifierFault(module);
+  return fault && `broke the module: ${fault}`;
+};
+
+const rngCount = (module: Module): number => allInstructions(module).filter(({ opcode }) => opcode === "rng").length;
 
 function judgePass(pass: Pass, before: Module, after: Module, options: CheckOptions): Verdict {
   const { name, isExact } = pass;
@@ -78,20 +77,15 @@ function judgePass(pass: Pass, before: Module, after: Module, options: CheckOpti
     return { pass: name, status: "failed", rule, message: `${name}${rule ? `, in rule ${rule},` : ""} ${fault}` };
   };
 
-  const oldFault = faultOf(() => verifyModule(before));
-  if (oldFault) return unchecked(`its input does not verify: ${oldFault.message}`);
-  const judgeForm: Judge = (module) => {
-    const fault = faultOf(() => verifyModule(module));
-    return fault && `broke the module: ${fault.message}`;
-  };
+  const oldFault = verifierFault(before);
+  if (oldFault) return unchecked(`its input does not verify: ${oldFault}`);
   const newFault = judgeForm(after);
   if (newFault) return failed(newFault, judgeForm);
 
-  let trials: Trial[] = [];
-  const noTrials = faultOf(() => (trials = trialsFor(before, isExact, options)));
-  if (noTrials) return unchecked(noTrials.message);
+  const trials = resultOrFault(() => trialsFor(before, isExact, options));
+  if (trials instanceof HloError) return unchecked(trials.message);
   const tolerance = toleranceFor(before, isExact, options);
-  let [agreements, doubt] = [0, ""];
+  let agreements = 0;
   for (const trial of trials) {
     const want = outcomeOf(before, trial, options);
     if (want instanceof HloError) {
@@ -106,12 +100,13 @@ function judgePass(pass: Pass, before: Module, after: Module, options: CheckOpti
     };
     const fault = judge(after);
     if (!fault && (isExact || hasFiniteValues(want))) agreements++;
-    else if (!isExact && (!fault || leavesTheFiniteRange(before, trial, options))) {
-      doubt = "these arguments lead to NaNs or infinities, which an inexact pass may change";
-    } else if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");
-    else if (fault) return failed(fault, (module) => judgeForm(module) ?? judge(module));
+    else if (fault && (isExact || !leavesTheFiniteRange(before, trial, options))) {
+      if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");
+      return failed(fault, (module) => judgeForm(module) ?? judge(module));
+    }
   }
-  return agreements > 0 ? { pass: name, status: "passed", message: `${name} kept the results` } : unchecked(doubt);
+  if (agreements > 0) return { pass: name, status: "passed", message: `${name} kept the results` };
+  return unchecked("these arguments lead to NaNs or infinities, which an inexact pass may change");
 }
 
 /** Bisects over how many rules may fire, to find the firing that turns a good module bad. */

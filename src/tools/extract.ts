@@ -2,7 +2,7 @@ import { continuesAsync } from "../analysis/cost.js";
 import { Computation } from "../ir/computation.js";
 import { copyComputation, copyInstructions } from "../ir/copy.js";
 import { ensure } from "../ir/error.js";
-import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { calleesFirst, Module } from "../ir/module.js";
 import { findByName } from "./lookup.js";
 
@@ -79,8 +79,7 @@ const isAsyncLink = (operand: Instruction, user: Instruction): boolean =>
 const continuationOf = (instr: Instruction): Instruction | undefined =>
   instr.hasTrait("async") ? instr.users().find(continuesAsync) : undefined;
 
-const hasNoValue = (instr: Instruction): boolean =>
-  instr.opcode === "parameter" || (instr.opcode === "constant" && !instr.attrs.literal);
+const hasNoValue = (instr: Instruction): boolean => instr.opcode === "parameter" || isElided(instr);
 
 /** Costs nothing to keep, and a random argument in its place could change what the rest does. */
 function isFixed(instr: Instruction): boolean {

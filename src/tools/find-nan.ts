@@ -4,13 +4,13 @@ import { partsOf } from "../ir/element-type.js";
 import type { Location } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { at, range } from "../ir/lists.js";
-import { arraysOf, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { arraysOf, holdsFloats, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { printInstruction } from "../ir/print/instruction.js";
 import { printElement } from "../ir/print/literal.js";
-import { printShape, stridesOf } from "../ir/shape.js";
+import { coordinatesOf, printShape, stridesOf } from "../ir/shape.js";
 import { siteOf, stackOf, type Site, type StackEntry } from "./call-stack.js";
-import { coordinatesOf, entriesOf, holdsFloats, leavesIn, summarize, type Summary } from "./summary.js";
+import { entriesOf, leavesIn, summarize, type Summary } from "./summary.js";
 
 /** What to look for, and how to run. */
 export interface FindOptions extends EvaluateOptions {

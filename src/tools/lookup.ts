@@ -2,14 +2,13 @@
 import { Computation } from "../ir/computation.js";
 import { fail, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import type { Module } from "../ir/module.js";
+import { allInstructions, type Module } from "../ir/module.js";
 
 /** The instruction or else the computation of that name, with or without its `%`. */
 export function findByName(module: Module, written: string): Instruction | Computation {
   module.settleNames();
   const name = written.trim().replace(/^%/, "");
-  const { computations } = module;
-  const all = [...computations.flatMap((graph) => graph.instructions()), ...computations];
+  const all = [...allInstructions(module), ...module.computations];
   const found = all.find((item) => item.name === name);
   if (found) return found;
   const names = all.map((item) => item.name);

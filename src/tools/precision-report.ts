@@ -3,15 +3,15 @@
 import { isControl } from "../interp/dispatch.js";
 import { createContext, evaluate, evaluateInstruction, type EvaluateOptions, type Observer } from "../interp/index.js";
 import { Computation } from "../ir/computation.js";
-import { type Storage } from "../ir/element-type.js";
-import { operandsOf, type Instruction } from "../ir/instruction.js";
+import type { Storage } from "../ir/element-type.js";
+import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
-import { arrayLiteral, arraysOf, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { arrayLiteral, arraysOf, holdsFloats, mapLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { mapArrays, printShape, withType } from "../ir/shape.js";
 import { siteOf, type Site } from "./call-stack.js";
 import { compareResults, widened, wideType, type OutputError } from "./compare.js";
-import { entriesOf, holdsFloats } from "./summary.js";
+import { entriesOf } from "./summary.js";
 
 /** An error here is the norm of the difference from the twin, over the larger of the two values' norms. */
 export interface InstructionError extends Site {
@@ -31,11 +31,6 @@ export interface PrecisionReport {
   readonly instructions: readonly InstructionError[];
 }
 
-function mapLeaves(value: Literal, change: (array: ArrayLiteral) => ArrayLiteral): Literal {
-  if (value.kind === "tuple") return tupleLiteral(value.elements.map((element) => mapLeaves(element, change)));
-  return value.kind === "array" ? change(value) : value;
-}
-
 /** Whether it means something else in another type, or must not run twice. The twin takes the module's value for it. */
 const isBoundToItsTypes = (instr: Instruction): boolean =>
   instr.hasSideEffect ||
@@ -43,7 +38,7 @@ const isBoundToItsTypes = (instr: Instruction): boolean =>
   instr.opcode === "bitcast-convert" ||
   instr.opcode === "stochastic-convert" ||
   instr.opcode === "rng-bit-generator" ||
-  (instr.opcode === "constant" && !instr.attrs.literal) ||
+  isElided(instr) ||
   (instr.opcode === "bitcast" && instr.operands[0].shape.type !== instr.shape.type);
 
 /** The f64 counterpart of each instruction that has one. */
@@ -55,7 +50,7 @@ function twinsOf(module: Module): Map<Instruction, Instruction> {
     const copy = new Computation(graph.name);
     const made = new Map<Instruction, Instruction>();
     for (const instr of graph.schedule()) {
-      const literal = instr.opcode === "constant" && instr.attrs.literal && mapLeaves(instr.attrs.literal, widened);
+      const literal = instr.opcode === "constant" && instr.attrs.literal && mapLiteral(instr.attrs.literal, widened);
       const attrs = literal ? { literal } : instr.op.mapCallees(instr.anyAttrs, (callee) => copies.get(callee)!);
       const shape = mapArrays(instr.shape, (array) => withType(array, wideType(array.type)));
       const operands = operandsOf(instr).map((operand) => made.get(operand)!);
@@ -114,7 +109,7 @@ export function precisionReport(
     const [inputs, outputs] = [operands.flatMap(arraysOf), arraysOf(result)];
     const shared = new Set(inputs.map(({ data }) => data));
     if (outputs.every(({ data }) => shared.has(data))) return;
-    const wideOperands = operands.map((operand) => mapLeaves(operand, shadowOf));
+    const wideOperands = operands.map((operand) => mapLiteral(operand, shadowOf));
     const wideOutputs = arraysOf(evaluateInstruction(twin, wideOperands, twinContext));
     outputs.forEach((array, i) => {
       const shadow = at(wideOutputs, i);
@@ -130,7 +125,7 @@ export function precisionReport(
 
   const result = evaluate(module, args, { ...options, observe });
   return {
-    outputs: compareResults(result, mapLeaves(result, shadowOf)),
+    outputs: compareResults(result, mapLiteral(result, shadowOf)),
     instructions: [...tallies]
       .filter(([, { added }]) => added > 0)
       .sort(([, a], [, b]) => b.added - a.added || 0)

@@ -3,9 +3,9 @@ import { peakMemory } from "../analysis/liveness.js";
 import { Workload } from "../analysis/workload.js";
 import { ensure, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import { sum } from "../ir/lists.js";
+import { groupBy, sum } from "../ir/lists.js";
 import { describeSource, opNameOf } from "../ir/metadata.js";
-import type { Module } from "../ir/module.js";
+import { allInstructions, type Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
 
 export const GROUPINGS = ["opcode", "op_name", "source"] as const;
@@ -68,7 +68,7 @@ export function moduleStats(module: Module, { by = "opcode", buffers = 10 }: Sta
   ensure(GROUPINGS.includes(by), () => `cannot group by "${by}"${suggestion(by, GROUPINGS)}`);
   module.settleNames();
   const workload = new Workload(module);
-  const reached = workload.computations.flatMap((graph) => graph.instructions());
+  const reached = allInstructions(workload);
   const running = reached.filter(({ parent }) => workload.runsOf(parent) > 0);
   const groups = groupCosts(module, workload, by);
   const totalBytes = (instructions: readonly Instruction[]): number =>
@@ -149,13 +149,11 @@ function tallyCollectives(running: readonly Instruction[], workload: Workload): 
 }
 
 function tallyOpaque(running: readonly Instruction[]): Stats["opaque"] {
-  const counts = new Map<string, number>();
-  for (const instr of running) {
-    if (instr.opcode !== "custom-call" && instr.opcode !== "unknown") continue;
-    const target = instr.opcode === "unknown" ? instr.attrs.opcode : instr.attrs.custom_call_target;
-    counts.set(target, (counts.get(target) ?? 0) + 1);
-  }
-  return [...counts].map(([target, instructions]) => ({ target, instructions }));
+  const targets = running.flatMap((instr) => {
+    if (instr.opcode === "custom-call") return instr.attrs.custom_call_target;
+    return instr.opcode === "unknown" ? instr.attrs.opcode : [];
+  });
+  return Array.from(groupBy(targets, String), ([target, { length }]) => ({ target, instructions: length }));
 }
 
 /** Why the totals may be too low, a sentence for each reason. */

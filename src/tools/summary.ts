@@ -1,9 +1,6 @@
 // A few numbers that stand for a whole array.
 import { numbersOf } from "../interp/lanes.js";
-import { componentType, isFloat } from "../ir/element-type.js";
-import { at } from "../ir/lists.js";
 import type { ArrayLiteral, Literal } from "../ir/literal.js";
-import { stridesOf } from "../ir/shape.js";
 
 /** `min`, `max` and `mean` are of the finite values, and absent if there are none. A complex number counts as two. */
 export interface Summary {
@@ -13,8 +10,6 @@ export interface Summary {
   readonly nans: number;
   readonly infinities: number;
 }
-
-export const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
 
 /** An array's values, one for each entry of its storage, without a copy where there is no need for one. */
 export const entriesOf = (array: ArrayLiteral): Float32Array | Float64Array =>
@@ -47,6 +42,3 @@ export function leavesIn(value: Literal, path: readonly number[] = []): Leaf[] {
   if (value.kind === "tuple") return value.elements.flatMap((element, i) => leavesIn(element, [...path, i]));
   return value.kind === "array" ? [{ path, array: value }] : [];
 }
-
-export const coordinatesOf = (element: number, dims: readonly number[]): number[] =>
-  stridesOf(dims).map((stride, d) => Math.floor(element / stride) % at(dims, d));

@@ -3,7 +3,7 @@ import { fail, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Literal } from "../ir/literal.js";
 import { opNameOf } from "../ir/metadata.js";
-import type { Module } from "../ir/module.js";
+import { allInstructions, type Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
 import { entriesOf, leavesIn, summarize, type Summary } from "./summary.js";
 
@@ -20,7 +20,7 @@ export interface TraceRow extends Summary {
 /** Those whose name holds a match or whose opcode is one; failing that, those whose `op_name` holds one. */
 function matching(module: Module, pattern: RegExp): Instruction[] {
   module.settleNames();
-  const all = module.computations.flatMap((graph) => graph.instructions());
+  const all = allInstructions(module);
   const written = pattern.source.replace(/^%/, "");
   // A full name such as add.1 does not also mean add.12.
   const named = /\.\d+$/.test(written) ? all.filter(({ name }) => name === written) : [];

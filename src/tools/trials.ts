@@ -4,12 +4,11 @@ import { evaluateOnDevices, gridOf } from "../devices/index.js";
 import { compareLiterals, evaluate, randomArguments, type EvaluateOptions, type Tolerance } from "../interp/index.js";
 import { lanesOf, literalFromLanes } from "../interp/lanes.js";
 import { isFloat, typeInfo } from "../ir/element-type.js";
-import { ensure, HloError } from "../ir/error.js";
-import { arraysOf, tupleLiteral, type Literal } from "../ir/literal.js";
+import { ensure, HloError, resultOrFault } from "../ir/error.js";
 import { at, range } from "../ir/lists.js";
-import type { Module } from "../ir/module.js";
-import { byteSize, sameShape, tupleShape } from "../ir/shape.js";
-import { holdsFloats } from "./summary.js";
+import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../ir/literal.js";
+import { allInstructions, type Module } from "../ir/module.js";
+import { byteSize, printPath, sameShape, tupleShape } from "../ir/shape.js";
 
 /** The arguments and the tolerance of a comparison. */
 export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed" | "fillElided"> {
@@ -34,19 +33,17 @@ export interface Trial {
 }
 
 /** All that a run shows to the outside, each under the name that a message gives it. */
-export type Outcome = ReadonlyMap<string, Literal>;
+type Outcome = ReadonlyMap<string, Literal>;
 
 const DEFAULT_TIMEOUT = 30;
 const DEFAULT_MEMORY = 2 ** 31;
 
 const floatsIn = (value: Literal): Float64Array[] => arraysOf(value).filter(holdsFloats).map(lanesOf);
 
-function withoutSigns(value: Literal): Literal {
-  if (value.kind === "tuple") return tupleLiteral(value.elements.map(withoutSigns));
-  return value.kind === "array" && holdsFloats(value)
-    ? literalFromLanes(value.shape, lanesOf(value).map(Math.abs))
-    : value;
-}
+const withoutSigns = (value: Literal): Literal =>
+  mapLiteral(value, (array) =>
+    holdsFloats(array) ? literalFromLanes(array.shape, lanesOf(array).map(Math.abs)) : array,
+  );
 
 /** A parameter that is marked as replicated promises that every replica gets what the first does. */
 function shareReplicated({ entry }: Module, { partitionCount }: DeviceGrid, args: Trial["args"]): Trial["args"] {
@@ -90,24 +87,19 @@ export function outcomeOf(
     infeed: args.map(() => infeed),
     outfeed,
   };
-  try {
-    const results =
-      args.length > 1
-        ? evaluateOnDevices(module, args, { ...limited, ...onDevices })
-        : [evaluate(module, at(args, 0), { ...limited, outfeed: at(outfeed, 0) })];
-    return new Map(
-      results.flatMap((result, device): [string, Literal][] => {
-        const whose = results.length > 1 ? `device ${device}'s ` : "";
-        return [
-          [`${whose}result`, result],
-          ...at(outfeed, device).map((value, i): [string, Literal] => [`${whose}outfeed ${i}`, value]),
-        ];
-      }),
-    );
-  } catch (error) {
-    if (error instanceof HloError) return error;
-    throw error;
+  const results = resultOrFault(() =>
+    args.length > 1
+      ? evaluateOnDevices(module, args, { ...limited, ...onDevices })
+      : [evaluate(module, at(args, 0), { ...limited, outfeed: at(outfeed, 0) })],
+  );
+  if (results instanceof HloError) return results;
+  const outcome = new Map<string, Literal>();
+  for (const [device, result] of results.entries()) {
+    const whose = results.length > 1 ? `device ${device}'s ` : "";
+    outcome.set(`${whose}result`, result);
+    at(outfeed, device).forEach((value, i) => outcome.set(`${whose}outfeed ${i}`, value));
   }
+  return outcome;
 }
 
 /** Whether some instruction makes a NaN or an infinity. Inexact algebra may assume that none does. */
@@ -139,10 +131,8 @@ export function hasFiniteValues(outcome: Outcome): boolean {
 export function toleranceFor(module: Module, isExact: boolean, options: TrialOptions): (want: Literal) => Tolerance {
   if (isExact) return () => ({ signedZeros: true });
   let mantissaBits = 52;
-  for (const computation of module.computations) {
-    for (const instr of computation.instructions()) {
-      if (isFloat(instr.shape.type)) mantissaBits = Math.min(mantissaBits, typeInfo[instr.type].mantissaBits);
-    }
+  for (const instr of allInstructions(module)) {
+    if (isFloat(instr.shape.type)) mantissaBits = Math.min(mantissaBits, typeInfo[instr.type].mantissaBits);
   }
   const { rtol = Math.min(Math.max(1e-3, 2 ** (3 - mantissaBits)), 0.25) } = options;
   // A sum that cancels keeps the error of its terms, which the array's other elements hint at.
@@ -167,7 +157,7 @@ export function differenceBetween(
       );
     }
     const message = compareLiterals(x, y, tolerance(y)).difference?.message;
-    return message && `${name}${path.length > 0 ? `{${path.join()}}` : ""}${message.replace(/^the value/, "")}`;
+    return message && `${name}${printPath(path)}${message.replace(/^the value/, "")}`;
   }
   for (const [name, value] of want) {
     const difference = compare(name, got.get(name), value, []);

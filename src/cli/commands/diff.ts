@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { plural } from "../../ir/error.js";
-import type { Module } from "../../ir/module.js";
+import { isElided } from "../../ir/instruction.js";
+import { allInstructions } from "../../ir/module.js";
 import type { Change } from "../../tools/diff/fields.js";
 import { diffModules, type Difference, type DiffOptions, type Place } from "../../tools/diff/index.js";
 import { clip } from "../../tools/units.js";
@@ -66,18 +67,13 @@ function formatReport(differences: readonly Difference[], files: readonly string
   ].join("\n");
 }
 
-const countElided = (module: Module): number =>
-  module.computations
-    .flatMap((graph) => graph.instructions())
-    .filter((instr) => instr.opcode === "constant" && !instr.attrs.literal).length;
-
 async function diff(first: string, second: string, options: Options): Promise<void> {
   if (first === "-" && second === "-") throw new UsageError("only one of the two modules can come from stdin");
   const [before, after] = [await readModule(first, options), await readModule(second, options)];
   const differences = diffModules(before, after, options);
   const isEqual = differences.length === 0;
   process.exitCode = isEqual ? 0 : 1;
-  const elided = isEqual ? countElided(after) : 0;
+  const elided = isEqual ? allInstructions(after).filter(isElided).length : 0;
   if (elided > 0) warn(`the values of ${plural(elided, "constant")} are elided as {...}, and were not compared`);
   if (options.json) printJSON({ equal: isEqual, differences });
   else if (!isEqual) print(formatReport(differences, [first, second].map(displayName), options));

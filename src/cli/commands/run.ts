@@ -4,6 +4,7 @@ import { cloneModule } from "../../ir/copy.js";
 import { fail } from "../../ir/error.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
+import { printPath } from "../../ir/shape.js";
 import { compareResults, inFloatTypesOf, type OutputError } from "../../tools/compare.js";
 import { findNonFinite } from "../../tools/find-nan.js";
 import { precisionReport } from "../../tools/precision-report.js";
@@ -15,9 +16,14 @@ import { execute, type EngineOptions } from "../execute.js";
 import { positiveWholeNumber, regularExpression } from "../flags.js";
 import { addInputOptions, readModule, type InputOptions } from "../input.js";
 import { print, printJSON } from "../output.js";
-import { addInstrumentOptions, addPassOptions, pipelineText } from "../pipeline-flags.js";
-import type { InstrumentOptions, PassOptions } from "../pipeline-flags.js";
-import { ensureWritable, formatPath, writeResult, type ResultOptions } from "../results.js";
+import {
+  addInstrumentOptions,
+  addPassOptions,
+  pipelineText,
+  type InstrumentOptions,
+  type PassOptions,
+} from "../pipeline-flags.js";
+import { ensureWritable, writeResult, type ResultOptions } from "../results.js";
 import { addRunOptions, runSettingsOf } from "../run-flags.js";
 import { formatFinding, formatOutputErrors, formatPrecisionReport, formatTraceRow } from "../run-reports.js";
 
@@ -49,7 +55,7 @@ const load = async (file: string, options: Options): Promise<Module> =>
 
 function ensureNoMismatch(outputs: readonly OutputError[], { atol, rtol }: { atol: number; rtol: number }): void {
   const failed = outputs.find(({ mismatches }) => mismatches > 0);
-  if (failed) fail(`result${formatPath(failed.path)}${failed.firstMismatch} (--atol ${atol} --rtol ${rtol})`);
+  if (failed) fail(`result${printPath(failed.path)}${failed.firstMismatch} (--atol ${atol} --rtol ${rtol})`);
 }
 
 /** Runs under the interpreter's eye. There is no result if a finding stopped the run. */

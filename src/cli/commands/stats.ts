@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { printPath } from "../../ir/shape.js";
 import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
 import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
 import { paint } from "../diagnostics.js";
@@ -57,7 +58,7 @@ function formatStats(stats: Stats, { by, top }: Options): string {
     group.collectiveBytes > 0 ? formatBytes(group.collectiveBytes) : "",
   ]);
   const buffers = stats.peak.buffers.map(({ instruction, index, opcode, shape, bytes, opName }) => [
-    `%${instruction}${index.length > 0 ? `{${index.join()}}` : ""}`,
+    `%${instruction}${printPath(index)}`,
     formatBytes(bytes),
     shape,
     opcode,

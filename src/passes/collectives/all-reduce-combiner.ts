@@ -1,7 +1,7 @@
 import { groupMode } from "../../analysis/replica-groups.js";
 import type { Computation } from "../../ir/computation.js";
 import { element } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { predecessorsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { option } from "../../rewrite/options.js";
@@ -38,14 +38,12 @@ export const allReduceCombiner = definePass({
 const isCandidate = (instr: Instruction): instr is AllReduce =>
   instr.opcode === "all-reduce" && instr.operands.length === 1 && !instr.hasSideEffect;
 
-const inputsOf = (instr: Instruction): Instruction[] => [...operandsOf(instr), ...instr.controlPredecessors];
-
 /** An order in which nothing uses an all-reduce until all those behind equally many others have come. */
 function byDepth(graph: Computation): Instruction[] {
   const depths = new Int32Array(graph.idLimit);
   const order = graph.schedule();
   for (const instr of order) {
-    depths[instr.id] = inputsOf(instr).reduce(
+    depths[instr.id] = predecessorsOf(instr).reduce(
       (depth, input) => Math.max(depth, at(depths, input.id) + Number(isCandidate(input))),
       0,
     );
@@ -66,7 +64,7 @@ function findBatches(order: readonly Instruction[], limits: Limits): AllReduce[]
   const latest = new Map<string, Batch>();
   const reducerNumbers = new Map<Computation, number>();
   for (const instr of order) {
-    for (const input of inputsOf(instr)) {
+    for (const input of predecessorsOf(instr)) {
       const needed = batchOf.get(input);
       if (needed) needed.isOpen = false;
     }

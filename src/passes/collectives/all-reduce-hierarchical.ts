@@ -2,8 +2,8 @@ import { deviceGroups, groupMode, idGroups, type GroupAttrs, type Groups } from 
 import { splitByHost } from "../../analysis/topology.js";
 import type { Builder } from "../../builder/builder.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { at, pick, range, sorted, sum } from "../../ir/lists.js";
-import { arraysIn, arrayShape, elementCount, isDynamic } from "../../ir/shape.js";
+import { at, gcd, pick, range, sorted, sum } from "../../ir/lists.js";
+import { arrayShape, arraysIn, elementCount, isDynamic } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { anyOp } from "../../rewrite/pattern.js";
 import { expandEach } from "../expand/expansion.js";
@@ -32,8 +32,6 @@ interface Teams {
   readonly within: Groups;
   readonly across: Groups;
 }
-
-const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
 /** All groups of a reduce-scatter have one size, so uneven hosts hold several teams of their greatest common divisor. */
 function teamsOf({ attrs, shape }: Instruction<"all-reduce">, placement: Placement): Teams {

@@ -2,11 +2,11 @@ import { deviceCount, deviceGroups, groupMode, type GroupAttrs } from "../../ana
 import { isInteger, typeInfo } from "../../ir/element-type.js";
 import { scalar } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import type { Module } from "../../ir/module.js";
+import { isCalledBy, type Module } from "../../ir/module.js";
 import { oneOrTuple, sameShape } from "../../ir/shape.js";
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
-import { expandOne, isCalledBy } from "../expand/expansion.js";
+import { expandOne } from "../expand/expansion.js";
 import { plainReduction } from "./reducers.js";
 import { ACROSS_REPLICAS, EVERYWHERE, findUniformity, VARIES } from "./uniformity.js";
 

@@ -1,10 +1,10 @@
 import { Builder } from "../../builder/builder.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
+import { isCalledBy } from "../../ir/module.js";
 import { byteSize, oneOrTuple, tupleShape } from "../../ir/shape.js";
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
-import { isCalledBy } from "../expand/expansion.js";
 
 export const SYNC_COLLECTIVES = [
   "all-reduce",

@@ -3,7 +3,7 @@ import { splitByHost } from "../../analysis/topology.js";
 import { at, sorted } from "../../ir/lists.js";
 
 /** A member's rank is its place in `members`. */
-export interface Tree {
+interface Tree {
   readonly members: readonly number[];
   readonly sourceRank: number;
 }
@@ -24,7 +24,7 @@ export function broadcastTrees(group: readonly number[], hostOf: (id: number) =>
   return [treeOf(sorted(local.map(({ members, sourceRank }) => at(members, sourceRank)))), ...local];
 }
 
-export interface BroadcastPlan {
+interface BroadcastPlan {
   /** The source-target pairs of each round. */
   readonly rounds: readonly (readonly (readonly number[])[])[];
   /** After how many rounds each id has the value. */

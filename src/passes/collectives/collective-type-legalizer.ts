@@ -3,8 +3,8 @@ import type { Changes, Computation } from "../../ir/computation.js";
 import { ELEMENT_TYPES, integerRange, isInteger, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
-import type { Module } from "../../ir/module.js";
-import { arraysIn, arrayShape, mapArrays, withType } from "../../ir/shape.js";
+import { allInstructions, type Module } from "../../ir/module.js";
+import { arrayShape, arraysIn, mapArrays, withType } from "../../ir/shape.js";
 import { option } from "../../rewrite/options.js";
 import { definePass } from "../../rewrite/pass.js";
 import { anyOp } from "../../rewrite/pattern.js";
@@ -26,7 +26,7 @@ export const collectiveTypeLegalizer = definePass({
   exact: () => false,
   run(module, { reduce: supported }) {
     const isIllegal = (instr: Instruction): boolean => typesOf(instr).some((type) => !supported.includes(type));
-    const illegal = module.computations.flatMap((graph) => graph.instructions().filter(isReduction).filter(isIllegal));
+    const illegal = allInstructions(module).filter(isReduction).filter(isIllegal);
     // A failure must leave the module as it was, so every check comes first.
     for (const instr of illegal) ensureWidenable(module, instr, supported);
 

@@ -2,7 +2,7 @@
 import { deviceCount, groupMode, type DeviceGrid, type GroupAttrs } from "../../analysis/replica-groups.js";
 import { Topology } from "../../analysis/topology.js";
 import { ensure, plural } from "../../ir/error.js";
-import type { Module } from "../../ir/module.js";
+import { allInstructions, type Module } from "../../ir/module.js";
 import { option } from "../../rewrite/options.js";
 import type { PassContext } from "../../rewrite/pass.js";
 
@@ -43,8 +43,9 @@ export function hostOfId(attrs: GroupAttrs, { grid, hostOf }: Placement): (id: n
 export function freshChannelIds(module: Module): () => number {
   let last: number | undefined;
   const highestInUse = (): number =>
-    module.computations
-      .flatMap((graph) => graph.instructions())
-      .reduce((highest, { attrs }) => Math.max(highest, ("channel_id" in attrs && attrs.channel_id) || 0), 0);
+    allInstructions(module).reduce(
+      (highest, { attrs }) => Math.max(highest, ("channel_id" in attrs && attrs.channel_id) || 0),
+      0,
+    );
   return () => (last = (last ?? highestInUse()) + 1);
 }

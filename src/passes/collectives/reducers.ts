@@ -2,7 +2,7 @@ import type { Computation } from "../../ir/computation.js";
 import { operandsOf } from "../../ir/instruction.js";
 
 const PLAIN_OPCODES = ["add", "multiply", "minimum", "maximum", "and", "or", "xor"] as const;
-export type PlainReduction = (typeof PLAIN_OPCODES)[number];
+type PlainReduction = (typeof PLAIN_OPCODES)[number];
 
 /** The op of a reducer that does nothing but apply it to its two parameters, as a collective library can. */
 export function plainReduction({ root, parameters, size }: Computation): PlainReduction | undefined {

@@ -6,7 +6,7 @@ import { at } from "../../ir/lists.js";
 /** Two arrays of u32, the less significant first. */
 export type Pair = [Instruction, Instruction];
 
-export const splitWords = (b: Builder, x: Instruction): Pair => [
+const splitWords = (b: Builder, x: Instruction): Pair => [
   b.convert(x, "u32"),
   b.convert(b.shiftRightLogical(x, 32), "u32"),
 ];

@@ -1,10 +1,11 @@
 import type { Builder } from "../../builder/builder.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { isIdentity, omit, pick, product, range } from "../../ir/lists.js";
+import { isCalledBy } from "../../ir/module.js";
 import { arrayShape, isDynamic } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach, isCalledBy } from "./expansion.js";
+import { expandEach } from "./expansion.js";
 
 // Merging dimensions would mix a dynamic one's padding into the sum, and a fusion around a dot is a chosen kernel.
 const decomposableDot = anyOp("dot").where(
@@ -29,10 +30,8 @@ function isCanonical({ operands, attrs }: Instruction<"dot">): boolean {
 
 /** [batch…, rows, depth] times [batch…, depth, columns]; a side with no free dimension stays a vector. */
 function expandDot(b: Builder, dot: Instruction<"dot">): Instruction {
-  const [[lhs, rhs], { lhs_batch_dims, lhs_contracting_dims, rhs_batch_dims, rhs_contracting_dims }] = [
-    dot.operands,
-    dot.attrs,
-  ];
+  const [lhs, rhs] = dot.operands;
+  const { lhs_batch_dims, lhs_contracting_dims, rhs_batch_dims, rhs_contracting_dims } = dot.attrs;
   const lhsFree = omit(range(lhs.dims.length), [...lhs_batch_dims, ...lhs_contracting_dims]);
   const rhsFree = omit(range(rhs.dims.length), [...rhs_batch_dims, ...rhs_contracting_dims]);
   const merged = (x: Instruction, free: readonly number[]): number[] =>

@@ -7,9 +7,9 @@ import { arrayShape, asArray } from "../../ir/shape.js";
 /** A number if it is static, else an s32 scalar. */
 export type Size = number | Instruction;
 
-export const isDynamicAt = (x: Instruction, d: number): boolean => asArray(x.shape).dynamic?.[d] === true;
+const isDynamicAt = (x: Instruction, d: number): boolean => asArray(x.shape).dynamic?.[d] === true;
 
-export const sizeOf = (b: Builder, x: Instruction, d: number): Size =>
+const sizeOf = (b: Builder, x: Instruction, d: number): Size =>
   isDynamicAt(x, d) ? b.emit("get-dimension-size", [x], { dimensions: [d] }) : at(x.dims, d);
 
 export const sizesOf = (b: Builder, x: Instruction): Size[] => x.dims.map((_, d) => sizeOf(b, x, d));

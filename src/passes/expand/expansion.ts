@@ -4,15 +4,15 @@ import type { Computation } from "../../ir/computation.js";
 import { HloError } from "../../ir/error.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
-import type { Module } from "../../ir/module.js";
+import { isCalledBy, type Module } from "../../ir/module.js";
 import type { Opcode } from "../../ir/ops/index.js";
 import { arraysIn, identicalShape, UNBOUNDED, type Shape } from "../../ir/shape.js";
 import type { Pattern } from "../../rewrite/pattern.js";
 
 /** Gives the instruction's value, or the arrays of its tuple. Each is then converted to the type that it must have. */
-export type Expand<K extends Opcode> = (b: Builder, instr: Instruction<K>) => Instruction | Instruction[];
+type Expand<K extends Opcode> = (b: Builder, instr: Instruction<K>) => Instruction | Instruction[];
 
-export interface ExpansionOptions {
+interface ExpansionOptions {
   /** Set if the expansion holds what a fusion cannot, such as a loop. A fusion around it becomes a call. */
   readonly dissolvesFusions?: boolean;
 }
@@ -46,9 +46,6 @@ export function expandEach<K extends Opcode>(
     }
   }
 }
-
-export const isCalledBy = (graph: Computation, opcode: Opcode): boolean =>
-  graph.callers().some((site) => site.opcode === opcode);
 
 const isBounded = (instr: Instruction): boolean =>
   [instr, ...operandsOf(instr)].every(({ shape }) => arraysIn(shape).every(({ dims }) => !dims.includes(UNBOUNDED)));

@@ -5,7 +5,7 @@ import type { Instruction } from "../../ir/instruction.js";
 import { at, omit, product, range } from "../../ir/lists.js";
 import { atBounds } from "./dynamic-sizes.js";
 
-export interface Indexing {
+interface Indexing {
   readonly indexVectorDim: number;
   readonly indexMap: readonly number[];
   readonly inputBatching: readonly number[];

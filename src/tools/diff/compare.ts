@@ -12,7 +12,7 @@ export interface Finding extends Change {
   readonly follows: boolean;
 }
 
-export interface Context {
+interface Context {
   partnerOf(callee: Computation): Computation | undefined;
   /** Whether an argument of the module, or of this computation, has another shape, which may explain any other. */
   readonly argumentsChanged: boolean;

@@ -3,13 +3,20 @@ import { hashLiteral } from "../../analysis/equivalence.js";
 import type { Attribute } from "../../ir/attributes.js";
 import { byteWidth } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { at, range } from "../../ir/lists.js";
+import { range } from "../../ir/lists.js";
 import { bytesOf, sameLiteral, type Literal } from "../../ir/literal.js";
 import { describeSource, opNameOf, withoutShardingMetadata } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 import { printAttributeValue } from "../../ir/print/attributes.js";
 import { printElement, printValues } from "../../ir/print/literal.js";
-import { elementCount, identicalShape, printShapeWithLayout, sameShape, type Shape } from "../../ir/shape.js";
+import {
+  coordinatesOf,
+  elementCount,
+  identicalShape,
+  printShapeWithLayout,
+  sameShape,
+  type Shape,
+} from "../../ir/shape.js";
 
 /** One way in which a thing differs. A side is absent if it does not have the field. */
 export interface Change {
@@ -106,15 +113,6 @@ function summarize(literal: Literal | undefined): string {
   return `{${first.join(", ")}, …}`;
 }
 
-function indexOf(offset: number, dims: readonly number[]): number[] {
-  const index = [...dims];
-  for (let d = dims.length - 1, rest = offset; d >= 0; d--) {
-    index[d] = rest % at(dims, d);
-    rest = Math.floor(rest / at(dims, d));
-  }
-  return index;
-}
-
 /** Compares bit for bit. Of two long arrays it shows the first element that differs. */
 export function compareConstants(before: Instruction, after: Instruction): Change[] {
   if (before.opcode !== "constant" || after.opcode !== "constant") return [];
@@ -123,7 +121,7 @@ export function compareConstants(before: Instruction, after: Instruction): Chang
   if (a?.kind === "array" && b?.kind === "array" && isLong(a) && sameShape(a.shape, b.shape)) {
     const [x, y] = [bytesOf(a), bytesOf(b)];
     const offset = Math.floor(x.findIndex((byte, i) => byte !== y[i]) / byteWidth(a.shape.type));
-    const field = `constant[${indexOf(offset, a.shape.dims).join()}]`;
+    const field = `constant[${coordinatesOf(offset, a.shape.dims).join()}]`;
     return [{ field, before: printElement(a, offset), after: printElement(b, offset) }];
   }
   const change = { field: "constant", before: summarize(a), after: summarize(b) };

@@ -19,7 +19,7 @@ export interface Link {
   /** The operand slot that the other end holds the vertex in, or one of the two below. */
   readonly role: number;
 }
-export const RUNS_LATER = -1;
+const RUNS_LATER = -1;
 export const RUNS_EARLIER = -2;
 
 export interface Vertex {

@@ -1,5 +1,5 @@
-import { fail, HloError } from "../../ir/error.js";
-import type { Module } from "../../ir/module.js";
+import { fail, HloError, resultOrFault } from "../../ir/error.js";
+import { allInstructions, type Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { isWork, STEPS, type Step } from "./steps.js";
@@ -32,24 +32,19 @@ interface Candidate {
 
 function candidateOf(module: Module): Candidate {
   const text = printModule(module);
-  const all = module.computations.flatMap((graph) => graph.instructions());
+  const all = allInstructions(module);
   return { module, text, size: [all.filter(isWork).length, all.length, text.length] };
 }
 
 const isSmaller = ({ size: a }: Candidate, { size: b }: Candidate): boolean =>
   (a[0] - b[0] || a[1] - b[1] || a[2] - b[2]) < 0;
 
-/** Nothing if the step breaks the module. */
-function applyStep(step: Step, module: Module, chosen: readonly string[]): Candidate | undefined {
-  try {
-    const changed = step.apply(module, new Set(chosen));
-    changed.removeUnreachable();
-    verifyModule(changed);
-    return candidateOf(changed);
-  } catch (error) {
-    if (error instanceof HloError) return undefined;
-    throw error;
-  }
+/** Throws if the step breaks the module. */
+function applyStep(step: Step, module: Module, chosen: readonly string[]): Candidate {
+  const changed = step.apply(module, new Set(chosen));
+  changed.removeUnreachable();
+  verifyModule(changed);
+  return candidateOf(changed);
 }
 
 /**
@@ -71,8 +66,8 @@ export async function reduceModule(
   /** Candidates that did not fail since `best` last changed; several steps may arrive at the same one. */
   const refuted = new Set<string>();
   async function attempt(step: Step, chosen: readonly string[]): Promise<boolean> {
-    const candidate = applyStep(step, best.module, chosen);
-    if (!candidate || !isSmaller(candidate, best) || refuted.has(candidate.text)) return false;
+    const candidate = resultOrFault(() => applyStep(step, best.module, chosen));
+    if (candidate instanceof HloError || !isSmaller(candidate, best) || refuted.has(candidate.text)) return false;
     tests++;
     const isBetter = await fails(candidate.text);
     if (isBetter) {

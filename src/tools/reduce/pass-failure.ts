@@ -7,14 +7,14 @@ import type { Instrument } from "../../rewrite/pipeline.js";
 import { checkInstrument, type CheckOptions } from "../check.js";
 
 /** How a pipeline goes wrong on a module. */
-export interface PassFailure {
+interface PassFailure {
   readonly kind: "crash" | "verify" | "check";
   readonly pass: string;
   readonly rule?: string | undefined;
   readonly message: string;
 }
 
-export interface FailureOptions extends CheckOptions, ParseOptions {}
+interface FailureOptions extends CheckOptions, ParseOptions {}
 
 /** Ends the pipeline from inside an instrument. */
 class Failed extends Error {
@@ -39,7 +39,7 @@ const guarding: Instrument = ({ name: pass }, module, run) => {
 };
 
 /** The first failure of `passes` on the module in `text`. Results are compared only if `scope` is "check". */
-export function findPassFailure(
+function findPassFailure(
   text: string,
   passes: readonly Pass[],
   scope: PassFailure["kind"],

@@ -1,13 +1,13 @@
 // The ways to make a module smaller. None has to keep its meaning, or even succeed: each candidate is verified and tested.
-import { evaluate, randomArguments } from "../../interp/index.js";
+import { evaluate, randomArguments, type Observer } from "../../interp/index.js";
 import { Computation, type Emit } from "../../ir/computation.js";
 import { cloneModule, copyInstructions } from "../../ir/copy.js";
 import { constant, splat } from "../../ir/emit.js";
-import { fail, HloError } from "../../ir/error.js";
+import { fail, resultOrFault } from "../../ir/error.js";
 import { operandsOf, type Annotations, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
-import { Module } from "../../ir/module.js";
+import { allInstructions, Module } from "../../ir/module.js";
 import { byteSize, isArray, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
 import { runPasses } from "../../passes/registry.js";
 import { extractModule } from "../extract.js";
@@ -24,7 +24,6 @@ export interface Step {
 }
 
 const namesOf = (items: readonly { readonly name: string }[]): string[] => items.map(({ name }) => name);
-const allInstructions = (module: Module): Instruction[] => module.computations.flatMap((graph) => graph.schedule());
 const outputsOf = ({ root }: Computation): readonly Instruction[] => (root.opcode === "tuple" ? root.operands : [root]);
 
 /** Whether it does anything but bring values in or out. */
@@ -185,16 +184,10 @@ function valuesSeenIn(module: Module): ReadonlyMap<string, Literal> {
   const values = new Map<string, Literal>();
   seenValues.set(module, values);
   if (byteSize(tupleShape(module.entry.signature.parameters)) > RUN_LIMITS.maxMemory) return values;
-  try {
-    evaluate(module, randomArguments(module), {
-      ...RUN_LIMITS,
-      observe(instr, _, result) {
-        if (result.kind === "array" && result.data.byteLength <= MAX_CONSTANT_BYTES) values.set(instr.name, result);
-      },
-    });
-  } catch (error) {
-    if (!(error instanceof HloError)) throw error;
-  }
+  const observe: Observer = (instr, _, result) => {
+    if (result.kind === "array" && result.data.byteLength <= MAX_CONSTANT_BYTES) values.set(instr.name, result);
+  };
+  resultOrFault(() => evaluate(module, randomArguments(module), { ...RUN_LIMITS, observe }));
   return values;
 }
 

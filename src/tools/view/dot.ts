@@ -1,7 +1,8 @@
 // Draws instructions in Graphviz's language.
 import type { Computation } from "../../ir/computation.js";
 import { plural } from "../../ir/error.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { operandsOf, predecessorsOf, type Instruction } from "../../ir/instruction.js";
+import { at, groupBy, range } from "../../ir/lists.js";
 import { describeSource, opNameOf } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 import { families } from "../../ir/ops/index.js";
@@ -9,7 +10,7 @@ import { printAttributes } from "../../ir/print/attributes.js";
 import { printValues } from "../../ir/print/literal.js";
 import { elementCount, isArray, printShape } from "../../ir/shape.js";
 import { clip } from "../units.js";
-import { inputsOf, outputsOf } from "./neighbourhood.js";
+import { successorsOf } from "./neighbourhood.js";
 
 export interface Drawing {
   /** The node of the i-th has the id `n${i}`. */
@@ -69,7 +70,7 @@ function hiddenNeighbours(instr: Instruction, isShown: (other: Instruction) => b
     const hidden = new Set(others.filter((other) => !isShown(other))).size;
     return hidden > 0 ? [`+${plural(hidden, noun)}`] : [];
   };
-  return [...count(inputsOf(instr), "input"), ...count(outputsOf(instr), "user")].join(", ");
+  return [...count(predecessorsOf(instr), "input"), ...count(successorsOf(instr), "user")].join(", ");
 }
 
 function nodeAttributes(module: Module, instr: Instruction, hidden: string, isSelected: boolean): string {
@@ -98,8 +99,8 @@ const escapeTooltip = (text: string): string => escape(clip(text, 300).replaceAl
 function edgesInto(instr: Instruction, ids: ReadonlyMap<Instruction, string>): string[] {
   const edge = (from: Instruction, attributes: string): string[] =>
     ids.has(from) ? [`${ids.get(from)} -> ${ids.get(instr)}${attributes && ` [${attributes}]`};`] : [];
-  const slots = new Map<Instruction, number[]>();
-  operandsOf(instr).forEach((operand, i) => slots.get(operand)?.push(i) ?? slots.set(operand, [i]));
+  const operands = operandsOf(instr);
+  const slots = groupBy(range(operands.length), (i) => at(operands, i));
   const isOrdered = instr.operands.length > 1 && (slots.size === 1 || !instr.hasTrait("commutative"));
   return [
     ...[...slots].flatMap(([operand, indices]) =>
@@ -121,22 +122,21 @@ const PREAMBLE = [
 /** Control edges are dashed. If several computations are drawn, each has a frame and a dotted edge to its callers. */
 export function printDot(module: Module, { instructions, selected, caption }: Drawing): string {
   const ids = new Map(instructions.map((instr, i) => [instr, `n${i}`]));
-  const clusters = new Map<Computation, string[]>();
-  for (const [instr, id] of ids) {
+  const clusters = groupBy(instructions, ({ parent }) => parent);
+  const node = (instr: Instruction): string => {
     const hidden = hiddenNeighbours(instr, (other) => ids.has(other));
-    const node = `${id} [id="${id}", ${nodeAttributes(module, instr, hidden, instr === selected)}];`;
-    if (!clusters.get(instr.parent)?.push(node)) clusters.set(instr.parent, [node]);
-  }
-  const framed = ([{ name }, nodes]: [Computation, string[]], i: number): string[] => [
+    return `${ids.get(instr)} [id="${ids.get(instr)}", ${nodeAttributes(module, instr, hidden, instr === selected)}];`;
+  };
+  const framed = ([{ name }, members]: [Computation, Instruction[]], i: number): string[] => [
     `subgraph cluster${i} {`,
     `  label="%${escape(name, 80)}"; style=rounded; color="#b8c0cc";`,
-    ...nodes.map((node) => `  ${node}`),
+    ...members.map((instr) => `  ${node(instr)}`),
     "}",
   ];
   const lines = [
     ...PREAMBLE,
     ...(caption ? [`label="${escape(caption, 200)}";`] : []),
-    ...(clusters.size > 1 ? [...clusters].flatMap(framed) : [...clusters.values()].flat()),
+    ...(clusters.size > 1 ? [...clusters].flatMap(framed) : instructions.map(node)),
     ...instructions.flatMap((instr) => edgesInto(instr, ids)),
   ];
   return `digraph hlo {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;

@@ -12,7 +12,8 @@ import { DEFAULT_DEPTH, neighbourhood } from "./neighbourhood.js";
 /** Graphviz's time grows much faster than the graph, and nobody can read a larger one. */
 const MAX_SVG_NODES = 300;
 
-function allInstructions(module: Module): Instruction[] {
+/** All but those of the computations that are drawn as a word. */
+function drawnInstructions(module: Module): Instruction[] {
   const isWord = (site: Instruction): boolean => "to_apply" in site.attrs;
   return module.computations
     .filter((graph) => !(graph.callerCount > 0 && isOneOperation(graph) && graph.callers().every(isWord)))
@@ -21,7 +22,7 @@ function allInstructions(module: Module): Instruction[] {
 
 function choose(module: Module, { around, depth, onWarning }: ViewOptions, limit: number): Drawing {
   const wantsAll = around === undefined && depth === undefined;
-  const all = wantsAll ? allInstructions(module) : [];
+  const all = wantsAll ? drawnInstructions(module) : [];
   if (wantsAll && all.length <= limit) return { instructions: all, caption: module.name };
   const center = around === undefined ? module.entry.root : findInstruction(module, around);
   const { instructions, isWhole } = neighbourhood(center, wantsAll ? Infinity : (depth ?? DEFAULT_DEPTH), limit);

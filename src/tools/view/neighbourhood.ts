@@ -1,20 +1,19 @@
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { predecessorsOf, type Instruction } from "../../ir/instruction.js";
 
 export const DEFAULT_DEPTH = 3;
 
-export interface Neighbourhood {
+interface Neighbourhood {
   readonly instructions: readonly Instruction[];
   /** False if the limit left out some that are within the depth. */
   readonly isWhole: boolean;
 }
 
-export const inputsOf = (instr: Instruction): Instruction[] => [...operandsOf(instr), ...instr.controlPredecessors];
-export const outputsOf = (instr: Instruction): Instruction[] => [...instr.users(), ...instr.controlSuccessors];
+export const successorsOf = (instr: Instruction): Instruction[] => [...instr.users(), ...instr.controlSuccessors];
 
 /** What leads to `center` and what follows from it within `depth` edges, nearest first, up to `limit` instructions. */
 export function neighbourhood(center: Instruction, depth: number, limit = Infinity): Neighbourhood {
   const found = new Set([center]);
-  const fronts = [inputsOf, outputsOf].map((next) => ({ next, level: [center] }));
+  const fronts = [predecessorsOf, successorsOf].map((next) => ({ next, level: [center] }));
   let isWhole = true;
   for (let distance = 0; distance < depth && fronts.some(({ level }) => level.length > 0); distance++) {
     for (const front of fronts) {

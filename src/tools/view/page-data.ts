@@ -1,7 +1,7 @@
 // What the page is given: the module's text, and for each pass how that text changed.
 
 /** Lines of text, and `[start, count]` for runs of lines that the version before also has. */
-export type Delta = readonly (string | readonly [start: number, count: number])[];
+type Delta = readonly (string | readonly [start: number, count: number])[];
 
 export interface Step {
   readonly title: string;

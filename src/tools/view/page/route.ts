@@ -6,7 +6,7 @@ export interface Route {
   readonly name: string;
 }
 
-export const addressOf = ({ step, name }: Route): string => `#${step}/${name}`;
+const addressOf = ({ step, name }: Route): string => `#${step}/${name}`;
 
 export function currentRoute(): Route | undefined {
   const [, step, name = ""] = /^#(\d+)\/(.*)$/.exec(location.hash) ?? [];
