@@ -12,7 +12,7 @@ import { elementwiseKernel } from "./kernels/elementwise.js";
 import { feedKernels } from "./kernels/feeds.js";
 import { fftKernels } from "./kernels/fft.js";
 import { indexingKernels } from "./kernels/indexing.js";
-import type { Kernels } from "./kernels/kernel.js";
+import type { Kernels, Writable } from "./kernels/kernel.js";
 import { linearAlgebraKernels } from "./kernels/linear-algebra.js";
 import { movementKernels } from "./kernels/movement.js";
 import { randomKernels } from "./kernels/random.js";
@@ -49,7 +49,12 @@ export const kernels: Kernels<Exclude<Opcode, ControlOpcode | ElementwiseOpcode>
   ...collectiveKernels,
 };
 
-export type AnyKernel = (operands: readonly Literal[], instr: Instruction, context: Context) => Literal;
+export type AnyKernel = (
+  operands: readonly Literal[],
+  instr: Instruction,
+  context: Context,
+  writable?: Writable,
+) => Literal;
 
 /** Undefined for the ops that call a computation in a frame of its own. */
 export function kernelOf(instr: Instruction): AnyKernel | undefined {

@@ -12,6 +12,7 @@ import { hasShrunkOperand, runOnDynamicSizes } from "./dynamic.js";
 import { numberIn } from "./kernels/kernel.js";
 import { withContexts } from "./kernels/values.js";
 import { inPrecisionOf } from "./map-elements.js";
+import { Overwriter } from "./overwriting.js";
 import type { Plan, Step } from "./plan.js";
 
 /** One running computation. */
@@ -53,13 +54,17 @@ export class Machine {
   /** Set once the outermost frame has returned. */
   result: Literal | undefined;
   readonly #callers: Caller[] = [];
+  /** Absent under an observer, which may keep any value. */
+  readonly #overwriter: Overwriter | undefined;
   /** What the observer last threw, which is its own to word and to locate. */
   #observerError: unknown;
 
   constructor(
     readonly context: Context,
     readonly observe?: Observer,
-  ) {}
+  ) {
+    this.#overwriter = observe ? undefined : new Overwriter(this.frames);
+  }
 
   /** The instruction that runs next. */
   get instr(): Instruction {
@@ -140,7 +145,7 @@ export class Machine {
     context.memory?.ensureRoomFor(instr);
     const result = hasShrunkOperand(instr, operands)
       ? runOnDynamicSizes(kernel, operands, instr, context)
-      : kernel(operands, instr, context);
+      : kernel(operands, instr, context, this.#overwriter?.writable);
     this.#finish(frame, step, operands, result);
   }
 
@@ -193,10 +198,16 @@ export class Machine {
     else this.complete(state);
   }
 
-  #finish(frame: Frame, { instr, lastUses }: Step, operands: readonly Literal[], value: Literal): void {
+  #finish(
+    frame: Frame,
+    { instr, lastUses, exposesOperands }: Step,
+    operands: readonly Literal[],
+    value: Literal,
+  ): void {
     const { values, position } = frame;
     const result = inPrecisionOf(instr.shape, value);
     if (this.observe) this.#report(instr, operands, result);
+    if (exposesOperands) this.#overwriter?.expose(operands);
     const { memory } = this.context;
     memory?.count(result, 1);
     if (instr.opcode === "parameter") memory?.count(value, -1);

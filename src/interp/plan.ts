@@ -5,6 +5,7 @@ import { sameList } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
 import { elementCount } from "../ir/shape.js";
 import type { AnyKernel } from "./dispatch.js";
+import { exposesOperands } from "./overwriting.js";
 
 export interface Step {
   readonly instr: Instruction;
@@ -14,6 +15,7 @@ export interface Step {
   readonly lastUses: readonly number[];
   /** How many elements it works on, if it runs a kernel. */
   readonly work: number;
+  readonly exposesOperands: boolean;
   /** Looked up when the step first runs. */
   kernel: AnyKernel | undefined;
 }
@@ -29,7 +31,7 @@ export interface Plan {
 
 export function makeStep(instr: Instruction, operands: readonly number[], lastUses: readonly number[]): Step {
   const work = instr.hasTrait("type-agnostic") ? 0 : Math.abs(elementCount(instr.shape));
-  return { instr, operands, lastUses, work, kernel: undefined };
+  return { instr, operands, lastUses, work, exposesOperands: exposesOperands(instr), kernel: undefined };
 }
 
 /** Puts off each `recv-done` until nothing else can run, so that a ring of devices sends before it waits. */

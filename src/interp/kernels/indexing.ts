@@ -89,7 +89,7 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     return result;
   },
 
-  scatter(operands, { attrs }, context) {
+  scatter(operands, { attrs }, context, writable = copyOf) {
     const count = operands.length >> 1;
     const indexing = {
       inputDims: at(operands, 0).shape.dims,
@@ -103,7 +103,7 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     };
     const program = context.programOf(attrs.to_apply);
     const { inputs, outputs } = program;
-    const results = operands.slice(0, count).map(copyOf);
+    const results = operands.slice(0, count).map(writable);
     const updates = operands
       .slice(count + 1)
       .map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));

@@ -7,8 +7,16 @@ import type { Context } from "../context.js";
 
 export type Arguments<K extends Opcode> = Operands<K, K extends ArrayOpcode ? ArrayLiteral : Literal>;
 
+/** Gives an operand, or a copy of it, that the kernel may change and return. */
+export type Writable = (operand: ArrayLiteral) => ArrayLiteral;
+
 /** Computes one instruction. A fault of the input is a plain `HloError`, which the machine then locates. */
-export type Kernel<K extends Opcode> = (args: Arguments<K>, instr: Instruction<K>, context: Context) => Literal;
+export type Kernel<K extends Opcode> = (
+  args: Arguments<K>,
+  instr: Instruction<K>,
+  context: Context,
+  writable?: Writable,
+) => Literal;
 export type Kernels<K extends Opcode> = { readonly [P in K]: Kernel<P> };
 
 /** A decision on record that an opcode does not run. */

@@ -115,8 +115,8 @@ export const movementKernels: Kernels<keyof typeof movementOps> = {
 
   "dynamic-slice": ([input, ...starts], { dims }) => sliced(input, clampedCorner(input, dims, starts), dims),
 
-  "dynamic-update-slice"([input, update, ...starts], { type }) {
-    const [result, { dims }] = [copyOf(converted(input, type)), update.shape];
+  "dynamic-update-slice"([input, update, ...starts], { type }, _, writable = copyOf) {
+    const [result, { dims }] = [writable(converted(input, type)), update.shape];
     copyBox(dims, viewOf(converted(update, type)), viewOf(result, clampedCorner(input, dims, starts)));
     return result;
   },
