@@ -101,10 +101,10 @@ describe("an update leaves alone", () => {
     expect([seen.get("first"), seen.get("second")].flatMap(heads)).toEqual(FIRST_AND_SECOND);
   });
 
-  test("what another device received", async () => {
+  test("what another device received", () => {
     const module = afterOneUpdate(`got = ${BUFFER} collective-permute(first), source_target_pairs={{0,1},{1,0}}
       ${SECOND_UPDATE} \n ROOT r = tuple(got, second)`);
-    const results = await evaluateOnDevices(module, [[zeros()], [zeros()]], { replicas: 2 });
+    const results = evaluateOnDevices(module, [[zeros()], [zeros()]], { replicas: 2 });
     expect(results.map(heads)).toEqual([FIRST_AND_SECOND, FIRST_AND_SECOND]);
   });
 });
