@@ -33,9 +33,9 @@ parentPort.on("message", (message) => {
 });`;
 
 /** A worker seldom collects garbage, so it is replaced once it may be holding on to this much dropped memory. */
-const MOST_DROPPED_BYTES = 2 ** 29;
+const MOST_DROPPED_BYTES = 2 ** 28;
 /** What a dropped memory counts for at least: each also holds gigabytes of address space. */
-const LEAST_DROPPED_BYTES = 2 ** 23;
+const LEAST_DROPPED_BYTES = 2 ** 22;
 const MOST_DEFAULT_THREADS = 16;
 
 const isNode = (): boolean => typeof process === "object" && process.versions?.node !== undefined;
@@ -92,6 +92,8 @@ export async function hireCrew(
 export class Crew {
   private readonly ticket: { id: number; bytes: number };
   private readonly words: Int32Array;
+  /** V8 does not count shared memory when it decides to collect garbage. It counts this, whose pages are never touched. */
+  readonly ballast: ArrayBuffer;
 
   constructor(
     private readonly hire: () => Helper[],
@@ -100,6 +102,7 @@ export class Crew {
   ) {
     this.ticket = { id: nextId++, bytes: memory.buffer.byteLength };
     this.words = new Int32Array(memory.buffer, 0, CONTROL.end / 4);
+    this.ballast = new ArrayBuffer(Math.min(this.ticket.bytes, MOST_DROPPED_BYTES));
     forgotten.register(this, this.ticket);
   }
 
