@@ -3,6 +3,7 @@ import { ensure, fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
 import { verifyModule } from "../ir/verify/index.js";
+import { ensureRunnable } from "../ir/verify/runnable.js";
 import type { CompileOptions, Executable } from "./executable.js";
 import { lower } from "./graph/lower.js";
 import { MARGIN, assignAddresses, assignGuardedAddresses } from "./plan/addresses.js";
@@ -31,6 +32,7 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   );
   // Kernels trust the shapes: they check no index at run time.
   verifyModule(original);
+  for (const computation of original.computations) ensureRunnable(original, computation);
   // The interpreter reads instructions at run time, by when the caller may have changed theirs.
   const module = cloneModule(original);
   if (!hasStaticShapes(module)) return interpreted(module, options);

@@ -4,6 +4,7 @@ import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { sameList } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
 import { elementCount } from "../ir/shape.js";
+import { ensureRunnable } from "../ir/verify/runnable.js";
 import type { AnyKernel } from "./dispatch.js";
 import { exposesOperands } from "./overwriting.js";
 
@@ -50,6 +51,7 @@ function receivingLast(order: Instruction[], idLimit: number): Instruction[] {
 
 /** Steps come in the order in which the computation prints, so that printing and parsing keep the order of effects. */
 export function makePlan(module: Module, computation: Computation): Plan {
+  ensureRunnable(module, computation);
   const printed = module.executionOrder(computation);
   const order = module.header.isScheduled ? printed : receivingLast(printed, computation.idLimit);
   const positions = new Int32Array(computation.idLimit);

@@ -167,7 +167,9 @@ export class Computation {
     const attrs = given ? { ...op.defaults, ...given } : op.defaults;
     for (const name of op.requiredAttributes) ensure(attrs[name] !== undefined, () => `${opcode} needs ${name}`);
     const shapes = operands.map((operand) => operand.shape);
-    return this.add(op, op.resultShape(shapes, attrs, declared), [...operands], attrs);
+    const shape = op.resultShape(shapes, attrs, declared);
+    op.declaration.checkRunnable?.(shapes, attrs);
+    return this.add(op, shape, [...operands], attrs);
   }) as unknown as Emit;
 
   /** @internal Adds an instruction with no check at all, and keeps the list of operands that it is given. */

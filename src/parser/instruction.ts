@@ -196,7 +196,9 @@ export class InstructionDraft {
   #wrap(inner: AnyOp): Record<string, unknown> {
     const shape = this.#shape ?? fail(`${this.opcode} needs its result shape`);
     const given = this.#given ?? {};
-    const operands = this.operands.map((operand) => operand.shape);
+    const bound = this.operands.map((operand) => operand.shape);
+    // The start's shape also lists the arguments that are bound later.
+    const operands = [...bound, ...elementsOf(subshape(shape, [0])).slice(bound.length)];
     const written: Written = { shape: subshape(shape, [1]), operands, given: { ...given } };
     inner.ensureArity(operands.length);
     SPELLINGS.get(inner.opcode)?.settle?.(written);

@@ -2,7 +2,7 @@
 import { computation, flag, int, maybe, oneOf, optional, required, unlisted, type Aliasing } from "../attributes.js";
 import { ensure, plural } from "../error.js";
 import { at } from "../lists.js";
-import { arrayShape, printShape, subshape, tupleShape, type Shape, type Signature } from "../shape.js";
+import { arrayShape, printShape, sameShape, subshape, tupleShape, type Shape, type Signature } from "../shape.js";
 import { ensureExactParameters, ensureExactShape } from "./constraints.js";
 import { precisionAttrs } from "./contractions.js";
 import { defineOp, defineShapedOp } from "./define.js";
@@ -56,9 +56,10 @@ export const controlOps = {
         arrayShape("pred"),
         "the result of condition",
       );
-      ensureExactShape(resultOf(body.signature, [state], "body"), state, "the result of body");
-      return state;
+      const result = resultOf(body.signature, [state], "body");
+      return sameShape(result, state) ? state : result;
     },
+    checkRunnable: ([state], { body }) => ensureExactShape(body.signature.result, state, "the result of body"),
   }),
 
   /** A pred selector takes branch 0 if true; in text those are `true_computation` and `false_computation`. */

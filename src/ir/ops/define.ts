@@ -36,6 +36,8 @@ interface Op<N extends Arity, S extends Schema, Any extends boolean> {
   readonly traits?: readonly Trait[];
   /** For an op whose attributes decide whether it has a side effect. */
   effectful?(attrs: Values<S>): boolean;
+  /** Constraints that XLA's verifier lacks, so its tests break them, but without which the op means nothing. */
+  checkRunnable?(operands: OperandShapes<N, Any>, attrs: Values<S>): void;
 }
 
 export interface InferredOp<N extends Arity, S extends Schema, Any extends boolean> extends Op<N, S, Any> {

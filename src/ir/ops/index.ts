@@ -51,6 +51,7 @@ interface Declaration {
   readonly attrs?: Schema;
   readonly traits?: readonly Trait[];
   effectful?(attrs: AnyAttrs): boolean;
+  checkRunnable?(operands: readonly Shape[], attrs: AnyAttrs): void;
   infer?(operands: readonly Shape[], attrs: AnyAttrs, declared: Shape | undefined): Shape;
   check?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape): void;
 }

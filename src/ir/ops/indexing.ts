@@ -31,10 +31,7 @@ function batchSizes(input: ArrayShape, indices: ArrayShape, indexing: Indexing):
   ensureDimensions([...collapsed, ...inputBatching], rank, "the collapsed and batching dimensions");
   ensureDimensions([...indicesBatching, indexVectorDim], indices.dims.length + 1, "the indices' batching dimensions");
   ensure(isAscending(collapsed) && isAscending(windowDims), () => "window and collapsed dimensions must be ascending");
-  ensure(
-    sameList(pick(input.dims, inputBatching), pick(indices.dims, indicesBatching)),
-    () => `the batching dimensions of ${printShape(input)} and ${printShape(indices)} differ`,
-  );
+  ensure(inputBatching.length === indicesBatching.length, () => "both sides need as many batching dimensions");
   ensure(
     windowDims.length + collapsed.length + inputBatching.length === rank,
     () => `window, collapsed and batching dimensions must add up to the rank of ${printShape(input)}`,
@@ -42,6 +39,18 @@ function batchSizes(input: ArrayShape, indices: ArrayShape, indexing: Indexing):
   const sizes = omit(indices.dims, [indexVectorDim]);
   ensureDimensions(windowDims, sizes.length + windowDims.length, "the window dimensions");
   return sizes;
+}
+
+function ensureSameBatches(
+  input: ArrayShape,
+  inputDims: readonly number[],
+  indices: ArrayShape,
+  indicesDims: readonly number[],
+): void {
+  ensure(
+    sameList(pick(input.dims, inputDims), pick(indices.dims, indicesDims)),
+    () => `the batching dimensions of ${printShape(input)} and ${printShape(indices)} differ`,
+  );
 }
 
 export const indexingOps = {
@@ -81,6 +90,8 @@ export const indexingOps = {
       );
       return arrayShape(input.type, dims);
     },
+    checkRunnable: ([input, indices], attrs) =>
+      ensureSameBatches(input, attrs.operand_batching_dims, indices, attrs.start_indices_batching_dims),
   }),
 
   /** Takes N inputs, the indices, and N updates. */
@@ -126,6 +137,10 @@ export const indexingOps = {
         );
       }
       return oneOrTuple(inputs);
+    },
+    checkRunnable(operands, attrs) {
+      const [input, indices] = [at(operands, 0), at(operands, operands.length >> 1)];
+      ensureSameBatches(input, attrs.input_batching_dims, indices, attrs.scatter_indices_batching_dims);
     },
   }),
 };

@@ -2,7 +2,7 @@
 import type { Computation } from "../../ir/computation.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
-import { asTuple, type Shape } from "../../ir/shape.js";
+import { asTuple, sameShape, type Shape } from "../../ir/shape.js";
 import { withOwnCallees } from "./call-sites.js";
 import { splice } from "./splice.js";
 import {
@@ -25,6 +25,7 @@ export class Loop {
     const { body, condition } = site.attrs;
     const parameters = [...body.parameters, ...condition.parameters];
     if (parameters.length !== 2 || site.hasControlEdges || !isPlainResult(body.root)) return;
+    if (!sameShape(site.operands[0].shape, site.shape)) return;
     if (parameters.some((state) => isUsedWhole(state) || state.hasControlEdges || state.attrs.parameter_replication))
       return;
     if (!isSeparable(site.operands[0], site.shape) || !isSeparable(body.root, site.shape)) return;
