@@ -3,7 +3,7 @@ import { ensure, fail, HloError, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { findOp, OPCODES, opOf, type AnyAttrs, type AnyOp } from "../ir/ops/index.js";
 import { range } from "../ir/lists.js";
-import { joinIndexed, leavesOf, subshape, type Shape } from "../ir/shape.js";
+import { elementsOf, joinIndexed, leavesOf, subshape, type Shape } from "../ir/shape.js";
 import { ANNOTATION_NAMES, isAnnotation, readAnnotation, type AnnotationName } from "./annotations.js";
 import { desugar, ensureSameChain, passDown, wrap } from "./async.js";
 import { readAttribute, UNKNOWN_ADVICE, type ReadContext } from "./attributes.js";
