@@ -35,15 +35,15 @@ export { uniformValue } from "./passes/simplify/algsimp/uniform.js";
 export { applyRules, rule, type Rule } from "./rewrite/rule.js";
 
 // Tools
-export { checkPasses, type CheckOptions, type Verdict } from "./tools/check.js";
+export { checkPasses, type CheckOptions, type Verdict } from "./tools/check/index.js";
 export { diffModules, type Difference, type DiffOptions } from "./tools/diff/index.js";
 export { moduleStats, type Stats, type StatsOptions } from "./tools/stats.js";
 export { viewModule, type ViewOptions } from "./tools/view/index.js";
-export { compareResults, type OutputError } from "./tools/compare.js";
-export { findNonFinite, type Finding, type FindOptions } from "./tools/find-nan.js";
-export { precisionReport, type PrecisionReport } from "./tools/precision-report.js";
+export { compareResults, type OutputError } from "./tools/debug/compare.js";
+export { findNonFinite, type Finding, type FindOptions } from "./tools/debug/find-nan.js";
+export { precisionReport, type PrecisionReport } from "./tools/debug/precision-report.js";
 export { reduceModule, type ReduceOptions } from "./tools/reduce/index.js";
-export { traceModule, type TraceRow } from "./tools/trace.js";
+export { traceModule, type TraceRow } from "./tools/debug/trace.js";
 export { extractModule, type ExtractOptions } from "./tools/extract.js";
 
 // The graph

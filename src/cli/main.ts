@@ -2,10 +2,11 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { COMMANDS } from "./commands/index.js";
 import { defineCommand as defineOpt } from "./commands/opt.js";
-import { clearProgress, reportFailure } from "./diagnostics.js";
-import { blameUnverifiedInput } from "./input.js";
-import { endWithoutStdout } from "./output.js";
-import { translateXlaSpellings } from "./xla-flags.js";
+import { translateXlaSpellings } from "./flags/xla.js";
+import { reportFailure } from "./io/diagnostics.js";
+import { blameUnverifiedInput } from "./io/input.js";
+import { endWithoutStdout } from "./io/output.js";
+import { clearProgress } from "./io/terminal.js";
 
 const packageVersion = (): string =>
   JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;

@@ -10,7 +10,7 @@ import { runPasses } from "../passes/registry.js";
 import { withRuleMonitor } from "../rewrite/monitor.js";
 import type { AnyPassFactory } from "../rewrite/pass.js";
 import type { Instrument } from "../rewrite/pipeline.js";
-import { checkPasses } from "../tools/check.js";
+import { checkPasses } from "../tools/check/index.js";
 import { readDirectives, type Directives } from "./directives.js";
 
 /** How to run a folder of snapshot tests. */

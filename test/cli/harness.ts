@@ -27,3 +27,6 @@ export function scratch(files = {}) {
   }
   return { folder, path: (name) => join(folder, name), run: (...args) => hloOpt(args, { cwd: folder }) };
 }
+
+/** Runs the main command on `input`. */
+export const onStdin = (input, ...args) => hloOpt(["-", ...args], { input });

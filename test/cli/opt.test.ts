@@ -3,7 +3,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync 
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { parseModule, printModule } from "../../src/index.js";
-import { BIN, hloOpt, scratch } from "./harness.js";
+import { BIN, hloOpt, onStdin, scratch } from "./harness.js";
 
 const ADD = `HloModule m
 ENTRY e {
@@ -18,7 +18,6 @@ const PRINTED = printModule(parseModule(ADD));
 const ILL_SHAPED = "ENTRY e {\n  x = f32[3] parameter(0)\n  y = f32[2] negate(x)\n  ROOT z = f32[4] abs(x)\n}";
 const chain = (length) =>
   `ENTRY e {\nv0 = f32[] parameter(0)\n${Array.from({ length }, (_, i) => `v${i + 1} = f32[] abs(v${i})\n`).join("")}}`;
-const onStdin = (input, ...args) => hloOpt(["-", ...args], { input });
 
 describe("reading", () => {
   test("stdin, gzipped and as saved on Windows", () => {

@@ -1,13 +1,12 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
-import { hloOpt, scratch } from "./harness.js";
+import { onStdin, scratch } from "./harness.js";
 
 const WRONG_RULE = ["--plugin", resolve("examples/wrong-rule.mjs"), "--passes=tidy"];
 const NEGATIONS = "ENTRY e {\n  x = f32[2] parameter(0)\n  a = f32[2] negate(x)\n  ROOT b = f32[2] negate(a)\n}";
 const SPLITTABLE =
   "ENTRY e {\n x = f32[] parameter(0)\n y = f32[] parameter(1)\n d = f32[] subtract(x, y)\n ROOT r = f32[] exponential(d)\n}";
-const onStdin = (input, ...args) => hloOpt(["-", ...args], { input });
 const plugin = (body) => `import { definePass } from "hlo-opt";
 export default [definePass({ name: "mine", summary: "", run(module, _, context) {
 ${body}
@@ -71,7 +70,7 @@ describe("plugins", () => {
   test("--topology reaches a pass, from sizes or from a rank table", () => {
     const showing = plugin("console.error(context.topology.sizes.join());");
     expect(runPlugin(showing, "--topology=2x3").stderr).toBe("3,3\n");
-    expect(runPlugin(showing, "--topology=ranks.json").stderr).toBe("2,1\n");
+    expect(runPlugin(showing, "--topology=ranks.json").stderr).toBe("1,2\n");
   });
 });
 

@@ -64,6 +64,20 @@ describe("arguments", () => {
 });
 
 describe("results", () => {
+  test.each(["npy", "npz", "txt"])("a packed .%s file reads back", (format) => {
+    const { run } = scratch();
+    expect(run("run", AXPY, ...ARGS, "-o", `out.${format}.gz`).status).toBe(0);
+    expect(run("run", AXPY, ...ARGS, "--expect", `out.${format}.gz`).status).toBe(0);
+  });
+
+  test("a file that cannot be written is refused before the run", () => {
+    expect(scratch().run("run", AXPY, ...ARGS, "--trace=add", "-o", "nowhere/out.npy")).toEqual({
+      status: 1,
+      stdout: "",
+      stderr: "error: cannot write nowhere/out.npy: no such file or directory\n",
+    });
+  });
+
   test("as JSON and as .npy", () => {
     expect(`${printLiteral(literalFromJSON(JSON.parse(run(AXPY, ...ARGS, "--json").stdout)))}\n`).toBe(RESULT);
     const folder = scratch();

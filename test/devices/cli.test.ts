@@ -8,6 +8,7 @@ import { deviceModule } from "./harness.js";
 
 const TRAINING = readFileSync("examples/data-parallel.hlo", "utf8");
 const withModule = (...rest) => scratch({ "m.hlo": printModule(deviceModule(...rest)) });
+const LOG = "HloModule m, replica_count=2\nENTRY e {\nx = f32[] parameter(0)\nROOT r = f32[] log(x)\n}";
 const adding = () => withModule("ROOT r = s32[2] all-reduce(x), to_apply=sum", { replicas: 2 });
 
 test("arguments are shared, or listed device by device", () => {
@@ -66,14 +67,52 @@ test("--fail-after prints the results that survive", () => {
 });
 
 test("--find-nan names the device", () => {
-  const { run } = scratch({
-    "m.hlo": "HloModule m, replica_count=2\nENTRY e {\nx = f32[] parameter(0)\nROOT r = f32[] log(x)\n}",
-  });
+  const { run } = scratch({ "m.hlo": LOG });
   expect(run("run", "m.hlo", "--find-nan", "--arg", "1", "--arg", "-1")).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(/^device 1: .*%r/),
   });
 });
+
+test("--find-nan tells of a NaN that an argument brought", () => {
+  const { status, stderr } = scratch({ "m.hlo": LOG }).run("run", "m.hlo", "--find-nan", "--arg", "nan");
+  expect([status, stderr]).toEqual([0, expect.stringContaining("%x in %e lets in a NaN")]);
+});
+
+test("--json gives one object, whatever reports are asked for", () => {
+  const { run } = scratch({ "m.hlo": LOG, "zero.txt": "(f32[] 0, f32[] 0)" });
+  const report = (...flags) =>
+    JSON.parse(run("run", "m.hlo", "--json", "--find-nan", "--trace=log", "--traffic", ...flags).stdout);
+  expect(report("--arg=1", "--arg=-1")).toMatchObject({
+    device: 1,
+    finding: { name: "r" },
+    trace: [{ device: 0 }, { device: 1, nans: 1 }],
+    traffic: [],
+  });
+  expect(report("--arg=1", "--expect=zero.txt")).toMatchObject({
+    finding: null,
+    outputs: [{ mismatches: 0 }, { mismatches: 0 }],
+  });
+});
+
+test("a second file may take other float types, and a fault is reported in the file that has it", () => {
+  const { run } = scratch({
+    "m.hlo": LOG,
+    "narrow.hlo": LOG.replaceAll("f32", "bf16"),
+    "stuck.hlo": LOG.replace("log(x)", 'custom-call(x), custom_call_target="mine"'),
+  });
+  expect(run("run", "m.hlo", "narrow.hlo", "--arg=1").stdout).toMatch(/result\{1\} +bf16\[\] .* 0 of 1/);
+  expect(run("run", "stuck.hlo", "m.hlo", "--arg=1").stderr).toMatch(/^stuck.hlo:4:/);
+});
+
+test.each([["--traffic"], ["--checkpoint=saved"], ["--resume=saved"]])(
+  "%s is refused where two versions run",
+  (flag) => {
+    const { run } = scratch({ "m.hlo": LOG });
+    expect(run("run", "m.hlo", "m.hlo", flag).status).toBe(2);
+    expect(run("run", "m.hlo", "--compare-passes=dce", flag).status).toBe(2);
+  },
+);
 
 test("a new process resumes to the same bits, and refuses another module's checkpoint", () => {
   const { run } = scratch({ "m.hlo": TRAINING, "other.hlo": TRAINING.replace("0.01", "0.02") });

@@ -1,19 +1,17 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { applyRules, definePass, op, parseModule, rule } from "../../src/index.js";
 import { expectMatch } from "../../src/testing/index.js";
 import { snapshotCases } from "../../src/testing/snapshot.js";
+import { scratch } from "../cli/harness.js";
 
 const doubleNegate = rule("double-negate", op("negate", op("negate", "x")), ({ x }) => x);
 const dropAbs = rule("drop-abs", op("abs", "x"), ({ x }) => x);
 const negations = "x = f32[8] parameter(0)\na = negate(x)\nb = negate(a)\n";
 
 function suite(files, rules = [doubleNegate]) {
-  const folder = mkdtempSync(join(tmpdir(), "kit-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+  const { folder } = scratch(files);
   const mine = definePass({ name: "mine", summary: "", rules, run: ({ entry }) => applyRules(entry, rules) });
   const failures = (options) =>
     snapshotCases(folder, { plugins: [mine], ...options }).flatMap((each) => {

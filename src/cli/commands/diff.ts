@@ -5,9 +5,10 @@ import { allInstructions } from "../../ir/module.js";
 import type { Change } from "../../tools/diff/fields.js";
 import { diffModules, type Difference, type DiffOptions, type Place } from "../../tools/diff/index.js";
 import { clip } from "../../tools/units.js";
-import { paint, UsageError, warn } from "../diagnostics.js";
-import { addInputOptions, displayName, readModule, type InputOptions } from "../input.js";
-import { print, printJSON } from "../output.js";
+import { UsageError } from "../io/diagnostics.js";
+import { addInputOptions, displayName, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
+import { print, printJSON } from "../io/output.js";
+import { paint, warn } from "../io/terminal.js";
 
 interface Options extends InputOptions, DiffOptions {
   readonly all?: boolean;
@@ -81,7 +82,7 @@ async function diff(first: string, second: string, options: Options): Promise<vo
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<a>", "an HLO text file, or - for stdin")
+    .argument("<a>", MODULE_HELP)
     .argument("<b>", "another; if it equals the first, nothing is printed and the exit status is 0")
     .option("--metadata", "also compare op_name and the source file and line")
     .option("--schedule", "also compare the order of instructions in scheduled modules")

@@ -2,14 +2,20 @@ import type { Command } from "commander";
 import { suggestion } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
-import { showProgress, UsageError, warn } from "../diagnostics.js";
-import { Dumper } from "../dumps.js";
-import { addInputOptions, moduleFromText, readText, type InputOptions } from "../input.js";
-import { formatTable, print, writeOutput } from "../output.js";
-import { addInstrumentOptions, addPassOptions, pipelineText } from "../pipeline-flags.js";
-import type { InstrumentOptions, PassOptions } from "../pipeline-flags.js";
-import { addRunOptions, type RunOptions } from "../run-flags.js";
-import { addXlaOptions, printOptionsOf, type XlaOptions } from "../xla-flags.js";
+import {
+  addInstrumentOptions,
+  addPassOptions,
+  pipelineText,
+  type InstrumentOptions,
+  type PassOptions,
+} from "../flags/passes.js";
+import { addRunOptions, type RunOptions } from "../flags/run.js";
+import { addXlaOptions, printOptionsOf, type XlaOptions } from "../flags/xla.js";
+import { UsageError } from "../io/diagnostics.js";
+import { addInputOptions, MODULE_HELP, moduleFromText, readText, type InputOptions } from "../io/input.js";
+import { formatTable, print, writeOutput } from "../io/output.js";
+import { showProgress, warn } from "../io/terminal.js";
+import { Dumper } from "../passes/dumps.js";
 import { COMMANDS } from "./index.js";
 
 interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptions, XlaOptions {
@@ -35,10 +41,12 @@ function splitInput(text: string): { text: string; linesBefore: number }[] {
 
 /** What to do to each module. The passes, and the interpreter, are loaded only if they are needed. */
 async function loadTransform(options: Options): Promise<(module: Module, dumper?: Dumper) => Promise<void>> {
-  const { applyPipeline, loadPipeline } = await import("../pipeline.js");
+  const { applyPipeline, loadPipeline } = await import("../passes/pipeline.js");
   const pipeline = await loadPipeline(options);
   return async (module, dumper) => {
-    const check = options.check ? await (await import("../check.js")).startCheck(module, pipeline, options) : undefined;
+    const check = options.check
+      ? await (await import("../passes/check.js")).startCheck(module, pipeline, options)
+      : undefined;
     const instruments = [check?.instrument, dumper?.instrument].filter((each) => each !== undefined);
     applyPipeline(module, pipeline, options, { instruments, printOptions: printOptionsOf(options) });
     check?.finish();
@@ -74,8 +82,8 @@ async function transformFile(file: string, options: Options): Promise<void> {
 async function act(files: readonly string[], options: Options, command: Command): Promise<void> {
   if (options.listStages) return print("hlo");
   if (options.listPasses || options.helpPasses) {
-    const { describePasses, listPasses } = await import("../pass-help.js");
-    const plugins = await (await import("../plugins.js")).loadPlugins(options.plugin);
+    const { describePasses, listPasses } = await import("../passes/help.js");
+    const plugins = await (await import("../passes/plugins.js")).loadPlugins(options.plugin);
     return print(options.listPasses ? listPasses(plugins) : describePasses(plugins));
   }
   const [file = command.help({ error: true }), extra] = files;
@@ -91,7 +99,7 @@ export function defineCommand(command: Command): void {
   command
     .usage("[options] <file>\n       hlo-opt <command> [options] <file>")
     .description("Read a module of XLA's HLO text, run passes on it and print it.")
-    .argument("[file...]", "one module, as text or gzipped; - is stdin")
+    .argument("[file...]", MODULE_HELP)
     .option("-o, --output <file>", "where to write the result (default: stdout)")
     .addHelpText("after", `\nCommands, each with its own --help:\n${formatTable(commands, "ll")}`);
   addInstrumentOptions(addPassOptions(command))

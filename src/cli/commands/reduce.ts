@@ -3,14 +3,15 @@ import type { Command } from "commander";
 import { plural } from "../../ir/error.js";
 import { reduceModule, type ReduceProgress } from "../../tools/reduce/index.js";
 import { failingPasses } from "../../tools/reduce/pass-failure.js";
-import { checkOptionsOf } from "../check.js";
-import { note, showProgress, UsageError } from "../diagnostics.js";
-import { addInputOptions, readModule, type InputOptions } from "../input.js";
-import { printJSON, writeOutput } from "../output.js";
-import { addPassOptions, pipelineText, type PassOptions } from "../pipeline-flags.js";
-import { loadPipeline } from "../pipeline.js";
-import { addTrialOptions, type RunOptions } from "../run-flags.js";
-import { TestCommand } from "../test-command.js";
+import { addPassOptions, pipelineText, type PassOptions } from "../flags/passes.js";
+import { addTrialOptions, type RunOptions } from "../flags/run.js";
+import { UsageError } from "../io/diagnostics.js";
+import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
+import { printJSON, writeOutput } from "../io/output.js";
+import { ShellTest } from "../io/shell-test.js";
+import { note, showProgress } from "../io/terminal.js";
+import { checkOptionsOf } from "../passes/check.js";
+import { loadPipeline } from "../passes/pipeline.js";
 
 interface Options extends InputOptions, PassOptions, RunOptions {
   readonly test?: string;
@@ -25,8 +26,8 @@ const besideInput = (file: string): string =>
     ? "reduced.hlo"
     : `${file.replace(/(\.(hlo|txt))?(\.gz)?$/, "")}.reduced.hlo`;
 
-function startCommand(text: string, timeout: number, onInterrupt: () => void): TestCommand {
-  const command = new TestCommand(text, timeout);
+function startShellTest(text: string, timeout: number, onInterrupt: () => void): ShellTest {
+  const command = new ShellTest(text, timeout);
   process.once("exit", () => command.dispose());
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.once(signal, () => {
@@ -53,7 +54,7 @@ async function reduce(file: string, options: Options): Promise<void> {
           { ...checkOptionsOf(pipeline, options), allowUnknown: options.allowUnknown ?? false },
           ({ message }) => (failure = message),
         )
-      : startCommand(options.test, options.timeout ?? DEFAULT_TEST_TIMEOUT, () => {
+      : startShellTest(options.test, options.timeout ?? DEFAULT_TEST_TIMEOUT, () => {
           if (best) note(`Interrupted; ${path} has the best so far, of ${plural(best.instructions, "instruction")}.`);
         }).fails;
 
@@ -78,7 +79,7 @@ async function reduce(file: string, options: Options): Promise<void> {
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<file>", "the module; - is stdin")
+    .argument("<file>", MODULE_HELP)
     .option("--test <command>", "a shell command that exits with an error on the module; {} stands for the file")
     .option("-o, --output <file>", "where to keep the best result so far (default: NAME.reduced.hlo)")
     .option("--json", "print a summary as JSON")

@@ -2,10 +2,10 @@ import { Option, type Command } from "commander";
 import { printPath } from "../../ir/shape.js";
 import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
 import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
-import { paint } from "../diagnostics.js";
-import { positiveWholeNumber } from "../flags.js";
-import { addInputOptions, readModule, type InputOptions } from "../input.js";
-import { formatTable, print, printJSON } from "../output.js";
+import { positiveWholeNumber } from "../flags/values.js";
+import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
+import { formatTable, print, printJSON } from "../io/output.js";
+import { paint } from "../io/terminal.js";
 
 interface Options extends InputOptions {
   readonly by: Grouping;
@@ -86,9 +86,13 @@ function formatStats(stats: Stats, { by, top }: Options): string {
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<file>", "an HLO text file, or - for stdin")
+    .argument("<file>", MODULE_HELP)
     .addOption(new Option("--by <key>", "what to group costs by").choices(GROUPINGS).default("opcode"))
-    .option("--top <n>", "rows to show in each table", positiveWholeNumber)
+    .option(
+      "--top <n>",
+      `rows in each table (default: ${USUAL_ROWS}; all opcodes, and 10 buffers)`,
+      positiveWholeNumber,
+    )
     .option("--json", "print the figures as JSON");
   addInputOptions(command).action(async (file: string, options: Options) => {
     const stats = moduleStats(await readModule(file, options), { by: options.by, buffers: options.top });

@@ -2,10 +2,11 @@ import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { ensure, plural } from "../../ir/error.js";
 import { snapshotCases, type SnapshotCase } from "../../testing/snapshot.js";
-import { inSource, paint, reportFailure, showProgress } from "../diagnostics.js";
-import { print } from "../output.js";
-import { pluginOption } from "../pipeline-flags.js";
-import { containingCrashes, loadPlugins } from "../plugins.js";
+import { pluginOption } from "../flags/passes.js";
+import { inSource, reportFailure } from "../io/diagnostics.js";
+import { print } from "../io/output.js";
+import { paint, showProgress } from "../io/terminal.js";
+import { containingCrashes, loadPlugins } from "../passes/plugins.js";
 
 interface Options {
   readonly plugin?: readonly string[];

@@ -1,13 +1,14 @@
 import { extname } from "node:path";
 import { Option, type Command } from "commander";
 import { viewModule, type ViewOptions } from "../../tools/view/index.js";
-import { UsageError, warn } from "../diagnostics.js";
-import { wholeNumber } from "../flags.js";
-import { addInputOptions, readModule, type InputOptions } from "../input.js";
-import { writeOutput } from "../output.js";
-import { addPassOptions, pipelineText, type PassOptions } from "../pipeline-flags.js";
-import { loadPipeline } from "../pipeline.js";
-import { containingCrashes } from "../plugins.js";
+import { addPassOptions, pipelineText, type PassOptions } from "../flags/passes.js";
+import { wholeNumber } from "../flags/values.js";
+import { UsageError } from "../io/diagnostics.js";
+import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
+import { writeOutput } from "../io/output.js";
+import { warn } from "../io/terminal.js";
+import { loadPipeline } from "../passes/pipeline.js";
+import { containingCrashes } from "../passes/plugins.js";
 
 interface Options extends InputOptions, PassOptions, Pick<ViewOptions, "format" | "around" | "depth"> {
   readonly output?: string;
@@ -28,7 +29,7 @@ async function view(file: string, options: Options): Promise<void> {
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<file>", "an HLO text file, or - for stdin")
+    .argument("<file>", MODULE_HELP)
     .option("-o, --output <file>", "the .html, .svg or .dot file to write")
     .addOption(new Option("--format <format>", "the format, for stdout or a file of another name").choices(FORMATS))
     .option("--around <name>", "draw only this instruction's neighbourhood, or open the page there")

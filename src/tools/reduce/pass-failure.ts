@@ -4,7 +4,7 @@ import { parseModule, type ParseOptions } from "../../parser/index.js";
 import { runPasses } from "../../passes/registry.js";
 import type { Pass } from "../../rewrite/pass.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
-import { checkInstrument, type CheckOptions } from "../check.js";
+import { checkInstrument, type CheckOptions } from "../check/index.js";
 
 /** How a pipeline goes wrong on a module. */
 interface PassFailure {

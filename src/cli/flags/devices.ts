@@ -1,0 +1,56 @@
+// Apart from the simulation, so that a run on one device loads none of it.
+import { Option, type Command } from "commander";
+import { gridOf } from "../../devices/grid.js";
+import type { Module } from "../../ir/module.js";
+import { note } from "../io/terminal.js";
+import { positiveWholeNumber, wholeNumber } from "./values.js";
+
+export interface DeviceFlags {
+  readonly replicas?: number;
+  readonly partitions?: number;
+  readonly traffic?: boolean;
+  readonly failAfter?: number;
+  readonly checkpoint?: string;
+  readonly suspendAfter?: number;
+  readonly resume?: string;
+}
+
+export const addDeviceOptions = (command: Command): Command =>
+  command
+    .optionsGroup("Several devices (a file name may hold {device}):")
+    .option("--replicas <count>", "in place of the header's replica_count", positiveWholeNumber)
+    .option("--partitions <count>", "in place of the header's num_partitions", positiveWholeNumber)
+    .option("--traffic", "report each collective's messages and bytes, within and across the hosts of --topology")
+    .option("--fail-after <number>", "make this transfer fail, counting from 1", positiveWholeNumber)
+    .addOption(
+      new Option("--checkpoint <file>", "save the run there on Ctrl-C or --suspend-after").conflicts([
+        "findNan",
+        "findInf",
+      ]),
+    )
+    .option("--suspend-after <count>", "stop after this many collectives", wholeNumber)
+    .addOption(
+      new Option("--resume <file>", "go on from a checkpoint").conflicts([
+        "arg",
+        "args",
+        "seed",
+        "replicas",
+        "partitions",
+      ]),
+    )
+    .optionsGroup("Options:");
+
+/** Whether the module, or a flag, calls for the simulation of devices. */
+export function needsDevices(module: Module, flags: DeviceFlags): boolean {
+  const { replicaCount, partitionCount } = gridOf(module, flags);
+  const { traffic, failAfter, checkpoint, suspendAfter, resume, partitions } = flags;
+  if (partitionCount < module.header.partitionCount && partitions === undefined && resume === undefined) {
+    note(
+      "The module has shardings but nothing that crosses partitions, so it runs as one; --partitions overrides that.",
+    );
+  }
+  return (
+    replicaCount * partitionCount > 1 ||
+    [traffic, failAfter, checkpoint, suspendAfter, resume].some((flag) => flag !== undefined)
+  );
+}

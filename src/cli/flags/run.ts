@@ -1,0 +1,58 @@
+// The flags of every command that runs a module: its arguments, its limits and the tolerance on its results.
+import { totalmem } from "node:os";
+import { Option, type Command } from "commander";
+import { byteCount, nonNegativeNumber, positiveNumber, repeated, wholeNumber } from "./values.js";
+
+export interface RunOptions {
+  readonly arg?: readonly string[];
+  readonly args?: string;
+  readonly seed?: number;
+  readonly fillElided?: boolean;
+  readonly maxMemory?: number;
+  readonly timeout?: number;
+  readonly atol?: number;
+  readonly rtol?: number;
+}
+
+/** The flags of a run on random arguments. */
+export const addTrialOptions = (command: Command, heading: string): Command =>
+  command
+    .optionsGroup(heading)
+    .option("--seed <number>", "seeds random arguments, rng and --fill-elided (default: 0)", wholeNumber)
+    .option("--fill-elided", "give random values to the constants that the dump elided as {...}")
+    .option("--atol <number>", "the absolute error that a float may have", nonNegativeNumber)
+    .option("--rtol <number>", "the relative error that a float may have", nonNegativeNumber)
+    .option(
+      "--max-memory <size>",
+      "refuse a run whose arrays take more (default: the machine's memory; 2G in a check)",
+      byteCount,
+    )
+    .option("--timeout <seconds>", "end a run that takes longer (default: none; 30 in a check)", positiveNumber)
+    .optionsGroup("Options:");
+
+export const addRunOptions = (command: Command, heading: string): Command =>
+  addTrialOptions(
+    command
+      .optionsGroup(heading)
+      .option("--arg <value>", "once for each parameter: 'f32[2] {1, 2}', '{1, 2}' or a .npy file", repeated)
+      .addOption(new Option("--args <file>", "all the arguments, from a .npz file").conflicts("arg")),
+    heading,
+  );
+
+export const memoryLimit = ({ maxMemory }: RunOptions): number =>
+  maxMemory ?? Math.min(totalmem(), process.constrainedMemory() || Infinity);
+
+/** What the interpreter and the engine take. */
+interface RunSettings {
+  readonly seed: number;
+  readonly fillElided: boolean;
+  readonly maxMemory: number;
+  readonly timeout: number | undefined;
+}
+
+export const runSettingsOf = (options: RunOptions): RunSettings => ({
+  seed: options.seed ?? 0,
+  fillElided: options.fillElided ?? false,
+  maxMemory: memoryLimit(options),
+  timeout: options.timeout,
+});

@@ -1,0 +1,73 @@
+// The user's `--test` command, run on one candidate after another.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ensure } from "../../ir/error.js";
+
+/** What a shell exits with when it cannot start a command. */
+const NOT_RUNNABLE = [126, 127];
+
+/** `command` with `path` as one word in place of each `{}`, or else at its end. */
+function fillIn(command: string, path: string): string {
+  const template = command.includes("{}") ? command : `${command} {}`;
+  // A plain path needs no quotes, so it also works inside the user's own.
+  if (/^[\w./-]+$/.test(path)) return template.replaceAll("{}", path);
+  return template.replace(/'\{\}'|"\{\}"|\{\}/g, () => `'${path.replaceAll("'", "'\\''")}'`);
+}
+
+export class ShellTest {
+  readonly #folder = mkdtempSync(join(tmpdir(), "hlo-opt-reduce-"));
+  /** The exit status, or the signal, that the original module gave. */
+  #failure: number | string | undefined;
+  #group: number | undefined;
+
+  constructor(
+    readonly command: string,
+    readonly timeout: number,
+  ) {}
+
+  /** The first text sets the failure, and later ones must end the same way. One that hangs does not fail. */
+  readonly fails = async (text: string): Promise<boolean> => {
+    const outcome = await this.#run(text);
+    if (this.#failure !== undefined) return outcome === this.#failure;
+    ensure(outcome !== "timeout", () => `the test did not end within ${this.timeout} s; --timeout raises the limit`);
+    ensure(!NOT_RUNNABLE.includes(Number(outcome)), () => `the shell could not run the test: ${this.command}`);
+    this.#failure = outcome;
+    return outcome !== 0;
+  };
+
+  /** Ends a test that is running, and removes its files. */
+  dispose(): void {
+    this.#kill();
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  async #run(text: string): Promise<number | string> {
+    const path = join(this.#folder, "candidate.hlo");
+    writeFileSync(path, text);
+    // In a process group of its own, so that all it starts can be ended with it.
+    const child = spawn("sh", ["-c", fillIn(this.command, path)], { detached: true, stdio: "ignore" });
+    this.#group = child.pid;
+    let isLate = false;
+    const timer = setTimeout(
+      () => {
+        isLate = true;
+        this.#kill();
+      },
+      Math.min(this.timeout * 1000, 2 ** 31 - 1),
+    );
+    try {
+      await once(child, "exit");
+    } finally {
+      clearTimeout(timer);
+      this.#group = undefined;
+    }
+    return isLate ? "timeout" : (child.exitCode ?? String(child.signalCode));
+  }
+
+  #kill(): void {
+    if (this.#group !== undefined) process.kill(-this.#group, "SIGKILL");
+  }
+}

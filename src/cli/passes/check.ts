@@ -1,0 +1,39 @@
+import { fail, plural } from "../../ir/error.js";
+import type { Module } from "../../ir/module.js";
+import type { Instrument } from "../../rewrite/pipeline.js";
+import { checkInstrument, type CheckOptions, type Verdict } from "../../tools/check/index.js";
+import type { RunOptions } from "../flags/run.js";
+import { withRemedy } from "../io/diagnostics.js";
+import type { InputOptions } from "../io/input.js";
+import { note, warn } from "../io/terminal.js";
+import { givenArguments } from "../run/arguments.js";
+import type { Pipeline } from "./pipeline.js";
+
+export function checkOptionsOf({ topology }: Pipeline, options: RunOptions): CheckOptions {
+  const { seed, fillElided, atol, rtol, timeout, maxMemory } = options;
+  return { topology, seed, fillElided, atol, rtol, timeout, maxMemory };
+}
+
+/** `--check`: the instrument stops the pipeline at the first failure, and `finish` sums up if there was none. */
+export async function startCheck(
+  module: Module,
+  pipeline: Pipeline,
+  options: RunOptions & InputOptions,
+): Promise<{ instrument: Instrument; finish(): void }> {
+  const args = await givenArguments(module, options);
+  const verdicts: Verdict[] = [];
+  return {
+    instrument: checkInstrument({ ...checkOptionsOf(pipeline, options), args }, (verdict) => {
+      if (verdict.status === "failed") fail(`pass ${verdict.message}`);
+      verdicts.push(verdict);
+    }),
+    finish() {
+      const unchecked = verdicts.filter(({ status }) => status === "unchecked");
+      for (const message of new Set(unchecked.map((verdict) => verdict.message))) warn(withRemedy(message));
+      const changes = plural(verdicts.length, "change");
+      if (verdicts.length === 0) note("check: no pass changed the module");
+      else if (unchecked.length > 0) note(`check: ${unchecked.length} of ${changes} unchecked`);
+      else note(`check: passed; the results hold through ${changes}`);
+    },
+  };
+}

@@ -1,0 +1,128 @@
+// `hlo-opt run` on simulated devices.
+import { setImmediate } from "node:timers/promises";
+import { deviceCount } from "../../analysis/replica-groups.js";
+import { listDevices } from "../../devices/faults.js";
+import { DeviceRun, evaluateOnDevices, gridOf, type DeviceOptions } from "../../devices/index.js";
+import type { Observer } from "../../interp/index.js";
+import { HloError, plural } from "../../ir/error.js";
+import { literalToJSON } from "../../ir/literal-json.js";
+import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
+import type { Module } from "../../ir/module.js";
+import { convertedArguments } from "../../tools/debug/compare.js";
+import type { DeviceFlags } from "../flags/devices.js";
+import { runSettingsOf, type RunOptions } from "../flags/run.js";
+import { inSource } from "../io/diagnostics.js";
+import { readBytes, type InputOptions } from "../io/input.js";
+import { ensureCanWrite, print, printJSON, writeOutput } from "../io/output.js";
+import { note } from "../io/terminal.js";
+import { readTopology } from "../io/topology.js";
+import { formatTraffic } from "./findings.js";
+import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
+import type { Report } from "./report.js";
+import type { ResultOptions } from "./results.js";
+import { isWatched, Watch, type WatchOptions } from "./watch.js";
+
+interface Options extends DeviceFlags, RunOptions, InputOptions, ResultOptions, WatchOptions {
+  readonly topology?: string;
+  readonly expect?: string;
+}
+
+/** How long a run goes on before it looks for Ctrl-C. */
+const SECONDS_PER_SLICE = 0.1;
+const INTERRUPTED = 130;
+
+async function deviceSettingsOf(options: Options): Promise<DeviceOptions> {
+  const { replicas, partitions, failAfter } = options;
+  return { ...runSettingsOf(options), replicas, partitions, failAfter, topology: await readTopology(options) };
+}
+
+const argumentsOfAll = (module: Module, options: Options): Promise<(readonly Literal[])[]> =>
+  argumentsPerDevice(module, deviceCount(gridOf(module, options)), options);
+
+/** Gives a function that runs any version of `module` on the same arguments, for a tuple of the devices' results. */
+export async function versionRunner(module: Module, options: Options): Promise<(version: Module) => Literal> {
+  const [settings, args] = [await deviceSettingsOf(options), await argumentsOfAll(module, options)];
+  return (version) => {
+    const converted = args.map((own) => convertedArguments(version, own));
+    return tupleLiteral(evaluateOnDevices(version, converted, settings));
+  };
+}
+
+async function startOrRestore(module: Module, observe: Observer | undefined, options: Options): Promise<DeviceRun> {
+  const { resume } = options;
+  const settings = { ...(await deviceSettingsOf(options)), observe };
+  if (resume === undefined) return DeviceRun.start(module, await argumentsOfAll(module, options), settings);
+  const saved = await readBytes(resume, options);
+  return inSource(resume, () => DeviceRun.restore(module, saved, settings));
+}
+
+/** Runs to the end, or saves a checkpoint and gives nothing. */
+async function finishOrSave(
+  run: DeviceRun,
+  checkpoint: string,
+  suspendAfter = Infinity,
+): Promise<Literal[] | undefined> {
+  ensureCanWrite(checkpoint);
+  let isInterrupted = false;
+  const interrupt = (): void => void (isInterrupted = true);
+  process.once("SIGINT", interrupt);
+  try {
+    do {
+      const results = run.resume({
+        suspendAfter: suspendAfter - run.collectives,
+        suspendAfterSeconds: SECONDS_PER_SLICE,
+      });
+      if (results) {
+        note("The run finished, so no checkpoint was written.");
+        return results;
+      }
+      await setImmediate();
+    } while (!isInterrupted && run.collectives < suspendAfter);
+  } finally {
+    process.off("SIGINT", interrupt);
+  }
+  writeOutput(checkpoint, run.checkpoint());
+  note(`Suspended after ${plural(run.collectives, "collective")}; --resume ${checkpoint} goes on.`);
+  if (isInterrupted) process.exitCode = INTERRUPTED;
+  return undefined;
+}
+
+/** After a fault, shows the results of the devices that it did not reach. */
+function reportSurvivors({ outcomes }: DeviceRun, { json }: Options): void {
+  const failed: number[] = [];
+  for (const [device, outcome] of outcomes.entries()) {
+    if (outcome instanceof HloError) failed.push(device);
+    else if (!json) print(formatDeviceValue(outcome, device));
+  }
+  if (json) {
+    printJSON(outcomes.map((each) => (each instanceof HloError ? { error: each.message } : literalToJSON(each))));
+  }
+  if (failed.length > 0) note(`The error ended ${listDevices(failed)}.`);
+}
+
+/** A tuple of the devices' results, or nothing if the run was suspended. */
+async function resultsOf(run: DeviceRun, options: Options): Promise<TupleLiteral | undefined> {
+  const { checkpoint, suspendAfter, failAfter } = options;
+  try {
+    const results = checkpoint === undefined ? run.resume() : await finishOrSave(run, checkpoint, suspendAfter);
+    return results && tupleLiteral(results);
+  } catch (error) {
+    if (failAfter !== undefined && run.state === "failed" && error instanceof HloError) reportSurvivors(run, options);
+    throw error;
+  }
+}
+
+export async function runOnDevices(module: Module, report: Report, options: Options): Promise<void> {
+  const { expect } = options;
+  const { shape } = module.entry.root;
+  const watch = new Watch(module, report, { ...options, namesDevices: true });
+  const run = await startOrRestore(module, isWatched(options) ? watch.observe : undefined, options);
+  ensureAllWritable(shape, run.deviceCount, options);
+  const expected = expect === undefined ? undefined : await readExpected(expect, shape, run.deviceCount, options);
+
+  const results = await watch.during(() => resultsOf(run, options));
+  const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
+  if (results && report.leavesRoomForResult && !isReplacedByTraffic) writeResults(results, options);
+  if (options.traffic) report.add({ traffic: run.traffic }, formatTraffic(run.traffic));
+  if (results && expected) report.compare(results, expected);
+}

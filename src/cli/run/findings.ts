@@ -1,0 +1,103 @@
+// What the debugging tools and the simulation of devices found, in words.
+import type { Traffic } from "../../devices/index.js";
+import { plural } from "../../ir/error.js";
+import { at, range, sum } from "../../ir/lists.js";
+import { printPath } from "../../ir/shape.js";
+import type { Site, StackEntry } from "../../tools/debug/call-stack.js";
+import type { OutputError } from "../../tools/debug/compare.js";
+import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
+import type { PrecisionReport } from "../../tools/debug/precision-report.js";
+import type { TraceRow } from "../../tools/debug/trace.js";
+import { placeInDefaultSource } from "../io/diagnostics.js";
+import { formatTable } from "../io/output.js";
+import { printable } from "../io/terminal.js";
+import { formatNumber, formatSummary, withPlainNaNs } from "./results.js";
+
+const MAX_INSTRUCTIONS_SHOWN = 20;
+export const KIND_WORDS = { nan: "a NaN", inf: "an infinity" };
+
+function formatOrigin({ source, opName }: Site): string {
+  const place = source && `${source.file}:${source.line}${source.functionName ? ` in ${source.functionName}` : ""}`;
+  return printable(place && opName ? `${place} (${opName})` : (place ?? opName ?? ""));
+}
+
+function formatOperand({ name, index, values, summary }: OperandPart): string {
+  const part = `%${name}${index.length > 0 ? `[${index.join()}]` : ""}`;
+  if (!values) return `${part}: ${formatSummary(summary)}`;
+  return `${part} = ${index.includes(":") ? `{${values.join(", ")}}` : values.join()}`;
+}
+
+const ORDINAL_ENDINGS: Readonly<Record<string, string>> = { one: "st", two: "nd", few: "rd" };
+const ordinal = (n: number): string =>
+  `${n}${ORDINAL_ENDINGS[new Intl.PluralRules("en", { type: "ordinal" }).select(n)] ?? "th"}`;
+
+function formatCaller(caller: StackEntry): string {
+  const { opcode, name, computation, iteration } = caller;
+  const turn = iteration === undefined ? "" : `, iteration ${iteration} (the ${ordinal(iteration + 1)})`;
+  const origin = formatOrigin(caller);
+  return `${opcode} %${name} in %${computation}${turn}${origin && `, from ${origin}`}`;
+}
+
+export function formatFinding(finding: Finding, verb: string): string {
+  const { kind, name, computation, location, text, path, index, value, operands, stack } = finding;
+  const place = location ? `${placeInDefaultSource(location.line, location.column)}: ` : "";
+  const origin = formatOrigin(finding);
+  const rows = [
+    ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
+    ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
+    ...(origin ? [["source:", origin]] : []),
+    ...stack.map((caller, i) => [i === 0 ? "called by:" : "", formatCaller(caller)]),
+  ];
+  const head = `${place}%${name} in %${computation} ${verb} ${KIND_WORDS[kind]}`;
+  return `${head}\n${[text, ...formatTable(rows, "ll").split("\n")].map((line) => `  ${line}`).join("\n")}`;
+}
+
+export function formatTraceRow(row: TraceRow): string {
+  const turn = row.iterations.length > 0 ? ` iteration ${row.iterations.join()}` : "";
+  return `${`%${row.name}${printPath(row.path)} ${row.shape}${turn}`.padEnd(39)} ${formatSummary(row)}`;
+}
+
+export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitle: string): string {
+  const rows = outputs.map(({ path, shape, maxAbsoluteError, maxRelativeError, mismatches, count }) => [
+    `result${printPath(path)}`,
+    shape,
+    formatNumber(maxAbsoluteError, 3),
+    formatNumber(maxRelativeError, 3),
+    `${mismatches} of ${count}`,
+  ]);
+  return formatTable([["output", "shape", "max abs error", "max rel error", mismatchTitle], ...rows], "llrrr");
+}
+
+export function formatPrecisionReport({ outputs, instructions }: PrecisionReport): string {
+  const rows = instructions
+    .slice(0, MAX_INSTRUCTIONS_SHOWN)
+    .map((each) => [
+      formatNumber(each.added, 3),
+      formatNumber(each.error, 3),
+      String(each.runs),
+      `%${each.name}`,
+      `${each.shape} ${each.opcode}`,
+      formatOrigin(each),
+    ]);
+  const hidden = instructions.length - rows.length;
+  const ranking = formatTable([["error added", "error", "runs", "instruction", "", "source"], ...rows], "rrrlll");
+  return [
+    formatOutputErrors(outputs, "differ"),
+    "",
+    rows.length > 0 ? ranking : "No instruction adds any error.",
+    ...(hidden > 0 ? [`and ${plural(hidden, "more instruction")}; --json lists all`] : []),
+  ].join("\n");
+}
+
+export function formatTraffic(traffic: readonly Traffic[]): string {
+  const counts = traffic.map(({ withinHosts, acrossHosts }) => [
+    withinHosts.messages,
+    withinHosts.bytes,
+    acrossHosts.messages,
+    acrossHosts.bytes,
+  ]);
+  const totals = range(4).map((column) => sum(counts.map((row) => at(row, column))));
+  const rows = traffic.map(({ name, opcode }, i) => [`%${name}`, opcode, ...at(counts, i).map(String)]);
+  const heading = ["instruction", "opcode", "messages within hosts", "bytes", "messages across hosts", "bytes"];
+  return formatTable([heading, ...rows, ["total", "", ...totals.map(String)]], "llrrrr");
+}

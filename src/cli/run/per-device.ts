@@ -1,0 +1,79 @@
+// Arguments and results for several devices, where a file's name may hold a device's number.
+import { fail, HloError, plural } from "../../ir/error.js";
+import { range } from "../../ir/lists.js";
+import { literalToJSON } from "../../ir/literal-json.js";
+import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
+import type { Module } from "../../ir/module.js";
+import { tupleShape, type Shape } from "../../ir/shape.js";
+import type { RunOptions } from "../flags/run.js";
+import type { InputOptions } from "../io/input.js";
+import { print, writeOutput } from "../io/output.js";
+import { argumentsFor, drawArguments } from "./arguments.js";
+import { ensureWritable, formatValue, resultFormat, writeResult, type ResultOptions } from "./results.js";
+import { readValueFile } from "./value-files.js";
+
+const PLACEHOLDER = "{device}";
+
+const forDevice = (name: string, device: number): string => name.replaceAll(PLACEHOLDER, String(device));
+const tupleOfAll = (shape: Shape, count: number): Shape => tupleShape(range(count).map(() => shape));
+
+/** One after the other, so that the first fault is the one reported and few files are open at once. */
+async function forEachDevice<T>(count: number, action: (device: number) => Promise<T>): Promise<T[]> {
+  const results = [];
+  for (const device of range(count)) results.push(await action(device));
+  return results;
+}
+
+export async function argumentsPerDevice(
+  module: Module,
+  count: number,
+  options: RunOptions & InputOptions,
+): Promise<(readonly Literal[])[]> {
+  const { arg, args } = options;
+  if (arg === undefined && args === undefined) return drawArguments(module, count, options);
+  const arity = module.entry.parameters.length;
+  const isListed = count > 1 && arg?.length === count * arity;
+  if (arg && count > 1 && !isListed && arg.length > arity) {
+    const choices = `${plural(arity, "time")} for all devices alike, or ${count * arity} times, device by device`;
+    fail(`give --arg ${choices}; not ${arg.length} times`);
+  }
+  if (!isListed && ![...(arg ?? []), args].some((text) => text?.includes(PLACEHOLDER))) {
+    const shared = await argumentsFor(module, options);
+    return range(count).map(() => shared);
+  }
+  return forEachDevice(count, (device) => {
+    const own = isListed ? arg.slice(device * arity, (device + 1) * arity) : arg;
+    const given = { arg: own?.map((text) => forDevice(text, device)), args: args && forDevice(args, device) };
+    return argumentsFor(module, { ...options, ...given }).catch((error: unknown) => {
+      if (error instanceof HloError) error.message += ` (on device ${device})`;
+      throw error;
+    });
+  });
+}
+
+/** A tuple of each device's value of `shape`. */
+export async function readExpected(path: string, shape: Shape, count: number, options: InputOptions): Promise<Literal> {
+  if (!path.includes(PLACEHOLDER)) {
+    return readValueFile(path, tupleOfAll(shape, count), "the result of all devices", options);
+  }
+  const read = (device: number): Promise<Literal> =>
+    readValueFile(forDevice(path, device), shape, "the result", options);
+  return tupleLiteral(await forEachDevice(count, read));
+}
+
+export function ensureAllWritable(shape: Shape, count: number, { output = "-" }: ResultOptions): void {
+  if (!output.includes(PLACEHOLDER)) return ensureWritable(tupleOfAll(shape, count), { output });
+  for (const device of range(count)) ensureWritable(shape, { output: forDevice(output, device) });
+}
+
+export const formatDeviceValue = (value: Literal, device: number): string => `device ${device}: ${formatValue(value)}`;
+
+export function writeResults(results: TupleLiteral, options: ResultOptions): void {
+  const { output = "-" } = options;
+  const { elements } = results;
+  if (output.includes(PLACEHOLDER)) {
+    elements.forEach((result, device) => writeResult(result, { ...options, output: forDevice(output, device) }));
+  } else if (resultFormat(options) === "json") writeOutput(output, `${JSON.stringify(elements.map(literalToJSON))}\n`);
+  else if (output === "-") print(elements.map(formatDeviceValue).join("\n"));
+  else writeResult(results, options);
+}

@@ -1,0 +1,34 @@
+// Where in a run, and where in the user's program, an instruction stands.
+import type { Caller } from "../../interp/index.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { opNameOf, sourcePositionOf, type SourcePosition } from "../../ir/metadata.js";
+import type { Module } from "../../ir/module.js";
+
+/** An instruction, as a report names it. */
+export interface Site {
+  readonly name: string;
+  readonly opcode: string;
+  readonly computation: string;
+  /** The framework's name for the operation. */
+  readonly opName: string | undefined;
+  /** Where the operation was written. */
+  readonly source: SourcePosition | undefined;
+}
+
+/** An instruction whose computation is running. */
+export interface StackEntry extends Site {
+  /** For a while loop, the iteration, counted from 0. */
+  readonly iteration: number | undefined;
+}
+
+export const siteOf = (module: Module, instr: Instruction): Site => ({
+  name: instr.name,
+  opcode: instr.opcode,
+  computation: instr.parent.name,
+  opName: opNameOf(instr),
+  source: sourcePositionOf(module, instr),
+});
+
+/** Innermost first. */
+export const stackOf = (module: Module, callers: readonly Caller[]): StackEntry[] =>
+  callers.map(({ instr, iteration }) => ({ ...siteOf(module, instr), iteration })).reverse();

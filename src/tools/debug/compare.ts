@@ -1,0 +1,63 @@
+// Sets the outputs of two versions of a program side by side.
+import { compareLiterals, type Tolerance } from "../../interp/index.js";
+import { converted } from "../../interp/map-elements.js";
+import { isComplex, isFloat, type ElementType } from "../../ir/element-type.js";
+import { ensure } from "../../ir/error.js";
+import { at } from "../../ir/lists.js";
+import { tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import type { Module } from "../../ir/module.js";
+import { isArray, printShape, sameShape, tupleShape, withType, type Shape } from "../../ir/shape.js";
+import { leavesIn, type Leaf } from "./summary.js";
+
+/** How far one array of a result is from the same array of a reference. */
+export interface OutputError {
+  /** The tuple indices that lead to the array. */
+  readonly path: readonly number[];
+  readonly shape: string;
+  /** The largest `|got - want|`, and the largest `|got - want| / |want|` where `want` is not 0. */
+  readonly maxAbsoluteError: number;
+  readonly maxRelativeError: number;
+  /** How many numbers are out of tolerance, and how many there are. */
+  readonly mismatches: number;
+  readonly count: number;
+  /** The first of them, in words. */
+  readonly firstMismatch: string | undefined;
+}
+
+export const wideType = (type: ElementType): ElementType => (isFloat(type) ? "f64" : isComplex(type) ? "c128" : type);
+export const widened = (array: ArrayLiteral): ArrayLiteral => converted(array, wideType(array.shape.type));
+
+/** The error of each array in `got`. Float types may differ; with no tolerance, any difference is a mismatch. */
+export function compareResults(
+  got: Literal,
+  want: Literal,
+  tolerance: Pick<Tolerance, "atol" | "rtol"> = {},
+): OutputError[] {
+  const [gotLeaves, wantLeaves] = [leavesIn(got), leavesIn(want)];
+  const wideShape = ({ array: { shape } }: Leaf): Shape => withType(shape, wideType(shape.type));
+  ensure(
+    sameShape(tupleShape(gotLeaves.map(wideShape)), tupleShape(wantLeaves.map(wideShape))),
+    () => `a result of ${printShape(got.shape)} cannot be compared with one of ${printShape(want.shape)}`,
+  );
+  const comparable = (array: ArrayLiteral): ArrayLiteral => (isComplex(array.shape.type) ? widened(array) : array);
+  return gotLeaves.map(({ path, array }, i) => {
+    const { difference, ...errors } = compareLiterals(comparable(array), comparable(at(wantLeaves, i).array), {
+      ...tolerance,
+      anyPrecision: true,
+    });
+    return { path, shape: printShape(array.shape), ...errors, firstMismatch: difference?.message };
+  });
+}
+
+/** The same arguments for a version of the program that may take them in other float types. */
+export const convertedArguments = ({ entry }: Module, args: readonly Literal[]): Literal[] =>
+  args.map((value, i) => inFloatTypesOf(entry.parameters[i]?.shape, value));
+
+function inFloatTypesOf(shape: Shape | undefined, value: Literal): Literal {
+  if (value.kind === "tuple" && shape?.type === "tuple") {
+    return tupleLiteral(value.elements.map((element, i) => inFloatTypesOf(shape.elements[i], element)));
+  }
+  const areFloats =
+    value.kind === "array" && shape && isArray(shape) && isFloat(shape.type) && isFloat(value.shape.type);
+  return areFloats ? converted(value, shape.type) : value;
+}
