@@ -200,7 +200,7 @@ export class InstructionDraft {
     // The start's shape also lists the arguments that are bound later.
     const operands = [...bound, ...elementsOf(subshape(shape, [0])).slice(bound.length)];
     const written: Written = { shape: subshape(shape, [1]), operands, given: { ...given } };
-    inner.ensureArity(operands.length);
+    inner.ensureArity(bound.length);
     SPELLINGS.get(inner.opcode)?.settle?.(written);
     ensure(written.shape !== undefined, () => `${inner.opcode} cannot be started`);
     const calls = wrap(inner, operands, completeAttributes(inner, written.given), written.shape, this.opcodeOffset);
