@@ -23,14 +23,14 @@ type Scope = (parameter: number, path: Path) => Progression | undefined;
 const MAX_STEPS = 300;
 /** How many trips are tried one by one when the condition is not a comparison of counters. */
 const MAX_TRIED_TRIPS = 4;
+/** In a backend config, whose quotes may be escaped. */
+const KNOWN_TRIP_COUNT = /known_trip_count\\?"\s*:\s*\{\s*\\?"n\\?"\s*:\s*\\?"?(\d+)/;
 const NOTHING_KNOWN: Scope = () => undefined;
 const MIRRORED: Readonly<Record<Direction, Direction>> = { EQ: "EQ", NE: "NE", LT: "GT", LE: "GE", GT: "LT", GE: "LE" };
 
 /** How many times the body runs, by its counter or else by its `known_trip_count` annotation. */
 export function tripCount(loop: Loop): number | undefined {
-  const annotated = /known_trip_count\\?"\s*:\s*\{\s*\\?"n\\?"\s*:\s*\\?"?(\d+)/.exec(
-    loop.annotations.backend_config ?? "",
-  );
+  const annotated = KNOWN_TRIP_COUNT.exec(loop.annotations.backend_config ?? "");
   return provenTripCount(loop) ?? (annotated ? Number(annotated[1]) : undefined);
 }
 

@@ -11,7 +11,7 @@ interface Cost {
 }
 
 /** Unlike `*`, it gives no NaN where nested loops have overflowed to infinity. */
-const times = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : a * b);
+export const times = (a: number, b: number): number => (a === 0 || b === 0 ? 0 : a * b);
 
 /** A loop of unknown length counts as one trip, and a conditional as its costliest branch. */
 export class Workload {

@@ -23,18 +23,15 @@ export function readDirectives(text: string): Directives {
     ensure(hint === "" || name.length < 5, () => `unknown directive "${name}"${hint}`);
     given.set(name, [...(given.get(name) ?? []), value.trim()]);
   }
+  const joined = (name: string): string | undefined => given.get(name)?.join();
   const tolerance = (name: string): number | undefined => {
     const value = given.get(name)?.[0];
     ensure(value === undefined || Number(value) >= 0, () => `${name} must be a number, not "${value}"`);
     return value === undefined ? undefined : Number(value);
   };
   return {
-    passes: given.get("passes")?.join() ?? fail('the file needs a comment such as "// passes: algsimp"'),
-    fires:
-      given
-        .get("fires")
-        ?.join()
-        .match(/[^\s,]+/g) ?? [],
+    passes: joined("passes") ?? fail('the file needs a comment such as "// passes: algsimp"'),
+    fires: joined("fires")?.match(/[^\s,]+/g) ?? [],
     unchanged: given.has("unchanged"),
     unchecked: given.has("unchecked"),
     atol: tolerance("atol"),

@@ -12,7 +12,7 @@ export function expectMatch<K extends Opcode, C extends object>(instr: Instructi
     [
       `expected ${describePattern(pattern)}`,
       `     got ${describeGraph(instr, pattern)}`,
-      `${printInstruction(culprit, { metadata: false, largeConstants: false })}`,
+      printInstruction(culprit, { metadata: false, largeConstants: false }),
       `  ${reason}`,
     ].join("\n"),
   );
@@ -33,9 +33,8 @@ function describePattern(pattern: Operand): string {
 function describeGraph(instr: Instruction, pattern: Operand | undefined): string {
   if (!pattern || typeof pattern === "string") return `%${instr.name}`;
   const parts = partsOf(pattern);
-  return `${instr.opcode}(${operandsOf(instr)
-    .map((operand, i) => describeGraph(operand, parts?.[i]))
-    .join(", ")})`;
+  const operands = operandsOf(instr).map((operand, i) => describeGraph(operand, parts?.[i]));
+  return `${instr.opcode}(${operands.join(", ")})`;
 }
 
 /** The innermost instruction that fails its own part of the pattern, and why. */

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { ensure, fail } from "../ir/error.js";
+import { ensure, fail, HloError, resultOrFault } from "../ir/error.js";
 import { printModule } from "../ir/print/module.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { parseModule } from "../parser/index.js";
@@ -80,7 +80,9 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
   const coverageCase: SnapshotCase = {
     name: "every rule fires in some test",
     run() {
-      const fired = new Set(tests.flatMap((name) => [...resultOf(name).fired]));
+      // A file that fails is reported by its own case.
+      const outcomes = tests.map((name) => resultOrFault(() => resultOf(name)));
+      const fired = new Set(outcomes.flatMap((outcome) => (outcome instanceof HloError ? [] : [...outcome.fired])));
       const rules = (options.plugins ?? []).flatMap(({ definition }) => definition.rules ?? []);
       const idle = new Set(rules.map(({ name }) => name).filter((name) => !fired.has(name)));
       ensure(idle.size === 0, () => `no test fires ${[...idle].join(", ")}`);

@@ -18,7 +18,11 @@ export interface ExtractOptions {
  */
 export function extractModule(module: Module, name: string, { depth }: ExtractOptions = {}): Module {
   ensure(depth === undefined || depth >= 0, () => `the depth must be 0 or more, not ${depth}`);
-  const found = findByName(module, name);
+  return extractItem(module, findByName(module, name), depth);
+}
+
+/** As `extractModule`, for what is already found: an instruction and a computation may share a name. */
+export function extractItem(module: Module, found: Instruction | Computation, depth?: number): Module {
   const entry =
     found instanceof Computation && depth === undefined
       ? copyWhole(found)
@@ -115,14 +119,22 @@ function selectCone(target: Instruction, depth: number): { kept: Set<Instruction
   return { kept, root };
 }
 
-/** A parameter for each input. A token is made afresh, and two reads of one tuple element stay one value. */
+/** The next parameter of `graph`, in place of a value from outside it. A token is made afresh. */
+export function standInFor(graph: Computation, { shape, name }: Instruction): Instruction {
+  const input =
+    shape.type === "token"
+      ? graph.emit("after-all", [])
+      : graph.emit("parameter", [], { number: graph.parameterCount }, shape);
+  input.name = name;
+  return input;
+}
+
+/** A stand-in for each input. Two reads of one tuple element stay one value. */
 function makeInputs(graph: Computation, inputs: readonly Instruction[]): Map<Instruction, Instruction> {
   const byValue = new Map<string, Instruction>();
-  let count = 0;
-  const make = ({ shape, name, annotations: { sharding, metadata } }: Instruction): Instruction => {
-    const input =
-      shape.type === "token" ? graph.emit("after-all", []) : graph.emit("parameter", [], { number: count++ }, shape);
-    input.name = name;
+  const make = (original: Instruction): Instruction => {
+    const input = standInFor(graph, original);
+    const { sharding, metadata } = original.annotations;
     graph.annotate(input, { sharding, metadata });
     return input;
   };

@@ -1,6 +1,6 @@
 import { bytesIn, collectiveBytes } from "../analysis/cost.js";
 import { peakMemory } from "../analysis/liveness.js";
-import { Workload } from "../analysis/workload.js";
+import { times, Workload } from "../analysis/workload.js";
 import { ensure, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { groupBy, sum } from "../ir/lists.js";
@@ -114,7 +114,7 @@ export function groupCosts(module: Module, workload: Workload, by: Grouping): St
       group.total.instructions++;
       group.total.flops += flops;
       group.total.bytesMoved += bytes;
-      group.total.collectiveBytes += runs * (collectiveBytes(instr) ?? 0) || 0;
+      group.total.collectiveBytes += times(runs, collectiveBytes(instr) ?? 0);
     }
   }
   return [...groups.values()]
@@ -143,7 +143,7 @@ function tallyCollectives(running: readonly Instruction[], workload: Workload): 
     if (each === undefined) continue;
     const [opcode, count] = [instr.opcode.replace(/-start$/, ""), workload.runsOf(instr.parent)];
     const { runs = 0, bytes = 0 } = totals.get(opcode) ?? {};
-    totals.set(opcode, { opcode, runs: runs + count, bytes: bytes + count * each });
+    totals.set(opcode, { opcode, runs: runs + count, bytes: bytes + times(count, each) });
   }
   return [...totals.values()].sort((a, b) => b.bytes - a.bytes);
 }

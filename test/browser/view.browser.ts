@@ -39,6 +39,11 @@ describe("the page", () => {
     expect(requests).toEqual([url]);
   });
 
+  it("credits what it embeds", async () => {
+    const { page } = await view(SAMPLE);
+    expect(await page.textContent("footer")).toMatch(/Graphviz \(Eclipse Public License.*Chevrotain \(Apache-2.0\)/);
+  });
+
   it("dashes control edges, and draws to the chosen depth", async () => {
     const { page } = await view(SAMPLE, ["--around", "ordered", "--depth", "1"]);
     expect(await page.locator(".edge path[stroke-dasharray]").count()).toBe(1);

@@ -25,6 +25,11 @@ function suite(files, rules = [doubleNegate]) {
   return { folder, failures };
 }
 
+test("a file that cannot be read fails once", () => {
+  const { failures } = suite({ "good.hlo": `// passes: mine\n${negations}`, "bad.hlo": negations });
+  expect(failures({ update: true })).toEqual([expect.stringContaining("the file needs a comment")]);
+});
+
 test("a snapshot is missing until it is written, and then must match", () => {
   const { folder, failures } = suite({ "a.hlo": `// passes: mine\n// fires: double-negate\n${negations}` });
   expect(failures()).toEqual([expect.stringContaining("there is no snapshot")]);

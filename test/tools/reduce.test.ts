@@ -85,3 +85,15 @@ test("reduces a module that a pass breaks", async () => {
   const reduced = await reduceModule(example("transformer-block"), failingPasses([breaking], {}));
   expect(opcodesOf(reduced)).toEqual(["parameter", "transpose"]);
 });
+
+test("enters a computation that has the name of an instruction", async () => {
+  const module = parseModule(`
+    sum { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT c = f32[] add(a, b) }
+    ENTRY e {
+      x = f32[4] parameter(0)
+      zero = f32[] constant(0)
+      ROOT sum = f32[] reduce(x, zero), dimensions={0}, to_apply=sum
+    }`);
+  const reduced = await reduceModule(module, (text) => text.includes(" add("));
+  expect(opcodesOf(reduced)).not.toContain("reduce");
+});

@@ -89,6 +89,7 @@ async function act(files: readonly string[], options: Options, command: Command)
   const [file = command.help({ error: true }), extra] = files;
   if (extra === undefined) return transformFile(file, options);
   const names = COMMANDS.map(({ name }) => name);
+  if (file === "help") throw new UsageError(`for help, run: hlo-opt ${extra} --help`);
   if (names.includes(extra)) throw new UsageError(`the command comes first, as in: hlo-opt ${extra} ${file}`);
   if (names.includes(file)) throw new UsageError(`the command comes first, as in: hlo-opt ${file} ${extra}`);
   throw new UsageError(`hlo-opt takes one file, and "${file}" is not a command${suggestion(file, names)}`);

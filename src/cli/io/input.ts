@@ -71,7 +71,7 @@ async function gunzip(path: string, packed: Buffer, limit: number): Promise<Buff
 }
 
 /** A file's content, unpacked if it is gzipped. `-` is stdin. */
-export async function readBytes(path: string, options: InputOptions = {}): Promise<Buffer> {
+export async function readBytes(path: string, options: InputOptions): Promise<Buffer> {
   const limit = fileSizeLimit(options);
   const bytes = await readFileUpTo(path, limit).catch((error: Error) => {
     throw new HloError(`cannot read ${displayName(path)}: ${systemReason(error) ?? error.message}`);
@@ -81,7 +81,7 @@ export async function readBytes(path: string, options: InputOptions = {}): Promi
 }
 
 /** A file's text. `-` is stdin. */
-export async function readText(path: string, options: InputOptions = {}): Promise<string> {
+export async function readText(path: string, options: InputOptions): Promise<string> {
   const bytes = await readBytes(path, options);
   if (bytes.length > constants.MAX_STRING_LENGTH) {
     throw new HloError(`${displayName(path)} is over Node's limit of ${constants.MAX_STRING_LENGTH} bytes on a text`);
@@ -97,7 +97,7 @@ let readAgainAndVerify: (() => void) | undefined;
 export const blameUnverifiedInput = (): void => readAgainAndVerify?.();
 
 /** Parses the text of the file at `path`, and verifies it unless told not to. */
-export function moduleFromText(text: string, path: string, options: InputOptions = {}, linesBefore = 0): Module {
+export function moduleFromText(text: string, path: string, options: InputOptions, linesBefore = 0): Module {
   setDefaultSource(displayName(path), linesBefore);
   if (text.length > SMALL_TEXT) showStage(`reading ${displayName(path)}`);
   return inSource(displayName(path), () => {
@@ -114,5 +114,5 @@ export function moduleFromText(text: string, path: string, options: InputOptions
 }
 
 /** Reads, parses and verifies. Located errors from now on are reported against this file. */
-export const readModule = async (path: string, options: InputOptions = {}): Promise<Module> =>
+export const readModule = async (path: string, options: InputOptions): Promise<Module> =>
   moduleFromText(await readText(path, options), path, options);

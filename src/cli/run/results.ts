@@ -20,8 +20,10 @@ export interface ResultOptions {
 const MAX_ELEMENTS_SHOWN = 100;
 const EDGE_ELEMENTS = 3;
 
-export const formatNumber = (value: number, digits = 6): string =>
-  Number.isFinite(value) ? formatGeneral(value, digits) : Number.isNaN(value) ? "nan" : value < 0 ? "-inf" : "inf";
+export function formatNumber(value: number, digits = 6): string {
+  if (Number.isFinite(value)) return formatGeneral(value, digits);
+  return Number.isNaN(value) ? "nan" : `${value < 0 ? "-" : ""}inf`;
+}
 
 export const formatSummary = ({ min, max, mean, nans, infinities }: Summary): string =>
   Object.entries({ min, max, mean })
@@ -33,7 +35,7 @@ function formatArray(array: ArrayLiteral): string {
   const count = elementCount(array.shape);
   // An empty array may still have a billion rows of nothing.
   if (array.shape.dims.reduce((rows, size) => rows * (size || 1), 1) <= MAX_ELEMENTS_SHOWN) return printLiteral(array);
-  if (count <= 2 * EDGE_ELEMENTS) return `${printShape(array.shape)} {}`;
+  if (count === 0) return `${printShape(array.shape)} {}`;
   const from = (start: number): string =>
     range(start, start + EDGE_ELEMENTS)
       .map((index) => printElement(array, index))

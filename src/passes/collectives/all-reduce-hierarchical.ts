@@ -47,7 +47,8 @@ function teamsOf({ attrs, shape }: Instruction<"all-reduce">, placement: Placeme
 }
 
 function lower(b: Builder, instr: Instruction<"all-reduce">, teams: Teams, nextChannel: () => number): Instruction[] {
-  const [{ to_apply }, isGlobal] = [instr.attrs, groupMode(instr.attrs) !== "cross-replica"];
+  const { to_apply } = instr.attrs;
+  const isGlobal = groupMode(instr.attrs) !== "cross-replica";
   const { backend_config, frontend_attributes } = instr.annotations;
   const among = (groups: Groups): GroupAttrs => ({
     channel_id: isGlobal ? nextChannel() : undefined,

@@ -54,9 +54,10 @@ function factorOf(instr: Collective, module: Module, levels: ReadonlyMap<Instruc
     case "or":
       return 1;
     case "add": {
+      if (type === "pred") return 1;
       // An integer count wraps as the sum does, but a narrow float may not hold it.
       const { format } = typeInfo[operands[0].type];
-      return type === "pred" ? 1 : size !== undefined && (format?.round(size) ?? size) === size ? size : undefined;
+      return size !== undefined && (format?.round(size) ?? size) === size ? size : undefined;
     }
     default:
       return undefined;

@@ -28,7 +28,8 @@ function expandGenerator(
   { operands: [given], attrs, shape }: Instruction<"rng-bit-generator">,
 ): Instruction[] {
   const { type, dims } = at(arraysIn(shape), shape.type === "tuple" ? 1 : 0);
-  const [{ bits }, perEntry] = [typeInfo[type], 64 / typeInfo[given.type].bits];
+  const { bits } = typeInfo[type];
+  const perEntry = 64 / typeInfo[given.type].bits;
   const length = elementCount(given.shape) / perEntry;
   ensure(
     Number.isInteger(length) && length >= 2,

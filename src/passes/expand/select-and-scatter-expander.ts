@@ -36,7 +36,8 @@ function expandSelectAndScatter(b: Builder, instr: Instruction<"select-and-scatt
 
 /** For each window, the position of the element that `select` keeps. */
 function selectedPositions(b: Builder, instr: Instruction<"select-and-scatter">, positions: Instruction): Instruction {
-  const [[input], { window, select }] = [instr.operands, instr.attrs];
+  const [input] = instr.operands;
+  const { window, select } = instr.attrs;
   const pair = [arrayShape(input.type), arrayShape(positions.type)];
   const to_apply = b.computation("select", [...pair, ...pair], (c, best, bestAt, rival, rivalAt) => {
     const contestants = [best, rival].map((value, k) => c.convert(value, at(select.parameters, k).type));

@@ -24,17 +24,13 @@ function matching(module: Module, pattern: RegExp): Instruction[] {
   const written = pattern.source.replace(/^%/, "");
   // A full name such as add.1 does not also mean add.12.
   const named = /\.\d+$/.test(written) ? all.filter(({ name }) => name === written) : [];
+  if (named.length > 0) return named;
   const occursIn = (text = ""): boolean => text.search(pattern) >= 0;
-  const choices = [
-    () => named,
-    () =>
-      all.filter(({ name, opcode }) => occursIn(name) || occursIn(`%${name}`) || opcode.replace(pattern, "") === ""),
-    () => all.filter((instr) => occursIn(opNameOf(instr))),
-  ];
-  for (const choice of choices) {
-    const found = choice();
-    if (found.length > 0) return found;
-  }
+  const isOpcode = (opcode: string): boolean => opcode.replace(pattern, "") === "";
+  const byName = all.filter(({ name, opcode }) => occursIn(name) || occursIn(`%${name}`) || isOpcode(opcode));
+  if (byName.length > 0) return byName;
+  const byOpName = all.filter((instr) => occursIn(opNameOf(instr)));
+  if (byOpName.length > 0) return byOpName;
   const words = new Set(all.flatMap(({ name, opcode }) => [name, opcode]));
   return fail(`no instruction matches "${written}"${suggestion(written, words)}`);
 }

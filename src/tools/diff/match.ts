@@ -1,7 +1,7 @@
 // Pairs the instructions of two computations. Hashes only guide it: what it pairs is then compared in full,
 // so a poor pairing can make a report longer, but never hide a difference.
 import { hashText, mix } from "../../analysis/equivalence.js";
-import { at } from "../../ir/lists.js";
+import { at, groupBy } from "../../ir/lists.js";
 import { opNameOf } from "../../ir/metadata.js";
 import { printShape, sameShape } from "../../ir/shape.js";
 import type { Link, Outline, Vertex } from "./outline.js";
@@ -31,14 +31,13 @@ const LOOKAHEAD = 8;
 /** The groups of `as` and of `bs` that share a key. */
 export function groupsByKey<T>(as: readonly T[], bs: readonly T[], key: (item: T) => number): [T[], T[]][] {
   if (as.length === 0 || bs.length === 0) return [];
-  const groups = new Map<number, [T[], T[]]>();
-  for (const a of as) {
-    const group = groups.get(key(a));
-    if (group) group[0].push(a);
-    else groups.set(key(a), [[a], []]);
+  const others = groupBy(bs, key);
+  const pairs: [T[], T[]][] = [];
+  for (const [shared, group] of groupBy(as, key)) {
+    const other = others.get(shared);
+    if (other) pairs.push([group, other]);
   }
-  for (const b of bs) groups.get(key(b))?.[1].push(b);
-  return [...groups.values()].filter(([, others]) => others.length > 0);
+  return pairs;
 }
 
 /** Sets `partner` on the vertices that correspond. Every step is linear, and they go from the surest to a guess. */

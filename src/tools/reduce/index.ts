@@ -39,6 +39,9 @@ function candidateOf(module: Module): Candidate {
 const isSmaller = ({ size: a }: Candidate, { size: b }: Candidate): boolean =>
   (a[0] - b[0] || a[1] - b[1] || a[2] - b[2]) < 0;
 
+/** From 5: 5, 3, 2, 1. */
+const halvings = (length: number): number[] => (length > 1 ? [length, ...halvings(Math.ceil(length / 2))] : [1]);
+
 /** Throws if the step breaks the module. */
 function applyStep(step: Step, module: Module, chosen: readonly string[]): Candidate {
   const changed = step.apply(module, new Set(chosen));
@@ -81,7 +84,7 @@ export async function reduceModule(
   // Delta debugging: runs of targets, from the last back, halving in length.
   async function exhaust(step: Step): Promise<void> {
     let targets = step.targets(best.module);
-    for (let length = step.oneByOne ? 1 : targets.length; length > 0; length = length > 1 ? Math.ceil(length / 2) : 0) {
+    for (const length of halvings(step.oneByOne ? 1 : targets.length)) {
       for (let end = targets.length; end > 0; end = Math.min(end - length, targets.length)) {
         if (await attempt(step, targets.slice(Math.max(end - length, 0), end))) targets = step.targets(best.module);
       }

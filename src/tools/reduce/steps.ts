@@ -10,7 +10,7 @@ import type { Literal } from "../../ir/literal.js";
 import { allInstructions, Module } from "../../ir/module.js";
 import { byteSize, isArray, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
 import { runPasses } from "../../passes/registry.js";
-import { extractModule } from "../extract.js";
+import { extractItem, standInFor } from "../extract.js";
 
 export interface Step {
   /** As in "now cutting instructions". */
@@ -40,16 +40,11 @@ function keepOnly(module: Module, keeps: (instr: Instruction) => boolean, output
   const body = order.filter(keeps);
   const needed = new Set([...body.flatMap(operandsOf), ...outputs]);
   const graph = new Computation(entry.name);
-  const inputs = new Map<Instruction, Instruction>();
-  let number = 0;
-  for (const instr of [...entry.parameters, ...order]) {
-    if (instr.opcode === "parameter" ? !needed.has(instr) && !keeps(instr) : !needed.has(instr) || keeps(instr))
-      continue;
-    const { shape, name } = instr;
-    const input =
-      shape.type === "token" ? graph.emit("after-all", []) : graph.emit("parameter", [], { number: number++ }, shape);
-    inputs.set(instr, Object.assign(input, { name }));
-  }
+  const isInput = (instr: Instruction): boolean =>
+    instr.opcode === "parameter" ? needed.has(instr) || keeps(instr) : needed.has(instr) && !keeps(instr);
+  const inputs = new Map(
+    [...entry.parameters, ...order].filter(isInput).map((instr) => [instr, standInFor(graph, instr)]),
+  );
   const results = outputs.map(copyInstructions(body, graph, { substitute: (original) => inputs.get(original) }));
   graph.setRoot(results.length === 1 ? at(results, 0) : graph.emit("tuple", results));
   graph.prune(graph.instructions());
@@ -69,11 +64,8 @@ const cutToParameters: Step = {
     const outputs = new Set(outputsOf(module.entry));
     const isOutput = (instr: Instruction): boolean =>
       outputs.has(instr) || (isWork(instr) && !instr.users().some(keeps));
-    return keepOnly(
-      module,
-      keeps,
-      module.entry.postOrder().filter((instr) => keeps(instr) && isOutput(instr)),
-    );
+    const kept = module.entry.postOrder().filter(keeps);
+    return keepOnly(module, keeps, kept.filter(isOutput));
   },
 };
 
@@ -134,7 +126,10 @@ const enterCallee: Step = {
   activity: "keeping only a called computation",
   oneByOne: true,
   targets: ({ entry }) => [...new Set(namesOf(entry.callSites().flatMap((site) => site.callees)))],
-  apply: (module, [name = ""]) => Object.assign(extractModule(module, name), { name: module.name }),
+  apply(module, chosen) {
+    const callee = module.computations.find(({ name }) => chosen.has(name))!;
+    return Object.assign(extractItem(module, callee), { name: module.name });
+  },
 };
 
 /** A step that swaps instructions, in any computation, for something simpler. No signature changes. */

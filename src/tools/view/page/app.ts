@@ -2,7 +2,7 @@ import type { Viz } from "@viz-js/viz";
 import type { Instruction } from "../../../ir/instruction.js";
 import type { PageData } from "../page-data.js";
 import { breadcrumbs, details } from "./details.js";
-import { button, checkbox, div, element } from "./dom.js";
+import { button, checkbox, choiceButtons, div, element } from "./dom.js";
 import { GraphPane } from "./graph-pane.js";
 import { currentRoute, go, slide } from "./route.js";
 import { foldUnchanged, isChange, isDefinition, type Row } from "./rows.js";
@@ -11,6 +11,9 @@ import { statsPane } from "./stats-pane.js";
 import { Steps } from "./steps.js";
 import { TextPane } from "./text-pane.js";
 import type { Version } from "./version.js";
+
+const CREDIT =
+  "Made by hlo-opt. Includes Graphviz (Eclipse Public License, source at graphviz.org), Chevrotain (Apache-2.0), and Viz.js, Expat and Lodash (MIT).";
 
 /** Holds the selection, and keeps the panes in step with it. */
 export class App {
@@ -69,6 +72,7 @@ export class App {
       element("header", {}, this.#title, metadata, this.#search.element),
       passes,
       element("main", {}, div("left", this.#text.element), side),
+      element("footer", {}, CREDIT),
     ];
   }
 
@@ -110,13 +114,9 @@ export class App {
 
   #drawSide(): void {
     const { version } = this.#loaded;
-    const tabs = (["Graph", "Stats"] as const).map((tab) => {
-      const choice = button(tab, "", () => {
-        this.#tab = tab;
-        this.#drawSide();
-      });
-      choice.ariaPressed = String(tab === this.#tab);
-      return choice;
+    const tabs = choiceButtons(["Graph", "Stats"], this.#tab, (tab) => {
+      this.#tab = tab;
+      this.#drawSide();
     });
     this.#tabs.replaceChildren(...tabs);
     this.#crumbs.replaceChildren(div("", ...breadcrumbs(this.#selected.parent, version)));

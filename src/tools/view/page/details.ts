@@ -17,17 +17,14 @@ function links(instructions: readonly Instruction[], version: Version): Child[] 
   return rest > 0 ? [...shown, `and ${formatCount(rest)} more`] : shown;
 }
 
+function roleOfCallee({ opcode }: Instruction, i: number): string {
+  if (opcode === "while") return i === 0 ? "condition " : "body ";
+  return opcode === "conditional" ? `branch ${i} ` : "";
+}
+
 function calleeLinks(instr: Instruction, version: Version): Child[] {
-  const roleOf = (i: number): string =>
-    instr.opcode === "while"
-      ? i === 0
-        ? "condition "
-        : "body "
-      : instr.opcode === "conditional"
-        ? `branch ${i} `
-        : "";
   return instr.callees.slice(0, MAX_LINKS).map(({ name, root }, i) => {
-    const entrance = version.linkTo(root, `${roleOf(i)}%${name}`);
+    const entrance = version.linkTo(root, `${roleOfCallee(instr, i)}%${name}`);
     entrance.className = "enter";
     return entrance;
   });

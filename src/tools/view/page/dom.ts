@@ -26,3 +26,11 @@ export function checkbox(text: string, checked: boolean, onChange: (checked: boo
   box.onchange = () => onChange(box.checked);
   return element("label", {}, box, text);
 }
+
+/** A button for each of `names`, with the current one pressed. */
+export const choiceButtons = <T extends string>(
+  names: readonly T[],
+  current: T,
+  choose: (name: T) => void,
+): HTMLButtonElement[] =>
+  names.map((name) => element("button", { ariaPressed: String(name === current), onclick: () => choose(name) }, name));

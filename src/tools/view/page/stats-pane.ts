@@ -1,6 +1,6 @@
 import { caveatsOf, groupCosts, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../stats.js";
 import { formatBytes, formatCount, formatFlops, formatShare } from "../../units.js";
-import { button, div, element, span, type Child } from "./dom.js";
+import { choiceButtons, div, element, span, type Child } from "./dom.js";
 import type { Version } from "./version.js";
 
 const MAX_ROWS = 60;
@@ -23,11 +23,7 @@ function bar(text: string, part: number, whole: number): Child {
 function groupsSection(stats: Stats, version: Version): HTMLElement {
   const section = div("groups");
   const show = (by: Grouping): void => {
-    const choices = GROUPINGS.map((key) => {
-      const choice = button(key, `Group by ${key}`, () => show(key));
-      choice.ariaPressed = String(key === by);
-      return choice;
-    });
+    const choices = choiceButtons(GROUPINGS, by, show);
     const rows = groupCosts(version.module, version.workload, by).map((group) => [
       version.linkTo({ name: group.costliest }, group.key || "(none)"),
       formatCount(group.instructions),
