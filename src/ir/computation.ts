@@ -45,6 +45,10 @@ export type Replacement =
 let clock = 0;
 export const tick = (): number => ++clock;
 
+let callEdits = 0;
+/** Rises whenever any computation gains or loses a call site. */
+export const callGraphVersion = (): number => callEdits;
+
 /** A graph of instructions with one root. It owns every edit, and keeps use lists and its version true. */
 export class Computation {
   /** Rises with every edit, so that "changed" is observed and never reported. */
@@ -395,6 +399,7 @@ export class Computation {
     }
     if (instr.op.isEffectful(instr.anyAttrs)) this.#countEffect(step);
     for (const callee of instr.callees) {
+      callEdits++;
       (this.#callSites ??= new Set())[update](instr);
       (callee.#callers ??= new Set())[update](instr);
       if (callee.hasSideEffect) this.#countEffect(step);

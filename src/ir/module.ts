@@ -1,4 +1,4 @@
-import { tick, type Computation } from "./computation.js";
+import { callGraphVersion, tick, type Computation } from "./computation.js";
 import { HloError, type Location } from "./error.js";
 import type { Instruction } from "./instruction.js";
 import { NameScope } from "./names.js";
@@ -70,6 +70,7 @@ export class Module {
   #header: Header;
   #computations: readonly Computation[];
   #version = tick();
+  #orderedAt = -1;
   readonly #computationNames = new NameScope();
   readonly #instructionNames = new NameScope();
 
@@ -106,7 +107,9 @@ export class Module {
 
   /** A snapshot, callees first. A new computation joins the module once something in it calls it. */
   get computations(): readonly Computation[] {
-    return (this.#computations = calleesFirst(this.#computations));
+    if (this.#orderedAt !== callGraphVersion()) this.#computations = calleesFirst(this.#computations);
+    this.#orderedAt = callGraphVersion();
+    return this.#computations;
   }
 
   /** Rises with every edit to the module or to a computation in it. */

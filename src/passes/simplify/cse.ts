@@ -1,7 +1,7 @@
 import { Equivalence, hashOperands, InternTable } from "../../analysis/equivalence.js";
 import type { Computation } from "../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { sameList } from "../../ir/lists.js";
+import { at, sameList } from "../../ir/lists.js";
 import { identicalShape, isArray, sameShape } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { sweep } from "./sweep.js";
@@ -11,11 +11,11 @@ export const cse = definePass({
   summary: "Compute once what several instructions compute alike.",
   run(module, settings) {
     const equivalence = new Equivalence();
-    sweep(module, settings, (graph) => mergeDuplicates(graph, equivalence));
+    sweep(module, settings, (graph, since) => mergeDuplicates(graph, since, equivalence));
   },
 });
 
-function mergeDuplicates(graph: Computation, equivalence: Equivalence): void {
+function mergeDuplicates(graph: Computation, since: number, equivalence: Equivalence): void {
   const order = graph.schedule();
   // Instructions with no operands belong to whichever domain uses them.
   const hasDomains = order.some((instr) => instr.opcode === "domain");
@@ -24,28 +24,40 @@ function mergeDuplicates(graph: Computation, equivalence: Equivalence): void {
   );
   const intern = (instr: Instruction): Instruction =>
     isMergeable(instr) ? table.intern(instr, equivalence.hashOperation(instr) ^ hashOperands(instr, idOf)) : instr;
-  // What has an operand all to itself has no duplicate, and is not looked up until that operand gains a user.
-  const isDeferred = new Uint8Array(graph.idLimit);
-  for (const instr of order) {
+
+  // Duplicates share all their operands, and one of them is new since the last run. Only the users of a value that
+  // such an instruction has marked are looked up; any that were passed over catch up when it is marked.
+  const [marked, passedOver] = [new Uint8Array(graph.idLimit), new Uint8Array(graph.idLimit)];
+  const isMarked = ({ id }: Instruction): boolean => marked[id] === 1;
+  const isNewer = ({ version }: Computation): boolean => version > since;
+  function isSuspect(instr: Instruction): boolean {
     const operands = operandsOf(instr);
-    if (operands.length === 0 ? hasDomains : operands.some(soleUser)) {
-      isDeferred[instr.id] = 1;
+    if (operands.length === 0) return !hasDomains;
+    if (operands.some(isMarked)) return true;
+    if ((instr.touchedAt <= since && !instr.callees.some(isNewer)) || !operands.every(isShared)) return false;
+    const value = operands.find(({ opcode }) => opcode !== "broadcast" && opcode !== "constant") ?? at(operands, 0);
+    marked[value.id] = 1;
+    for (let use = value.firstUse; use; use = use.next) {
+      if (passedOver[use.user.id]) intern(use.user);
+      passedOver[use.user.id] = 0;
+    }
+    return true;
+  }
+
+  for (const instr of order) {
+    if (!isSuspect(instr)) {
+      passedOver[instr.id] = 1;
       continue;
     }
     const first = intern(instr);
     if (first === instr || hidesLayout(first, instr)) continue;
-    const rival = soleUser(first);
-    if (rival && isDeferred[rival.id]) {
-      isDeferred[rival.id] = 0;
-      intern(rival);
-    }
     graph.replaceUses(instr, first);
     graph.remove(instr);
   }
 }
 
 const idOf = ({ id }: Instruction): number => id;
-const soleUser = ({ firstUse }: Instruction): Instruction | undefined => (firstUse?.next ? undefined : firstUse?.user);
+const isShared = ({ firstUse }: Instruction): boolean => firstUse?.next !== undefined;
 
 const hidesLayout = (first: Instruction, duplicate: Instruction): boolean =>
   !identicalShape(duplicate.shape, first.shape) && duplicate.users().some((user) => user.opcode === "bitcast");

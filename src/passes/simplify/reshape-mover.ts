@@ -1,7 +1,7 @@
 import type { Computation, Emit } from "../../ir/computation.js";
 import { reshapeTo } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { invert, sameList } from "../../ir/lists.js";
+import { at, invert, sameList } from "../../ir/lists.js";
 import { definePass } from "../../rewrite/pass.js";
 import { reapplyRules, rule } from "../../rewrite/rule.js";
 import { applyTo, transposeOf } from "./algsimp/build.js";
@@ -13,8 +13,9 @@ import { sweep } from "./sweep.js";
 type Rearrangement = Instruction<"reshape" | "transpose">;
 
 const isReshape = (instr: Instruction): instr is Instruction<"reshape"> => instr.opcode === "reshape" && isPlain(instr);
+/** That of a constant is about to be folded, and moving it would undo the step that made it. */
 const isRearrangement = (instr: Instruction): instr is Rearrangement =>
-  (instr.opcode === "reshape" || instr.opcode === "transpose") && isPlain(instr);
+  (instr.opcode === "reshape" || instr.opcode === "transpose") && isPlain(instr) && !isConstant(instr.operands[0]);
 
 function isLike(model: Rearrangement, other: Instruction): other is Rearrangement {
   if (!isRearrangement(other) || !sameList(other.operands[0].dims, model.operands[0].dims)) return false;
@@ -66,27 +67,28 @@ function sink({ root }: { root: Instruction }, emit: Emit): Instruction | undefi
 const isMovable = (instr: Instruction): boolean =>
   instr.hasTrait("elementwise") && !instr.annotations.sharding && isPlain(instr);
 
-/** The groups of elementwise instructions that hang together and touch a reshape, each with operands first. */
-function regionsOf(graph: Computation): Instruction[][] {
-  const reshapes = graph.instructions().filter((instr) => instr.opcode === "reshape");
-  if (reshapes.length === 0) return [];
-  const regionOf = Array<Instruction[] | undefined>(graph.idLimit);
-  const regions = [];
-  for (const reshape of reshapes) {
-    for (const seed of [reshape.operands[0], ...reshape.users()]) {
-      if (regionOf[seed.id] || !isMovable(seed)) continue;
-      const region: Instruction[] = [];
-      regions.push(region);
-      const pending = [seed];
-      for (let next = pending.pop(); next; next = pending.pop()) {
-        if (regionOf[next.id] || next.dims.length !== seed.dims.length || !isMovable(next)) continue;
-        regionOf[next.id] = region;
-        for (const operand of operandsOf(next)) pending.push(operand);
-        for (let use = next.firstUse; use; use = use.next) pending.push(use.user);
-      }
+/** The groups of elementwise instructions that hang together, next to what has changed `since`, or at first to a reshape. */
+function regionsOf(graph: Computation, since: number): Instruction[][] {
+  const changed = graph.touchedSince(since).filter((instr) => since > 0 || instr.opcode === "reshape");
+  const isTaken = new Uint8Array(changed.length > 0 ? graph.idLimit : 0);
+  const regions: Instruction[][] = [];
+  function grow(seed: Instruction): void {
+    if (isTaken[seed.id] || !isMovable(seed)) return;
+    const region = [];
+    const pending = [seed];
+    for (let next = pending.pop(); next; next = pending.pop()) {
+      if (isTaken[next.id] || next.dims.length !== seed.dims.length || !isMovable(next)) continue;
+      isTaken[next.id] = 1;
+      region.push(next);
+      for (const operand of operandsOf(next)) pending.push(operand);
+      for (let use = next.firstUse; use; use = use.next) pending.push(use.user);
     }
+    regions.push(region);
   }
-  for (const instr of graph.schedule()) regionOf[instr.id]?.push(instr);
+  for (const instr of changed) {
+    grow(instr.opcode === "reshape" ? instr.operands[0] : instr);
+    for (let use = instr.firstUse; use; use = use.next) grow(use.user);
+  }
   return regions;
 }
 
@@ -141,11 +143,24 @@ function recast(region: readonly Instruction[], dims: readonly number[]): void {
   }
 }
 
-function recastRegions(graph: Computation): void {
-  for (const region of regionsOf(graph)) {
+function recastRegions(graph: Computation, since: number): void {
+  let places: Int32Array | undefined;
+  for (const region of regionsOf(graph, since)) {
     const dims = region.every((member) => graph.has(member)) ? bestDimensions(region) : undefined;
-    if (dims) recast(region, dims);
+    if (!dims) continue;
+    const placeOf = (places ??= placesIn(graph));
+    recast(
+      region.sort((a, b) => at(placeOf, a.id) - at(placeOf, b.id)),
+      dims,
+    );
   }
+}
+
+/** By id, where each instruction stands in an order that has operands first. */
+function placesIn(graph: Computation): Int32Array {
+  const places = new Int32Array(graph.idLimit);
+  graph.schedule().forEach(({ id }, place) => (places[id] = place));
+  return places;
 }
 
 const RECAST_ROUNDS = 4;
@@ -159,11 +174,11 @@ export const reshapeMover = definePass({
     sweep(module, settings, (graph, since) => {
       reapplyRules(graph, rules, since);
       // Recasting one region may make it pay for a neighbour that was passed over.
-      for (let round = 0; round < RECAST_ROUNDS; round++) {
+      for (let round = 0, seen = since; round < RECAST_ROUNDS; round++) {
         const { version } = graph;
-        recastRegions(graph);
+        recastRegions(graph, seen);
         if (graph.version === version) break;
-        reapplyRules(graph, rules, version);
+        reapplyRules(graph, rules, (seen = version));
       }
     });
   },
