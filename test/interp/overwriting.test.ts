@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { evaluate, evaluateOnDevices, parseModule } from "../../src/index.js";
+import { DeviceRun, evaluate, evaluateOnDevices, parseModule } from "../../src/index.js";
 import { arrayLiteral, arraysOf } from "../../src/ir/literal.js";
 import { arrayShape } from "../../src/ir/shape.js";
 
@@ -99,6 +99,17 @@ describe("an update leaves alone", () => {
       observe: (instr, _, result) => seen.set(instr.name, result),
     });
     expect([seen.get("first"), seen.get("second")].flatMap(heads)).toEqual(FIRST_AND_SECOND);
+  });
+
+  test("a checkpoint", () => {
+    const module = afterOneUpdate(`${SECOND_UPDATE}
+      total = s32[] all-reduce(one), to_apply=sum
+      ROOT third = ${BUFFER} scatter(second, total, seven), ${SCATTER}`);
+    const run = DeviceRun.start(module, [[zeros()], [zeros()]], { replicas: 2 });
+    expect(run.resume({ suspendAfter: 1 })).toBeUndefined();
+    const saved = run.checkpoint();
+    const results = [...run.resume(), ...DeviceRun.restore(module, saved).resume()];
+    expect(results.flatMap(heads)).toEqual(Array.from({ length: 4 }, () => [7, 7, 7]));
   });
 
   test("what another device received", () => {

@@ -1,6 +1,6 @@
 // Dots and convolutions.
 import type { Emit } from "../../../ir/computation.js";
-import { reshapeTo } from "../../../ir/emit.js";
+import { reshapeTo, splat } from "../../../ir/emit.js";
 import type { Instruction } from "../../../ir/instruction.js";
 import { at, omit, pick, range, sameList, sorted } from "../../../ir/lists.js";
 import { rule } from "../../../rewrite/rule.js";
@@ -8,9 +8,9 @@ import { dotOf, dotTransposeRules, sideOf, type Side } from "../transpose-foldin
 import { transposeOf } from "./build.js";
 import { combinersOf } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
-import { anyOp, isPlain, op, usedOnce, type Topic } from "./match.js";
+import { anyOp, isPlain, ofIntegers, op, usedOnce, type Topic } from "./match.js";
 import { absorbPadding } from "./reductions.js";
-import { literalIn, PLUS_ZERO, ZERO } from "./uniform.js";
+import { literalIn, numberOf, PLUS_ZERO, ZERO } from "./uniform.js";
 
 type Dot = Instruction<"dot">;
 
@@ -64,6 +64,10 @@ function shuffleConstantInstead(root: Dot, index: 0 | 1, emit: Emit): Instructio
 }
 
 const exact = [
+  rule("contract-with-zeros", anyOp("dot", "convolution").where(ofIntegers), ({ root }, emit) => {
+    const { operands } = root;
+    return operands.every(ofIntegers) && operands.some((side) => numberOf(side) === 0) && splat(emit, root.shape, 0);
+  }),
   ...dotTransposeRules,
   rule("dot-of-unit-reshapes", anyOp("dot"), dropUnitContractions),
   rule(

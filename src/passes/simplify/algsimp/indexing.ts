@@ -53,6 +53,19 @@ function gatherIsSlice(
   return reshapeTo(emit, sliceOf(emit, x, slice), root.dims);
 }
 
+/** A scatter with an empty index, as JAX writes `x.at[:]`, combines two whole arrays. */
+function scatterIsElementwise(
+  { root, x, updates }: { root: Instruction<"scatter">; x: Instruction; updates: Instruction },
+  emit: Emit,
+): Instruction | undefined {
+  const { scatter_dims_to_operand_dims: map, update_window_dims: window, to_apply: combine } = root.attrs;
+  const isOneWindow = map.length === 0 && window.length === x.dims.length && sameList(updates.dims, x.dims);
+  if (!isOneWindow || combine.hasSideEffect || combine.root.type !== root.type) return undefined;
+  if (combine.root === combine.parameters[1]) return updates;
+  const combiner = combinersOf(root)?.[0];
+  return combiner && emit(combiner, [x, updates]);
+}
+
 /** Adding an array that is zero outside a few places touches only those places. */
 const sparseSums = (domain: string, holds: (instr: Instruction) => boolean): Rule[] => [
   rule(`${domain}-add-window`, op("add", "x", WRITE.where(usedOnce).as("write")).where(holds), ({ x, write }, emit) => {
@@ -150,6 +163,7 @@ const exact = [
     ({ root, x }, emit) => elementCount(x.shape) === 1 && broadcastTo(emit, reshapeTo(emit, x, []), root.dims),
   ),
   rule("gather-is-slice", op("gather", "x", "indices"), gatherIsSlice),
+  rule("scatter-is-elementwise", op("scatter", "x", "indices", "updates"), scatterIsElementwise),
   ...sparseSums("integer", ofIntegers),
 ];
 
