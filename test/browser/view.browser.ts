@@ -1,13 +1,12 @@
-import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { describe, expect, it } from "vitest";
 import { escapeString } from "../../src/ir/strings.js";
 import { scratch } from "../cli/harness.js";
 import { chain, MARKUP, SAMPLE, SHORT_MARKUP } from "../tools/view-samples.js";
 import { useChromium } from "./chromium.js";
+import { example } from "../support/modules.js";
 
 const open = useChromium();
-const example = (name) => readFileSync(`examples/${name}.hlo`, "utf8");
 
 async function view(text, flags = [], file = "out.html") {
   const { run, path } = scratch({ "m.hlo": text });

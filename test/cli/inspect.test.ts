@@ -3,8 +3,9 @@ import { describe, expect, it } from "vitest";
 import { disguise } from "../tools/disguise.js";
 import { SAMPLE } from "../tools/view-samples.js";
 import { scratch } from "./harness.js";
+import { example } from "../support/modules.js";
 
-const BLOCK = readFileSync("examples/transformer-block.hlo", "utf8");
+const BLOCK = example("transformer-block");
 const HUGE = "ENTRY main {\nx = f32[1000000,1000000] parameter(0)\nROOT y = f32[1000000,1000000] tanh(x)\n}";
 
 describe("stats", () => {

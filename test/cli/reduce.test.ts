@@ -4,8 +4,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { parseModule } from "../../src/index.js";
 import { BIN, hloOpt, scratch } from "./harness.js";
+import { example } from "../support/modules.js";
 
-const AXPY = readFileSync("examples/scale-and-add.hlo", "utf8");
+const AXPY = example("scale-and-add");
 const HAS_MULTIPLY = "! grep -q multiply";
 
 test("the file reaches the command as one word, whatever its name and its folder's", () => {

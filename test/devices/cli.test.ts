@@ -1,12 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { literalFromJSON, printModule, valuesOf } from "../../src/index.js";
 import { BIN, scratch } from "../cli/harness.js";
 import { deviceModule } from "./harness.js";
+import { example } from "../support/modules.js";
 
-const TRAINING = readFileSync("examples/data-parallel.hlo", "utf8");
+const TRAINING = example("data-parallel");
 const withModule = (...rest) => scratch({ "m.hlo": printModule(deviceModule(...rest)) });
 const LOG = "HloModule m, replica_count=2\nENTRY e {\nx = f32[] parameter(0)\nROOT r = f32[] log(x)\n}";
 const adding = () => withModule("ROOT r = s32[2] all-reduce(x), to_apply=sum", { replicas: 2 });
@@ -103,6 +104,14 @@ test("a second file may take other float types, and a fault is reported in the f
   });
   expect(run("run", "m.hlo", "narrow.hlo", "--arg=1").stdout).toMatch(/result\{1\} +bf16\[\] .* 0 of 1/);
   expect(run("run", "stuck.hlo", "m.hlo", "--arg=1").stderr).toMatch(/^stuck.hlo:4:/);
+});
+
+test("a second file is not run on fewer devices than it is for", () => {
+  const { run } = scratch({ "one.hlo": LOG.replace(", replica_count=2", ""), "two.hlo": LOG });
+  expect(run("run", "one.hlo", "two.hlo", "--arg=1")).toMatchObject({
+    status: 1,
+    stderr: "error: the second module runs on 2 devices, but the first on 1\n",
+  });
 });
 
 test.each([["--traffic"], ["--checkpoint=saved"], ["--resume=saved"]])(

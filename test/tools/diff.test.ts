@@ -1,9 +1,9 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { diffModules, parseModule, printModule, runPasses } from "../../src/index.js";
 import { range } from "../../src/ir/lists.js";
 import { randomModule } from "../support/random-module.js";
 import { disguise } from "./disguise.js";
+import { example } from "../support/modules.js";
 
 const BASE = `HloModule m
 sum {
@@ -21,7 +21,7 @@ ENTRY main {
   rows = f32[4] reduce(gap, zero), dimensions={1}, to_apply=sum
   ROOT total = f32[] reduce(rows, zero), dimensions={0}, to_apply=sum
 }`;
-const BLOCK = readFileSync("examples/transformer-block.hlo", "utf8");
+const BLOCK = example("transformer-block");
 
 function edit(text, ...replacements) {
   for (const [from, to] of replacements) {

@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { findNonFinite, parseLiteral, parseModule, traceModule } from "../../src/index.js";
 import { randomArguments } from "../../src/interp/index.js";
+import { example } from "../support/modules.js";
 
-const SCAN = parseModule(readFileSync("examples/nan-in-scan.hlo", "utf8"));
+const SCAN = parseModule(example("nan-in-scan"));
 const SCAN_ARGS = [parseLiteral("f32[2] {10, 5}"), parseLiteral("f32[4] {1, 2, 3, 1}")];
 const SUM = "sum { a = f32[] parameter(0)\n b = f32[] parameter(1)\n ROOT c = f32[] add(a, b) }\n";
 
@@ -34,7 +35,7 @@ describe("findNonFinite", () => {
   });
 
   test("a softmax masked with -inf has no finding", () => {
-    const block = parseModule(readFileSync("examples/transformer-block.hlo", "utf8"));
+    const block = parseModule(example("transformer-block"));
     expect(findNonFinite(block, randomArguments(block), { kinds: ["nan", "inf"] }).finding).toBeUndefined();
   });
 

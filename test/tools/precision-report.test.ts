@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { compareResults, evaluate, parseLiteral, parseModule, precisionReport } from "../../src/index.js";
 import { randomArguments } from "../../src/interp/index.js";
+import { example } from "../support/modules.js";
 
 const report = (text, ...args) =>
   precisionReport(
@@ -10,14 +10,14 @@ const report = (text, ...args) =>
   );
 
 test("a subtraction that cancels ranks first", () => {
-  const module = parseModule(readFileSync("examples/cancellation.hlo", "utf8"));
+  const module = parseModule(example("cancellation"));
   const [first, second] = precisionReport(module, randomArguments(module)).instructions;
   expect(first.name).toBe("variance");
   expect(first.added).toBeGreaterThan(50 * second.added);
 });
 
 test("the outputs' error is that against the same program written in f64", () => {
-  const text = readFileSync("examples/cancellation.hlo", "utf8");
+  const text = example("cancellation");
   const values = `[8,16] {${Array.from({ length: 8 }, (_, i) => `{${Array.from({ length: 16 }, (_, j) => (i * j) / 32).join()}}`).join()}}`;
   const run = (type) => evaluate(parseModule(text.replaceAll("bf16", type)), [parseLiteral(type + values)]);
   expect(report(text, `bf16${values}`).outputs).toEqual(compareResults(run("bf16"), run("f64")));

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import {
   definePass,
@@ -11,9 +10,8 @@ import {
   verifyModule,
 } from "../../src/index.js";
 import { failingPasses } from "../../src/tools/reduce/pass-failure.js";
+import { example, opcodesOf } from "../support/modules.js";
 
-const example = (name) => parseModule(readFileSync(`examples/${name}.hlo`, "utf8"));
-const opcodesOf = (module) => module.computations.flatMap((graph) => graph.postOrder().map(({ opcode }) => opcode));
 const passOver = (name, visit) =>
   definePass({
     name,
@@ -22,7 +20,7 @@ const passOver = (name, visit) =>
   })();
 
 test("digs an instruction out of a call in a loop, through candidates that all verify", async () => {
-  const module = example("nan-in-scan");
+  const module = parseModule(example("nan-in-scan"));
   const before = printModule(module);
   const reduced = await reduceModule(module, (text) => {
     verifyModule(parseModule(text));
@@ -35,7 +33,7 @@ test("digs an instruction out of a call in a loop, through candidates that all v
 
 test("keeps two instructions that lie far apart, and nothing between them", async () => {
   const reduced = await reduceModule(
-    example("transformer-block"),
+    parseModule(example("transformer-block")),
     (text) => / rsqrt\(/.test(text) && / tanh\(/.test(text),
   );
   expect(opcodesOf(reduced).toSorted()).toEqual(["parameter", "parameter", "rsqrt", "tanh", "tuple"]);
@@ -50,19 +48,19 @@ test("keeps the signature, and the values, for a test that has its own arguments
       return false;
     }
   };
-  const module = example("nan-in-scan");
+  const module = parseModule(example("nan-in-scan"));
   const reduced = await reduceModule(module, makesNaN);
   expect(makesNaN(printModule(reduced))).toBe(true);
   expect(reduced.instructionCount).toBeLessThan(module.instructionCount);
 });
 
 test("keeps metadata that the failure needs", async () => {
-  const reduced = await reduceModule(example("nan-in-scan"), (text) => text.includes('op_name="log"'));
+  const reduced = await reduceModule(parseModule(example("nan-in-scan")), (text) => text.includes('op_name="log"'));
   expect(opcodesOf(reduced)).toEqual(["parameter", "log"]);
 });
 
 test("refuses a module that does not fail", async () => {
-  await expect(reduceModule(example("scale-and-add"), () => false)).rejects.toThrow("does not fail");
+  await expect(reduceModule(parseModule(example("scale-and-add")), () => false)).rejects.toThrow("does not fail");
 });
 
 test("holds on to the pass that crashed first", async () => {
@@ -74,7 +72,10 @@ test("holds on to the pass that crashed first", async () => {
   const fails = failingPasses([crashingOn("first", "tanh"), crashingOn("second", "parameter")], {}, (each) =>
     failures.push(each),
   );
-  expect(opcodesOf(await reduceModule(example("transformer-block"), fails))).toEqual(["parameter", "tanh"]);
+  expect(opcodesOf(await reduceModule(parseModule(example("transformer-block")), fails))).toEqual([
+    "parameter",
+    "tanh",
+  ]);
   expect(failures.at(-1)).toEqual({ kind: "crash", pass: "first", message: "first crashed: TypeError: oops" });
 });
 
@@ -82,7 +83,7 @@ test("reduces a module that a pass breaks", async () => {
   const breaking = passOver("breaking", (instr) => {
     if (instr.opcode === "transpose") instr.parent.rebuild(instr, { attrs: { dimensions: [] } });
   });
-  const reduced = await reduceModule(example("transformer-block"), failingPasses([breaking], {}));
+  const reduced = await reduceModule(parseModule(example("transformer-block")), failingPasses([breaking], {}));
   expect(opcodesOf(reduced)).toEqual(["parameter", "transpose"]);
 });
 

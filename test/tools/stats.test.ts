@@ -1,10 +1,10 @@
-import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { moduleStats, parseModule } from "../../src/index.js";
 import { range } from "../../src/ir/lists.js";
 import { formatBytes, formatCount, formatFlops } from "../../src/tools/units.js";
+import { example } from "../support/modules.js";
 
-const TRAINING = readFileSync("examples/data-parallel.hlo", "utf8");
+const TRAINING = example("data-parallel");
 const statsOf = (text, options?) => moduleStats(parseModule(text), options);
 const group = (stats, key) => stats.groups.find((each) => each.key === key);
 
@@ -82,7 +82,7 @@ it("adds up collectives over a loop", () => {
 });
 
 it("groups by op_name and by source line, to the same totals", () => {
-  const text = readFileSync("examples/transformer-block.hlo", "utf8");
+  const text = example("transformer-block");
   const [byOpcode, byName, bySource] = ["opcode", "op_name", "source"].map((by) => statsOf(text, { by }));
   expect(group(byOpcode, "dot").flops).toBe(2 * 16 * 32 * (96 + 32 + 128 + 128 + 16 + 16));
   expect(byName.groups[0].key).toBe("jit(transformer_block)/dot_general");

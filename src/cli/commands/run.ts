@@ -5,7 +5,7 @@ import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { convertedArguments } from "../../tools/debug/compare.js";
 import { precisionReport } from "../../tools/debug/precision-report.js";
-import { addDeviceOptions, needsDevices, type DeviceFlags } from "../flags/devices.js";
+import { addDeviceOptions, ensureEnoughDevices, needsDevices, type DeviceFlags } from "../flags/devices.js";
 import {
   addInstrumentOptions,
   addPassOptions,
@@ -98,6 +98,7 @@ async function run(file: string, other: string | undefined, options: Options): P
     const second = other
       ? await load(other, options)
       : await transform(cloneModule(module), options.comparePasses, "--compare-passes", options);
+    if (other) ensureEnoughDevices(module, second, options);
     report.compare(await runVersion(second), want);
   } else if (options.precisionReport) await reportPrecision(module, report, options);
   else await (devices?.runOnDevices ?? runOnce)(module, report, options);

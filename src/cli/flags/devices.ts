@@ -1,6 +1,8 @@
 // Apart from the simulation, so that a run on one device loads none of it.
 import { Option, type Command } from "commander";
+import { deviceCount } from "../../analysis/replica-groups.js";
 import { gridOf } from "../../devices/grid.js";
+import { ensure } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import { note } from "../io/terminal.js";
 import { positiveWholeNumber, wholeNumber } from "./values.js";
@@ -53,4 +55,10 @@ export function needsDevices(module: Module, flags: DeviceFlags): boolean {
     replicaCount * partitionCount > 1 ||
     [traffic, failAfter, checkpoint, suspendAfter, resume].some((flag) => flag !== undefined)
   );
+}
+
+/** The first of two files sets the devices, and on too few of them the second would quietly mean something else. */
+export function ensureEnoughDevices(first: Module, second: Module, flags: DeviceFlags): void {
+  const [given, needed] = [deviceCount(gridOf(first, flags)), deviceCount(gridOf(second, flags))];
+  ensure(needed <= given, () => `the second module runs on ${needed} devices, but the first on ${given}`);
 }

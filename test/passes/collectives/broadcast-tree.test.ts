@@ -4,7 +4,9 @@ import { DeviceRun, evaluateOnDevices, literalOf, Topology } from "../../../src/
 import { range, sum } from "../../../src/ir/lists.js";
 import { arrayLiteral, bytesOf } from "../../../src/ir/literal.js";
 import { broadcastTrees, childRanks } from "../../../src/passes/collectives/broadcast-plan.js";
-import { instructionsOf, opcodesOf, transformed } from "../expand/harness.js";
+import { allInstructions } from "../../../src/ir/module.js";
+import { opcodesOf } from "../../support/modules.js";
+import { transformed } from "../expand/harness.js";
 import { expectSameOnDevices } from "./harness.js";
 
 const spec = JSON.parse(readFileSync(new URL("tree-broadcast.json", import.meta.url), "utf8"));
@@ -15,7 +17,7 @@ const broadcastText = (count, source, shape = "f32[3]") => `HloModule m, replica
     x = ${shape} parameter(0)
     ROOT shared = ${shape} collective-broadcast(x), replica_groups={{${sourceFirst(source, count).join()}}}
   }`;
-const pairsOf = (module) => instructionsOf(module).flatMap(({ attrs }) => attrs.source_target_pairs ?? []);
+const pairsOf = (module) => allInstructions(module).flatMap(({ attrs }) => attrs.source_target_pairs ?? []);
 
 test.each(spec.links)("of $devices devices with source $source, rank $rank sends to $sendsTo", (link) => {
   const { devices, source, rank, receivesFrom, sendsTo } = link;

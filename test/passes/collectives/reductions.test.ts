@@ -2,7 +2,9 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { DeviceRun, literalOf, parseModule, printModule, runPasses, Topology } from "../../../src/index.js";
 import { range, sum } from "../../../src/ir/lists.js";
-import { instructionsOf, opcodesOf, transformed } from "../expand/harness.js";
+import { allInstructions } from "../../../src/ir/module.js";
+import { opcodesOf } from "../../support/modules.js";
+import { transformed } from "../expand/harness.js";
 import { expectSameOnDevices, reducerText } from "./harness.js";
 
 const read = (name) => readFileSync(new URL(name, import.meta.url), "utf8");
@@ -36,7 +38,7 @@ describe("all-reduce-hierarchical", () => {
     run.resume();
     const crossing = run.traffic.filter(({ acrossHosts }) => acrossHosts.messages > 0);
     expect(crossing.map(({ opcode }) => opcode)).toEqual(["all-reduce"]);
-    expect(instructionsOf(module).find(({ opcode }) => opcode === "all-reduce").dims).toEqual([8]);
+    expect(allInstructions(module).find(({ opcode }) => opcode === "all-reduce").dims).toEqual([8]);
   });
 });
 
@@ -59,7 +61,7 @@ describe("all-reduce-combiner", () => {
         .join()})
     }`;
   const sizesOf = (module) =>
-    instructionsOf(module).flatMap(({ opcode, operands }) => (opcode === "all-reduce" ? [operands.length] : []));
+    allInstructions(module).flatMap(({ opcode, operands }) => (opcode === "all-reduce" ? [operands.length] : []));
 
   test("merges each stage of parallel chains", () => {
     expect(sizesOf(expectSameOnDevices(many(10), "all-reduce-combiner"))).toEqual([10, 10]);
@@ -80,7 +82,7 @@ test("splitting every collective and joining it again gives back the module", ()
 });
 
 describe("collective-type-legalizer", () => {
-  const reducedType = (module) => instructionsOf(module).find(({ opcode }) => opcode === "all-reduce").type;
+  const reducedType = (module) => allInstructions(module).find(({ opcode }) => opcode === "all-reduce").type;
 
   test.each([
     ["pred", "s8", ["add", "multiply", "and", "or", "xor", "minimum"]],

@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { evaluate, parseModule, printModule, runPasses, verifyModule } from "../../../src/index.js";
 import { compareLiterals, randomArguments } from "../../../src/interp/index.js";
+import { opcodesOf } from "../../support/modules.js";
 
 /** The module after `passes`, read back from its text. */
 export function transformed(text, passes, options) {
@@ -11,9 +12,6 @@ export function transformed(text, passes, options) {
   verifyModule(result);
   return result;
 }
-
-export const instructionsOf = (module) => module.computations.flatMap((graph) => graph.instructions());
-export const opcodesOf = (module) => instructionsOf(module).map(({ opcode }) => opcode);
 
 /** `passes` leaves no `opcode`, and the same results on `args`, or on seeded and awkward arguments. */
 export function expectExpanded(text, passes, opcode, { args, tolerance = { signedZeros: true } } = {}) {

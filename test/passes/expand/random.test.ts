@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { evaluate, literalOf, valuesOf } from "../../../src/index.js";
 import { dependencyOrder } from "../../../src/ir/traversal.js";
-import { expectExpanded, opcodesOf, transformed } from "./harness.js";
+import { opcodesOf } from "../../support/modules.js";
+import { expectExpanded, transformed } from "./harness.js";
 
 describe("rng-bit-generator-expander", () => {
   const generator = (state, bits, algorithm) => `ENTRY e {
