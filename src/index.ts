@@ -40,7 +40,7 @@ export { diffModules, type Difference, type DiffOptions } from "./tools/diff/ind
 export { moduleStats, type Stats, type StatsOptions } from "./tools/stats.js";
 export { viewModule, type ViewOptions } from "./tools/view/index.js";
 export { compareResults, type OutputError } from "./tools/debug/compare.js";
-export { findNonFinite, type Finding, type FindOptions } from "./tools/debug/find-nan.js";
+export { findNonFinite, type Finding, type FindOptions, type FindResult } from "./tools/debug/find-nan.js";
 export { precisionReport, type PrecisionReport } from "./tools/debug/precision-report.js";
 export { reduceModule, type ReduceOptions } from "./tools/reduce/index.js";
 export { traceModule, type TraceRow } from "./tools/debug/trace.js";

@@ -2,7 +2,7 @@
 import { deviceCount, type DeviceGrid } from "../analysis/replica-groups.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import type { Module } from "../ir/module.js";
+import { allInstructions, type Module } from "../ir/module.js";
 
 const MAX_DEVICES = 2 ** 20;
 
@@ -21,7 +21,7 @@ const knowsOfPartitions = (instr: Instruction): boolean =>
 
 /** Whether a module only says how it might be split, and is still one program on whole arrays. */
 function isUnpartitioned(module: Module): boolean {
-  const all = module.computations.flatMap((computation) => computation.instructions());
+  const all = allInstructions(module);
   return all.some(isSharded) && !all.some(knowsOfPartitions);
 }
 

@@ -4,7 +4,7 @@ import type { DeviceGrid, GroupMode, Groups } from "../analysis/replica-groups.j
 import { ensure, fail, plural } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, isDistinct, range } from "../ir/lists.js";
-import type { Module } from "../ir/module.js";
+import { allInstructions, type Module } from "../ir/module.js";
 import type { GroupOpcode, PermuteOpcode } from "../interp/kernels/collectives.js";
 
 export type Collective = Instruction<GroupOpcode | PermuteOpcode>;
@@ -64,7 +64,7 @@ export class GroupTable {
   /** Newer modules give each send and recv a channel of its own, and match them by order alone, as if on channel 0. */
   channelOf({ attrs }: Instruction<"send" | "recv">): number {
     if (!this.#sharedChannels) {
-      const all = this.module.computations.flatMap((computation) => computation.instructions());
+      const all = allInstructions(this.module);
       const sent = new Set(all.flatMap((instr) => (instr.opcode === "send" ? [instr.attrs.channel_id] : [])));
       const awaited = all.flatMap((instr) => (instr.opcode === "recv" ? [instr.attrs.channel_id] : []));
       this.#sharedChannels = new Set(awaited.filter((channel) => sent.has(channel)));

@@ -2,7 +2,7 @@
 import { componentType, isFloat, partsOf } from "../ir/element-type.js";
 import { scalarAt, type ArrayLiteral, type Literal, type Scalar } from "../ir/literal.js";
 import { at } from "../ir/lists.js";
-import { printShape, sameShape, sameShapeUpToPrecision, stridesOf } from "../ir/shape.js";
+import { coordinatesOf, printPath, printShape, sameShape, sameShapeUpToPrecision } from "../ir/shape.js";
 import { lanesOf } from "./lanes.js";
 
 /** A float passes when `|got - want| <= atol + rtol * |want|`. NaN matches NaN, and integers must be equal. */
@@ -40,15 +40,14 @@ export interface Comparison {
 }
 
 const show = (value: Scalar): string => (Object.is(value, -0) ? "-0" : String(value));
-const showPath = (path: readonly number[]): string => (path.length > 0 ? `{${path.join()}}` : "");
 
 function differenceAt(got: ArrayLiteral, want: ArrayLiteral, path: readonly number[], entry: number): Difference {
   const { type, dims } = want.shape;
   const element = Math.floor(entry / partsOf(type));
-  const index = stridesOf(dims).map((stride, d) => Math.floor(element / stride) % at(dims, d));
+  const index = coordinatesOf(element, dims);
   const part = partsOf(type) === 1 ? "" : entry % 2 ? ".imag" : ".real";
   const values = { got: scalarAt(got, entry), want: scalarAt(want, entry) };
-  const message = `${showPath(path)}[${index.join()}]${part} is ${show(values.got)}, expected ${show(values.want)}`;
+  const message = `${printPath(path)}[${index.join()}]${part} is ${show(values.got)}, expected ${show(values.want)}`;
   return { path, index, ...values, message };
 }
 
@@ -81,7 +80,7 @@ export function compareLiterals(got: Literal, want: Literal, tolerance: Toleranc
     if (x.kind === "tuple" && y.kind === "tuple" && x.elements.length === y.elements.length) {
       x.elements.forEach((element, i) => visit(element, at(y.elements, i), [...path, i]));
     } else if (!(anyPrecision ? sameShapeUpToPrecision : sameShape)(x.shape, y.shape)) {
-      const message = `${showPath(path) || "the value"} is ${printShape(x.shape)}, expected ${printShape(y.shape)}`;
+      const message = `${printPath(path) || "the value"} is ${printShape(x.shape)}, expected ${printShape(y.shape)}`;
       difference ??= { path, message };
       mismatches++;
       maxAbsoluteError = maxRelativeError = Infinity;

@@ -1,6 +1,6 @@
 // A computation as a list of steps, with the point at which each value dies.
 import type { Computation } from "../ir/computation.js";
-import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { operandsOf, predecessorsOf, type Instruction } from "../ir/instruction.js";
 import { sameList } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
 import { elementCount } from "../ir/shape.js";
@@ -40,10 +40,7 @@ function receivingLast(order: Instruction[], idLimit: number): Instruction[] {
   if (!order.some((instr) => instr.opcode === "recv-done" && !instr.attrs.is_host_transfer)) return order;
   const waits = new Int32Array(idLimit);
   for (const instr of order) {
-    const before = [...operandsOf(instr), ...instr.controlPredecessors].reduce(
-      (most, { id }) => Math.max(most, waits[id]!),
-      0,
-    );
+    const before = predecessorsOf(instr).reduce((most, { id }) => Math.max(most, waits[id]!), 0);
     waits[instr.id] = before + Number(instr.opcode === "recv-done");
   }
   return order.toSorted((a, b) => waits[a.id]! - waits[b.id]!);

@@ -40,8 +40,10 @@ export interface StackFrameTables {
   readonly stackFrames: readonly ReadonlyMap<string, number>[];
 }
 
+const calledBy = (graph: Computation): Computation[] => graph.callSites().flatMap((site) => site.callees);
+
 /** `starts` and all that they call, each once, callees first. */
-export function calleesFirst(starts: Iterable<Computation>): Computation[] {
+export function calleesFirst(starts: Iterable<Computation>, calleesOf = calledBy): Computation[] {
   const order: Computation[] = [];
   const finished = new Map<Computation, boolean>();
   const stack = [...starts].reverse();
@@ -51,8 +53,7 @@ export function calleesFirst(starts: Iterable<Computation>): Computation[] {
     finished.set(top, state !== undefined);
     if (state !== undefined) continue;
     stack.push(top);
-    const callees = top.callSites().flatMap((site) => site.callees);
-    for (const callee of callees.reverse()) if (!finished.has(callee)) stack.push(callee);
+    for (const callee of calleesOf(top).toReversed()) if (!finished.has(callee)) stack.push(callee);
   }
   return order;
 }
@@ -133,7 +134,7 @@ export class Module {
 
   /** The order in which a computation prints and runs. XLA schedules no fused computation. */
   executionOrder(computation: Computation): Instruction[] {
-    const isScheduled = this.#header.isScheduled && !computation.callers().some((site) => site.opcode === "fusion");
+    const isScheduled = this.#header.isScheduled && !isCalledBy(computation, "fusion");
     return isScheduled ? computation.schedule() : computation.postOrder();
   }
 

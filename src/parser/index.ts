@@ -1,4 +1,4 @@
-import { HloError } from "../ir/error.js";
+import { HloError, resultOrFault } from "../ir/error.js";
 import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
@@ -30,14 +30,8 @@ export function parseModule(text: string, { allowUnknown = false }: ParseOptions
 }
 
 function parseSource(source: Source, allowUnknown: boolean): Module {
-  const attempt = (visible: string): Module | HloError => {
-    try {
-      return (grammar ??= new Grammar()).parse(new Cursor(source, visible), allowUnknown);
-    } catch (error) {
-      if (error instanceof HloError) return error;
-      throw error;
-    }
-  };
+  const attempt = (visible: string): Module | HloError =>
+    resultOrFault(() => (grammar ??= new Grammar()).parse(new Cursor(source, visible), allowUnknown));
   // Noise never parses, so a clean text need not be searched for it.
   const first = attempt(source.text);
   if (!(first instanceof HloError)) return first;

@@ -7,7 +7,12 @@ export type Bindings = Record<string, Instruction | undefined>;
 type Matcher = (instr: Instruction, bound: Bindings, next: () => boolean) => boolean;
 
 /** A pattern, or a string that matches anything and captures it. A repeated name must be the same instruction. */
-export type Operand = string | { readonly captures?: object; /** @internal */ readonly match: Matcher };
+export type Operand = string | AnyPattern;
+interface AnyPattern {
+  readonly captures?: object;
+  /** @internal */
+  readonly match: Matcher;
+}
 type Captured<P> = P extends string ? { readonly [N in P]: Instruction } : P extends { captures?: infer C } ? C : never;
 type AllCaptured<Ps> = Ps extends readonly [infer P, ...infer Rest] ? Captured<P> & AllCaptured<Rest> : {};
 

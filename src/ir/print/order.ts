@@ -1,6 +1,6 @@
 import type { Computation } from "../computation.js";
 import type { Instruction } from "../instruction.js";
-import type { Module } from "../module.js";
+import { calleesFirst, type Module } from "../module.js";
 
 /** XLA holds a loop's body before its condition, though it prints the two attributes the other way round. */
 const calleesOf = (site: Instruction): readonly Computation[] =>
@@ -11,18 +11,8 @@ export function printOrder(module: Module): Computation[] {
   const all = module.computations;
   const callees = new Map(all.map((graph) => [graph, callsInOrder(graph)]));
   const called = new Set([...callees.values()].flat());
-  const order: Computation[] = [];
-  const finished = new Map<Computation, boolean>();
-  const stack = all.filter((graph) => !called.has(graph)).reverse();
-  for (let top = stack.pop(); top; top = stack.pop()) {
-    const state = finished.get(top);
-    if (state === false) order.push(top);
-    finished.set(top, state !== undefined);
-    if (state !== undefined) continue;
-    stack.push(top);
-    for (const callee of callees.get(top)?.toReversed() ?? []) if (!finished.has(callee)) stack.push(callee);
-  }
-  return order;
+  const uncalled = all.filter((graph) => !called.has(graph));
+  return calleesFirst(uncalled, (graph) => callees.get(graph) ?? []);
 }
 
 /** By where each call stands, which after an edit is no longer the order in which the calls were made. */

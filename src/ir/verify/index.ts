@@ -1,5 +1,5 @@
 import type { Computation } from "../computation.js";
-import { fail, HloError } from "../error.js";
+import { fail, HloError, locationOf } from "../error.js";
 import { operandsOf, type Instruction } from "../instruction.js";
 import type { Module } from "../module.js";
 import { isArray, printShape, UNBOUNDED, type Shape } from "../shape.js";
@@ -12,8 +12,7 @@ import { checkAsyncLinks, checkCallSite } from "./structure.js";
 export function verifyModule(module: Module): void {
   const [first, ...others] = findFaults(module).sort((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity) || 0);
   if (!first) return;
-  const { line, column, sourceLine = "" } = first;
-  throw new HloError(first.message, line && column ? { line, column, sourceLine } : undefined, others);
+  throw new HloError(first.message, locationOf(first), others);
 }
 
 function messageOf(error: unknown): string {

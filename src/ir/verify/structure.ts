@@ -1,6 +1,7 @@
 // Rules on an instruction's neighbours and callees, beyond their shapes.
 import { ensure, fail } from "../error.js";
 import type { Instruction } from "../instruction.js";
+import { isCalledBy } from "../module.js";
 import type { Opcode } from "../ops/index.js";
 
 /** What each async op may feed. A transfer may also pass through a tuple, to finish in a loop's next round. */
@@ -44,7 +45,7 @@ export function checkAsyncLinks(instr: Instruction): void {
   }
   const followers = FOLLOWERS.get(instr.opcode);
   // The root of an async computation is finished by that computation's done.
-  if (!followers || (instr.isRoot && instr.parent.callers().some(({ opcode }) => opcode === "async-start"))) return;
+  if (!followers || (instr.isRoot && isCalledBy(instr.parent, "async-start"))) return;
   const users = instr.users();
   ensure(
     users.length === 1 && users.every((user) => isAmong(followers, user)),

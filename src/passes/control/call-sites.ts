@@ -2,7 +2,7 @@
 import type { Computation } from "../../ir/computation.js";
 import { copyComputation } from "../../ir/copy.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { calleesFirst, type Module } from "../../ir/module.js";
+import { calleesFirst, isCalledBy, type Module } from "../../ir/module.js";
 import type { Opcode } from "../../ir/ops/index.js";
 import { dropDeadParameters } from "../simplify/dead-interface.js";
 import { isEditable } from "../simplify/sweep.js";
@@ -15,8 +15,7 @@ export const isControlFlow = ({ opcode }: Instruction): boolean =>
   opcode === "call" || opcode === "while" || opcode === "conditional" || opcode === "async-start";
 
 /** Such a computation must stay a single instruction. */
-export const isAsyncWrapper = (graph: Computation): boolean =>
-  graph.callers().some((site) => site.opcode === "async-start");
+export const isAsyncWrapper = (graph: Computation): boolean => isCalledBy(graph, "async-start");
 
 /** The computations that run once for each element of an array, and all that they call. */
 export function embeddedComputations(module: Module): Set<Computation> {
@@ -77,7 +76,7 @@ export function rewriteCallSites<K extends Opcode>(
 
 /** XLA refuses a fusion with an unused parameter. */
 function dropDeadFusionParameters(graph: Computation): void {
-  if (graph.callers().some((site) => site.opcode === "fusion")) dropDeadParameters(graph);
+  if (isCalledBy(graph, "fusion")) dropDeadParameters(graph);
 }
 
 /** Drops what is no longer called, and gives each copy of a fusion or an async op a computation of its own. */

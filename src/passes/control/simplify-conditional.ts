@@ -3,6 +3,7 @@ import type { Computation } from "../../ir/computation.js";
 import { element } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at, range, sorted } from "../../ir/lists.js";
+import { isCalledBy } from "../../ir/module.js";
 import { elementsOf } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { expandedSizes, rewriteCallSites, withOwnCallees } from "./call-sites.js";
@@ -44,7 +45,7 @@ export const simplifyConditional = definePass({
   },
 });
 
-const isBranch = (graph: Computation): boolean => graph.callers().some((site) => site.opcode === "conditional");
+const isBranch = (graph: Computation): boolean => isCalledBy(graph, "conditional");
 const isTwoWay = (instr: Instruction): boolean =>
   instr.opcode === "conditional" && instr.operands[0].shape.type === "pred";
 

@@ -2,7 +2,7 @@
 import type { Computation, Emit } from "../../ir/computation.js";
 import { copyInstructions } from "../../ir/copy.js";
 import { convertLike } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { predecessorsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { identicalShape, isDynamic, sameShapeUpToPrecision } from "../../ir/shape.js";
 
@@ -97,7 +97,7 @@ function orderBetween(
   const order = (earlier: readonly Instruction[], later: readonly Instruction[]): void => {
     for (const first of earlier) for (const second of later) first.parent.order(first, second);
   };
-  const firsts = [...members].filter((instr) => ![...operandsOf(instr), ...instr.controlPredecessors].some(isMember));
+  const firsts = [...members].filter((instr) => !predecessorsOf(instr).some(isMember));
   const lasts = [...members].filter((instr) => ![...instr.users(), ...instr.controlSuccessors].some(isMember));
   order(before, firsts);
   order(lasts, after);

@@ -2,13 +2,14 @@
 import type { Computation } from "../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at, pick, sorted } from "../../ir/lists.js";
+import { isCalledBy } from "../../ir/module.js";
 import { elementsOf, oneOrTuple } from "../../ir/shape.js";
 
 function isFlexible(site: Instruction): boolean {
   if (site.opcode !== "call" && site.opcode !== "fusion") return false;
   const isMatchedByBackend = site.opcode === "call" ? site.attrs.is_composite : site.attrs.kind === "kCustom";
   if (isMatchedByBackend || site.attrs.output_to_operand_aliasing.length > 0) return false;
-  return !site.isRoot || !site.parent.callers().some((outer) => outer.opcode === "async-start");
+  return !site.isRoot || !isCalledBy(site.parent, "async-start");
 }
 
 /** Whether only plain calls and fusions see its parameters and its result. */

@@ -1,14 +1,14 @@
 import { tick, type Computation } from "../../ir/computation.js";
 import { HloError } from "../../ir/error.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import type { Module } from "../../ir/module.js";
+import { isCalledBy, type Module } from "../../ir/module.js";
 import { reapplyRules, type Rule } from "../../rewrite/rule.js";
 import { canChangeSignature, dropDeadParameters } from "./dead-interface.js";
 
 /** An async op wraps exactly one instruction, and a backend matches a custom fusion by its form. */
 export function isEditable(graph: Computation): boolean {
-  const isFused = graph.callers().some((site) => site.opcode === "fusion");
-  return isFused ? canChangeSignature(graph) : !graph.callers().some((site) => site.opcode === "async-start");
+  const isFused = isCalledBy(graph, "fusion");
+  return isFused ? canChangeSignature(graph) : !isCalledBy(graph, "async-start");
 }
 
 /** Rises when the computation changes, or one that it calls does. */
@@ -38,7 +38,7 @@ export function sweep(module: Module, settings: object, edit: (graph: Computatio
     }
     seen.set(graph, tick());
     // XLA refuses a fusion with an unused parameter.
-    if (graph.version !== before && graph.callers().some((site) => site.opcode === "fusion")) dropDeadParameters(graph);
+    if (graph.version !== before && isCalledBy(graph, "fusion")) dropDeadParameters(graph);
   }
 }
 

@@ -1,3 +1,4 @@
+import { isCalledBy } from "../../ir/module.js";
 import { leanestOrder } from "../../analysis/liveness.js";
 import { definePass } from "../../rewrite/pass.js";
 import { candidateOrders } from "./schedules.js";
@@ -9,7 +10,7 @@ export const hloMemoryScheduler = definePass({
     const choose = leanestOrder(module);
     for (const graph of module.computations) {
       const present = module.executionOrder(graph);
-      if (graph.callers().some((site) => site.opcode === "fusion")) choose(graph, [present]);
+      if (isCalledBy(graph, "fusion")) choose(graph, [present]);
       else graph.reorder(choose(graph, candidateOrders(graph, present)));
     }
     module.setHeader({ isScheduled: true });

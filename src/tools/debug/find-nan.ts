@@ -45,7 +45,7 @@ export interface Finding extends Site {
 }
 
 /** Either a finding, or the result of a run that had none. */
-export type Search =
+export type FindResult =
   | { readonly finding: Finding }
   | {
       readonly finding: undefined;
@@ -220,7 +220,7 @@ export class NonFiniteSearch {
 }
 
 /** Runs a module until an instruction makes a NaN, or an infinity, from operands that had none. */
-export function findNonFinite(module: Module, args: readonly Literal[], options: FindOptions = {}): Search {
+export function findNonFinite(module: Module, args: readonly Literal[], options: FindOptions = {}): FindResult {
   const searching = new NonFiniteSearch(module, options.kinds ?? ["nan"]);
   const observe: Observer = (...turn) => {
     options.observe?.(...turn);
