@@ -89,7 +89,8 @@ export class Equivalence {
 
   /** The same opcode, attributes and meaningful annotations. Operands and shapes are not compared. */
   sameOperation(a: Instruction, b: Instruction): boolean {
-    const [x, y] = [a.annotations, b.annotations];
+    const x = a.annotations;
+    const y = b.annotations;
     return (
       a.opcode === b.opcode &&
       x.sharding === y.sharding &&

@@ -55,7 +55,8 @@ export class Computation {
   version = tick();
   name: string;
   executionThread = "main";
-  /** @internal */ hasUniqueName = false;
+  /** @internal Its `idLimit` when names were last made unique; -1 if not even its own name is. */
+  namedBelow = -1;
   /** @internal */ offset = -1;
   /** @internal Told of each instruction that is added, or whose operands or users change. */
   onTouch: ((instr: Instruction) => void) | undefined = undefined;
@@ -218,7 +219,9 @@ export class Computation {
    */
   replace(old: Instruction, build: (emit: Emit) => Replacement): boolean {
     this.#ensureOwn(old);
-    const [version, outer, firstNewId] = [this.version, this.#draft, this.#nextId];
+    const version = this.version;
+    const outer = this.#draft;
+    const firstNewId = this.#nextId;
     const added: Instruction[] = [];
     let accepted: { readonly result: Instruction; readonly heir?: Instruction } | undefined;
     this.#draft = { old, added };
@@ -275,7 +278,8 @@ export class Computation {
 
   setOperand(user: Instruction, index: number, value: Instruction): void {
     const operands = operandsOf(user) as Instruction[];
-    const [slot, old] = [at(user.slots, index), at(operands, index)];
+    const slot = at(user.slots, index);
+    const old = at(operands, index);
     if (old === value) return;
     this.#ensureOwn(value);
     unlinkUse(slot, old);

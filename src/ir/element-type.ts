@@ -104,6 +104,7 @@ export function integerRange(type: ElementType): [min: bigint, max: bigint] {
 
 /** The type that mixed operands compute in: range counts first, then precision, then width. */
 export function widerType(a: ElementType, b: ElementType): ElementType {
-  const [x, y] = [table[a], table[b]];
+  const x = table[a];
+  const y = table[b];
   return (x.exponentBits - y.exponentBits || x.mantissaBits - y.mantissaBits || x.bits - y.bits) >= 0 ? a : b;
 }

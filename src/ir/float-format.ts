@@ -77,11 +77,13 @@ export class FloatFormat {
   #compute(code: number): number {
     if (this.specials === "exponent-only") return code === this.nanCode ? NaN : 2 ** (code - this.bias);
     if (this.specials === "unsigned-zero" && code === this.nanCode) return NaN;
-    const [sign, magnitude] = [code & this.signBit ? -1 : 1, code & (this.signBit - 1)];
+    const sign = code & this.signBit ? -1 : 1;
+    const magnitude = code & (this.signBit - 1);
     if (magnitude > this.largestFiniteCode) {
       return this.specials === "ieee" && magnitude === this.#overflowCode ? sign * Infinity : NaN;
     }
-    const [exponent, fraction] = [magnitude >> this.mantissaBits, (magnitude / 2 ** this.mantissaBits) % 1];
+    const exponent = magnitude >> this.mantissaBits;
+    const fraction = (magnitude / 2 ** this.mantissaBits) % 1;
     return sign * (exponent === 0 ? fraction * 2 ** (1 - this.bias) : (1 + fraction) * 2 ** (exponent - this.bias));
   }
 }

@@ -64,7 +64,8 @@ export function renumberStackFrame(metadata: string, renumber: (id: number) => n
   if (!found) return metadata;
   const id = renumber(Number(found[3]));
   if (id === Number(found[3])) return metadata;
-  const [before, after] = [metadata.slice(0, found.index), metadata.slice(found.index + found[0].length)];
+  const before = metadata.slice(0, found.index);
+  const after = metadata.slice(found.index + found[0].length);
   if (id > 0) return `${before}stack_frame_id=${id}${after}`;
   const rest = before === "{" ? before + after.trimStart() : before.trimEnd() + after;
   return rest === "{}" ? undefined : rest;
@@ -73,7 +74,9 @@ export function renumberStackFrame(metadata: string, renumber: (id: number) => n
 /** A sharding as it is compared, and as it prints without metadata. */
 export function withoutShardingMetadata(sharding: string): string {
   if (!sharding.includes("metadata=")) return sharding;
-  let [kept, from, depth] = ["", 0, 0];
+  let kept = "";
+  let from = 0;
+  let depth = 0;
   for (const { 0: mark, index } of sharding.matchAll(/,? metadata=\{|".*?(?<!\\)(?:\\\\)*"|[{}]/g)) {
     if (depth > 0) {
       depth += mark.endsWith("{") ? 1 : mark === "}" ? -1 : 0;

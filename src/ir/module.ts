@@ -141,8 +141,9 @@ export class Module {
   /** @internal Makes new names unique in the module, and keeps those that already are. */
   settleNames(order = this.computations): void {
     for (const computation of order) {
-      if (!computation.hasUniqueName) computation.name = this.#computationNames.claim(computation.name);
-      computation.hasUniqueName = true;
+      if (computation.namedBelow === computation.idLimit) continue;
+      if (computation.namedBelow < 0) computation.name = this.#computationNames.claim(computation.name);
+      computation.namedBelow = computation.idLimit;
       for (const instr of computation.instructions()) {
         if (!instr.hasUniqueName) instr.name = this.#instructionNames.claim(instr.name);
         instr.hasUniqueName = true;

@@ -8,7 +8,8 @@ export class Source {
 
   locate(offset: number): Location {
     const starts = (this.#lineStarts ??= findLineStarts(this.text));
-    let [low, high] = [0, starts.length - 1];
+    let low = 0;
+    let high = starts.length - 1;
     while (low < high) {
       const middle = (low + high + 1) >> 1;
       if (at(starts, middle) <= offset) low = middle;

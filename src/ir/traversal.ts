@@ -2,6 +2,11 @@ import { operandsOf, type Instruction } from "./instruction.js";
 
 let lastMark = 0;
 
+function allMarked(instructions: readonly Instruction[], mark: number): boolean {
+  for (let i = 0; i < instructions.length; i++) if (instructions[i]!.mark !== mark) return false;
+  return true;
+}
+
 /**
  * Everything that `starts` depend on, operands and control predecessors first, in the order that XLA visits them.
  * `starts` must not traverse a graph while it is read.
@@ -12,7 +17,12 @@ export function dependencyOrder(starts: Iterable<Instruction>): Instruction[] {
   const order: Instruction[] = [];
   const stack: Instruction[] = [];
   for (const start of starts) {
-    if (start.mark < entered) stack.push(start);
+    if (start.mark >= entered) continue;
+    // Most starts come in order already.
+    if (!start.control && allMarked(operandsOf(start), finished)) {
+      start.mark = finished;
+      order.push(start);
+    } else stack.push(start);
     for (let top = stack.pop(); top; top = stack.pop()) {
       if (top.mark >= entered) {
         if (top.mark === entered) order.push(top);

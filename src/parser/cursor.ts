@@ -268,7 +268,8 @@ export class Cursor {
   balanced(open = "{"): string {
     if (!this.sees(open)) this.expected(`"${open}"`);
     const { text, offset: start } = this;
-    let [offset, depth] = [start, 0];
+    let offset = start;
+    let depth = 0;
     do {
       if (offset >= text.length) this.fail(`this "${open}" is never closed; is the text cut short?`, start);
       const c = text.charCodeAt(offset);

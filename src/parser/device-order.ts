@@ -43,7 +43,8 @@ function fromDigits(digits: readonly Digit[]): DeviceOrder {
     iota.push({ size: size * (major?.size ?? 1), stride });
   }
   const inPlace = majorFirst(iota);
-  const [sizes, permutation] = [inPlace.map(({ size }) => size), iota.map((digit) => inPlace.indexOf(digit))];
+  const sizes = inPlace.map(({ size }) => size);
+  const permutation = iota.map((digit) => inPlace.indexOf(digit));
   const text = `[${sizes.join() || 1}]${isIdentity(permutation) ? "" : `T(${permutation.join()})`}`;
   return { count: product(sizes), text, iota, ids: () => idsOf(iota) };
 }

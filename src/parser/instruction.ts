@@ -61,7 +61,8 @@ export class InstructionDraft {
       this.#op = known;
       return;
     }
-    const [retired, sugar] = [RETIRED.get(opcode), desugar(opcode)];
+    const retired = RETIRED.get(opcode);
+    const sugar = desugar(opcode);
     this.#op = retired ? opOf(retired[0]) : (sugar?.op ?? UNKNOWN);
     this.#given = retired?.[1] && { ...retired[1] };
     this.#wrapped = sugar?.wrapped;

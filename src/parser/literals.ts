@@ -58,7 +58,8 @@ function readArray(cursor: Cursor, shape: ArrayShape): ArrayLiteral {
   }
   const scalars = new ScalarReader(cursor, arrayLiteral(shape));
   const readDimension = (d: number): void => {
-    const [size, isInnermost] = [at(dims, d), d === dims.length - 1];
+    const size = at(dims, d);
+    const isInnermost = d === dims.length - 1;
     cursor.expect("{");
     for (let i = 0; i < size; i++) {
       if (cursor.peek() === CLOSE_BRACE) {

@@ -25,7 +25,8 @@ export function readDomain(cursor: Cursor): string {
   const start = cursor.position();
   const read = (key: string): string => (key === "kind" ? cursor.string() : readSharding(cursor));
   const given = cursor.record(read, ["kind", "entry", "exit"]);
-  const [entry, exit] = [given.get("entry"), given.get("exit")];
+  const entry = given.get("entry");
+  const exit = given.get("exit");
   if (given.get("kind") !== "sharding" || !entry || !exit) {
     return cursor.fail('expected {kind="sharding", entry={…}, exit={…}}', start);
   }

@@ -106,13 +106,15 @@ export class ScalarReader {
 /** Sets the bits directly, as a NaN's sign and payload do not survive in a JavaScript number. */
 function setNaN({ shape, data }: ArrayLiteral, index: number, text: string, refuse: (why: string) => never): void {
   const { format, exponentBits, mantissaBits } = typeInfo[shape.type];
-  const [isNegative, payloadText] = [text.startsWith("-"), /0x\w+/.exec(text)?.[0]];
+  const isNegative = text.startsWith("-");
+  const payloadText = /0x\w+/.exec(text)?.[0];
   if (format && format.specials !== "ieee") {
     if (payloadText && BigInt(payloadText) !== BigInt(2 ** mantissaBits - 1)) refuse("has a payload that does not fit");
     data[index] = format.nanCode | (isNegative ? format.signBit : 0);
     return;
   }
-  const [exponent, mantissa] = [BigInt(exponentBits), BigInt(mantissaBits)];
+  const exponent = BigInt(exponentBits);
+  const mantissa = BigInt(mantissaBits);
   const payload = payloadText ? BigInt(payloadText) : 1n << (mantissa - 1n);
   if (payload === 0n || payload >> mantissa > 0n) refuse("has a payload that does not fit");
   const bits = (BigInt(isNegative) << (exponent + mantissa)) | (((1n << exponent) - 1n) << mantissa) | payload;

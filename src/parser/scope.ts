@@ -72,7 +72,8 @@ export class Scope {
       if (number !== expected) cursor.fail(`expected parameter(${expected}), found parameter(${number})`, offset);
     });
     if (stated && !sameShape(stated.result, graph.root.shape)) {
-      const [promised, actual] = [printShape(stated.result), printShape(graph.root.shape)];
+      const promised = printShape(stated.result);
+      const actual = printShape(graph.root.shape);
       cursor.fail(`${graph.name} is declared to return ${promised}, but its root is ${actual}`, graph.root.offset);
     }
     return graph;

@@ -23,7 +23,8 @@ const repeating = (passes: readonly Pass[], rounds: number, giveUp?: (pass: Pass
   run(module, context) {
     // Counts the passes since the last change, so that the final round stops where it has come full circle.
     for (let step = 0, quiet = 0; quiet < passes.length; step++) {
-      const [pass, { version }] = [passes[step % passes.length]!, module];
+      const pass = passes[step % passes.length]!;
+      const { version } = module;
       context.run([pass]);
       quiet = module.version === version ? quiet + 1 : 0;
       if (quiet === 0 && step >= rounds * passes.length) return giveUp?.(pass);

@@ -106,8 +106,10 @@ export const contractionOps = {
         input.dims.length === rank && kernel.dims.length === rank,
         () => `dim_labels is for rank ${rank}, not for ${printShape(input)} and ${printShape(kernel)}`,
       );
-      const [batch, features] = [at(input.dims, labels.inputBatch), at(input.dims, labels.inputFeature)];
-      const [kernelInputs, outputs] = [at(kernel.dims, labels.kernelInput), at(kernel.dims, labels.kernelOutput)];
+      const batch = at(input.dims, labels.inputBatch);
+      const features = at(input.dims, labels.inputFeature);
+      const kernelInputs = at(kernel.dims, labels.kernelInput);
+      const outputs = at(kernel.dims, labels.kernelOutput);
       ensure(Math.min(featureGroups, batchGroups) === 1, () => "one group count must be 1, and neither less");
       ensure(
         features === kernelInputs * featureGroups,

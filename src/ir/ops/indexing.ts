@@ -111,8 +111,10 @@ export const indexingOps = {
     infer(operands, attrs) {
       ensure(operands.length >= 3 && operands.length % 2 === 1, () => "takes N inputs, the indices and N updates");
       const count = operands.length >> 1;
-      const [inputs, updates] = [operands.slice(0, count), operands.slice(count + 1)];
-      const [input, update] = [at(inputs, 0), at(updates, 0)];
+      const inputs = operands.slice(0, count);
+      const updates = operands.slice(count + 1);
+      const input = at(inputs, 0);
+      const update = at(updates, 0);
       const { update_window_dims: windowDims, inserted_window_dims, input_batching_dims } = attrs;
       const batch = batchSizes(input, at(operands, count), {
         indexVectorDim: attrs.index_vector_dim,
@@ -139,7 +141,8 @@ export const indexingOps = {
       return oneOrTuple(inputs);
     },
     checkRunnable(operands, attrs) {
-      const [input, indices] = [at(operands, 0), at(operands, operands.length >> 1)];
+      const input = at(operands, 0);
+      const indices = at(operands, operands.length >> 1);
       ensureSameBatches(input, attrs.input_batching_dims, indices, attrs.scatter_indices_batching_dims);
     },
   }),

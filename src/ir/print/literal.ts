@@ -68,7 +68,8 @@ function printArray(literal: ArrayLiteral): string {
   const print = elementPrinter(literal);
   let index = 0;
   const printDimension = (d: number, position: number): string => {
-    const [size, isInnermost] = [at(dims, d), d === dims.length - 1];
+    const size = at(dims, d);
+    const isInnermost = d === dims.length - 1;
     const items = joinItems(size, isInnermost ? () => print(index++) : (i) => printDimension(d + 1, i));
     if (isInnermost) return d === 0 || size <= 1 ? `{${items}}` : `{ ${items} }`;
     return dims.length > 3 && d > 0 ? `{ /*i${d - 1}=${position}*/${size > 0 ? " " : ""}${items} }` : `{ ${items} }`;

@@ -12,7 +12,8 @@ function exponential(magnitude: number, digits: number): string {
   if (Number.isInteger(magnitude * 2 ** 26)) {
     // oxlint-disable-next-line number-arg-out-of-range -- the limit is 100
     const exact = magnitude.toExponential(99);
-    const [kept, rest] = [exact.slice(0, digits + 1), exact.slice(digits + 1)];
+    const kept = exact.slice(0, digits + 1);
+    const rest = exact.slice(digits + 1);
     if (/[02468]\.?$/.test(kept) && /^50*e/.test(rest)) return kept + rest.slice(rest.indexOf("e"));
   }
   return magnitude.toExponential(digits - 1);

@@ -41,7 +41,8 @@ function measure(groups: ReplicaGroups): [total: number, sizes: number[]] {
 
 function ensureRatio(part: Shape, whole: Shape, dimensions: readonly number[], devices: number): void {
   const axis = at(dimensions, 0);
-  const [size, total] = [at(part.dims, axis), at(whole.dims, axis)];
+  const size = at(part.dims, axis);
+  const total = at(whole.dims, axis);
   ensure(
     devices === 1 || total === size * devices,
     () => `dimension ${axis} is ${size} on each of ${devices} devices, and so ${size * devices} in all, not ${total}`,

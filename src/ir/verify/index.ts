@@ -25,7 +25,8 @@ function findFaults(module: Module): HloError[] {
   module.settleNames();
   const { header, source } = module;
   const faults: HloError[] = [];
-  const [channels, shardings] = [new Channels(), new Shardings(header.partitionCount)];
+  const channels = new Channels();
+  const shardings = new Shardings(header.partitionCount);
   for (const computation of module.computations) {
     const instructions = computation.instructions();
     for (const instr of instructions) {

@@ -92,7 +92,8 @@ export class Shardings {
 /** An iota and a list may spell the same devices, so only what is sure to differ counts. */
 function differ(a: string, b: string): boolean {
   const outline = (text: string): string => text.replace(/(devices=\[[\d,]*\])[^ }]*/, "$1");
-  const [left, right] = [split(withoutShardingMetadata(a)), split(withoutShardingMetadata(b))];
+  const left = split(withoutShardingMetadata(a));
+  const right = split(withoutShardingMetadata(b));
   if (sameList(left, right) || a.includes("mesh") !== b.includes("mesh")) return false;
   return left.some((one, i) => {
     const other = right[left.length === right.length ? i : 0] ?? one;

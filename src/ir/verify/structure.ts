@@ -28,7 +28,8 @@ const isAmong = (opcodes: readonly Opcode[], { opcode }: Instruction): boolean =
   opcode === "unknown" || opcodes.includes(opcode);
 
 export function checkAsyncLinks(instr: Instruction): void {
-  const [leaders, leader] = [LEADERS.get(instr.opcode), instr.operands.at(0)];
+  const leaders = LEADERS.get(instr.opcode);
+  const leader = instr.operands.at(0);
   if (leaders && leader) {
     ensure(isAmong(leaders, leader), () => `its operand must be ${leaders.join(" or ")}, but is ${leader.opcode}`);
   }

@@ -26,7 +26,8 @@ type Step = (loop: Loop) => While | undefined;
 /** Writes into the loop the scalar constants that it only hands on, and any constant that it sets to what it was. */
 const propagateConstants: Step = (shared) => {
   const constants = shared.elements.map((shape, index) => {
-    const [first, next] = [shared.initial(index), shared.next(index)];
+    const first = shared.initial(index);
+    const next = shared.next(index);
     if (first?.opcode !== "constant" || !first.attrs.literal) return undefined;
     if (shared.isInvariant(index)) return isScalar(shape) ? first : undefined;
     const isReset =

@@ -100,7 +100,8 @@ function dropUnusedResults(shared: Conditional): Conditional {
 
 function dropUnusedOperands(shared: Conditional): void {
   const keptOf = (site: Conditional, index: number): number[] | undefined => {
-    const [argument, [parameter]] = [site.operands[index + 1], at(site.attrs.branch_computations, index).parameters];
+    const argument = site.operands[index + 1];
+    const [parameter] = at(site.attrs.branch_computations, index).parameters;
     if (argument?.opcode !== "tuple" || argument.hasControlEdges || !parameter) return;
     if (isUsedWhole(parameter) || parameter.attrs.parameter_replication) return;
     if (!isSeparable(argument, argument.shape) || !isSeparableWithReaders(parameter, argument.shape)) return;

@@ -27,7 +27,8 @@ export function canInline(site: Instruction, callee: Computation, args: readonly
 export function splice(old: Instruction, build: (emit: Emit, inline: Inline) => Instruction): Instruction[] {
   const graph = old.parent;
   const firstNewId = graph.idLimit;
-  const [before, after] = [old.controlPredecessors, old.controlSuccessors];
+  const before = old.controlPredecessors;
+  const after = old.controlSuccessors;
   const inlined = new Map<Computation, (original: Instruction) => Instruction>();
   const added: Instruction[] = [];
   let heir: Instruction | undefined;

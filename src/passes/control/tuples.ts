@@ -42,7 +42,8 @@ export const isPlainResult = (root: Instruction): root is Instruction<"tuple"> =
 function leafShardingsOf({ annotations: { sharding = "" } }: Instruction): string[] | undefined {
   if (!/^\{\s*\{/.test(sharding)) return;
   const items: string[] = [];
-  let [depth, start] = [0, 0];
+  let depth = 0;
+  let start = 0;
   for (const { 0: mark, index } of sharding.matchAll(/"(?:[^"\\]|\\.)*"|[{}]/g)) {
     if (mark === "{" && ++depth === 2) start = index;
     if (mark === "}" && depth-- === 2) items.push(sharding.slice(start, index + 1));

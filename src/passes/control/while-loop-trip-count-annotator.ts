@@ -8,7 +8,8 @@ export const whileLoopTripCountAnnotator = definePass({
   run(module) {
     for (const site of module.computations.flatMap((graph) => graph.callSites())) {
       if (site.opcode !== "while") continue;
-      const [trips, settings] = [provenTripCount(site), backendSettings(site)];
+      const trips = provenTripCount(site);
+      const settings = backendSettings(site);
       if (trips === undefined || !settings) continue;
       const known_trip_count = { n: String(trips) };
       if (JSON.stringify(settings.known_trip_count) === JSON.stringify(known_trip_count)) continue;

@@ -27,7 +27,8 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
 
   // Duplicates share all their operands, and one of them is new since the last run. Only the users of a value that
   // such an instruction has marked are looked up; any that were passed over catch up when it is marked.
-  const [marked, passedOver] = [new Uint8Array(graph.idLimit), new Uint8Array(graph.idLimit)];
+  const marked = new Uint8Array(graph.idLimit);
+  const passedOver = new Uint8Array(graph.idLimit);
   const isMarked = ({ id }: Instruction): boolean => marked[id] === 1;
   const isNewer = ({ version }: Computation): boolean => version > since;
   function isSuspect(instr: Instruction): boolean {
@@ -70,7 +71,8 @@ function isMergeable(instr: Instruction): boolean {
 }
 
 function sameOperands(a: Instruction, b: Instruction): boolean {
-  const [x, y] = [operandsOf(a), operandsOf(b)];
+  const x = operandsOf(a);
+  const y = operandsOf(b);
   return sameList(x, y) || (a.hasTrait("commutative") && x[0] === y[1] && x[1] === y[0]);
 }
 

@@ -40,7 +40,8 @@ function removeDeadInstructions(graph: Computation): void {
 
 /** Drops the elements that exist only to pass through a barrier. One with another user is still ordered by it. */
 function narrowBarrier(barrier: Instruction<"opt-barrier">): void {
-  const [[tuple], graph] = [barrier.operands, barrier.parent];
+  const [tuple] = barrier.operands;
+  const graph = barrier.parent;
   const read = new Set(elementsRead([barrier]));
   if (tuple.opcode !== "tuple" || !tuple.hasOneUse || read.size === 0 || tuple.hasControlEdges) return;
   const isNeeded = (element: Instruction, i: number): boolean =>

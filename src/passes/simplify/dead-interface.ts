@@ -18,7 +18,8 @@ export const canChangeSignature = (graph: Computation): boolean =>
 
 /** Removes all parameters but `kept`, which close ranks. The others must be unused. */
 export function keepParameters(graph: Computation, kept: readonly number[]): void {
-  const [{ parameters }, numbers] = [graph, new Map(kept.map((old, number) => [old, number]))];
+  const { parameters } = graph;
+  const numbers = new Map(kept.map((old, number) => [old, number]));
   parameters.forEach((parameter, old) => {
     const number = numbers.get(old);
     if (number === undefined) graph.remove(parameter);

@@ -30,7 +30,8 @@ export const optimize = definePass({
   run(_, { exact, rounds }, context) {
     // algsimp has the rules of tuple-simplifier and zero_sized_hlo_elimination among its own.
     const local = fixpointWithin(LOCAL_ROUNDS, cse(), algsimp({ exact }), constantFolding(), reshapeMover());
-    const [removeDead, deduplicate] = [dce(), computationDeduplicator()];
+    const removeDead = dce();
+    const deduplicate = computationDeduplicator();
     context.run([
       // A dump has thousands of copies of a few reducers, which every later pass would otherwise visit.
       removeDead,

@@ -28,7 +28,8 @@ export function sweep(module: Module, settings: object, edit: (graph: Computatio
   const seen = lastSeen.get(settings) ?? new WeakMap<Computation, number>();
   lastSeen.set(settings, seen);
   for (const graph of module.computations) {
-    const [before, since] = [graph.version, seen.get(graph) ?? 0];
+    const before = graph.version;
+    const since = seen.get(graph) ?? 0;
     if (latestVersion(graph) <= since || !isEditable(graph)) continue;
     try {
       edit(graph, since);

@@ -54,17 +54,21 @@ function untransposed(side: Side): Side | undefined {
 
 export const dotTransposeRules = [
   rule("dot-of-transpose", anyOp("dot"), ({ root }) => {
-    const [lhs, rhs] = [sideOf(root, 0), sideOf(root, 1)];
-    const [left, right] = [untransposed(lhs), untransposed(rhs)];
+    const lhs = sideOf(root, 0);
+    const rhs = sideOf(root, 1);
+    const left = untransposed(lhs);
+    const right = untransposed(rhs);
     return (left ?? right) && dotOf(root, left ?? lhs, right ?? rhs);
   }),
   // (AB)ᵀ = BᵀAᵀ, and the batch dimensions may come in any order.
   rule("transpose-of-dot", op("transpose", anyOp("dot").where(usedOnce).as("dot")), ({ root, dot }) => {
     const batches = dot.attrs.lhs_batch_dims.length;
-    const [batchOrder, freeOrder] = [root.attrs.dimensions.slice(0, batches), root.attrs.dimensions.slice(batches)];
+    const batchOrder = root.attrs.dimensions.slice(0, batches);
+    const freeOrder = root.attrs.dimensions.slice(batches);
     if (!isPermutation(batchOrder, batches)) return false;
     const reordered = (side: Side): Side => ({ ...side, batch: pick(side.batch, batchOrder) });
-    const [lhs, rhs] = [reordered(sideOf(dot, 0)), reordered(sideOf(dot, 1))];
+    const lhs = reordered(sideOf(dot, 0));
+    const rhs = reordered(sideOf(dot, 1));
     if (isAscending(freeOrder)) return dotOf(dot, lhs, rhs, root);
     const seam = batches + freeDimensions(lhs).length;
     const swaps = sameList(freeOrder, [...range(seam, dot.dims.length), ...range(batches, seam)]);
@@ -78,7 +82,8 @@ const rules = [
     "convolution-of-transposed-input",
     op("convolution", op("transpose", "x").as("inner"), "kernel"),
     ({ root, inner, x, kernel }) => {
-      const [labels, { dimensions }] = [root.attrs.dim_labels, inner.attrs];
+      const labels = root.attrs.dim_labels;
+      const { dimensions } = inner.attrs;
       const dim_labels = {
         ...labels,
         inputBatch: at(dimensions, labels.inputBatch),
@@ -92,7 +97,8 @@ const rules = [
     "convolution-of-transposed-kernel",
     op("convolution", "x", op("transpose", "kernel").as("inner")),
     ({ root, inner, x, kernel }) => {
-      const [labels, { dimensions }] = [root.attrs.dim_labels, inner.attrs];
+      const labels = root.attrs.dim_labels;
+      const { dimensions } = inner.attrs;
       const dim_labels = {
         ...labels,
         kernelInput: at(dimensions, labels.kernelInput),
@@ -106,7 +112,8 @@ const rules = [
     "transpose-of-convolution",
     op("transpose", anyOp("convolution").where(usedOnce).as("inner")),
     ({ root, inner }) => {
-      const [labels, places] = [inner.attrs.dim_labels, invert(root.attrs.dimensions)];
+      const labels = inner.attrs.dim_labels;
+      const places = invert(root.attrs.dimensions);
       const dim_labels = {
         ...labels,
         outputBatch: at(places, labels.outputBatch),

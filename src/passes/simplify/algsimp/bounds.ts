@@ -71,7 +71,8 @@ function unwrappedBounds(instr: Instruction, depth: number): Bounds | undefined 
       return divisor[0] > 0n ? corners((x, y) => x / y, operand(0), divisor) : undefined;
     }
     case "remainder": {
-      const [[low], [smallest, largest]] = [operand(0), operand(1)];
+      const [low] = operand(0);
+      const [smallest, largest] = operand(1);
       return smallest > 0n ? [low < 0n ? 1n - largest : 0n, largest - 1n] : undefined;
     }
     case "and": {

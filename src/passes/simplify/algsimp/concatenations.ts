@@ -31,7 +31,8 @@ function locate(concatenate: Concatenate, position: number): { index: number; st
     );
     knownStarts.set(concatenate, starts);
   }
-  let [index, limit] = [0, starts.length];
+  let index = 0;
+  let limit = starts.length;
   while (limit - index > 1) {
     const middle = (index + limit) >> 1;
     if (at(starts, middle) <= position) index = middle;
@@ -88,7 +89,8 @@ function joinNeighbours({ root }: { root: Concatenate }, emit: Emit): Instructio
   if (!runs.some(pays)) return undefined;
   const parts = runs.flatMap((run) => {
     if (!pays(run)) return run;
-    const [first, last] = [at(run, 0), at(run, run.length - 1)];
+    const first = at(run, 0);
+    const last = at(run, run.length - 1);
     if (first.opcode !== "slice" || last.opcode !== "slice") {
       return resized(emit, first, first.dims.with(axis, sum(run.map(({ dims }) => at(dims, axis)))));
     }
@@ -109,7 +111,8 @@ const exact = [
   rule("concatenate-is-pad", CONCATENATE, ({ root }, emit) => {
     const { operands } = root;
     const place = operands.findIndex((part) => !isUniform(part));
-    const [x, fill] = [operands[place], operands.find(isUniform)];
+    const x = operands[place];
+    const fill = operands.find(isUniform);
     const isFill = (part: Instruction, i: number): boolean =>
       i === place || (fill !== undefined && part.opcode === "broadcast" && isUniform(part) && sameValue(part, fill));
     if (!x || !fill || !operands.every(isFill)) return false;
@@ -124,7 +127,8 @@ const exact = [
     const { start, stride } = at(root.attrs.slice, axis);
     const limit = start + (at(root.dims, axis) - 1) * stride + 1;
     if (limit <= start) return false;
-    const [first, last] = [locate(whole, start), locate(whole, limit - 1)];
+    const first = locate(whole, start);
+    const last = locate(whole, limit - 1);
     const count = last.index - first.index + 1;
     const endsOnSeam = limit === last.start + at(at(whole.operands, last.index).dims, axis);
     const takesWholeParts = start === first.start && endsOnSeam && stride === 1 && count <= FEW_PARTS;

@@ -23,7 +23,8 @@ function dropUnitContractions({ root }: { root: Dot }): Instruction | undefined 
   if (units.length === 0) return undefined;
   const [lhs, rhs] = sides.map(({ value, batch, contracting }): Side | undefined => {
     if (value.opcode !== "reshape" || !isPlain(value)) return undefined;
-    const [[x], dropped] = [value.operands, pick(contracting, units)];
+    const [x] = value.operands;
+    const dropped = pick(contracting, units);
     if (!sameList(x.dims, omit(value.dims, dropped))) return undefined;
     const moved = (d: number): number => afterDropping(d, dropped);
     return { value: x, batch: batch.map(moved), contracting: omit(contracting, units).map(moved) };
@@ -36,7 +37,8 @@ function dropUnitContractions({ root }: { root: Dot }): Instruction | undefined 
  * takes the inverse shuffle, which folds away.
  */
 function shuffleConstantInstead(root: Dot, index: 0 | 1, emit: Emit): Instruction | undefined {
-  const [side, table] = [sideOf(root, index), sideOf(root, index === 0 ? 1 : 0)];
+  const side = sideOf(root, index);
+  const table = sideOf(root, index === 0 ? 1 : 0);
   const { value: flat } = side;
   if (flat.opcode !== "reshape" || side.contracting.length !== 1 || !literalIn(table.value)) return undefined;
   const [shuffled] = flat.operands;
@@ -52,7 +54,8 @@ function shuffleConstantInstead(root: Dot, index: 0 | 1, emit: Emit): Instructio
   const { dimensions } = shuffled.attrs;
   if (!untouched?.every((d) => dimensions[d] === d)) return undefined;
   const merged = others(dimensions.length, untouched).filter((d) => shuffled.dims[d] !== 1);
-  const [axis, sources] = [at(table.contracting, 0), pick(dimensions, merged)];
+  const axis = at(table.contracting, 0);
+  const sources = pick(dimensions, merged);
   // Dimensions of size 1 may move anywhere, but those that are merged must stay between the same neighbours.
   if (!untouched.every((d) => merged.every((m) => m < d === at(dimensions, m) < d))) return undefined;
 
@@ -74,7 +77,8 @@ const exact = [
     "convolution-of-pad",
     op("convolution", op("pad", "x", PLUS_ZERO).as("pad"), "kernel"),
     ({ root, pad, x, kernel }) => {
-      const [{ padding }, { inputSpatial, inputBatch, inputFeature }] = [pad.attrs, root.attrs.dim_labels];
+      const { padding } = pad.attrs;
+      const { inputSpatial, inputBatch, inputFeature } = root.attrs.dim_labels;
       const padsSpaceOnly = pick(padding, [inputBatch, inputFeature]).every(
         ({ low, high, interior }) => !low && !high && !interior,
       );
@@ -114,7 +118,8 @@ const inexact = [
     "convolution-with-spread-kernel",
     op("convolution", "x", op("pad", "kernel", ZERO).as("pad")),
     ({ root, x, pad, kernel }) => {
-      const [{ padding }, { kernelSpatial }] = [pad.attrs, root.attrs.dim_labels];
+      const { padding } = pad.attrs;
+      const { kernelSpatial } = root.attrs.dim_labels;
       const onlySpreads = padding.every(
         ({ low, high, interior }, d) => !low && !high && (!interior || kernelSpatial.includes(d)),
       );

@@ -19,7 +19,8 @@ export function hasWholeNumbers(type: ElementType, low: bigint, high: bigint): b
 /** Whether converting loses nothing. */
 function widens(from: ElementType, to: ElementType): boolean {
   if (from === "pred" || isInteger(from)) return hasWholeNumbers(to, ...integerRange(from));
-  const [source, target] = [typeInfo[from], typeInfo[to]];
+  const source = typeInfo[from];
+  const target = typeInfo[to];
   if (source.kind !== target.kind || source.bits >= target.bits) return false;
   const { format } = target;
   return !format || (source.format?.values.every((value) => Object.is(format.round(value), value)) ?? false);

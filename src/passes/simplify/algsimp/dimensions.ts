@@ -7,7 +7,9 @@ import { at, isAscending, range } from "../../../ir/lists.js";
  */
 export function survivors(from: readonly number[], to: readonly number[]): (number | undefined)[] {
   if (from.includes(0)) return from.map(() => undefined);
-  let [next, before, passed] = [0, 1, 1];
+  let next = 0;
+  let before = 1;
+  let passed = 1;
   return from.map((size) => {
     while (next < to.length && (passed < before || (to[next] === 1 && size !== 1))) passed *= at(to, next++);
     const survives = passed === before && to[next] === size;

@@ -113,7 +113,8 @@ const exact = [
   rule("read-of-broadcast", READ, ({ root }, emit) => {
     const [spread, ...starts] = root.operands;
     if (spread.opcode !== "broadcast" || !isPlain(spread)) return false;
-    const [[x], { dimensions }] = [spread.operands, spread.attrs];
+    const [x] = spread.operands;
+    const { dimensions } = spread.attrs;
     const sizes = pick(root.dims, dimensions);
     if (sameList(sizes, x.dims)) return broadcastTo(emit, x, root.dims, dimensions);
     if (!spread.hasOneUse) return false;
@@ -125,7 +126,8 @@ const exact = [
     "start-of-full-dimension",
     anyOp("dynamic-slice", "dynamic-update-slice").where(hasScalarStarts),
     ({ root }, emit) => {
-      const [starts, corner] = [startsOf(root), cornerOf(root)];
+      const starts = startsOf(root);
+      const corner = cornerOf(root);
       const isMoot = (start: Instruction, d: number): boolean =>
         corner[d] === 0 && uniformValue(start) === undefined && start.operands.length > 0 && start.hasOneUse;
       if (!starts.some(isMoot)) return false;
@@ -151,7 +153,8 @@ const exact = [
     );
   }),
   rule("write-is-pad", WRITE, ({ root }, emit) => {
-    const [[fill, update], corner] = [root.operands, knownCorner(root)];
+    const [fill, update] = root.operands;
+    const corner = knownCorner(root);
     if (!corner || !isUniform(fill)) return false;
     const padding = corner.map((low, d) => ({ low, high: at(root.dims, d) - low - at(update.dims, d), interior: 0 }));
     return emit("pad", [update, scalarIn(emit, fill)], { padding });

@@ -39,7 +39,8 @@ export const layoutRules: readonly Rule[] = [
   rule("bitcast-is-rearrangement", op("bitcast", "x"), ({ root, x }, emit) => {
     if (!isUntiled(x) || !isUntiled(root) || x.type !== root.type) return false;
     if (elementCount(x.shape) !== elementCount(root.shape)) return false;
-    const [from, to] = [majorToMinor(x), majorToMinor(root)];
+    const from = majorToMinor(x);
+    const to = majorToMinor(root);
     if (sameList(pick(x.dims, from), pick(root.dims, to))) return transposeOf(emit, x, pick(from, invert(to)));
     const transposes = Number(!keepsOrder(x.dims, from)) + Number(!keepsOrder(root.dims, to));
     if (transposes > Number(x.opcode === "copy" && x.hasOneUse)) return false;

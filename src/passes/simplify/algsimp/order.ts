@@ -97,7 +97,8 @@ function implies(p: Compare, q: Compare): boolean {
   return readingsOf(p).some(([x, direction, c]) =>
     readingsOf(q).some(([y, other, d]) => {
       if (x !== y || direction !== other || direction === "EQ" || direction === "NE") return false;
-      const [tight, loose] = [uniformValue(c), uniformValue(d)];
+      const tight = uniformValue(c);
+      const loose = uniformValue(d);
       return tight !== undefined && loose !== undefined && (direction[0] === "L" ? tight <= loose : tight >= loose);
     }),
   );

@@ -36,7 +36,8 @@ const keepsType = (instr: Reduction): boolean =>
 function combineOnce({ root }: { root: Reduction }, emit: Emit): Instruction | undefined {
   const results = combinersOf(root)?.map((combiner, i, { length }) => {
     const { dims } = at(elementsOf(root.shape), i);
-    const [x, init] = [at(root.operands, i), at(root.operands, length + i)];
+    const x = at(root.operands, i);
+    const init = at(root.operands, length + i);
     return emit(combiner, [reshapeTo(emit, x, dims), broadcastTo(emit, init, dims)]);
   });
   return results && (givesArray(root) ? results[0] : emit("tuple", results));
@@ -104,7 +105,8 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
       `${domain}-reduce-of-copies`,
       op("reduce", op("broadcast", "x").as("inner"), "init").where(holds),
       ({ root, inner, x, init }, emit) => {
-        const [combiner, { dimensions: varying }] = [combinerOf(root), inner.attrs];
+        const combiner = combinerOf(root);
+        const { dimensions: varying } = inner.attrs;
         const repeated = root.attrs.dimensions.filter((d) => !varying.includes(d));
         const copies = product(pick(inner.dims, repeated));
         if (!combiner || repeated.length === 0 || copies === 0 || !isAscending(varying)) return false;

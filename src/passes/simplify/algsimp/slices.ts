@@ -27,10 +27,14 @@ interface SliceOfPad {
 /** Keeps just the padding, just the array, or the whole array with less padding. */
 function sliceOfPad({ root, pad, x, fill }: SliceOfPad, emit: Emit): Instruction | undefined {
   const axes = root.attrs.slice.map(({ start, stride }, d) => {
-    const [padding, size, count] = [at(pad.attrs.padding, d), at(x.dims, d), at(root.dims, d)];
+    const padding = at(pad.attrs.padding, d);
+    const size = at(x.dims, d);
+    const count = at(root.dims, d);
     const step = gapsIn(padding, size) + 1;
     // Positions are counted from the array's first element.
-    const [first, last, end] = [start - padding.low, start - padding.low + (count - 1) * stride, (size - 1) * step];
+    const first = start - padding.low;
+    const last = start - padding.low + (count - 1) * stride;
+    const end = (size - 1) * step;
     const keepsPhase = count === 1 || stride % step === 0;
     return {
       missesArray: last < 0 || first > end || (keepsPhase && first % step !== 0),
@@ -42,13 +46,15 @@ function sliceOfPad({ root, pad, x, fill }: SliceOfPad, emit: Emit): Instruction
     };
   });
   if (axes.some((axis) => axis.missesArray)) return broadcastTo(emit, fill, root.dims);
-  const [slice, padding] = [complete(axes.map((axis) => axis.inside)), complete(axes.map((axis) => axis.around))];
+  const slice = complete(axes.map((axis) => axis.inside));
+  const padding = complete(axes.map((axis) => axis.around));
   return slice ? sliceOf(emit, x, slice) : padding && emit("pad", [x, fill], { padding });
 }
 
 /** `cut`, a slice of a reshape of `x`, as a reshape of a slice, if the reshape keeps each dimension that is cut. */
 function sliceFirst(emit: Emit, cut: Instruction<"slice">, x: Instruction): Instruction | undefined {
-  const [{ dims }, { slice }] = [cut.operands[0], cut.attrs];
+  const { dims } = cut.operands[0];
+  const { slice } = cut.attrs;
   const places = survivors(x.dims, dims);
   if (!slice.every((each, d) => takesAll(each, dims[d]) || places.includes(d))) return undefined;
   const earlier = places.map((place, d) => (place === undefined ? span(0, at(x.dims, d)) : at(slice, place)));

@@ -14,7 +14,8 @@ function repeatsItsFirst(literal: ArrayLiteral): boolean {
   const count = elementCount(literal.shape);
   if (count < 2) return count === 1;
   if (!verdicts.has(literal)) {
-    const [bytes, width] = [bytesOf(literal), literal.data.byteLength / count];
+    const bytes = bytesOf(literal);
+    const width = literal.data.byteLength / count;
     verdicts.set(
       literal,
       bytes.every((byte, i) => i < width || byte === bytes[i - width]),
