@@ -198,10 +198,11 @@ export class InstructionDraft {
     const shape = this.#shape ?? fail(`${this.opcode} needs its result shape`);
     const given = this.#given ?? {};
     const bound = this.operands.map((operand) => operand.shape);
-    // The start's shape also lists the arguments that are bound later.
-    const operands = [...bound, ...elementsOf(subshape(shape, [0])).slice(bound.length)];
+    // The start's shape also lists any arguments that are bound later. For other ops, XLA takes them to be missing.
+    const unbound = inner.opcode === "custom-call" ? elementsOf(subshape(shape, [0])).slice(bound.length) : [];
+    const operands = [...bound, ...unbound];
     const written: Written = { shape: subshape(shape, [1]), operands, given: { ...given } };
-    inner.ensureArity(bound.length);
+    inner.ensureArity(operands.length);
     SPELLINGS.get(inner.opcode)?.settle?.(written);
     ensure(written.shape !== undefined, () => `${inner.opcode} cannot be started`);
     const calls = wrap(inner, operands, completeAttributes(inner, written.given), written.shape, this.opcodeOffset);
