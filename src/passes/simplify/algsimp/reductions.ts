@@ -166,6 +166,22 @@ const exact = [
       );
     },
   ),
+  rule(
+    "window-of-whole-dimensions",
+    op("reshape", op("reduce-window", "x", "init").where(usedOnce).where(keepsType).as("inner")),
+    ({ root, inner, x, init }, emit) => {
+      const { window } = inner.attrs;
+      const whole = range(window.length).filter((d) => at(window, d).size === x.dims[d]);
+      const isReduce = window.every(
+        (each, d) =>
+          isUnpadded(each) &&
+          each.windowDilation === 1 &&
+          !each.reversed &&
+          (whole.includes(d) || (each.size === 1 && each.stride === 1)),
+      );
+      return isReduce && reshapeTo(emit, reduceLike(emit, inner, x, init, whole), root.dims);
+    },
+  ),
   ...regroupings("orderless", isOrderFree),
 
   rule(

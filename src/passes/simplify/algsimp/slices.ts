@@ -3,7 +3,7 @@ import type { PaddingDimension, SliceDimension } from "../../../ir/attributes.js
 import type { Emit } from "../../../ir/computation.js";
 import { broadcastTo, reshapeTo } from "../../../ir/emit.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import { at, sameList } from "../../../ir/lists.js";
+import { at, product, sameList } from "../../../ir/lists.js";
 import { rule } from "../../../rewrite/rule.js";
 import { sliceOf, span, takesAll } from "./build.js";
 import { complete, survivors } from "./dimensions.js";
@@ -62,6 +62,26 @@ function sliceFirst(emit: Emit, cut: Instruction<"slice">, x: Instruction): Inst
 }
 
 const exact = [
+  // A run of leading rows is one stretch of elements in any dimensions.
+  rule(
+    "rows-through-reshapes",
+    op("reshape", op("slice", op("reshape", "x").as("flat")).as("part")),
+    ({ root, part, flat, x }, emit) => {
+      const [rows, ...rest] = part.attrs.slice;
+      const row = x.dims.slice(1);
+      if (rows?.stride !== 1 || !rest.every((each, d) => takesAll(each, flat.dims[d + 1]))) return false;
+      if (x.dims.length === 0 || root.dims.length !== x.dims.length || !sameList(root.dims.slice(1), row)) return false;
+      const first = (rows.start * product(flat.dims.slice(1))) / product(row);
+      return (
+        Number.isInteger(first) &&
+        sliceOf(
+          emit,
+          x,
+          root.dims.map((size, d) => span(d === 0 ? first : 0, size)),
+        )
+      );
+    },
+  ),
   rule("slice-all", op("slice", "x"), ({ root, x }) => sameList(root.dims, x.dims) && x),
   rule("merge-slices", op("slice", op("slice", "x").as("inner")), ({ root, inner, x }, emit) => {
     const slice = root.attrs.slice.map(({ start, stride }, d) => {
