@@ -12,7 +12,7 @@ import { Survey, type Term } from "./terms.js";
 import { BLOCK_ROWS, TILE_PITCH, TILE_WIDTH, tileProduct } from "./tile-product.js";
 import { traceDomain } from "./tracer.js";
 
-const MOST_ROWS = 128;
+const MOST_ROWS = 256;
 /** Packs that a step of a copying loop takes. */
 const COPY_WIDTH = 2;
 /** Products below which a tile is not worth a thread. */
