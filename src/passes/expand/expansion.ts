@@ -8,6 +8,7 @@ import { isCalledBy, type Module } from "../../ir/module.js";
 import type { Opcode } from "../../ir/ops/index.js";
 import { arraysIn, identicalShape, UNBOUNDED, type Shape } from "../../ir/shape.js";
 import type { Pattern } from "../../rewrite/pattern.js";
+import { outline } from "../control/outline.js";
 
 /** Gives the instruction's value, or the arrays of its tuple. Each is then converted to the type that it must have. */
 type Expand<K extends Opcode> = (b: Builder, instr: Instruction<K>) => Instruction | Instruction[];
@@ -72,18 +73,6 @@ function conform(b: Builder, value: Instruction | Instruction[], shape: Shape): 
   const types = arraysIn(shape).map(({ type }) => type);
   const arrays = [value].flat().map((array, i) => b.convert(array, at(types, i)));
   return shape.type === "tuple" ? b.tuple(arrays) : at(arrays, 0);
-}
-
-/** XLA wants an async op to wrap one instruction, so that one becomes a call. Returns its copy in the callee. */
-function outline(instr: Instruction): Instruction {
-  let copy = instr;
-  instr.parent.replace(instr, () => {
-    const call = new Builder(instr.parent).call(operandsOf(instr), ({ graph }, ...operands) => {
-      return (copy = graph.clone(instr, { operands }));
-    });
-    return { result: call, heir: call };
-  });
-  return copy;
 }
 
 function dissolveFusionsAround(innermost: Computation): void {

@@ -8,6 +8,7 @@ import { at } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
 import { arraysIn, isArray, mapArrays, withType, type Shape } from "../../ir/shape.js";
 import { isAsyncWrapper, isControlFlow, tidyCallGraph, visitTopDown } from "../control/call-sites.js";
+import { outline } from "../control/outline.js";
 
 const holds = (shape: Shape, type: ElementType): boolean =>
   isArray(shape) ? shape.type === type : arraysIn(shape).some((array) => array.type === type);
@@ -47,19 +48,26 @@ export function retypeWhere(
     adapters.set(callee, adapter);
     return adapter;
   };
-  visitTopDown(module, (graph) => {
-    if (isAsyncWrapper(graph)) return;
-    for (const instr of graph.instructions()) {
-      if (!graph.has(instr) || !isChosen(instr)) continue;
-      graph.replace(instr, (emit) => {
+  const visited = new Set<Computation>();
+  const visit = (graph: Computation): void => {
+    visited.add(graph);
+    const isWrapper = isAsyncWrapper(graph);
+    for (const chosen of graph.instructions()) {
+      // A backend knows an async collective by the op that it wraps.
+      if (!graph.has(chosen) || !isChosen(chosen) || (isWrapper && chosen.hasTrait("collective"))) continue;
+      const instr = isWrapper ? outline(chosen) : chosen;
+      instr.parent.replace(instr, (emit) => {
         const operands = operandsOf(instr).map((operand) => convertLike(emit, operand, retyped(operand.shape)));
         const attrs = instr.op.mapCallees(instr.anyAttrs, adapted);
-        const heir = graph.clone(instr, { operands, attrs, shape: retyped(instr.shape) });
+        const heir = instr.parent.clone(instr, { operands, attrs, shape: retyped(instr.shape) });
         return { result: convertLike(emit, heir, instr.shape), heir };
       });
     }
-  });
+  };
+  visitTopDown(module, visit);
   if (adapters.size > 0) tidyCallGraph(module);
+  // Replacing an unused instruction prunes what fed it, which may have been a computation's only caller.
+  for (const graph of module.computations) if (!visited.has(graph)) visit(graph);
 }
 
 /** A copy that takes and gives other types, and converts them on the way in and out. */

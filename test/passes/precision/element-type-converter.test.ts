@@ -123,3 +123,9 @@ test("a scheduled module keeps its order", () => {
   const order = reparsed.entry.instructions().map((instr) => instr.opcode);
   expect(order).toEqual(["parameter", "convert", "abs", "convert", "convert", "negate", "convert", "tuple"]);
 });
+
+test("a computation is converted even if only dead code calls it", () => {
+  const { withOpcode } = convert(`flip { a = bf16[] parameter(0)  ROOT n = bf16[] negate(a) }
+    ENTRY e { x = bf16[] parameter(0)  c = call(x), to_apply=flip  unused = abs(c)  ROOT t = tuple(x) }`);
+  expect(withOpcode("negate").map((instr) => instr.type)).toEqual(["f32"]);
+});
