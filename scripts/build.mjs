@@ -1,5 +1,6 @@
 // Bundles the library, the test kit and the CLI. They share chunks, so a plugin and the CLI see the same classes.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, relative, sep } from "node:path";
 import { build } from "esbuild";
 
 // Commander is CommonJS, and an ES module has no `require`: its requires of Node's modules become imports.
@@ -33,6 +34,37 @@ const inlinePage = {
   },
 };
 
+// esbuild makes a chunk for each set of lazy imports that reach a file, and each chunk takes Node a millisecond or two.
+// Having every lazy import name what is loaded by then anyway keeps that in a few large chunks.
+const TEXT = ["src/parser/index.ts", "src/ir/print/module.ts", "src/ir/verify/index.ts"];
+const fewerChunks = {
+  name: "fewer-chunks",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) =>
+      kind === "dynamic-import"
+        ? { path: relative(".", join(resolveDir, path)).replaceAll(sep, "/"), namespace: "lazy" }
+        : null,
+    );
+    onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => {
+      const loaded = path.startsWith("src/cli/") ? ["src/cli/main.ts"] : TEXT;
+      return {
+        contents: `${loaded.map((file) => `import "./${file}";`).join("")} export * from "./${path}";`,
+        resolveDir: ".",
+      };
+    });
+  },
+};
+
+// Our scanner stands in for Chevrotain's lexer, which tree shaking cannot drop: tokens need one constant of it.
+const withoutLexer = {
+  name: "without-lexer",
+  setup({ onLoad }) {
+    onLoad({ filter: /chevrotain.*lexer_public\.js$/ }, () => ({
+      contents: "export const Lexer = { NA: /NOT_APPLICABLE/ }, LexerDefinitionErrorType = {};",
+    }));
+  },
+};
+
 rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({
   metafile: true,
@@ -46,7 +78,7 @@ const { metafile } = await build({
   target: "node20",
   mainFields: ["module", "main"],
   external: ["vitest", "@viz-js/viz"],
-  plugins: [importNodeModules, inlinePage],
+  plugins: [importNodeModules, inlinePage, fewerChunks, withoutLexer],
   // Reading the code is most of start-up. Names stay, for stack traces and profiles.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -9,7 +9,7 @@ import { endWithoutStdout } from "./io/output.js";
 import { clearProgress } from "./io/terminal.js";
 
 const packageVersion = (): string =>
-  JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
+  JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
 
 /** Only the command that is asked for is loaded, which keeps start-up short. */
 async function commandFor(argv: readonly string[]): Promise<[Command, readonly string[]]> {
