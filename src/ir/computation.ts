@@ -10,7 +10,7 @@ import {
 } from "./instruction.js";
 import { at } from "./lists.js";
 import { opOf, type AnyAttrs, type AnyOp, type GivenAttrs, type Opcode, type Ops } from "./ops/index.js";
-import { identicalShape, isDynamic, printShape, sameShape, sameShapeUpToPrecision } from "./shape.js";
+import { canStandIn, inheritAnnotations, type Replacement } from "./replacement.js";
 import type { Shape, Signature } from "./shape.js";
 import { dependencyOrder } from "./traversal.js";
 
@@ -33,13 +33,6 @@ export interface Changes<I extends Instruction = Instruction> {
   readonly operands?: readonly Instruction[];
   readonly attrs?: Partial<I["attrs"]>;
 }
-
-/**
- * What stands in for an instruction; falsy to decline. The heir takes over the control edges and the side effect:
- * when `rng` becomes `convert(rng')`, the convert is the result and `rng'` the heir.
- */
-export type Replacement =
-  Instruction | { readonly result: Instruction; readonly heir: Instruction } | false | undefined;
 
 /** One clock for all graphs, so that versions can be compared across them. */
 let clock = 0;
@@ -239,7 +232,11 @@ export class Computation {
     if (!accepted) return false;
 
     const { result, heir } = accepted;
-    if (result.id >= firstNewId) inherit(result, old);
+    if (result.id >= firstNewId) {
+      // A bitcast's layout is its meaning; for any other new instruction it is free to choose.
+      if (result.opcode !== "bitcast") (result as { shape: Shape }).shape = old.shape;
+      inheritAnnotations(result, old);
+    }
     this.#redirect(old, result, firstNewId);
     if (!old.firstUse && old.opcode !== "parameter" && (heir || !old.hasSideEffect)) {
       this.#handOver(old, heir ?? result);
@@ -430,36 +427,3 @@ export class Computation {
 /** Whether a rule that cares who uses `value` may apply now that `user` is gone. */
 const isFreedBy = (value: Instruction, user: Instruction): boolean =>
   !value.firstUse?.next?.next || user.opcode === "bitcast" || (value.opcode === "constant" && value.dims.length > 0);
-
-function canStandIn(
-  { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },
-  old: Instruction,
-  isNew: boolean,
-): boolean {
-  if (result === old) return false;
-  if (!sameShape(old.shape, result.shape)) {
-    if (sameShapeUpToPrecision(old.shape, result.shape)) return false;
-    fail(`${old.name} is ${printShape(old.shape)}, and cannot be replaced by ${printShape(result.shape)}`);
-  }
-  const keepsLayout = (isNew && result.opcode !== "bitcast") || identicalShape(old.shape, result.shape);
-  if (!keepsLayout && old.users().some((user) => user.opcode === "bitcast")) return false;
-  if (!keepsLayout && isDynamic(old.shape) !== isDynamic(result.shape)) return false;
-  // What must stay anyway, and has no use to hand on, cannot be improved upon.
-  if (!old.firstUse && !old.isRoot && (old.opcode === "parameter" || (old.hasSideEffect && !heir))) return false;
-  if (isNew) return true;
-  const { sharding } = old.notes;
-  return (!old.control || heir !== undefined) && (sharding === undefined || sharding === result.notes.sharding);
-}
-
-function inherit(result: Instruction, old: Instruction): void {
-  // A bitcast's layout is its meaning; for any other new instruction it is free to choose.
-  if (result.opcode !== "bitcast") (result as { shape: Shape }).shape = old.shape;
-  const { sharding, frontend_attributes, origin } = old.notes;
-  if (!sharding && !frontend_attributes && !origin) return;
-  result.notes = {
-    ...result.notes,
-    sharding: sharding ?? result.notes.sharding,
-    frontend_attributes: result.notes.frontend_attributes ?? (old.opcode === "call" ? undefined : frontend_attributes),
-    origin: origin ?? result.notes.origin,
-  };
-}

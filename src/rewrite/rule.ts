@@ -1,4 +1,5 @@
-import type { Computation, Emit, Replacement } from "../ir/computation.js";
+import type { Computation, Emit } from "../ir/computation.js";
+import type { Replacement } from "../ir/replacement.js";
 import { fail } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { OPCODES, opOf, type Opcode } from "../ir/ops/index.js";

@@ -3,6 +3,7 @@
 // A stage runs all its kernels on a few rows before it goes on to the next few. What one kernel writes is then still
 // in the cache when the next reads it, and threads meet once for the whole stage. That is how a softmax or a layer
 // norm, though several kernels, makes one trip through memory.
+import { gcd } from "../../ir/lists.js";
 import type { Conditional, Fallback, Node, Region, While } from "../graph/nodes.js";
 import { contractionKernel } from "../kernel/contraction.js";
 import { loopKernel, updateKernel } from "../kernel/elementwise.js";
@@ -33,8 +34,6 @@ const MOST_TASKS = 2 ** 16;
 const MOST_PASSES = 24;
 /** A chain must leave at least this many rows to share out. */
 const FEWEST_ROWS = 8;
-
-const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
 export class Stage {
   readonly kind = "stage";

@@ -1,4 +1,5 @@
-import type { Emit, Replacement } from "../../ir/computation.js";
+import type { Emit } from "../../ir/computation.js";
+import type { Replacement } from "../../ir/replacement.js";
 import { typeInfo, widerType, type ElementType } from "../../ir/element-type.js";
 import { convertTo } from "../../ir/emit.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";

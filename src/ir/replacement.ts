@@ -1,0 +1,42 @@
+// What one instruction must have, and what it takes over, to stand in for another.
+import { fail } from "./error.js";
+import type { Instruction } from "./instruction.js";
+import { identicalShape, isDynamic, printShape, sameShape, sameShapeUpToPrecision } from "./shape.js";
+
+/**
+ * What stands in for an instruction; falsy to decline. The heir takes over the control edges and the side effect:
+ * when `rng` becomes `convert(rng')`, the convert is the result and `rng'` the heir.
+ */
+export type Replacement =
+  Instruction | { readonly result: Instruction; readonly heir: Instruction } | false | undefined;
+
+export function canStandIn(
+  { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },
+  old: Instruction,
+  isNew: boolean,
+): boolean {
+  if (result === old) return false;
+  if (!sameShape(old.shape, result.shape)) {
+    if (sameShapeUpToPrecision(old.shape, result.shape)) return false;
+    fail(`${old.name} is ${printShape(old.shape)}, and cannot be replaced by ${printShape(result.shape)}`);
+  }
+  const keepsLayout = (isNew && result.opcode !== "bitcast") || identicalShape(old.shape, result.shape);
+  if (!keepsLayout && old.users().some((user) => user.opcode === "bitcast")) return false;
+  if (!keepsLayout && isDynamic(old.shape) !== isDynamic(result.shape)) return false;
+  // What must stay anyway, and has no use to hand on, cannot be improved upon.
+  if (!old.firstUse && !old.isRoot && (old.opcode === "parameter" || (old.hasSideEffect && !heir))) return false;
+  if (isNew) return true;
+  const { sharding } = old.notes;
+  return (!old.control || heir !== undefined) && (sharding === undefined || sharding === result.notes.sharding);
+}
+
+export function inheritAnnotations(result: Instruction, old: Instruction): void {
+  const { sharding, frontend_attributes, origin } = old.notes;
+  if (!sharding && !frontend_attributes && !origin) return;
+  result.notes = {
+    ...result.notes,
+    sharding: sharding ?? result.notes.sharding,
+    frontend_attributes: result.notes.frontend_attributes ?? (old.opcode === "call" ? undefined : frontend_attributes),
+    origin: origin ?? result.notes.origin,
+  };
+}
