@@ -15,7 +15,7 @@ test("the pass's output matches a pattern, and runs", async () => {
   expectTypeOf(input.attrs.number).toEqualTypeOf<number>();
 
   const executable = await compile(module);
-  expect(valuesOf(await executable.run([literalOf("f32", [2, 2], [1, 2, 3, 4])]))).toEqual([1, 3, 2, 4]);
+  expect(valuesOf(executable.run([literalOf("f32", [2, 2], [1, 2, 3, 4])]))).toEqual([1, 3, 2, 4]);
   executable.dispose();
 });
 
