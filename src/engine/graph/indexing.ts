@@ -1,5 +1,6 @@
 // Ops whose indices are data.
 import { omit, product, range } from "../../ir/lists.js";
+import { gatherIndexing, scatterIndexing, type Indexing } from "../../ir/ops/indexing.js";
 import { Index, type Point, flatten } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
@@ -57,16 +58,6 @@ function clampedStart(t: Tracer, starts: readonly Node[], dims: readonly number[
   return dims.map((size, d) => t.terms.indexFrom(start(d), size - sizes[d]!));
 }
 
-/** What gather and scatter share. */
-interface Indexing {
-  readonly windowDims: readonly number[];
-  readonly collapsed: readonly number[];
-  readonly indexMap: readonly number[];
-  readonly inputBatching: readonly number[];
-  readonly indicesBatching: readonly number[];
-  readonly indexVectorDim: number;
-}
-
 /** The input element that one point of the windows stands for, and for each index whether it needed no clamping. */
 function locate(
   t: Tracer,
@@ -116,14 +107,7 @@ export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slic
   gather({ b }, { dims, attrs }, [input, indices]) {
     ensureIndices([indices!]);
     supported(!attrs.slice_sizes.includes(0));
-    const indexing = {
-      windowDims: attrs.offset_dims,
-      collapsed: attrs.collapsed_slice_dims,
-      indexMap: attrs.start_index_map,
-      inputBatching: attrs.operand_batching_dims,
-      indicesBatching: attrs.start_indices_batching_dims,
-      indexVectorDim: attrs.index_vector_dim,
-    };
+    const indexing = gatherIndexing(attrs);
     const at = (point: Point, t: Tracer): Point => locate(t, indexing, input!.dims, indices!, dims, point).point;
     return b.view(`gather ${JSON.stringify(indexing)}`, input!, dims, at, [indices!]);
   },
@@ -135,14 +119,7 @@ export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slic
     ensureIndices([indices]);
     supported([...targets, ...updates].every(({ type }, i) => type === combiner.parameters[i]!.type));
     supported(targets.every(({ type }, i) => type === combiner.results[i]!.type));
-    const indexing = {
-      windowDims: attrs.update_window_dims,
-      collapsed: attrs.inserted_window_dims,
-      indexMap: attrs.scatter_dims_to_operand_dims,
-      inputBatching: attrs.input_batching_dims,
-      indicesBatching: attrs.scatter_indices_batching_dims,
-      indexVectorDim: attrs.index_vector_dim,
-    };
+    const indexing = scatterIndexing(attrs);
     const [{ dims }, targetDims] = [updates[0]!, targets[0]!.dims];
     const patch: Update["patch"] = (t, point, results) => {
       const located = locate(t, indexing, targetDims, indices, dims, point);

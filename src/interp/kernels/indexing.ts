@@ -1,22 +1,16 @@
 import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
 import { at, omit, pick, range } from "../../ir/lists.js";
-import type { indexingOps } from "../../ir/ops/indexing.js";
+import { gatherIndexing, scatterIndexing, type Indexing, type indexingOps } from "../../ir/ops/indexing.js";
 import { arrayShape, stridesOf } from "../../ir/shape.js";
 import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
 import { converted } from "../map-elements.js";
 import { copyOf, offsetsOf, wordsOf, wordsPerElement } from "../strided.js";
 import { clamp, oneOrMany, type Kernels } from "./kernel.js";
 
-/** What gather and scatter share. The "slices" are gather's result and scatter's updates. */
-interface Indexing {
+/** The "slices" are gather's result and scatter's updates. */
+interface SizedIndexing extends Indexing {
   readonly inputDims: readonly number[];
   readonly slicesDims: readonly number[];
-  readonly windowDims: readonly number[];
-  readonly collapsed: readonly number[];
-  readonly indexMap: readonly number[];
-  readonly inputBatching: readonly number[];
-  readonly indicesBatching: readonly number[];
-  readonly indexVectorDim: number;
 }
 
 interface Windows {
@@ -28,7 +22,7 @@ interface Windows {
   readonly sliceOffsets: Int32Array;
 }
 
-function locateWindows(indices: ArrayLiteral, indexing: Indexing, outOfBounds: "clamp" | "drop"): Windows {
+function locateWindows(indices: ArrayLiteral, indexing: SizedIndexing, outOfBounds: "clamp" | "drop"): Windows {
   const { inputDims, slicesDims, windowDims, indexMap, inputBatching, indicesBatching, indexVectorDim } = indexing;
   const [inputStrides, sliceStrides] = [stridesOf(inputDims), stridesOf(slicesDims)];
   const spanned = omit(range(inputDims.length), [...indexing.collapsed, ...inputBatching]);
@@ -74,12 +68,7 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     const indexing = {
       inputDims: input.shape.dims,
       slicesDims: dims,
-      windowDims: attrs.offset_dims,
-      collapsed: attrs.collapsed_slice_dims,
-      indexMap: attrs.start_index_map,
-      inputBatching: attrs.operand_batching_dims,
-      indicesBatching: attrs.start_indices_batching_dims,
-      indexVectorDim: attrs.index_vector_dim,
+      ...gatherIndexing(attrs),
     };
     const result = arrayLiteral(arrayShape(input.shape.type, dims));
     const [source, target, words] = [wordsOf(input), wordsOf(result), wordsPerElement(input)];
@@ -94,12 +83,7 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     const indexing = {
       inputDims: at(operands, 0).shape.dims,
       slicesDims: at(operands, count + 1).shape.dims,
-      windowDims: attrs.update_window_dims,
-      collapsed: attrs.inserted_window_dims,
-      indexMap: attrs.scatter_dims_to_operand_dims,
-      inputBatching: attrs.input_batching_dims,
-      indicesBatching: attrs.scatter_indices_batching_dims,
-      indexVectorDim: attrs.index_vector_dim,
+      ...scatterIndexing(attrs),
     };
     const program = context.programOf(attrs.to_apply);
     const { inputs, outputs } = program;

@@ -1,4 +1,4 @@
-import { computation, flag, int, ints, optionalInts } from "../attributes.js";
+import { computation, flag, int, ints, optionalInts, type Values } from "../attributes.js";
 import { ensure, plural } from "../error.js";
 import { at, isAscending, omit, pick, range, sameList } from "../lists.js";
 import { arrayShape, oneOrTuple, printShape, type ArrayShape } from "../shape.js";
@@ -7,7 +7,7 @@ import { defineOp } from "./define.js";
 import { ensureFits } from "./movement.js";
 
 /** What gather and scatter share, under one set of names. */
-interface Indexing {
+export interface Indexing {
   readonly indexVectorDim: number;
   readonly indexMap: readonly number[];
   readonly collapsed: readonly number[];
@@ -15,6 +15,47 @@ interface Indexing {
   readonly indicesBatching: readonly number[];
   readonly windowDims: readonly number[];
 }
+
+const gatherAttrs = {
+  offset_dims: ints,
+  collapsed_slice_dims: ints,
+  start_index_map: ints,
+  operand_batching_dims: optionalInts,
+  start_indices_batching_dims: optionalInts,
+  index_vector_dim: int,
+  slice_sizes: ints,
+  indices_are_sorted: flag,
+};
+
+const scatterAttrs = {
+  update_window_dims: ints,
+  inserted_window_dims: ints,
+  scatter_dims_to_operand_dims: ints,
+  input_batching_dims: optionalInts,
+  scatter_indices_batching_dims: optionalInts,
+  index_vector_dim: int,
+  indices_are_sorted: flag,
+  unique_indices: flag,
+  to_apply: computation,
+};
+
+export const gatherIndexing = (attrs: Values<typeof gatherAttrs>): Indexing => ({
+  indexVectorDim: attrs.index_vector_dim,
+  indexMap: attrs.start_index_map,
+  collapsed: attrs.collapsed_slice_dims,
+  inputBatching: attrs.operand_batching_dims,
+  indicesBatching: attrs.start_indices_batching_dims,
+  windowDims: attrs.offset_dims,
+});
+
+export const scatterIndexing = (attrs: Values<typeof scatterAttrs>): Indexing => ({
+  indexVectorDim: attrs.index_vector_dim,
+  indexMap: attrs.scatter_dims_to_operand_dims,
+  collapsed: attrs.inserted_window_dims,
+  inputBatching: attrs.input_batching_dims,
+  indicesBatching: attrs.scatter_indices_batching_dims,
+  windowDims: attrs.update_window_dims,
+});
 
 /** Checks the dimension numbers, and gives the sizes of the indices' batch dimensions. */
 function batchSizes(input: ArrayShape, indices: ArrayShape, indexing: Indexing): number[] {
@@ -56,27 +97,11 @@ function ensureSameBatches(
 export const indexingOps = {
   gather: defineOp({
     operands: ["input", "indices"],
-    attrs: {
-      offset_dims: ints,
-      collapsed_slice_dims: ints,
-      start_index_map: ints,
-      operand_batching_dims: optionalInts,
-      start_indices_batching_dims: optionalInts,
-      index_vector_dim: int,
-      slice_sizes: ints,
-      indices_are_sorted: flag,
-    },
+    attrs: gatherAttrs,
     traits: ["data-movement"],
     infer([input, indices], attrs) {
       const { offset_dims, slice_sizes } = attrs;
-      const batch = batchSizes(input, indices, {
-        indexVectorDim: attrs.index_vector_dim,
-        indexMap: attrs.start_index_map,
-        collapsed: attrs.collapsed_slice_dims,
-        inputBatching: attrs.operand_batching_dims,
-        indicesBatching: attrs.start_indices_batching_dims,
-        windowDims: offset_dims,
-      });
+      const batch = batchSizes(input, indices, gatherIndexing(attrs));
       ensureFits(slice_sizes, input, "slice_sizes");
       const dropped = [...attrs.collapsed_slice_dims, ...attrs.operand_batching_dims];
       ensure(
@@ -97,17 +122,7 @@ export const indexingOps = {
   /** Takes N inputs, the indices, and N updates. */
   scatter: defineOp({
     operands: ["...operands"],
-    attrs: {
-      update_window_dims: ints,
-      inserted_window_dims: ints,
-      scatter_dims_to_operand_dims: ints,
-      input_batching_dims: optionalInts,
-      scatter_indices_batching_dims: optionalInts,
-      index_vector_dim: int,
-      indices_are_sorted: flag,
-      unique_indices: flag,
-      to_apply: computation,
-    },
+    attrs: scatterAttrs,
     infer(operands, attrs) {
       ensure(operands.length >= 3 && operands.length % 2 === 1, () => "takes N inputs, the indices and N updates");
       const count = operands.length >> 1;
@@ -116,14 +131,7 @@ export const indexingOps = {
       const input = at(inputs, 0);
       const update = at(updates, 0);
       const { update_window_dims: windowDims, inserted_window_dims, input_batching_dims } = attrs;
-      const batch = batchSizes(input, at(operands, count), {
-        indexVectorDim: attrs.index_vector_dim,
-        indexMap: attrs.scatter_dims_to_operand_dims,
-        collapsed: inserted_window_dims,
-        inputBatching: input_batching_dims,
-        indicesBatching: attrs.scatter_indices_batching_dims,
-        windowDims,
-      });
+      const batch = batchSizes(input, at(operands, count), scatterIndexing(attrs));
       ensure(
         update.dims.length === batch.length + windowDims.length && sameList(omit(update.dims, windowDims), batch),
         () => `the updates, ${printShape(update)}, need the indices' sizes [${batch.join()}] outside their window`,

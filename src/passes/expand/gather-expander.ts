@@ -1,6 +1,7 @@
 import type { Builder } from "../../builder/builder.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, invert, omit, pick, range } from "../../ir/lists.js";
+import { gatherIndexing } from "../../ir/ops/indexing.js";
 import { elementCount } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { anyOp } from "../../rewrite/pattern.js";
@@ -36,12 +37,7 @@ function stackSlices(b: Builder, { operands, attrs }: Instruction<"gather">, dro
   const [input, indices] = operands;
   const sliceDims = attrs.slice_sizes.map((size, d) => (dropped.includes(d) ? 1 : size));
   const offsetDims = omit(sliceDims, dropped);
-  const windows = listWindows(b, input, indices, {
-    indexVectorDim: attrs.index_vector_dim,
-    indexMap: attrs.start_index_map,
-    inputBatching: attrs.operand_batching_dims,
-    indicesBatching: attrs.start_indices_batching_dims,
-  });
+  const windows = listWindows(b, input, indices, gatherIndexing(attrs));
   const { dimensions, count, type } = windows;
   // A dynamic slice clamps its start as gather does, but knows only the bound of a dynamic dimension.
   const starts = pick(sizesOf(b, input), dimensions).map((size, k) => {

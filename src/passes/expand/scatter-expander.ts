@@ -2,6 +2,7 @@ import type { Builder } from "../../builder/builder.js";
 import type { Computation } from "../../ir/computation.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, omit, pick, range } from "../../ir/lists.js";
+import { scatterIndexing } from "../../ir/ops/indexing.js";
 import { elementCount } from "../../ir/shape.js";
 import { definePass } from "../../rewrite/pass.js";
 import { anyOp } from "../../rewrite/pattern.js";
@@ -22,12 +23,7 @@ function expandScatter(b: Builder, { operands, attrs }: Instruction<"scatter">):
   if (elementCount(input.shape) === 0 || elementCount(update.shape) === 0) return inputs;
 
   const rank = input.dims.length;
-  const windows = listWindows(b, input, indices, {
-    indexVectorDim: attrs.index_vector_dim,
-    indexMap: attrs.scatter_dims_to_operand_dims,
-    inputBatching: attrs.input_batching_dims,
-    indicesBatching: attrs.scatter_indices_batching_dims,
-  });
+  const windows = listWindows(b, input, indices, scatterIndexing(attrs));
   const { batchDims, count, dimensions, starts } = windows;
   const [inputSizes, updateSizes] = [sizesOf(b, input), sizesOf(b, update)];
   const spanned = omit(range(rank), [...attrs.inserted_window_dims, ...attrs.input_batching_dims]);

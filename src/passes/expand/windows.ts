@@ -3,14 +3,8 @@ import type { Builder } from "../../builder/builder.js";
 import { integerRange, isUnsigned, typeInfo, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, omit, product, range } from "../../ir/lists.js";
+import type { Indexing } from "../../ir/ops/indexing.js";
 import { atBounds } from "./dynamic-sizes.js";
-
-interface Indexing {
-  readonly indexVectorDim: number;
-  readonly indexMap: readonly number[];
-  readonly inputBatching: readonly number[];
-  readonly indicesBatching: readonly number[];
-}
 
 export interface Windows {
   /** The dimensions of the indices that number the windows. */
