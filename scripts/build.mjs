@@ -1,7 +1,8 @@
 // Bundles the library, the test kit and the CLI. They share chunks, so a plugin and the CLI see the same classes.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { build } from "esbuild";
+import { licensesOf } from "./licenses.mjs";
 
 // Commander is CommonJS, and an ES module has no `require`: its requires of Node's modules become imports.
 // Two are slow to import, and of those it needs only the global `process`: no command here is a program of its own.
@@ -17,18 +18,21 @@ const importNodeModules = {
 };
 
 // The page that `view` writes holds its script and style sheet inline, so they enter the library as text.
+async function bundleForPage(file) {
+  const entryPoints = [`src/tools/view/page/${file}`];
+  const options = { entryPoints, bundle: true, minify: true, format: "esm", write: false, metafile: true };
+  const { outputFiles, metafile } = await build(options);
+  // esbuild escapes a closing tag, but the start of a comment also changes how HTML reads a script.
+  return { text: outputFiles[0].text.replaceAll("<!--", "\\x3c!--"), metafile };
+}
+const script = await bundleForPage("main.ts");
+const style = await bundleForPage("style.css");
 const inlinePage = {
   name: "inline-page",
   setup({ onResolve, onLoad }) {
-    const bundle = async (file) => {
-      const entryPoints = [`src/tools/view/page/${file}`];
-      const { outputFiles } = await build({ entryPoints, bundle: true, minify: true, format: "esm", write: false });
-      // esbuild escapes a closing tag, but the start of a comment also changes how HTML reads a script.
-      return outputFiles[0].text.replaceAll("<!--", "\\x3c!--");
-    };
     onResolve({ filter: /^hlo-opt:page$/ }, () => ({ path: "page", namespace: "page" }));
-    onLoad({ filter: /./, namespace: "page" }, async () => ({
-      contents: JSON.stringify({ script: await bundle("main.ts"), style: await bundle("style.css") }),
+    onLoad({ filter: /./, namespace: "page" }, () => ({
+      contents: JSON.stringify({ script: script.text, style: style.text, licenses: licensesOf(script.metafile) }),
       loader: "json",
     }));
   },
@@ -86,12 +90,4 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 
-// The bundle redistributes its dependencies, so it carries their licences.
-const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
-);
-const notices = [...packages].sort().map((folder) => {
-  const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;
-});
-writeFileSync("dist/THIRD-PARTY-LICENSES.txt", notices.join(`\n${"-".repeat(80)}\n`));
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licensesOf(metafile, script.metafile));

@@ -2,4 +2,6 @@
 declare module "hlo-opt:page" {
   export const script: string;
   export const style: string;
+  /** Of the packages in `script`. */
+  export const licenses: string;
 }
