@@ -4,24 +4,11 @@ import { escapeString } from "../../src/ir/strings.js";
 import { scratch } from "../cli/harness.js";
 import { chain, MARKUP, SAMPLE, SHORT_MARKUP } from "../tools/view-samples.js";
 import { useChromium } from "./chromium.js";
+import { viewer } from "./view-page.js";
 import { example } from "../support/modules.js";
 
 const open = useChromium();
-
-async function view(text, flags = [], file = "out.html") {
-  const { run, path } = scratch({ "m.hlo": text });
-  expect(run("view", "m.hlo", "-o", file, ...flags)).toMatchObject({ status: 0, stderr: "" });
-  const url = pathToFileURL(path(file)).href;
-  const { page, requests } = await open(url);
-  await page.waitForSelector(".node");
-  const expectText = (selector, part) => expect.poll(() => page.textContent(selector)).toContain(part);
-  const expectSelected = async (name) => {
-    await expect.poll(() => page.textContent(".row.selected .name")).toBe(`%${name}`);
-    await expectText("#n0", `%${name}`);
-    await expectText(".facts h2", `%${name}`);
-  };
-  return { page, url, requests, expectText, expectSelected };
-}
+const view = viewer(open);
 
 describe("the page", () => {
   it("leads from a use to its definition, along the graph, and back", async () => {
@@ -41,6 +28,10 @@ describe("the page", () => {
   it("credits what it embeds", async () => {
     const { page } = await view(SAMPLE);
     expect(await page.textContent("footer")).toMatch(/Graphviz \(Eclipse Public License.*Chevrotain \(Apache-2.0\)/);
+    await page.click("footer summary");
+    expect(await page.innerText("footer pre")).toMatch(
+      /Michael Daines.*Eclipse Public License - v 2.0.*Expat maintainers/s,
+    );
   });
 
   it("dashes control edges, and draws to the chosen depth", async () => {
@@ -72,6 +63,8 @@ describe("the page", () => {
     await page.keyboard.type("%ge.1");
     await expectSelected("ge.1");
     await page.keyboard.press("Enter");
+    await expectSelected("ge.1");
+    await page.keyboard.press("Enter");
     await expectSelected("jit__where_.1");
     await expectText(".count", "2 of 2");
     await page.fill("[type=search]", "block.py:15");
@@ -89,13 +82,44 @@ describe("the page", () => {
     await expectText(".facts h2", "%dot_general.10");
   });
 
+  it("lists the instructions by FLOPs", async () => {
+    const { page, expectSelected } = await view(`ENTRY main {
+      a = f32[8,8] parameter(0)
+      small = f32[8,8] negate(a)
+      large = f32[8,8] dot(small, a), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+      ROOT moved = f32[8,8] transpose(large), dimensions={1,0}
+    }`);
+    await page.click('button:text-is("Stats")');
+    await page.click('button:text-is("instruction")');
+    expect(await page.locator(".groups a").allTextContents()).toEqual(["%large", "%small", "%moved"]);
+    await page.click('.groups a:text-is("%large")');
+    await page.click('button:text-is("Graph")');
+    await expectSelected("large");
+  });
+
+  it("reaches the end of a long list, and of a long line", async () => {
+    const names = Array.from({ length: 500 }, (_, i) => `v${i + 1}`);
+    const { page, expectSelected } = await view(chain(500).replace("}", `ROOT all = tuple(${names.join()})}`));
+    await page.click('.facts button:text-is("and 300 more")');
+    await page.click('.facts a:text-is("%v500")');
+    await expectSelected("v500");
+    await page.goBack();
+    await page.click('.row.selected button:text-is("…")');
+    await page.click('.row.selected a:text-is("%v499")');
+    await expectSelected("v499");
+    await page.click('button:text-is("Stats")');
+    await page.click('button:text-is("instruction")');
+    await page.click('.groups button:text-is("and 440 more")');
+    expect(await page.locator(".groups a").count()).toBe(500);
+  });
+
   it("steps through the passes that changed something", async () => {
     const text = SAMPLE.replace(", control-predecessors={first}", "");
     const { page, expectText, expectSelected } = await view(text, ["--passes", "tuple-simplifier,cse,defuser"]);
     expect(await page.textContent(".step.idle")).toBe("tuple-simplifier");
     await page.keyboard.press("]");
     await expectText(".step.active", "cse−1");
-    await expectSelected("joined");
+    await expectSelected("out");
     expect(await page.locator(".row.removed").allTextContents()).toEqual([
       expect.stringContaining("%second = "),
       expect.stringContaining("custom-call(%first, %second, %ordered)"),

@@ -1,8 +1,11 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { parseModule, printModule, viewModule } from "../../src/index.js";
 import { range } from "../../src/ir/lists.js";
 import { applyDelta, encodeDelta } from "../../src/tools/view/page-data.js";
-import { buildRows, foldUnchanged } from "../../src/tools/view/page/rows.js";
+import { addressOf, routeOf } from "../../src/tools/view/page/route.js";
+import { buildRows, changeStops, foldUnchanged } from "../../src/tools/view/page/rows.js";
+import { definitionAmong } from "../../src/tools/view/page/search.js";
 import { chain, SAMPLE } from "./view-samples.js";
 
 const drawn = (dot) => [...dot.matchAll(/tooltip="%([\w.]+)/g)].map(([, name]) => String(name)).sort();
@@ -66,9 +69,57 @@ describe("the steps of a page", () => {
     ]);
   });
 
+  it("show as few lines as possible as moved, at both their places", () => {
+    const rows = buildRows(body(["b = 2", "c = 3", "d = 4", "a = 1"]), body(["a = 1", "b = 2", "c = 3", "d = 4"]));
+    expect(rows.slice(3, -1).map(({ mark, name }) => `${mark} ${name}`)).toEqual([
+      "removed a",
+      "same b",
+      "same c",
+      "same d",
+      "added a",
+    ]);
+    expect([...changeStops(rows)]).toEqual([rows.at(-2)]);
+  });
+
+  it("show computations that changed places", () => {
+    const block = (name) => [`%${name} () -> f32[] {`, `  ROOT %${name}.root = 0`, "}", ""];
+    const text = (...names) => ["HloModule m", "", ...names.flatMap(block)];
+    const stops = changeStops(buildRows(text("f", "g", "h"), text("g", "h", "f")));
+    expect([...stops].map(({ subject }) => subject)).toEqual(["f.root"]);
+  });
+
+  it("let an exact name win a search", () => {
+    const rows = buildRows(body(["exp.10 = 0", "Exp.1 = 0", "exp.1 = 1"]), body(["exp.1 = 0"]));
+    expect(rows[definitionAmong(rows, "%exp.1")]).toMatchObject({ name: "exp.1", mark: "added" });
+    expect(rows[definitionAmong(rows, "EXP.10")].name).toBe("exp.10");
+    expect(rows[definitionAmong(rows, "main")].text).toMatch(/^ENTRY/);
+    expect(definitionAmong(rows, "exp")).toBe(-1);
+  });
+
   it("fold what did not change", () => {
     const before = range(100).map((i) => `v${i} = 0`);
     const folded = foldUnchanged(buildRows(body(before.with(50, "v50 = 1")), body(before)), undefined);
     expect(folded.map(({ name, mark }) => name ?? mark).join(" ")).toBe("gap same gap v48 v49 v50 v50 v51 v52 gap");
   });
+});
+
+it("an address reads back, also as people write it", () => {
+  const route = { step: 3, name: "x.1", via: ["call.2", "loop"] };
+  expect(routeOf(addressOf(route))).toEqual(route);
+  for (const written of ["#0/x.1", "#0/%x.1", "#0/%25x.1", "#x.1"]) {
+    expect(routeOf(written)).toEqual({ step: 0, name: "x.1", via: [] });
+  }
+});
+
+it("the package carries the licences of what the page embeds", () => {
+  const licenses = readFileSync("dist/THIRD-PARTY-LICENSES.txt", "utf8");
+  for (const part of [
+    "Michael Daines",
+    "Eclipse Public License - v 2.0",
+    "Expat maintainers",
+    "lodash",
+    "chevrotain",
+  ]) {
+    expect(licenses).toContain(part);
+  }
 });

@@ -1,5 +1,5 @@
 // One self-contained page. Its script reads the module's text with the library's own parser.
-import { script, style } from "hlo-opt:page";
+import { licenses, script, style } from "hlo-opt:page";
 import { cloneModule } from "../../ir/copy.js";
 import { selfContainedMetadata } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
@@ -8,6 +8,7 @@ import { runPasses } from "../../passes/registry.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { findInstruction } from "../lookup.js";
 import type { ViewOptions } from "./index.js";
+import { ownerOfLine } from "./line-owner.js";
 import { DEFAULT_DEPTH } from "./neighbourhood.js";
 import { encodeDelta, type PageData, type Step } from "./page-data.js";
 
@@ -47,8 +48,8 @@ const POLICY =
 export function renderPage(module: Module, options: ViewOptions): string {
   module.settleNames();
   const { around, depth = DEFAULT_DEPTH } = options;
-  const selected = (around === undefined ? module.entry.root : findInstruction(module, around)).name;
-  const data: PageData = { steps: recordSteps(module, options), selected, depth };
+  const selected = ownerOfLine(around === undefined ? module.entry.root : findInstruction(module, around)).name;
+  const data: PageData = { steps: recordSteps(module, options), selected, depth, licenses };
   // The module's text enters the page here alone, and with no "<" it cannot end its element.
   const json = JSON.stringify(data).replaceAll("<", "\\u003c");
   return `<!doctype html>

@@ -15,6 +15,7 @@ export interface PageData {
   readonly steps: readonly Step[];
   readonly selected: string;
   readonly depth: number;
+  readonly licenses: string;
 }
 
 export function encodeDelta(before: readonly string[], after: readonly string[]): Delta {

@@ -1,13 +1,15 @@
 import type { Viz } from "@viz-js/viz";
-import type { Instruction } from "../../../ir/instruction.js";
+import { HloError, plural, resultOrFault } from "../../../ir/error.js";
+import { clip } from "../../units.js";
+import { ownerOfLine } from "../line-owner.js";
 import type { PageData } from "../page-data.js";
-import { breadcrumbs, details } from "./details.js";
-import { button, checkbox, choiceButtons, div, element } from "./dom.js";
-import { GraphPane } from "./graph-pane.js";
-import { currentRoute, go, slide } from "./route.js";
-import { foldUnchanged, isChange, isDefinition, type Row } from "./rows.js";
+import { button, checkbox, div, element, type Child } from "./dom.js";
+import { Links } from "./links.js";
+import { AddressBar, type Route, type Stroll } from "./route.js";
+import { changeStops, foldUnchanged, isInstruction, rowOf, type Row } from "./rows.js";
 import { Search } from "./search.js";
-import { statsPane } from "./stats-pane.js";
+import { findSelection, type Selection } from "./selection.js";
+import { SidePane } from "./side-pane.js";
 import { Steps } from "./steps.js";
 import { TextPane } from "./text-pane.js";
 import type { Version } from "./version.js";
@@ -15,23 +17,30 @@ import type { Version } from "./version.js";
 const CREDIT =
   "Made by hlo-opt. Includes Graphviz (Eclipse Public License, source at graphviz.org), Chevrotain (Apache-2.0), and Viz.js, Expat and Lodash (MIT).";
 
-/** Holds the selection, and keeps the panes in step with it. */
+const BY_ARROWS: Stroll = Symbol();
+const BY_CHANGES: Stroll = Symbol();
+
+interface Loaded {
+  readonly version: Version;
+  readonly rows: readonly Row[];
+  readonly stops: ReadonlySet<Row>;
+}
+
+/** Keeps the panes in step with the address. */
 export class App {
   readonly #steps: Steps;
-  readonly #text = new TextPane();
-  readonly #graph: GraphPane;
-  readonly #search = new Search((row) => this.#point(row));
+  readonly #address = new AddressBar(() => this.#follow());
+  readonly #text = new TextPane((row) => this.#point(row));
+  readonly #side: SidePane;
+  readonly #search = new Search((row, stroll) => (row ? this.#point(row, stroll) : this.#drawText()));
   readonly #title = element("h1", {});
   readonly #chips = div("chips");
-  readonly #crumbs = div("crumbs");
-  readonly #tabs = div("choices");
-  readonly #panel = div("panel");
-  readonly #details = div("details");
-  #loaded: { readonly version: Version; readonly rows: readonly Row[]; stats?: HTMLElement };
-  #selected: Instruction;
-  /** The marked row: the selection's, or one that defines no instruction of this step. */
+  readonly #notices = element("div", { className: "notices", role: "status" });
+  /** Nothing, if the step cannot be shown. */
+  #loaded: Loaded | undefined;
+  #selection: Selection | undefined;
+  /** The marked row, which stands for the selection. */
   #cursor: Row | undefined;
-  #tab: "Graph" | "Stats" = "Graph";
   #showsMetadata = false;
   #foldsUnchanged = false;
 
@@ -40,11 +49,8 @@ export class App {
     viz: Viz,
   ) {
     this.#steps = new Steps(data.steps);
-    this.#graph = new GraphPane(viz, data.depth);
-    this.#loaded = this.#load(0);
-    this.#selected = this.#loaded.version.module.entry.root;
+    this.#side = new SidePane(viz, data.depth, (route) => this.#go(route));
     document.body.append(...this.#layout());
-    addEventListener("hashchange", () => this.#follow());
     addEventListener("keydown", (event) => this.#onKey(event));
     this.#follow();
   }
@@ -67,105 +73,141 @@ export class App {
       button("Next change", "Next change  ( n )", () => this.#nextChange()),
       fold,
     );
-    const side = element("aside", {}, div("toolbar", this.#tabs, this.#crumbs), this.#panel, this.#details);
+    const licenses = element("details", {}, element("summary", {}, CREDIT), element("pre", {}, this.data.licenses));
     return [
       element("header", {}, this.#title, metadata, this.#search.element),
       passes,
-      element("main", {}, div("left", this.#text.element), side),
-      element("footer", {}, CREDIT),
+      this.#notices,
+      element("main", {}, div("left", this.#text.element), this.#side.element),
+      element("footer", {}, licenses),
     ];
   }
 
-  #load(step: number): { version: Version; rows: Row[] } {
-    const loaded = this.#steps.load(step);
-    this.#search.setScope(loaded.rows, loaded.version);
-    this.#chips.replaceChildren(...this.#steps.chips(step));
-    this.#chips.querySelector(".active")?.scrollIntoView({ inline: "nearest", block: "nearest" });
-    document.title = this.#title.textContent = loaded.version.module.name;
-    return loaded;
+  #load(step: number): Loaded {
+    if (this.#loaded?.version.step === step) return this.#loaded;
+    const version = this.#steps.version(step);
+    const rows = this.#steps.rows(step);
+    this.#search.setScope(rows, version);
+    document.title = this.#title.textContent = version.module.name;
+    return { version, rows, stops: changeStops(rows) };
   }
 
-  /** Shows what the address names. A step without a name opens at its first change. */
-  #follow(): void {
-    const { step, name } = currentRoute() ?? { step: 0, name: this.data.selected };
-    if (step !== this.#loaded.version.step && this.data.steps[step]) this.#loaded = this.#load(step);
-    const { version, rows } = this.#loaded;
-    const isNew = (row: Row): boolean => isDefinition(row) && isChange(row);
-    const firstChange = rows.findIndex(rows.some(isNew) ? isNew : isChange);
-    const fallback = firstChange < 0 ? this.#selected.name : rows.slice(firstChange).find(isDefinition)?.name;
-    const named = version.instructions.get(name);
-    this.#selected = named ?? version.instructions.get(fallback ?? "") ?? version.module.entry.root;
-    this.#cursor = rows.find((row) => row.name === this.#selected.name && isDefinition(row));
+  #go(route: Route | undefined, stroll?: Stroll, pointed?: Row): void {
+    if (!route) return;
+    this.#address.go(route, stroll);
+    this.#follow(pointed);
+  }
+
+  /** Shows what the address names. `pointed` is the row that led there. */
+  #follow(pointed?: Row): void {
+    const { step } = this.#address.route;
+    this.#notices.replaceChildren();
+    const last = this.data.steps.length - 1;
+    if (step > last)
+      this.#showNothing(`There is no step ${step}: this page has ${plural(last, "step")} after the input.`);
+    else {
+      // A pass may leave text that cannot be read back, and a page that just stops would hide that.
+      const fault = resultOrFault(() => this.#showStep(step, pointed));
+      if (fault instanceof HloError) {
+        this.#showNothing(`This step cannot be shown: ${fault.message}`, div("", clip(fault.sourceLine ?? "", 300)));
+      }
+    }
+    this.#chips.replaceChildren(...this.#steps.chips(this.#carried()));
+    this.#chips.querySelector(".active")?.scrollIntoView({ inline: "nearest", block: "nearest" });
     this.#drawText();
-    this.#drawSide();
+    this.#side.show(this.#loaded?.version, this.#selection);
+  }
+
+  #showStep(step: number, pointed: Row | undefined): void {
+    this.#loaded = this.#load(step);
+    const { version, rows, stops } = this.#loaded;
+    let { route } = this.#address;
+    if (route.name === "") {
+      const [firstChange] = stops;
+      route = {
+        step,
+        name: step === 0 ? this.data.selected : (firstChange?.subject ?? version.module.entry.root.name),
+      };
+      if (location.hash !== "") this.#address.correct(route);
+    }
+    const { selection, notice } = findSelection(this.#steps, route);
+    this.#selection = selection;
+    this.#cursor = pointed ?? (selection && rowOf(rows, ownerOfLine(selection.instr).name));
+    if (notice.length > 0) this.#notify(...notice);
+    if (step > 0 && stops.size === 0) this.#notify("This pass changed nothing that the text shows.");
+  }
+
+  #showNothing(...why: readonly Child[]): void {
+    this.#loaded = this.#selection = this.#cursor = undefined;
+    this.#notify(...why);
+  }
+
+  #notify(...words: readonly Child[]): void {
+    this.#notices.append(div("caveat", ...words));
   }
 
   #drawText(): void {
-    const { version, rows } = this.#loaded;
+    if (!this.#loaded) return this.#text.clear();
+    const { version, rows, stops } = this.#loaded;
     const how = {
-      version,
-      selected: this.#selected.name,
+      links: new Links(version.step, version),
+      selected: this.#selection?.instr.name,
       query: this.#search.query,
       showsMetadata: this.#showsMetadata,
     };
     const isFolded = this.#foldsUnchanged && version.step > 0;
-    this.#text.show(isFolded ? foldUnchanged(rows, this.#cursor) : rows, how, this.#cursor);
+    const [firstChange] = stops;
+    this.#text.show(isFolded ? foldUnchanged(rows, this.#cursor) : rows, how, this.#cursor, firstChange);
   }
 
-  #drawSide(): void {
-    const { version } = this.#loaded;
-    const tabs = choiceButtons(["Graph", "Stats"], this.#tab, (tab) => {
-      this.#tab = tab;
-      this.#drawSide();
-    });
-    this.#tabs.replaceChildren(...tabs);
-    this.#crumbs.replaceChildren(div("", ...breadcrumbs(this.#selected.parent, version)));
-    this.#details.replaceChildren(details(this.#selected, version));
-    const pane = this.#tab === "Graph" ? this.#graph.element : (this.#loaded.stats ??= statsPane(version));
-    if (!pane.isConnected) this.#panel.replaceChildren(pane);
-    if (this.#tab === "Graph") this.#graph.show(version, this.#selected);
+  /** Marks a row, and selects the instruction that it stands for. */
+  #point(row: Row, stroll?: Stroll): void {
+    if (!this.#loaded) return;
+    const { step } = this.#loaded.version;
+    const instr = this.#loaded.version.instructions.get(row.subject);
+    const { via } = this.#address.route;
+    const route = instr ? new Links(step, this.#loaded.version).routeTo(instr) : { step, name: row.subject, via };
+    this.#go(route, stroll, row);
   }
 
-  /** Marks a row, and selects its instruction if it has one. */
-  #point(row: Row | undefined): void {
-    this.#cursor = row ?? this.#cursor;
-    this.#drawText();
-    if (row?.name && (row.mark !== "removed" || row.counterpart))
-      slide(this.#loaded.version.routeTo({ name: row.name }));
+  /** The selection, as other steps know it. Only a name that is in the text means the same in all of them. */
+  #carried(): Route {
+    const { route } = this.#address;
+    return { ...route, name: this.#cursor?.subject ?? route.name };
   }
 
   #stepBy(direction: 1 | -1): void {
-    go({ step: this.#steps.neighbour(this.#loaded.version.step, direction), name: "" });
+    const route = this.#carried();
+    const [step] = this.#steps.beyond(route.step, direction);
+    if (step !== undefined) this.#go({ ...route, step });
   }
 
   /** Points at the next row that passes `test`, going round at the ends. */
-  #seek(direction: 1 | -1, test: (row: Row, before: Row | undefined) => boolean): void {
-    const { rows } = this.#loaded;
-    const start = this.#cursor ? rows.indexOf(this.#cursor) : 0;
+  #seek(direction: 1 | -1, test: (row: Row) => boolean, stroll: Stroll): void {
+    const rows = this.#loaded?.rows ?? [];
+    const start = this.#cursor ? rows.indexOf(this.#cursor) : Math.min(-direction, 0);
     for (let distance = 1; distance <= rows.length; distance++) {
-      const i = (start + direction * distance + rows.length) % rows.length;
-      const row = rows[i];
-      if (row && test(row, rows[i - 1])) return this.#point(row);
+      const row = rows[(start + direction * distance + rows.length) % rows.length];
+      if (row && test(row)) return this.#point(row, stroll);
     }
   }
 
   #nextChange(): void {
-    this.#seek(1, (row, before) => isChange(row) && !(before && isChange(before)));
+    this.#seek(1, (row) => this.#loaded?.stops.has(row) === true, BY_CHANGES);
   }
 
   #onKey(event: KeyboardEvent): void {
     if (event.target === this.#search.input || event.ctrlKey || event.metaKey || event.altKey) return;
-    const { version } = this.#loaded;
-    const visit = (instr: Instruction | undefined): void => instr && go(version.routeTo(instr));
+    const selection = this.#selection;
     const action = new Map<string, () => void>([
       ["/", () => this.#search.input.select()],
       ["[", () => this.#stepBy(-1)],
       ["]", () => this.#stepBy(1)],
       ["n", () => this.#nextChange()],
-      ["ArrowDown", () => this.#seek(1, isDefinition)],
-      ["ArrowUp", () => this.#seek(-1, isDefinition)],
-      ["i", () => visit(this.#selected.callees.at(-1)?.root)],
-      ["o", () => visit(this.#selected.parent.callers()[0])],
+      ["ArrowDown", () => this.#seek(1, isInstruction, BY_ARROWS)],
+      ["ArrowUp", () => this.#seek(-1, isInstruction, BY_ARROWS)],
+      ["i", () => this.#go(selection?.links.routeInto(selection.instr))],
+      ["o", () => this.#go(selection?.links.routeOutOf(selection.instr))],
     ]).get(event.key);
     if (!action) return;
     event.preventDefault();

@@ -6,32 +6,30 @@ import { describeSource, opNameOf } from "../../../ir/metadata.js";
 import { printShapeWithLayout } from "../../../ir/shape.js";
 import { clip, formatBytes, formatCount, formatFlops } from "../../units.js";
 import { div, element, span, type Child } from "./dom.js";
+import { longList } from "./long-list.js";
+import type { Selection } from "./selection.js";
 import type { Version } from "./version.js";
 
 const MAX_LINKS = 200;
 const MAX_CRUMBS = 4;
-
-function links(instructions: readonly Instruction[], version: Version): Child[] {
-  const rest = instructions.length - MAX_LINKS;
-  const shown = instructions.slice(0, MAX_LINKS).map((instr) => version.linkTo(instr));
-  return rest > 0 ? [...shown, `and ${formatCount(rest)} more`] : shown;
-}
 
 function roleOfCallee({ opcode }: Instruction, i: number): string {
   if (opcode === "while") return i === 0 ? "condition " : "body ";
   return opcode === "conditional" ? `branch ${i} ` : "";
 }
 
-function calleeLinks(instr: Instruction, version: Version): Child[] {
-  return instr.callees.slice(0, MAX_LINKS).map(({ name, root }, i) => {
-    const entrance = version.linkTo(root, `${roleOfCallee(instr, i)}%${name}`);
+function calleeLinks({ instr, links }: Selection): Child[] {
+  const draw = ({ name, root }: Computation, i: number): HTMLElement => {
+    const entrance = links.to(root, `${roleOfCallee(instr, i)}%${name}`, instr);
     entrance.className = "enter";
     return entrance;
-  });
+  };
+  return longList(instr.callees, { limit: MAX_LINKS, draw });
 }
 
 function describeCost(instr: Instruction, { workload }: Version): string {
-  const [{ flops, bytes }, runs] = [workload.costOf(instr), workload.runsOf(instr.parent)];
+  const { flops, bytes } = workload.costOf(instr);
+  const runs = workload.runsOf(instr.parent);
   const trips = instr.opcode === "while" && `trip count ${workload.tripsOf(instr) ?? "unknown"}`;
   const parts = [
     `${formatBytes(bytesIn(instr.shape))} result`,
@@ -43,18 +41,22 @@ function describeCost(instr: Instruction, { workload }: Version): string {
   return parts.filter(Boolean).join(" · ");
 }
 
-export function details(instr: Instruction, version: Version): HTMLElement {
+export function details(selection: Selection): HTMLElement {
+  const { instr, links } = selection;
+  const { version } = links;
+  const list = (others: readonly Instruction[]): Child[] =>
+    longList(others, { limit: MAX_LINKS, draw: (other) => links.to(other) });
   const facts: Record<string, readonly Child[]> = {
-    enter: calleeLinks(instr, version),
+    enter: calleeLinks(selection),
     cost: [describeCost(instr, version)],
     op_name: [opNameOf(instr)],
     source: [describeSource(version.module, instr)],
     sharding: [instr.annotations.sharding],
-    operands: links([...new Set(operandsOf(instr))], version),
-    users: links(instr.users(), version),
-    "runs after": links(instr.controlPredecessors, version),
-    "runs before": links(instr.controlSuccessors, version),
-    "called by": links(instr.parent.callers(), version),
+    operands: list([...new Set(operandsOf(instr))]),
+    users: list(instr.users()),
+    "runs after": list(instr.controlPredecessors),
+    "runs before": list(instr.controlSuccessors),
+    "called by": list(instr.parent.callers()),
   };
   const entries = Object.entries(facts)
     .filter(([, values]) => values.some(Boolean))
@@ -64,13 +66,13 @@ export function details(instr: Instruction, version: Version): HTMLElement {
   return div("facts", heading, element("dl", {}, ...entries));
 }
 
-/** One way down from the entry to `graph`. Each crumb leads to the call site that goes on to the next. */
-export function breadcrumbs(graph: Computation, version: Version): Child[] {
-  const crumbs: Child[] = [span("here", `%${graph.name}`)];
-  let [site] = graph.callers();
-  for (let count = 0; site && count < MAX_CRUMBS; count++) {
-    crumbs.unshift(version.linkTo(site, `%${site.parent.name}`), " › ");
-    [site] = site.parent.callers();
-  }
-  return site ? ["… › ", ...crumbs] : crumbs;
+/** The way down from the entry to the selection. Each crumb leads to the call site that goes on to the next. */
+export function breadcrumbs({ instr, links }: Selection): HTMLElement {
+  const path = links.version.entrances.pathTo(instr.parent);
+  const crumbs = path.slice(-MAX_CRUMBS).flatMap(({ site, choices, isGuess }) => {
+    const crumb = links.to(site, `%${site.parent.name}`);
+    crumb.title = `at %${site.name}`;
+    return [crumb, isGuess && ` (1 of ${formatCount(choices)} callers)`, " › "];
+  });
+  return div("", path.length > MAX_CRUMBS && "… › ", ...crumbs, span("here", `%${instr.parent.name}`));
 }

@@ -3,8 +3,8 @@ import type { Instruction } from "../../../ir/instruction.js";
 import { printDot } from "../dot.js";
 import { neighbourhood } from "../neighbourhood.js";
 import { button, div, span } from "./dom.js";
-import { go } from "./route.js";
-import type { Version } from "./version.js";
+import type { Route } from "./route.js";
+import type { Selection } from "./selection.js";
 
 /** As many as Graphviz places without a pause. */
 const MAX_NODES = 60;
@@ -19,13 +19,14 @@ export class GraphPane {
   readonly #depthLabel = span("depth");
   readonly #note = span("note");
   readonly element: HTMLElement;
-  #shown: { version: Version; center: Instruction } | undefined;
+  #shown: Selection | undefined;
   #view = { x: 0, y: 0, scale: 1 };
   #dragged = 0;
 
   constructor(
     readonly viz: Viz,
     private depth: number,
+    readonly go: (route: Route | undefined) => void,
   ) {
     const deepen = (step: number) => (): void => {
       this.depth = Math.max(this.depth + step, 0);
@@ -54,24 +55,28 @@ export class GraphPane {
     new ResizeObserver(() => this.#frame(SCALES.least)).observe(this.#canvas);
   }
 
-  show(version: Version, center: Instruction): void {
-    if (this.#shown?.center === center) return;
-    this.#shown = { version, center };
-    this.#draw();
+  show(selection: Selection): void {
+    const isDrawn = this.#shown?.instr === selection.instr;
+    this.#shown = selection;
+    if (!isDrawn) this.#draw();
+  }
+
+  /** A click selects a node, and enters the one that is selected. */
+  #onClick(node: Instruction): void {
+    if (!this.#shown || this.#dragged >= DRAG_THRESHOLD) return;
+    const { instr, links } = this.#shown;
+    this.go(node === instr ? links.routeInto(node) : links.routeTo(node));
   }
 
   #draw(): void {
     if (!this.#shown) return;
-    const { version, center } = this.#shown;
+    const { instr: center, links } = this.#shown;
     const { instructions, isWhole } = neighbourhood(center, this.depth, MAX_NODES);
-    const dot = printDot(version.module, { instructions, selected: center });
+    const dot = printDot(links.version.module, { instructions, selected: center });
     const svg = this.viz.renderSVGElement(dot, { graphAttributes: { bgcolor: "transparent" } });
     for (const title of svg.querySelectorAll("title")) title.remove();
     instructions.forEach((instr, i) => {
-      svg.querySelector(`#n${i}`)?.addEventListener("click", () => {
-        const target = instr === center ? instr.callees.at(-1)?.root : instr;
-        if (target && this.#dragged < DRAG_THRESHOLD) go(version.routeTo(target));
-      });
+      svg.querySelector(`#n${i}`)?.addEventListener("click", () => this.#onClick(instr));
     });
     this.#sheet.replaceChildren(svg);
     this.#depthLabel.textContent = `depth ${this.depth}`;

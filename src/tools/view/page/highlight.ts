@@ -1,11 +1,12 @@
 // Colours one line of HLO text, and links each name in it to its definition.
 import { describeSource, opNameOf } from "../../../ir/metadata.js";
 import { span, type Child } from "./dom.js";
+import type { Links } from "./links.js";
+import { link } from "./route.js";
 import type { Row } from "./rows.js";
 import type { Version } from "./version.js";
 
-/** The line of a wide tuple runs to megabytes. */
-const MAX_LINE = 4000;
+const MAX_ORIGIN = 4000;
 const METADATA = /, metadata=\{(?:"(?:[^"\\]|\\.)*"|[^"}])*\}/;
 const TOKEN = new RegExp(
   [
@@ -22,34 +23,41 @@ const TOKEN = new RegExp(
 );
 
 export interface Highlighting {
-  readonly version: Version;
-  readonly selected: string;
+  readonly links: Links;
+  readonly selected: string | undefined;
   /** In lower case. */
   readonly query: string;
   readonly showsMetadata: boolean;
 }
 
-function visibleText(text: string, { showsMetadata }: Highlighting): string {
-  const clipped = text.length > MAX_LINE ? `${text.slice(0, MAX_LINE)} …` : text;
+/** Cut between words, since a part of a name may be another name. */
+function visibleText(text: string, width: number, { showsMetadata }: Highlighting): string {
+  const clipped = text.length > width ? text.slice(0, width).replace(/%[\w.-]*$/, "") : text;
   return showsMetadata ? clipped : clipped.replace(METADATA, "");
 }
 
-function nameNode(token: string, row: Row, preceding: string, { version, selected }: Highlighting): HTMLElement {
+function nameNode(token: string, row: Row, preceding: string, { links, selected }: Highlighting): HTMLElement {
+  const { step, version } = links;
   const name = token.slice(1);
-  const [instr, graph] = [version.instructions.get(name), version.computations.get(name)];
+  const instr = version.instructions.get(name);
+  const graph = version.computations.get(name);
   // A computation and an instruction may share a name.
   const isCallee = graph && (!instr || row.name === undefined || preceding === "=");
   const target = isCallee ? graph.root : instr;
-  const node = target ? version.linkTo(target, token) : span("", token);
+  const site = version.instructions.get(row.subject);
+  const gone = (): HTMLElement => (row.mark === "removed" ? link({ step, name }) : span("", token));
+  const node = target ? links.to(target, token, site) : gone();
   node.className = isCallee ? "callee" : name === selected ? "name current" : "name";
   return node;
 }
 
-export function highlight(row: Row, asked: Highlighting): Child[] {
-  const hidesChange = row.counterpart && visibleText(row.counterpart, asked) === visibleText(row.text, asked);
+/** The first `width` characters of the row. */
+export function highlight(row: Row, width: number, asked: Highlighting): Child[] {
+  const other = row.counterpart === row.text ? undefined : row.counterpart;
+  const hidesChange = other && visibleText(other, width, asked) === visibleText(row.text, width, asked);
   const how = hidesChange ? { ...asked, showsMetadata: true } : asked;
-  const text = visibleText(row.text, how);
-  const unchanged = row.counterpart === undefined ? undefined : new Set(visibleText(row.counterpart, how).match(TOKEN));
+  const text = visibleText(row.text, width, how);
+  const unchanged = other === undefined ? undefined : new Set(visibleText(other, width, how).match(TOKEN));
   const nodes: Child[] = [];
   for (const { 0: token, groups = {}, index } of text.matchAll(TOKEN)) {
     const kind = Object.keys(groups).find((name) => groups[name] !== undefined) ?? "plain";
@@ -66,9 +74,9 @@ export function highlight(row: Row, asked: Highlighting): Child[] {
     node.classList.toggle("found", isFound);
     nodes.push(node);
   }
-  const [opName, source] = how.showsMetadata ? [] : originOf(row, how.version);
+  const [opName, source] = how.showsMetadata ? [] : originOf(row, how.links.version);
   const origin = source?.slice(source.lastIndexOf("/") + 1) ?? opName;
-  return [...nodes, origin && span("origin", origin.slice(0, MAX_LINE))];
+  return [...nodes, origin && span("origin", origin.slice(0, MAX_ORIGIN))];
 }
 
 /** What the metadata says of the row's instruction. */

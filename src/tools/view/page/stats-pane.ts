@@ -1,16 +1,23 @@
+import { allInstructions } from "../../../ir/module.js";
 import { caveatsOf, groupCosts, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../stats.js";
 import { formatBytes, formatCount, formatFlops, formatShare } from "../../units.js";
 import { choiceButtons, div, element, span, type Child } from "./dom.js";
+import { longList } from "./long-list.js";
+import { link } from "./route.js";
 import type { Version } from "./version.js";
 
 const MAX_ROWS = 60;
 
-function table(headings: readonly string[], rows: readonly (readonly Child[])[]): Child {
-  const row = (tag: "th" | "td", cells: readonly Child[]): HTMLElement =>
-    element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  const body = rows.slice(0, MAX_ROWS).map((cells) => row("td", cells));
-  const rest = rows.length > MAX_ROWS && row("td", [`and ${formatCount(rows.length - MAX_ROWS)} more`]);
-  return rows.length > 0 && element("table", {}, row("th", headings), ...body, rest);
+const tableRow = (tag: "th" | "td", cells: readonly Child[]): HTMLElement =>
+  element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+
+function table<T>(headings: readonly string[], items: readonly T[], cellsOf: (item: T) => readonly Child[]): Child {
+  const body = longList(items, {
+    limit: MAX_ROWS,
+    draw: (item) => tableRow("td", cellsOf(item)),
+    frame: (more) => tableRow("td", [more]),
+  });
+  return items.length > 0 && element("table", {}, tableRow("th", headings), ...body);
 }
 
 function bar(text: string, part: number, whole: number): Child {
@@ -20,17 +27,37 @@ function bar(text: string, part: number, whole: number): Child {
   return made;
 }
 
-function groupsSection(stats: Stats, version: Version): HTMLElement {
+const costCells = (flops: number, bytes: number, stats: Stats): Child[] => [
+  bar(formatFlops(flops), flops, stats.flops),
+  bar(formatBytes(bytes), bytes, stats.bytesMoved),
+];
+
+function instructionsTable(stats: Stats, { step, module, workload }: Version): Child {
+  const costs = allInstructions(module)
+    .map((instr) => ({ instr, ...workload.costOf(instr) }))
+    .filter(({ flops, bytes }) => flops > 0 || bytes > 0)
+    .sort((a, b) => b.flops - a.flops || b.bytes - a.bytes);
+  return table(["instruction", "opcode", "FLOPs", "bytes moved"], costs, ({ instr, flops, bytes }) => [
+    link({ step, name: instr.name }),
+    instr.opcode,
+    ...costCells(flops, bytes, stats),
+  ]);
+}
+
+function groupsTable(stats: Stats, { step, module, workload }: Version, by: Grouping): Child {
+  return table([by, "count", "FLOPs", "bytes moved"], groupCosts(module, workload, by), (group) => [
+    link({ step, name: group.costliest }, group.key || "(none)"),
+    formatCount(group.instructions),
+    ...costCells(group.flops, group.bytesMoved, stats),
+  ]);
+}
+
+function costsSection(stats: Stats, version: Version): HTMLElement {
   const section = div("groups");
-  const show = (by: Grouping): void => {
-    const choices = choiceButtons(GROUPINGS, by, show);
-    const rows = groupCosts(version.module, version.workload, by).map((group) => [
-      version.linkTo({ name: group.costliest }, group.key || "(none)"),
-      formatCount(group.instructions),
-      bar(formatFlops(group.flops), group.flops, stats.flops),
-      bar(formatBytes(group.bytesMoved), group.bytesMoved, stats.bytesMoved),
-    ]);
-    section.replaceChildren(div("choices", ...choices), table([by, "count", "FLOPs", "bytes moved"], rows) || "");
+  const show = (by: Grouping | "instruction"): void => {
+    const choices = choiceButtons([...GROUPINGS, "instruction"], by, show);
+    const costs = by === "instruction" ? instructionsTable(stats, version) : groupsTable(stats, version, by);
+    section.replaceChildren(div("choices", ...choices), costs || "");
   };
   show("opcode");
   return section;
@@ -39,7 +66,7 @@ function groupsSection(stats: Stats, version: Version): HTMLElement {
 export function statsPane(version: Version): HTMLElement {
   const stats = moduleStats(version.module);
   const { peak } = stats;
-  const linkTo = (name: string): Child => version.linkTo({ name });
+  const linkTo = (name: string): Child => link({ step: version.step, name });
   const totals = {
     instructions: formatCount(stats.instructions),
     FLOPs: formatFlops(stats.flops),
@@ -50,25 +77,28 @@ export function statsPane(version: Version): HTMLElement {
     outputs: formatBytes(stats.outputBytes),
     "peak memory": formatBytes(peak.bytes),
   };
-  const buffers = peak.buffers.map(({ instruction, shape, bytes }) => [
+  const buffers = table(["largest buffers", "shape", "size"], peak.buffers, ({ instruction, shape, bytes }) => [
     linkTo(instruction),
     span("shape", shape),
     bar(formatBytes(bytes), bytes, peak.bytes),
   ]);
-  const collectives = stats.collectives.map(({ opcode, runs, bytes }) => [
+  const collectives = table(["collective", "runs", "volume"], stats.collectives, ({ opcode, runs, bytes }) => [
     opcode,
     formatCount(runs),
     bar(formatBytes(bytes), bytes, stats.collectiveBytes),
   ]);
-  const loops = stats.loops.map(({ instruction, tripCount }) => [linkTo(instruction), String(tripCount ?? "unknown")]);
+  const loops = table(["loop", "trips"], stats.loops, ({ instruction, tripCount }) => [
+    linkTo(instruction),
+    String(tripCount ?? "unknown"),
+  ]);
   return div(
     "stats",
     div("totals", ...Object.entries(totals).map(([name, value]) => div("total", element("b", {}, value), name))),
     ...caveatsOf(stats).map((text) => div("caveat", text)),
-    groupsSection(stats, version),
+    costsSection(stats, version),
     element("h3", {}, "Memory peaks at ", linkTo(peak.instruction)),
-    table(["largest buffers", "shape", "size"], buffers),
-    table(["collective", "runs", "volume"], collectives),
-    table(["loop", "trips"], loops),
+    buffers,
+    collectives,
+    loops,
   );
 }

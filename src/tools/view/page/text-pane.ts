@@ -1,11 +1,13 @@
-import { div } from "./dom.js";
+import { button, div } from "./dom.js";
 import { highlight, type Highlighting } from "./highlight.js";
-import { go } from "./route.js";
+import { GROWTH } from "./long-list.js";
 import type { Row } from "./rows.js";
 
 /** As in the style sheet. */
 const ROW_HEIGHT = 20;
 const OVERSCAN = 10;
+/** The line of a wide tuple runs to megabytes, so more of it is shown only on request. */
+const FIRST_WIDTH = 4000;
 /** Browsers cap an element's height; past this, one pixel of scrolling passes more than a pixel of rows. */
 const MAX_HEIGHT = 16_000_000;
 
@@ -17,18 +19,27 @@ export class TextPane {
   #rows: readonly Row[] = [];
   #how: Highlighting | undefined;
   #cursor: Row | undefined;
+  readonly #widths = new WeakMap<Row, number>();
 
-  constructor() {
+  constructor(readonly onClick: (row: Row) => void) {
     this.element.onscroll = () => this.#draw();
     new ResizeObserver(() => this.#draw()).observe(this.element);
   }
 
-  /** Shows `rows`, with `cursor` marked and in sight. */
-  show(rows: readonly Row[], how: Highlighting, cursor: Row | undefined): void {
-    [this.#rows, this.#how, this.#cursor] = [rows, how, cursor];
+  clear(): void {
+    this.#rows = [];
+    this.#draw();
+  }
+
+  /** Shows `rows`, with `cursor` marked and in sight. With no cursor, `fallback` is in sight. */
+  show(rows: readonly Row[], how: Highlighting, cursor: Row | undefined, fallback: Row | undefined): void {
+    this.#rows = rows;
+    this.#how = how;
+    this.#cursor = cursor;
+    const inSight = cursor ?? fallback;
     this.#spacer.style.height = `${Math.min(rows.length * ROW_HEIGHT, MAX_HEIGHT)}px`;
     const { clientHeight, scrollTop } = this.element;
-    const top = (cursor ? rows.indexOf(cursor) : -1) * ROW_HEIGHT;
+    const top = (inSight ? rows.indexOf(inSight) : -1) * ROW_HEIGHT;
     const offset = top - scrollTop * this.#speed;
     if (top >= 0 && (offset < 0 || offset > clientHeight - 2 * ROW_HEIGHT)) {
       this.element.scrollTop = (top - clientHeight / 2) / this.#speed;
@@ -53,12 +64,19 @@ export class TextPane {
   }
 
   #drawRow(row: Row, how: Highlighting): HTMLElement {
-    const line = div(`row ${row.mark}`, ...highlight(row, how));
+    const width = this.#widths.get(row) ?? FIRST_WIDTH;
+    const line = div(`row ${row.mark}`);
+    for (const child of highlight(row, width, how)) if (child) line.append(child);
+    const widen = (): void => {
+      this.#widths.set(row, width * GROWTH);
+      this.#draw();
+    };
+    if (row.text.length > width) line.append(button("…", "Show more of this line", widen));
+    line.classList.toggle("moved", row.counterpart === row.text);
     line.classList.toggle("selected", row === this.#cursor);
     line.onclick = ({ target }) => {
-      const { name } = row;
-      const isPlainClick = !(target instanceof HTMLAnchorElement) && getSelection()?.isCollapsed;
-      if (isPlainClick && name && how.version.instructions.has(name)) go(how.version.routeTo({ name }));
+      const isControl = target instanceof HTMLAnchorElement || target instanceof HTMLButtonElement;
+      if (!isControl && getSelection()?.isCollapsed && row.mark !== "gap") this.onClick(row);
     };
     return line;
   }

@@ -3,13 +3,14 @@ import type { Computation } from "../../../ir/computation.js";
 import type { Instruction } from "../../../ir/instruction.js";
 import type { Module } from "../../../ir/module.js";
 import { parseModule } from "../../../parser/index.js";
-import { link, type Route } from "./route.js";
+import { Entrances } from "./entrances.js";
 
 /** The module as it is at one step. */
 export class Version {
   readonly module: Module;
   readonly instructions = new Map<string, Instruction>();
   readonly computations = new Map<string, Computation>();
+  readonly entrances = new Entrances();
   #workload: Workload | undefined;
 
   constructor(
@@ -17,6 +18,8 @@ export class Version {
     lines: readonly string[],
   ) {
     this.module = parseModule(lines.join("\n"), { allowUnknown: true });
+    // What an async op wraps has no name in the text.
+    this.module.settleNames();
     for (const graph of this.module.computations) {
       this.computations.set(graph.name, graph);
       for (const instr of graph.instructions()) this.instructions.set(instr.name, instr);
@@ -27,11 +30,8 @@ export class Version {
     return (this.#workload ??= new Workload(this.module));
   }
 
-  routeTo({ name }: Pick<Instruction, "name">): Route {
-    return { step: this.step, name };
-  }
-
-  linkTo(instr: Pick<Instruction, "name">, text?: string): HTMLAnchorElement {
-    return link(this.routeTo(instr), text);
+  /** A computation stands for its root. */
+  find(name: string): Instruction | undefined {
+    return this.instructions.get(name) ?? this.computations.get(name)?.root;
   }
 }
