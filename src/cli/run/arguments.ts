@@ -1,66 +1,35 @@
 // The values that a module is run on.
 import { existsSync } from "node:fs";
 import { checkArguments, randomArguments } from "../../interp/index.js";
-import { ensure, fail, HloError, plural } from "../../ir/error.js";
+import { HloError } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { TOKEN_LITERAL, type Literal } from "../../ir/literal.js";
-import { opNameOf } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
-import { arraysIn, byteSize, isArray, printShape, tupleShape } from "../../ir/shape.js";
+import { byteSize, tupleShape } from "../../ir/shape.js";
 import { parseLiteral } from "../../parser/index.js";
 import { memoryLimit, type RunOptions } from "../flags/run.js";
 import { inSource } from "../io/diagnostics.js";
 import type { InputOptions } from "../io/input.js";
-import { note } from "../io/terminal.js";
-import { positionalOrder, readArchive, readValueFile, valueFromArchive, type Archive } from "./value-files.js";
-
-const describe = ({ attrs, name }: Instruction<"parameter">): string => `parameter ${attrs.number} (%${name})`;
+import { note, printable } from "../io/terminal.js";
+import { assignKeys, describeParameter } from "./argument-names.js";
+import { positionalOrder, readArchive, readValueFile, valueFromArchive } from "./value-files.js";
 
 async function readArgument(
   text: string,
   parameter: Instruction<"parameter">,
   options: InputOptions,
 ): Promise<Literal> {
-  const isFile = /\.(np[yz]|gz|txt)$/i.test(text) || (text.includes("/") && existsSync(text));
-  if (isFile) return readValueFile(text, parameter.shape, describe(parameter), options);
-  return inSource(`--arg for ${describe(parameter)}`, () => parseLiteral(text, parameter.shape));
-}
-
-/** The array for each parameter, if the archive goes by their names: `x.1`, `x`, or the name that JAX recorded. */
-function namedOrder(path: string, archive: Archive, module: Module): string[] | undefined {
-  const { parameters } = module.entry;
-  const names = parameters.map((parameter) =>
-    [parameter.name, opNameOf(parameter), parameter.name.replace(/\.\d+$/, "")].find(
-      (name) => name && archive.has(name),
-    ),
-  );
-  const found = names.filter((name) => name !== undefined);
-  if (found.length === 0 || !parameters.every(({ shape }) => isArray(shape))) return undefined;
-  const unnamed = parameters[names.indexOf(undefined)];
-  if (unnamed) fail(`${path} goes by the parameters' names, but has no array for ${describe(unnamed)}`);
-  const used = new Set(found);
-  const spare = [...archive.keys()].find((name) => !used.has(name));
-  ensure(spare === undefined, () => `${path} holds "${spare}", which is the name of no parameter`);
-  return found;
+  const isFile = /\.(np[yz]|json|gz|txt)$/i.test(text) || (text.includes("/") && existsSync(text));
+  if (isFile) return readValueFile(text, parameter.shape, describeParameter(parameter), options);
+  return inSource(`--arg for ${describeParameter(parameter)}`, () => parseLiteral(text, parameter.shape));
 }
 
 async function readAllArguments(path: string, module: Module, options: InputOptions): Promise<readonly Literal[]> {
   const archive = await readArchive(path, options);
-  const { parameters } = module.entry;
-  const shape = tupleShape(module.entry.signature.parameters);
-  const named = namedOrder(path, archive, module);
-  const names = named ?? positionalOrder(archive);
-  const owners = parameters.flatMap((parameter) => arraysIn(parameter.shape).map(() => parameter));
-  if (names.length !== owners.length) {
-    const missing = owners[names.length];
-    const counts = `the module takes ${plural(owners.length, "array")}, but ${path} holds ${names.length}`;
-    fail(missing ? `${counts}: ${describe(missing)}, ${printShape(missing.shape)}, is missing` : counts);
-  }
-  if (!named && names.length > 1 && names[0] !== "arr_0") {
-    note(`No array in ${path} has a parameter's name, so they are taken in the order saved.`);
-  }
-  const all = valueFromArchive(path, archive, names, shape);
+  const { keys, remark } = assignKeys(path, positionalOrder(archive), module.entry.parameters);
+  if (remark) note(printable(remark));
+  const all = valueFromArchive(path, archive, keys, tupleShape(module.entry.signature.parameters));
   return all.kind === "tuple" ? all.elements : [];
 }
 
@@ -83,7 +52,8 @@ export async function givenArguments(
 /** Random arguments for each of `devices`, of which it tells the user. */
 export function drawArguments(module: Module, devices: number, options: RunOptions): (readonly Literal[])[] {
   const { parameters } = module.entry;
-  const [needed, limit] = [devices * sum(parameters.map(({ shape }) => byteSize(shape))), memoryLimit(options)];
+  const needed = devices * sum(parameters.map(({ shape }) => byteSize(shape)));
+  const limit = memoryLimit(options);
   if (needed > limit) {
     const largest = parameters.reduce((a, b) => (byteSize(b.shape) > byteSize(a.shape) ? b : a));
     const whose = devices > 1 ? ` of ${devices} devices` : "";
