@@ -81,7 +81,7 @@ const { metafile } = await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["vitest", "@viz-js/viz"],
+  external: ["vitest", "@viz-js/viz", "jiti"],
   plugins: [importNodeModules, inlinePage, fewerChunks, withoutLexer],
   // Reading the code is most of start-up. Names stay, for stack traces and profiles.
   minifyWhitespace: true,

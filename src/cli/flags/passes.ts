@@ -20,7 +20,9 @@ export interface InstrumentOptions {
 }
 
 export const pluginOption = (): Option =>
-  new Option("--plugin <file>", "add the passes that a JavaScript module exports (repeatable)").argParser(repeated);
+  new Option("--plugin <file>", "add the passes that a JavaScript or TypeScript module exports (repeatable)").argParser(
+    repeated,
+  );
 
 /** The flags that say which passes run. */
 export const addPassOptions = (command: Command): Command =>
