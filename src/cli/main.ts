@@ -2,10 +2,11 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { COMMANDS } from "./commands/index.js";
 import { defineCommand as defineOpt } from "./commands/opt.js";
+import { refuseEmptyValues } from "./flags/values.js";
 import { translateXlaSpellings } from "./flags/xla.js";
 import { reportFailure } from "./io/diagnostics.js";
 import { blameUnverifiedInput } from "./io/input.js";
-import { endWithoutStdout } from "./io/output.js";
+import { onStdoutError } from "./io/output.js";
 import { clearProgress } from "./io/terminal.js";
 
 const packageVersion = (): string =>
@@ -16,6 +17,7 @@ async function commandFor(argv: readonly string[]): Promise<[Command, readonly s
   const [word, ...rest] = argv;
   const entry = COMMANDS.find(({ name }) => name === word);
   const command = new Command(entry ? `hlo-opt ${entry.name}` : "hlo-opt").exitOverride();
+  command.hook("preAction", refuseEmptyValues);
   if (!entry) {
     defineOpt(command.version(packageVersion(), "--version", "print the version"));
     return [command, argv];
@@ -36,7 +38,7 @@ async function runCommand(argv: readonly string[]): Promise<void> {
 
 /** Runs the command line, and sets the process's exit code. */
 export async function main(argv: readonly string[]): Promise<void> {
-  process.stdout.on("error", endWithoutStdout);
+  process.stdout.on("error", onStdoutError);
   // With stderr closed there is nowhere to say so.
   process.stderr.on("error", () => {});
   try {

@@ -32,6 +32,16 @@ describe("reading", () => {
     expect(onStdin(Buffer.from(ADD.replace('"x"', '"é"'), "latin1")).stderr).toContain("not all UTF-8: from line 3");
   });
 
+  test.each([
+    ["a module", ["wide.txt"]],
+    ["a rank table", ["m.hlo", "--passes=dce", "--topology=wide.txt"]],
+    ["an argument", ["run", "m.hlo", "--arg=wide.txt"]],
+    ["a plugin", ["m.hlo", "--passes=dce", "--plugin=wide.txt"]],
+  ])("UTF-16 is named as the fault of %s", (_, args) => {
+    const { run } = scratch({ "m.hlo": ADD, "wide.txt": Buffer.from("\ufeff2\r\n", "utf16le") });
+    expect(run(...args).stderr).toBe("wide.txt:1:1: error: this text is in UTF-16 or UTF-32; save it as UTF-8\n");
+  });
+
   test("every fault has its place, its line and a caret, and nothing is written", () => {
     const { run, path } = scratch({ "bad.hlo": ILL_SHAPED, "out.hlo": "old" });
     const { status, stdout, stderr } = run("bad.hlo", "-o", "out.hlo");

@@ -7,8 +7,9 @@ import { addPassOptions, pipelineText, type PassOptions } from "../flags/passes.
 import { addTrialOptions, type RunOptions } from "../flags/run.js";
 import { UsageError } from "../io/diagnostics.js";
 import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
-import { printJSON, writeOutput } from "../io/output.js";
+import { ensureCanWrite, isFile, printJSON, writeOutput } from "../io/output.js";
 import { ShellTest } from "../io/shell-test.js";
+import { ENDING_SIGNALS, obeyHeldSignals } from "../io/signals.js";
 import { note, showProgress } from "../io/terminal.js";
 import { checkOptionsOf } from "../passes/check.js";
 import { loadPipeline } from "../passes/pipeline.js";
@@ -29,8 +30,8 @@ const besideInput = (file: string): string =>
 function startShellTest(text: string, timeout: number, onInterrupt: () => void): ShellTest {
   const command = new ShellTest(text, timeout);
   process.once("exit", () => command.dispose());
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.once(signal, () => {
+  for (const signal of ENDING_SIGNALS) {
+    process.on(signal, () => {
       onInterrupt();
       process.exit(128 + constants.signals[signal]);
     });
@@ -44,7 +45,9 @@ async function reduce(file: string, options: Options): Promise<void> {
   }
   const pipeline = await loadPipeline(options);
   const module = await readModule(file, options);
-  const path = options.output && options.output !== "-" ? options.output : besideInput(file);
+  const { output } = options;
+  const path = output !== undefined && isFile(output) ? output : besideInput(file);
+  ensureCanWrite(path);
   let best: ReduceProgress | undefined;
   let failure: string | undefined;
   const fails =
@@ -68,13 +71,19 @@ async function reduce(file: string, options: Options): Promise<void> {
     best = progress;
   }
 
-  await reduceModule(module, fails, { onProgress });
+  async function failsUnlessInterrupted(text: string): Promise<boolean> {
+    await obeyHeldSignals();
+    return fails(text);
+  }
+
+  await reduceModule(module, failsUnlessInterrupted, { onProgress });
   const { text, instructions, tests } = best!;
   const before = module.instructionCount;
   note(`Reduced ${plural(before, "instruction")} to ${instructions} in ${plural(tests, "test")}: ${path}`);
   if (failure) note(`There, ${failure}`);
+  const isStdoutTaken = options.json && (output ?? "-") === "-";
+  if (path !== output && !isStdoutTaken) writeOutput(output, text);
   if (options.json) printJSON({ before, after: instructions, tests, file: path, failure });
-  else if (path !== options.output) writeOutput("-", text);
 }
 
 export function defineCommand(command: Command): void {

@@ -1,5 +1,6 @@
 // Readers of flags' values, for commander's `argParser`.
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, type Command } from "commander";
+import { UsageError } from "../io/diagnostics.js";
 
 function refuse(expected: string): never {
   throw new InvalidArgumentError(`Expected ${expected}.`);
@@ -31,3 +32,17 @@ export function regularExpression(text: string): RegExp {
 export const repeated = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
 
 export const positiveNumber = (text: string): number => (Number(text) > 0 ? Number(text) : refuse("a number above 0"));
+
+/** In XLA's own flags, the empty string is the way to say "none". */
+const mayBeEmpty = (flag: string): boolean => flag === "--passes" || flag.startsWith("--xla_");
+
+/** An empty word is most often a shell variable that was never set, and must not quietly turn a flag off. */
+export function refuseEmptyValues(command: Command): void {
+  for (const option of command.options) {
+    const flag = option.long ?? option.flags;
+    const values: unknown[] = [command.getOptionValue(option.attributeName())].flat();
+    const isEmpty = values.some((value) => typeof value === "string" && value.trim() === "");
+    if (isEmpty && !mayBeEmpty(flag)) throw new UsageError(`${flag} needs a value, but got an empty one`);
+  }
+  if (command.args.includes("")) throw new UsageError("an argument is empty, where a name is expected");
+}

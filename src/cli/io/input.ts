@@ -80,12 +80,21 @@ export async function readBytes(path: string, options: InputOptions): Promise<Bu
   return bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(path, bytes, limit) : bytes;
 }
 
-/** A file's text. `-` is stdin. */
+/** A byte order mark, or else the zeros that stand beside each ASCII character. */
+const WIDE_ENCODING = /^(?:\xff\xfe|\0{0,2}\xfe\xff|\0{0,3}(?:[^\0]\0{1,3})+[^\0]?$)/;
+
+function ensureNotWide(bytes: Buffer): void {
+  if (!WIDE_ENCODING.test(bytes.toString("latin1", 0, 24))) return;
+  throw new HloError("this text is in UTF-16 or UTF-32; save it as UTF-8", { line: 1, column: 1, sourceLine: "" });
+}
+
+/** A file's text. Every text file is read here. `-` is stdin. */
 export async function readText(path: string, options: InputOptions): Promise<string> {
   const bytes = await readBytes(path, options);
   if (bytes.length > constants.MAX_STRING_LENGTH) {
     throw new HloError(`${displayName(path)} is over Node's limit of ${constants.MAX_STRING_LENGTH} bytes on a text`);
   }
+  inSource(displayName(path), () => ensureNotWide(bytes));
   const text = new TextDecoder().decode(bytes);
   if (text.length > SMALL_TEXT) (await import("./heap.js")).ensureHeapFor(text, displayName(path));
   return text;

@@ -1,73 +1,66 @@
-import {
-  accessSync,
-  chmodSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { HloError } from "../../ir/error.js";
 import { reportFailure, systemReason } from "./diagnostics.js";
+import { destinationOf, ensureAccess, writeTo } from "./files.js";
 import { clearProgress } from "./terminal.js";
 
-/** Writes beside the file and then renames, so that a failure leaves the old content whole. */
-function replaceFile(path: string, content: string | Uint8Array): void {
-  const old = statSync(path, { throwIfNoEntry: false });
-  // A device or a pipe cannot be renamed over.
-  if (old && !old.isFile()) return writeFileSync(path, content);
-  const target = old ? realpathSync(path) : path;
-  if (old) accessSync(target, constants.W_OK);
-  const draft = join(dirname(target), `.hlo-opt-${process.pid}.tmp`);
+function writing<T>(path: string, action: () => T): T {
   try {
-    writeFileSync(draft, content, { mode: old?.mode });
-    if (old) chmodSync(draft, old.mode);
-    renameSync(draft, target);
-  } finally {
-    rmSync(draft, { force: true });
-  }
-}
-
-function writing(path: string, action: () => unknown): void {
-  try {
-    action();
+    return action();
   } catch (error) {
     throw systemReason(error) ? new HloError(`cannot write ${path}: ${systemReason(error)}`) : error;
   }
 }
 
-/** A reader such as `head` may stop listening, and that is no fault. */
-export function endWithoutStdout(error: NodeJS.ErrnoException): never {
-  if (error.code !== "EPIPE") reportFailure(error);
-  return process.exit();
+let isReaderGone = false;
+
+/** Whether anything still reads stdout. */
+export const isStdoutRead = (): boolean => !isReaderGone;
+
+/** A reader such as `head` may stop listening. The command goes on, as it still owes its files and its exit status. */
+export function onStdoutError(error: NodeJS.ErrnoException): void {
+  if (error.code === "EPIPE" || error.code === "ECONNRESET") {
+    isReaderGone = true;
+    return;
+  }
+  reportFailure(error);
+  process.exit();
+}
+
+function writeStdout(content: string | Uint8Array): void {
+  if (isReaderGone) return;
+  clearProgress();
+  process.stdout.write(content);
+  // A run that prints as it goes would not get to hear of this before its end.
+  if (process.stdout.errored) onStdoutError(process.stdout.errored);
 }
 
 const isStdout = (path: string): boolean => path === "-" || path === "/dev/stdout";
 
+/** Whether writing to `path` again replaces what was written, as it does not in a pipe or on a terminal. */
+export const isFile = (path: string): boolean =>
+  !isStdout(path) && writing(path, () => destinationOf(path)).kind === "file";
+
 /** For refusing before long work a file that could not be written after it. */
-export function ensureCanWrite(path: string): void {
-  if (isStdout(path)) return;
-  writing(path, () => accessSync(existsSync(path) ? path : dirname(path), constants.W_OK));
+export function ensureCanWrite(path = "-"): void {
+  if (!isStdout(path)) writing(path, () => ensureAccess(destinationOf(path)));
 }
 
 /** Writes a whole result: to stdout if `path` is `-` or absent, and otherwise to the file, atomically. A .gz is packed. */
 export function writeOutput(path: string | undefined, content: string | Uint8Array): void {
-  if (path === undefined || isStdout(path)) {
-    clearProgress();
-    process.stdout.write(content);
-    // A run that prints as it goes would not get to hear of this before its end.
-    if (process.stdout.errored) endWithoutStdout(process.stdout.errored);
-    return;
-  }
-  writing(path, () => replaceFile(path, path.endsWith(".gz") ? gzipSync(content) : content));
+  if (path === undefined || isStdout(path)) return writeStdout(content);
+  const packed = path.endsWith(".gz") ? gzipSync(content) : content;
+  writing(path, () => {
+    const destination = destinationOf(path);
+    const descriptor = destination.kind === "descriptor" ? destination.number : undefined;
+    if (descriptor === 1) writeStdout(packed);
+    else if (descriptor === 2) process.stderr.write(packed);
+    else writeTo(destination, packed);
+  });
 }
 
-export const makeFolder = (path: string): void => writing(path, () => mkdirSync(path, { recursive: true }));
+export const makeFolder = (path: string): void => void writing(path, () => mkdirSync(path, { recursive: true }));
 
 /** A line on stdout. */
 export const print = (text: string): void => writeOutput("-", `${text}\n`);

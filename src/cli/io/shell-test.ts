@@ -1,20 +1,47 @@
 // The user's `--test` command, run on one candidate after another.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ensure } from "../../ir/error.js";
 
-/** What a shell exits with when it cannot start a command. */
-const NOT_RUNNABLE = [126, 127];
+/** What differs between the platforms' shells. */
+interface Shell {
+  /** What it exits with when it cannot start a command. */
+  readonly notRunnable: readonly number[];
+  /** Matches a path that is one word as it stands. */
+  readonly plainPath: RegExp;
+  /** Whether a command gets a process group of its own, so that all it starts can be ended with it. */
+  readonly detached: boolean;
+  quote(path: string): string;
+  killTree(pid: number): unknown;
+}
+
+const SH: Shell = {
+  notRunnable: [126, 127],
+  plainPath: /^[\w./-]+$/,
+  detached: true,
+  quote: (path) => `'${path.replaceAll("'", "'\\''")}'`,
+  killTree: (pid) => process.kill(-pid, "SIGKILL"),
+};
+
+const CMD: Shell = {
+  notRunnable: [9009],
+  plainPath: /^[\w.:~\\-]+$/,
+  detached: false,
+  quote: (path) => `"${path}"`,
+  killTree: (pid) => spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"]),
+};
+
+const shell = process.platform === "win32" ? CMD : SH;
 
 /** `command` with `path` as one word in place of each `{}`, or else at its end. */
 function fillIn(command: string, path: string): string {
   const template = command.includes("{}") ? command : `${command} {}`;
   // A plain path needs no quotes, so it also works inside the user's own.
-  if (/^[\w./-]+$/.test(path)) return template.replaceAll("{}", path);
-  return template.replace(/'\{\}'|"\{\}"|\{\}/g, () => `'${path.replaceAll("'", "'\\''")}'`);
+  if (shell.plainPath.test(path)) return template.replaceAll("{}", path);
+  return template.replace(/'\{\}'|"\{\}"|\{\}/g, () => shell.quote(path));
 }
 
 export class ShellTest {
@@ -33,7 +60,7 @@ export class ShellTest {
     const outcome = await this.#run(text);
     if (this.#failure !== undefined) return outcome === this.#failure;
     ensure(outcome !== "timeout", () => `the test did not end within ${this.timeout} s; --timeout raises the limit`);
-    ensure(!NOT_RUNNABLE.includes(Number(outcome)), () => `the shell could not run the test: ${this.command}`);
+    ensure(!shell.notRunnable.includes(Number(outcome)), () => `the shell could not run the test: ${this.command}`);
     this.#failure = outcome;
     return outcome !== 0;
   };
@@ -47,8 +74,7 @@ export class ShellTest {
   async #run(text: string): Promise<number | string> {
     const path = join(this.#folder, "candidate.hlo");
     writeFileSync(path, text);
-    // In a process group of its own, so that all it starts can be ended with it.
-    const child = spawn("sh", ["-c", fillIn(this.command, path)], { detached: true, stdio: "ignore" });
+    const child = spawn(fillIn(this.command, path), { shell: true, detached: shell.detached, stdio: "ignore" });
     this.#group = child.pid;
     let isLate = false;
     const timer = setTimeout(
@@ -68,6 +94,6 @@ export class ShellTest {
   }
 
   #kill(): void {
-    if (this.#group !== undefined) process.kill(-this.#group, "SIGKILL");
+    if (this.#group !== undefined) shell.killTree(this.#group);
   }
 }

@@ -11,6 +11,7 @@ import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
 import { pipelineText, type InstrumentOptions, type PassOptions } from "../flags/passes.js";
 import { inSource, rephrased } from "../io/diagnostics.js";
 import type { InputOptions } from "../io/input.js";
+import { releaseSignals } from "../io/signals.js";
 import { note, showProgress } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
 import { PassTimer, printingAfter, printingChanges } from "./instruments.js";
@@ -53,6 +54,12 @@ const showingProgress: Instrument = (pass, _, run) => {
   run();
 };
 
+/** A dump may just have been written. */
+const interruptible: Instrument = (_pass, _module, run) => {
+  releaseSignals();
+  run();
+};
+
 /** What a command adds to the flags' own instruments. */
 interface Watchers {
   readonly instruments?: readonly Instrument[];
@@ -75,6 +82,7 @@ export function applyPipeline(
     skipping,
     showingProgress,
     ...instruments,
+    interruptible,
     options.verifyEach && verifyingEach,
     options.printAfterAll && printingAfter(printOptions),
     options.printChanged && printingChanges(printOptions),

@@ -1,4 +1,5 @@
-// Values in NumPy's files, or as the text of a literal.
+// Values in NumPy's files, in JSON, or as the text of a literal.
+import { readJSONValue } from "../../formats/json.js";
 import { readNpy } from "../../formats/npy.js";
 import { readNpz } from "../../formats/npz.js";
 import { ensure, plural } from "../../ir/error.js";
@@ -24,7 +25,8 @@ function assemble(shape: Shape, arrays: readonly ArrayLiteral[]): Literal {
 export type Archive = ReadonlyMap<string, Uint8Array>;
 
 export async function readArchive(path: string, options: InputOptions): Promise<Archive> {
-  const [bytes, limit] = [await readBytes(path, options), fileSizeLimit(options)];
+  const bytes = await readBytes(path, options);
+  const limit = fileSizeLimit(options);
   return inSource(displayName(path), () =>
     readNpz(bytes, (size) => {
       if (size > limit) throw tooLarge("it", limit, ", unpacked,");
@@ -46,7 +48,7 @@ export function valueFromArchive(path: string, archive: Archive, names: readonly
   return assemble(shape, arrays);
 }
 
-/** A value for `shape` from a .npy or .npz file, or from a file that holds an HLO literal. `what` names its role. */
+/** A value for `shape` from a .npy, .npz or .json file, or from one that holds an HLO literal. `what` names its role. */
 export async function readValueFile(path: string, shape: Shape, what: string, options: InputOptions): Promise<Literal> {
   const wanted = arraysIn(shape);
   const ensureCount = (count: number): void =>
@@ -66,5 +68,7 @@ export async function readValueFile(path: string, shape: Shape, what: string, op
     return assemble(shape, [inSource(source, () => readNpy(bytes, wanted[0]?.type))]);
   }
   const text = await readText(path, options);
-  return inSource(displayName(path), () => parseLiteral(text, shape));
+  return inSource(displayName(path), () =>
+    formatOf(path) === "json" ? readJSONValue(text) : parseLiteral(text, shape),
+  );
 }

@@ -4,7 +4,7 @@ import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { Found, NonFiniteSearch } from "../../tools/debug/find-nan.js";
 import { tracer, type TraceRow } from "../../tools/debug/trace.js";
-import { print } from "../io/output.js";
+import { isStdoutRead, print } from "../io/output.js";
 import { note } from "../io/terminal.js";
 import { formatFinding, formatTraceRow, KIND_WORDS } from "./findings.js";
 import type { Report } from "./report.js";
@@ -43,7 +43,7 @@ export class Watch {
 
   readonly observe: Observer = (instr, operands, result, callers, device) => {
     if (this.options.namesDevices) this.#device = device;
-    this.#trace?.(instr, operands, result, callers, device);
+    if (isStdoutRead()) this.#trace?.(instr, operands, result, callers, device);
     this.#search?.observe(instr, operands, result, callers, device);
   };
 
