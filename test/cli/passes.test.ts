@@ -64,7 +64,7 @@ describe("plugins", () => {
       /^error: pass mine crashed: TypeError: .*p\.mjs:3:\d+\)\n$/,
     );
     expect(runPlugin("export default 1;").stderr).toContain("the default export of p.mjs must be");
-    expect(runPlugin("export default (").stderr).toMatch(/^error: cannot load p.mjs: SyntaxError.*\n$/);
+    expect(runPlugin("export default (").stderr).toMatch(/^p.mjs:1:17: error: Unexpected token/);
   });
 
   test("--topology reaches a pass, from sizes or from a rank table", () => {
@@ -90,14 +90,14 @@ describe("--check", () => {
     expect(result).toMatchObject({ status: 0, stderr: expect.stringContaining("check: passed") });
   });
 
-  test("a module that does not run is unchecked", () => {
-    const { stderr } = onStdin(
-      NEGATIONS.replace("parameter(0)", 'custom-call(), custom_call_target="mystery"'),
-      ...WRONG_RULE,
-      "--check",
-    );
-    expect(stderr).toMatch(/tidy is unchecked: .*mystery/);
-    expect(stderr).not.toContain("passed");
+  test("a change that cannot be compared fails, unless that is allowed", () => {
+    const opaque = NEGATIONS.replace("parameter(0)", 'custom-call(), custom_call_target="mystery"');
+    const refused = onStdin(opaque, ...WRONG_RULE, "--check");
+    expect(refused).toMatchObject({ status: 1, stdout: "" });
+    expect(refused.stderr).toMatch(/tidy is unchecked: .*mystery.*\nerror: .*--allow-unchecked/);
+    const allowed = onStdin(opaque, ...WRONG_RULE, "--check", "--allow-unchecked");
+    expect(allowed).toMatchObject({ status: 0, stdout: expect.stringContaining("HloModule") });
+    expect(allowed.stderr).toMatch(/check: 1 of 1 change unchecked\n$/);
   });
 
   test("a wrong rule in a JAX program is blamed, and the program reduced to five instructions or fewer", () => {

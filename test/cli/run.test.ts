@@ -64,10 +64,50 @@ describe("arguments", () => {
 });
 
 describe("results", () => {
-  test.each(["npy", "npz", "txt"])("a packed .%s file reads back", (format) => {
+  test.each(["npy", "npz", "json", "txt"])("a packed .%s file reads back", (format) => {
     const { run } = scratch();
     expect(run("run", AXPY, ...ARGS, "-o", `out.${format}.gz`).status).toBe(0);
     expect(run("run", AXPY, ...ARGS, "--expect", `out.${format}.gz`).status).toBe(0);
+  });
+
+  test("a .json file comes back as an argument, and as the results of several devices", () => {
+    const { run } = scratch({ "pair.hlo": PAIR });
+    run("run", "pair.hlo", "--arg=({-3, 4}, 1.5)", "-o", "r.json");
+    expect(run("run", "pair.hlo", "--arg=r.json").stdout).toBe("(\n  s4[2] {-3, 4},\n  bf16[] 1.5\n)\n");
+    run("run", "pair.hlo", "--replicas=2", "-o", "all.json");
+    expect(run("run", "pair.hlo", "--replicas=2", "--expect=all.json").status).toBe(0);
+    expect(run("run", "pair.hlo", "--replicas=2", "--expect=all.json", "--seed=1").stderr).toContain("expected");
+  });
+
+  test.each([
+    ["{", "it is not JSON"],
+    ["[1, 2]", "a value in JSON is"],
+    ['{"type": "f32", "dims": [-1], "data": ""}', '"dims" must be'],
+    ['{"type": "f32", "dims": [], "data": "?"}', '"data" must be base64'],
+  ])("the .json file %s is refused", (text, message) => {
+    expect(scratch({ "r.json": text }).run("run", AXPY, "--arg=r.json").stderr).toContain(`r.json: error: ${message}`);
+  });
+
+  test.each([
+    ["{1e-7, -2e-7, 3e-7}", "{-1e-7, 2e-7, -3e-7}", 1],
+    ["{0.5, -1e9, -1e9}", "{-0.5, -1e9, -1e9}", 1],
+    ["{1e-7, 3, 3}", "{-1e-7, 3, 3}", 1],
+    ["{1e-7, -2e-7, 3e-7}", "{1.0001e-7, -2e-7, 3e-7}", 0],
+  ])("--expect with %s for %s exits with %i", (got, want, status) => {
+    const { run } = scratch({ "m.hlo": "x = f32[3] parameter(0)", "want.txt": want });
+    expect(run("run", "m.hlo", `--arg=${got}`, "--expect=want.txt", "--engine=interp").status).toBe(status);
+  });
+
+  test("--expect allows for a result that is nothing but rounding noise, and for no more", () => {
+    const { run } = scratch({
+      "m.hlo": `x = f32[64] parameter(0)  y = f32[64] parameter(1)
+        s = f32[64] add(x, y)  d = f32[64] subtract(s, y)  r = f32[64] subtract(d, x)`,
+      "zeros.txt": `{${Array(64).fill(0).join()}}`,
+      "small.txt": `{${Array(64).fill(1e-5).join()}}`,
+    });
+    const [zeros, small] = ["zeros", "small"].map((name) => run("run", "m.hlo", `--expect=${name}.txt`, "--json"));
+    expect(JSON.parse(zeros.stdout).outputs[0].maxAbsoluteError).toBeGreaterThan(0);
+    expect([zeros.status, small.status]).toEqual([0, 1]);
   });
 
   test("a file that cannot be written is refused before the run", () => {

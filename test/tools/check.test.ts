@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
 import { applyRules, checkPasses, definePass, op, parseModule, rule } from "../../src/index.js";
 import { splat } from "../../src/ir/emit.js";
 
@@ -63,4 +65,71 @@ test("a multi-device module is checked on every device", () => {
   const module = parseModule(`HloModule m, replica_count=2
     ENTRY e { x = f32[2] parameter(0)  p = f32[2] collective-permute(x), source_target_pairs={{0,0}} }`);
   expect(checkPasses(module, [passOf([dropPermute])])[0].message).toMatch(/device 1's result\[0\] is .*, expected 0/);
+});
+
+describe("the default tolerance", () => {
+  const dropNegate = passOf([rule("drop-negate", op("negate", "x"), ({ x }) => x)], false);
+  const splatOf = (name, value) =>
+    `${name}0 = f32[] constant(${value})  ${name} = f32[64] broadcast(${name}0), dimensions={}`;
+  const keeping = (count) => `m = pred[64] constant({${Array.from({ length: 64 }, (_, i) => i < count).join()}})`;
+
+  test.each([63, 16, 1])("sees a fault in %i values beside a mask", (count) => {
+    const lines = `n = negate(x)  ${keeping(count)}  ${splatOf("big", -1e9)}`;
+    expect(check(`${lines}  r = select(m, n, big)`, dropNegate)[0].status).toBe("failed");
+    expect(check(`${lines}  huge = multiply(x, big)  r = select(m, n, huge)`, dropNegate)[0].status).toBe("failed");
+  });
+
+  test("sees a fault in small values", () => {
+    expect(check(`n = negate(x)  ${splatOf("tiny", 1e-12)}  r = multiply(n, tiny)`, dropNegate)[0].status).toBe(
+      "failed",
+    );
+  });
+
+  test("allows a residual to lose its rounding noise", () => {
+    const cancel = rule("cancel", op("subtract", op("add", "x", "y"), "y"), ({ x }) => x);
+    const lines = "y = f32[64] parameter(1)  s = add(x, y)  d = subtract(s, y)  r = subtract(d, x)";
+    expect(check(lines, passOf([cancel], false))[0].status).toBe("passed");
+    expect(check(lines, passOf([cancel], false), { atol: 0 })[0].status).toBe("failed");
+  });
+
+  test("does not let one output vouch for another that is all NaNs", () => {
+    const lines = `${splatOf("nan", "nan")}  n = negate(x)  r = add(n, nan)  t = tuple(x, r)`;
+    expect(check(lines, dropNegate)[0]).toMatchObject({
+      status: "unchecked",
+      message: expect.stringContaining("result{1}"),
+    });
+  });
+
+  test("blames no pass for a result that is all rounding error", () => {
+    const module = parseModule(readFileSync("examples/cancellation.hlo", "utf8"));
+    expect(checkPasses(module, "element_type_converter")[0].status).not.toBe("failed");
+  });
+
+  test("finds arguments on which a factorization has a value", () => {
+    const lines = "a = f32[8,8] parameter(1)  n = negate(a)  b = negate(n)  c = cholesky(b), lower=true  l = sqrt(c)";
+    const corner = "r = f32[1,1] slice(l), slice={[7:8], [7:8]}";
+    expect(check(`${lines}  ${corner}`, passOf([doubleNegate], false))[0].status).toBe("passed");
+  });
+
+  test("raises no alarm when a bf16 model's gradient is computed in f32", () => {
+    const text = gunzipSync(readFileSync("test/tools/fixtures/gpt-block-grad.hlo.gz")).toString();
+    const module = parseModule(text.replaceAll("f32[", "bf16[").replaceAll("-3.40282347e+38", "-1e38"));
+    expect(checkPasses(module, "element_type_converter")).toMatchObject([{ status: "passed" }]);
+  });
+});
+
+describe("elided constants", () => {
+  const ELIDED = "a = f32[64] constant({...})  b = f32[64] constant({...})";
+
+  test("each get values of their own", () => {
+    const first = rule("first", op("maximum", "x", "y"), ({ x }) => x);
+    expect(check(`${ELIDED}  r = maximum(a, b)`, passOf([first]))[0].status).toBe("failed");
+    expect(check(`${ELIDED}  r = maximum(a, b)`, passOf([first]), { fillElided: false })[0].status).toBe("unchecked");
+  });
+
+  test("keep them when they are copied, renamed or dropped", () => {
+    const module = parseModule(`f { unused = f32[64] constant({...})  ${ELIDED}  ROOT d = f32[64] subtract(a, b) }
+      ENTRY e { ${ELIDED}  p = f32[64] call(), to_apply=f  q = f32[64] call(), to_apply=f  ROOT t = tuple(b, p, q) }`);
+    expect(checkPasses(module, "dce,call-inliner").map(({ status }) => status)).toEqual(["passed", "passed"]);
+  });
 });

@@ -13,7 +13,7 @@ import { addRunOptions, type RunOptions } from "../flags/run.js";
 import { addXlaOptions, printOptionsOf, type XlaOptions } from "../flags/xla.js";
 import { UsageError } from "../io/diagnostics.js";
 import { addInputOptions, MODULE_HELP, moduleFromText, readText, type InputOptions } from "../io/input.js";
-import { formatTable, print, writeOutput } from "../io/output.js";
+import { ensureCanWrite, formatTable, print, writeOutput } from "../io/output.js";
 import { showProgress, warn } from "../io/terminal.js";
 import { Dumper } from "../passes/dumps.js";
 import { COMMANDS } from "./index.js";
@@ -21,6 +21,7 @@ import { COMMANDS } from "./index.js";
 interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptions, XlaOptions {
   readonly output?: string;
   readonly check?: boolean;
+  readonly allowUnchecked?: boolean;
   readonly listPasses?: boolean;
   readonly helpPasses?: boolean;
 }
@@ -56,13 +57,15 @@ async function loadTransform(options: Options): Promise<(module: Module, dumper?
 async function transformFile(file: string, options: Options): Promise<void> {
   const hasPasses = pipelineText(options) !== undefined;
   if (options.emitProto) throw new UsageError("--emit-proto is not supported: hlo-opt writes only HLO text");
-  if (options.check && !hasPasses) throw new UsageError("--check needs --passes or -O");
+  if (options.check && !pipelineText(options)?.trim()) throw new UsageError("--check needs --passes or -O");
+  if (!options.check && options.allowUnchecked) throw new UsageError("--allow-unchecked is for --check");
   if (!options.check && (options.arg || options.args)) {
     throw new UsageError("arguments are for --check; to run a module, use hlo-opt run");
   }
   if (!hasPasses && (options.platform ?? "transforms") !== "transforms") {
     warn(`there is no ${options.platform} backend here, so the module is printed as it is; -O simplifies it`);
   }
+  ensureCanWrite(options.output);
   const transform = hasPasses ? await loadTransform(options) : undefined;
   const whole = await readText(file, options);
   const pieces = options.splitInputFile ? splitInput(whole) : [{ text: whole, linesBefore: 0 }];
@@ -108,6 +111,7 @@ export function defineCommand(command: Command): void {
     .option("--list-passes", "list the passes' names")
     .option("--help-passes", "describe each pass and its options")
     .optionsGroup("Checking:")
-    .option("--check", "run the module before and after each pass, and fail if a result changes");
+    .option("--check", "run the module before and after each pass, and fail if a result changes")
+    .option("--allow-unchecked", "accept a change that --check could not compare");
   addXlaOptions(addInputOptions(addRunOptions(command, "Checking:"))).action(act);
 }

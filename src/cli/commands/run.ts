@@ -20,7 +20,7 @@ import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../
 import { argumentsFor } from "../run/arguments.js";
 import { execute, type EngineOptions } from "../run/execute.js";
 import { formatPrecisionReport } from "../run/findings.js";
-import { Report } from "../run/report.js";
+import { Report, type Rerun } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
 import { readValueFile } from "../run/value-files.js";
 import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
@@ -47,13 +47,15 @@ async function runOnce(module: Module, report: Report, options: Options): Promis
   const { shape } = module.entry.root;
   const args = await argumentsFor(module, options);
   ensureWritable(shape, options);
-  const expected = options.expect && (await readValueFile(options.expect, shape, "the result", options));
+  const expected =
+    options.expect === undefined ? undefined : await readValueFile(options.expect, shape, "the result", options);
   const watch = new Watch(module, report, options);
   const result = isWatched(options)
     ? await watch.during(() => evaluate(module, args, { ...runSettingsOf(options), observe: watch.observe }))
     : await execute(module, args, options);
   if (result && report.leavesRoomForResult) writeResult(result, options);
-  if (result && expected) report.compare(result, expected);
+  const rerun: Rerun = (change) => execute(module, args.map(change), { ...options, profile: false });
+  if (result && expected) await report.expect(result, expected, module, rerun);
 }
 
 /** Gives a function that runs any version of `module` on the same arguments. */
@@ -71,7 +73,7 @@ async function reportPrecision(module: Module, report: Report, options: Options)
 const ONE_RUN_ONLY = ["output", "expect", "findNan", "findInf", "trace", "traffic", "checkpoint", "resume"] as const;
 
 function ensureUsage(other: string | undefined, options: Options): void {
-  if (other && /\.np[yz]$/i.test(other)) throw new UsageError(`an argument needs its flag: --arg ${other}`);
+  if (other && /\.(np[yz]|json)$/i.test(other)) throw new UsageError(`an argument needs its flag: --arg ${other}`);
   if (other && ([...ONE_RUN_ONLY, "comparePasses", "precisionReport"] as const).some((name) => options[name])) {
     throw new UsageError("two files are only compared; the other flags given need a single file");
   }
@@ -114,10 +116,7 @@ export function defineCommand(command: Command): void {
     .option("--json", "print the result, or a report, as JSON");
   addRunOptions(command, "Running:")
     .optionsGroup("Running:")
-    .option(
-      "--expect <file>",
-      "fail unless the result matches a .npy, .npz or text file (default tolerance: 0.001 each)",
-    )
+    .option("--expect <file>", "fail unless the result matches a .npy, .npz, .json or text file")
     .addOption(new Option("--engine <name>", "what runs the module").choices(["wasm", "interp"]).default("wasm"))
     .option(
       "--threads <count>",

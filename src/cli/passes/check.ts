@@ -18,7 +18,7 @@ export function checkOptionsOf({ topology }: Pipeline, options: RunOptions): Che
 export async function startCheck(
   module: Module,
   pipeline: Pipeline,
-  options: RunOptions & InputOptions,
+  options: RunOptions & InputOptions & { readonly allowUnchecked?: boolean },
 ): Promise<{ instrument: Instrument; finish(): void }> {
   const args = await givenArguments(module, options);
   const verdicts: Verdict[] = [];
@@ -32,8 +32,9 @@ export async function startCheck(
       for (const message of new Set(unchecked.map((verdict) => verdict.message))) warn(withRemedy(message));
       const changes = plural(verdicts.length, "change");
       if (verdicts.length === 0) note("check: no pass changed the module");
-      else if (unchecked.length > 0) note(`check: ${unchecked.length} of ${changes} unchecked`);
-      else note(`check: passed; the results hold through ${changes}`);
+      else if (unchecked.length === 0) note(`check: passed; the results hold through ${changes}`);
+      else if (options.allowUnchecked) note(`check: ${unchecked.length} of ${changes} unchecked`);
+      else fail(`check: ${unchecked.length} of ${changes} unchecked; --allow-unchecked accepts that`);
     },
   };
 }

@@ -18,7 +18,7 @@ import { note } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
 import { formatTraffic } from "./findings.js";
 import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
-import type { Report } from "./report.js";
+import type { Report, Rerun } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { isWatched, Watch, type WatchOptions } from "./watch.js";
 
@@ -41,19 +41,32 @@ const argumentsOfAll = (module: Module, options: Options): Promise<(readonly Lit
 
 /** Gives a function that runs any version of `module` on the same arguments, for a tuple of the devices' results. */
 export async function versionRunner(module: Module, options: Options): Promise<(version: Module) => Literal> {
-  const [settings, args] = [await deviceSettingsOf(options), await argumentsOfAll(module, options)];
+  const settings = await deviceSettingsOf(options);
+  const args = await argumentsOfAll(module, options);
   return (version) => {
     const converted = args.map((own) => convertedArguments(version, own));
     return tupleLiteral(evaluateOnDevices(version, converted, settings));
   };
 }
 
-async function startOrRestore(module: Module, observe: Observer | undefined, options: Options): Promise<DeviceRun> {
+/** A run that is resumed no longer has its arguments, and so cannot be run again. */
+async function startOrRestore(
+  module: Module,
+  observe: Observer | undefined,
+  options: Options,
+): Promise<{ run: DeviceRun; rerun?: Rerun }> {
   const { resume } = options;
-  const settings = { ...(await deviceSettingsOf(options)), observe };
-  if (resume === undefined) return DeviceRun.start(module, await argumentsOfAll(module, options), settings);
-  const saved = await readBytes(resume, options);
-  return inSource(resume, () => DeviceRun.restore(module, saved, settings));
+  const settings = await deviceSettingsOf(options);
+  if (resume !== undefined) {
+    const saved = await readBytes(resume, options);
+    return { run: inSource(resume, () => DeviceRun.restore(module, saved, { ...settings, observe })) };
+  }
+  const args = await argumentsOfAll(module, options);
+  const rerun: Rerun = (change) => {
+    const changed = args.map((own) => own.map(change));
+    return tupleLiteral(evaluateOnDevices(module, changed, settings));
+  };
+  return { run: DeviceRun.start(module, args, { ...settings, observe }), rerun };
 }
 
 /** Runs to the end, or saves a checkpoint and gives nothing. */
@@ -65,7 +78,8 @@ async function finishOrSave(
   ensureCanWrite(checkpoint);
   let isInterrupted = false;
   const interrupt = (): void => void (isInterrupted = true);
-  process.once("SIGINT", interrupt);
+  // It stays until the checkpoint is written, so that a second Ctrl-C does not lose that.
+  process.on("SIGINT", interrupt);
   try {
     do {
       const results = run.resume({
@@ -78,10 +92,10 @@ async function finishOrSave(
       }
       await setImmediate();
     } while (!isInterrupted && run.collectives < suspendAfter);
+    writeOutput(checkpoint, run.checkpoint());
   } finally {
     process.off("SIGINT", interrupt);
   }
-  writeOutput(checkpoint, run.checkpoint());
   note(`Suspended after ${plural(run.collectives, "collective")}; --resume ${checkpoint} goes on.`);
   if (isInterrupted) process.exitCode = INTERRUPTED;
   return undefined;
@@ -116,7 +130,7 @@ export async function runOnDevices(module: Module, report: Report, options: Opti
   const { expect } = options;
   const { shape } = module.entry.root;
   const watch = new Watch(module, report, { ...options, namesDevices: true });
-  const run = await startOrRestore(module, isWatched(options) ? watch.observe : undefined, options);
+  const { run, rerun } = await startOrRestore(module, isWatched(options) ? watch.observe : undefined, options);
   ensureAllWritable(shape, run.deviceCount, options);
   const expected = expect === undefined ? undefined : await readExpected(expect, shape, run.deviceCount, options);
 
@@ -124,5 +138,5 @@ export async function runOnDevices(module: Module, report: Report, options: Opti
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
   if (results && report.leavesRoomForResult && !isReplacedByTraffic) writeResults(results, options);
   if (options.traffic) report.add({ traffic: run.traffic }, formatTraffic(run.traffic));
-  if (results && expected) report.compare(results, expected);
+  if (results && expected) await report.expect(results, expected, module, rerun);
 }

@@ -1,9 +1,13 @@
-import { fail } from "../../ir/error.js";
-import type { Literal } from "../../ir/literal.js";
+import { fail, HloError } from "../../ir/error.js";
+import { at } from "../../ir/lists.js";
+import { arraysOf, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
-import { compareResults } from "../../tools/debug/compare.js";
+import { defaultAtol, defaultRtol, nudged, NUDGES, precisionOf, type Wobble } from "../../tools/check/tolerance.js";
+import { compareEach, compareResults, type OutputError } from "../../tools/debug/compare.js";
 import { print, printJSON } from "../io/output.js";
 import { formatOutputErrors } from "./findings.js";
+import { formatNumber } from "./results.js";
 
 interface ReportOptions {
   readonly json?: boolean;
@@ -13,13 +17,22 @@ interface ReportOptions {
   readonly rtol?: number;
 }
 
-/** As in XLA's run_hlo_module. */
-const EXPECT_TOLERANCE = { atol: 1e-3, rtol: 1e-3 };
+/** Runs the module again, with `change` made to each argument. */
+export type Rerun = (change: (argument: Literal) => Literal) => Literal | Promise<Literal>;
 
-/** Two versions that are only set side by side have none. */
-function toleranceOf({ atol, rtol, expect }: ReportOptions): { atol: number; rtol: number } | undefined {
-  if (atol !== undefined || rtol !== undefined) return { atol: atol ?? 0, rtol: rtol ?? 0 };
-  return expect === undefined ? undefined : EXPECT_TOLERANCE;
+const isWrong = ({ mismatches }: OutputError): boolean => mismatches > 0;
+
+/** The arrays of each run on nudged arguments that comes to an end. */
+async function nudgedResults(rerun: Rerun, precision: number): Promise<ArrayLiteral[][]> {
+  const results = [];
+  for (const nudge of NUDGES) {
+    try {
+      results.push(arraysOf(await rerun((argument) => nudged(argument, precision, nudge))));
+    } catch (error) {
+      if (!(error instanceof HloError)) throw error;
+    }
+  }
+  return results;
 }
 
 /** All that a run has to say besides its result. A person gets each part as it comes; `--json` gives one object. */
@@ -34,14 +47,48 @@ export class Report {
     else if (text !== undefined) print(text);
   }
 
+  /** Within `--atol` and `--rtol`. With neither, two versions are only set side by side. */
   compare(got: Literal, want: Literal): void {
-    const tolerance = toleranceOf(this.options);
-    const outputs = compareResults(got, want, tolerance);
-    this.add({ outputs }, formatOutputErrors(outputs, tolerance ? "out of tolerance" : "differ"));
-    const failed = outputs.find(({ mismatches }) => mismatches > 0);
-    if (!tolerance || !failed) return;
-    const { atol, rtol } = tolerance;
-    this.#mismatch = `result${printPath(failed.path)}${failed.firstMismatch} (--atol ${atol} --rtol ${rtol})`;
+    const { atol = 0, rtol = 0 } = this.options;
+    const outputs = compareResults(got, want, { atol, rtol });
+    if (this.#hasTolerance) this.#judge(outputs, rtol, () => atol);
+    else this.add({ outputs }, formatOutputErrors(outputs, "differ"));
+  }
+
+  /** `--expect`: within `--atol` and `--rtol`, or else within the default tolerance. */
+  async expect(got: Literal, want: Literal, module: Module, rerun: Rerun | undefined): Promise<void> {
+    if (this.#hasTolerance) return this.compare(got, want);
+    const precision = precisionOf(module, want);
+    const rtol = defaultRtol(precision);
+    const gotArrays = arraysOf(got);
+    const wantArrays = arraysOf(want);
+    let atols: number[] = [];
+    const compare = (): OutputError[] => compareEach(got, want, (i) => ({ rtol, atol: atols[i] ?? 0 }));
+    // Each default is worked out only if the stricter one before it does not do.
+    let outputs = compare();
+    if (outputs.some(isWrong)) {
+      atols = wantArrays.map((array) => defaultAtol(array, rtol));
+      outputs = compare();
+    }
+    if (rerun && outputs.some(isWrong)) {
+      const others = await nudgedResults(rerun, precision);
+      const wobblesOf = (i: number): Wobble[] => others.map((other) => [at(gotArrays, i), at(other, i)]);
+      atols = wantArrays.map((array, i) => defaultAtol(array, rtol, wobblesOf(i)));
+      outputs = compare();
+    }
+    this.#judge(outputs, rtol, (i) => at(atols, i));
+  }
+
+  get #hasTolerance(): boolean {
+    return this.options.atol !== undefined || this.options.rtol !== undefined;
+  }
+
+  #judge(outputs: readonly OutputError[], rtol: number, atolOf: (output: number) => number): void {
+    this.add({ outputs }, formatOutputErrors(outputs, "out of tolerance"));
+    const wrong = outputs.find(isWrong);
+    if (!wrong) return;
+    const tolerance = `--atol ${formatNumber(atolOf(outputs.indexOf(wrong)), 3)} --rtol ${rtol}`;
+    this.#mismatch = `result${printPath(wrong.path)}${wrong.firstMismatch} (${tolerance})`;
   }
 
   /** On stdout, a comparison or JSON takes the place of the result. */

@@ -6,13 +6,24 @@ import { runPasses, type Pipeline, type RunPassesOptions } from "../../passes/re
 import { withoutRuleMonitors, withRuleMonitor } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
+import { ElidedValues } from "./elided.js";
 import {
-  differenceBetween,
-  hasFiniteValues,
+  arraysByName,
+  compareOutcomes,
+  judgeExactly,
+  judgeWithin,
+  wobblesOf,
+  type Judgement,
+  type Wobbles,
+} from "./outcomes.js";
+import { defaultRtol, precisionOf } from "./tolerance.js";
+import {
   leavesTheFiniteRange,
+  nudgedTrial,
   outcomeOf,
-  toleranceFor,
   trialsFor,
+  type Outcome,
+  type Trial,
   type TrialOptions,
 } from "./trials.js";
 
@@ -44,12 +55,14 @@ export function checkPasses(module: Module, pipeline: Pipeline, options: CheckOp
 /** Reports a verdict after each pass that changes the module. */
 export function checkInstrument(options: CheckOptions, report: (verdict: Verdict) => void): Instrument {
   let saved: { readonly version: number; readonly copy: Module } | undefined;
+  const elided = options.fillElided === false ? undefined : new ElidedValues(options.seed ?? 0);
   return (pass, module, run) => {
     const { version } = module;
     if (saved?.version !== version) saved = { version, copy: cloneModule(module) };
     const before = saved.copy;
     run();
-    if (module.version !== version) report(withoutRuleMonitors(() => judgePass(pass, before, module, options)));
+    if (module.version === version) return;
+    report(withoutRuleMonitors(() => judgePass(pass, before, module, elided, options)));
   };
 }
 
@@ -65,7 +78,37 @@ const judgeForm: Judge = (module) => {
 
 const rngCount = (module: Module): number => allInstructions(module).filter(({ opcode }) => opcode === "rng").length;
 
-function judgePass(pass: Pass, before: Module, after: Module, options: CheckOptions): Verdict {
+/** Gives a function that runs a transformed module on the trial, and compares it with what `before` gave. */
+function comparerFor(
+  before: Module,
+  want: Outcome,
+  trial: Trial,
+  { isExact }: Pass,
+  options: TrialOptions,
+): (after: Module) => Judgement {
+  const precision = precisionOf(before);
+  const { atol, rtol = defaultRtol(precision) } = options;
+  const wobbles = (module: Module, outcome: Outcome): Wobbles =>
+    wobblesOf(outcome, (nudge) => outcomeOf(module, nudgedTrial(trial, precision, nudge), options));
+  const oldWobbles = wobbles(before, want);
+  return (after) => {
+    const got = outcomeOf(after, trial, options);
+    if (got instanceof HloError) return { difference: `left a module that does not run: ${got.message}`, proven: [] };
+    const newWobbles = wobbles(after, got);
+    const both: Wobbles = (name) => [...oldWobbles(name), ...newWobbles(name)];
+    const judge = isExact ? judgeExactly : judgeWithin(rtol, atol, both);
+    const { difference, proven } = compareOutcomes(got, want, judge);
+    return { difference: difference && `changed a result on ${trial.label} arguments: ${difference}`, proven };
+  };
+}
+
+function judgePass(
+  pass: Pass,
+  before: Module,
+  after: Module,
+  elided: ElidedValues | undefined,
+  options: CheckOptions,
+): Verdict {
   const { name, isExact } = pass;
   const unchecked = (why: string): Verdict => ({
     pass: name,
@@ -82,31 +125,31 @@ function judgePass(pass: Pass, before: Module, after: Module, options: CheckOpti
   const newFault = judgeForm(after);
   if (newFault) return failed(newFault, judgeForm);
 
-  const trials = resultOrFault(() => trialsFor(before, isExact, options));
+  const trials = resultOrFault(() => trialsFor(before, isExact, elided, options));
   if (trials instanceof HloError) return unchecked(trials.message);
-  const tolerance = toleranceFor(before, isExact, options);
-  let agreements = 0;
+  /** The arrays that no trial has yet shown to be kept. */
+  let unproven: Set<string> | undefined;
   for (const trial of trials) {
+    if (trial.isLastResort && unproven?.size === 0) break;
     const want = outcomeOf(before, trial, options);
     if (want instanceof HloError) {
       if (trial === trials[0]) return unchecked(`the module does not run: ${want.message}`);
       continue;
     }
-    const judge: Judge = (module) => {
-      const got = outcomeOf(module, trial, options);
-      if (got instanceof HloError) return `left a module that does not run: ${got.message}`;
-      const difference = differenceBetween(got, want, tolerance);
-      return difference && `changed a result on ${trial.label} arguments: ${difference}`;
-    };
-    const fault = judge(after);
-    if (!fault && (isExact || hasFiniteValues(want))) agreements++;
-    else if (fault && (isExact || !leavesTheFiniteRange(before, trial, options))) {
+    const compare = comparerFor(before, want, trial, pass, options);
+    const { difference, proven } = compare(after);
+    if (!difference) {
+      unproven ??= new Set(arraysByName(want).keys());
+      for (const array of proven) unproven.delete(array);
+    } else if (isExact || !leavesTheFiniteRange(before, trial, options)) {
       if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");
-      return failed(fault, (module) => judgeForm(module) ?? judge(module));
+      return failed(difference, (module) => judgeForm(module) ?? compare(module).difference);
     }
   }
-  if (agreements > 0) return { pass: name, status: "passed", message: `${name} kept the results` };
-  return unchecked("these arguments lead to NaNs or infinities, which an inexact pass may change");
+  if (!unproven) return unchecked("these arguments lead to NaNs or infinities, which an inexact pass may change");
+  const [array] = unproven;
+  if (array === undefined) return { pass: name, status: "passed", message: `${name} kept the results` };
+  return unchecked(`on these arguments ${array} is all NaNs or infinities, or is swayed by rounding alone`);
 }
 
 /** Bisects over how many rules may fire, to find the firing that turns a good module bad. */
@@ -121,7 +164,8 @@ function blame(pass: Pass, before: Module, judge: Judge, { topology }: CheckOpti
   };
   const { fired, isBad } = replay(Infinity);
   if (!isBad || fired.length === 0 || replay(0).isBad) return undefined;
-  let [good, bad] = [0, fired.length];
+  let good = 0;
+  let bad = fired.length;
   while (bad - good > 1) {
     const middle = (good + bad) >> 1;
     if (replay(middle).isBad) bad = middle;

@@ -1,26 +1,24 @@
-// Runs two versions of a module on the same arguments, and says whether they agree.
+// The arguments that two versions of a module are run on, and what a run shows.
 import { deviceCount, type DeviceGrid } from "../../analysis/replica-groups.js";
 import { evaluateOnDevices, gridOf } from "../../devices/index.js";
-import {
-  compareLiterals,
-  evaluate,
-  randomArguments,
-  type EvaluateOptions,
-  type Tolerance,
-} from "../../interp/index.js";
+import { evaluate, randomArguments, type EvaluateOptions } from "../../interp/index.js";
 import { lanesOf, literalFromLanes } from "../../interp/lanes.js";
-import { isFloat, typeInfo } from "../../ir/element-type.js";
+import { isFloat } from "../../ir/element-type.js";
 import { ensure, HloError, resultOrFault } from "../../ir/error.js";
-import { at, range } from "../../ir/lists.js";
+import { at, range, sum } from "../../ir/lists.js";
 import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../../ir/literal.js";
-import { allInstructions, type Module } from "../../ir/module.js";
-import { byteSize, printPath, sameShape, tupleShape } from "../../ir/shape.js";
+import type { Module } from "../../ir/module.js";
+import { byteSize, tupleShape } from "../../ir/shape.js";
+import { elidedIn, type ElidedValues } from "./elided.js";
+import { nudged } from "./tolerance.js";
 
 /** The arguments and the tolerance of a comparison. */
-export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed" | "fillElided"> {
+export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed"> {
+  /** Whether constants elided as `{...}` get seeded values, as they do by default. */
+  readonly fillElided?: boolean | undefined;
   /** Arguments to use, on every device, in place of seeded ones. */
   readonly args?: readonly Literal[] | undefined;
-  /** For inexact passes. The defaults follow the narrowest float type in the module and the size of each output. */
+  /** For inexact passes. The defaults follow the narrowest float type in the module and the typical size of each output. */
   readonly atol?: number | undefined;
   readonly rtol?: number | undefined;
   /** Seconds for each run; the default is 30. */
@@ -36,10 +34,15 @@ export interface Trial {
   readonly grid: DeviceGrid;
   /** For each device. */
   readonly args: readonly (readonly Literal[])[];
+  /** Where elided constants get their values, and what the trial then does to those. */
+  readonly elided: ElidedValues | undefined;
+  readonly changeElided: (value: Literal) => Literal;
+  /** Whether it is run only if the others left something unproven. */
+  readonly isLastResort?: boolean;
 }
 
 /** All that a run shows to the outside, each under the name that a message gives it. */
-type Outcome = ReadonlyMap<string, Literal>;
+export type Outcome = ReadonlyMap<string, Literal>;
 
 const DEFAULT_TIMEOUT = 30;
 const DEFAULT_MEMORY = 2 ** 31;
@@ -51,6 +54,20 @@ const withoutSigns = (value: Literal): Literal =>
     holdsFloats(array) ? literalFromLanes(array.shape, lanesOf(array).map(Math.abs)) : array,
   );
 
+/** Moves positive values off the edges: each count or index is 1, and a square matrix has a diagonal that dominates. */
+const tamed = (value: Literal): Literal =>
+  mapLiteral(value, (array) => {
+    const { type, dims } = array.shape;
+    if (type === "s32" || type === "u32") return literalFromLanes(array.shape, lanesOf(array).fill(1));
+    const side = dims.at(-1) ?? 0;
+    if (!isFloat(type) || dims.at(-2) !== side) return array;
+    const isDiagonal = (i: number): boolean => i % side === Math.floor(i / side) % side;
+    return literalFromLanes(
+      array.shape,
+      lanesOf(array).map((x, i) => (isDiagonal(i) ? 1 + x : x / side)),
+    );
+  });
+
 /** A parameter that is marked as replicated promises that every replica gets what the first does. */
 function shareReplicated({ entry }: Module, { partitionCount }: DeviceGrid, args: Trial["args"]): Trial["args"] {
   const isShared = entry.parameters.map(({ attrs }) => attrs.parameter_replication?.includes(true));
@@ -58,33 +75,57 @@ function shareReplicated({ entry }: Module, { partitionCount }: DeviceGrid, args
 }
 
 /** An exact pass also meets awkward values. An inexact one also meets positive ones, which make fewer NaNs. */
-export function trialsFor(module: Module, isExact: boolean, options: TrialOptions): Trial[] {
+export function trialsFor(
+  module: Module,
+  isExact: boolean,
+  elided: ElidedValues | undefined,
+  options: TrialOptions,
+): Trial[] {
   const { args, seed = 0, maxMemory = DEFAULT_MEMORY } = options;
   const grid = gridOf(module);
   const devices = range(deviceCount(grid));
-  const bytes = byteSize(tupleShape(module.entry.signature.parameters)) * devices.length;
-  ensure(bytes <= maxMemory, () => `the arguments take ${bytes} bytes, over the memory limit of ${maxMemory}`);
+  const constants = elided ? elidedIn(module) : [];
+  const argumentBytes = byteSize(tupleShape(module.entry.signature.parameters)) * devices.length;
+  const bytes = argumentBytes + sum(constants.map(({ shape }) => byteSize(shape)));
+  const inputs = constants.length > 0 ? "arguments and elided constants" : "arguments";
+  ensure(bytes <= maxMemory, () => `the ${inputs} take ${bytes} bytes, over the memory limit of ${maxMemory}`);
   const trial = (label: string, draw: (device: number) => readonly Literal[]): Trial => ({
     label,
     grid,
     args: shareReplicated(module, grid, devices.map(draw)),
+    elided,
+    changeElided: (value) => value,
   });
   const awkward = (round: number): Trial =>
     trial("awkward", (device) => randomArguments(module, seed + round * devices.length + device, { awkward: true }));
 
   const usual = trial(args ? "the given" : "seeded", (device) => args ?? randomArguments(module, seed + device));
-  if (module.entry.parameters.length === 0) return [usual];
-  if (isExact) return [usual, awkward(0), awkward(1)];
-  return args ? [usual] : [usual, trial("positive seeded", (device) => at(usual.args, device).map(withoutSigns))];
+  const hasParameters = module.entry.parameters.length > 0;
+  if (isExact) return hasParameters ? [usual, awkward(0), awkward(1)] : [usual];
+  if (hasParameters && !args) {
+    const positive = { ...changed(usual, withoutSigns), label: "positive seeded" };
+    return [usual, positive, { ...changed(positive, tamed), label: "well-conditioned seeded", isLastResort: true }];
+  }
+  return constants.length > 0 ? [usual, { ...usual, changeElided: withoutSigns }] : [usual];
 }
+
+const changed = (trial: Trial, change: (value: Literal) => Literal): Trial => ({
+  ...trial,
+  args: trial.args.map((own) => own.map(change)),
+  changeElided: (value) => change(trial.changeElided(value)),
+});
+
+export const nudgedTrial = (trial: Trial, precision: number, nudge: number): Trial =>
+  changed(trial, (value) => nudged(value, precision, nudge));
 
 /** An error is returned, as either version may have reason to fail. */
 export function outcomeOf(
-  module: Module,
-  { grid, args }: Trial,
+  version: Module,
+  { grid, args, elided, changeElided }: Trial,
   options: TrialOptions & EvaluateOptions,
 ): Outcome | HloError {
   const { timeout = DEFAULT_TIMEOUT, maxMemory = DEFAULT_MEMORY, infeed = [] } = options;
+  const module = elided?.fill(version, changeElided) ?? version;
   const limited = { ...options, timeout, maxMemory };
   const outfeed = args.map((): Literal[] => []);
   const onDevices = {
@@ -125,49 +166,4 @@ export function leavesTheFiniteRange(module: Module, trial: Trial, options: Tria
     },
   });
   return found;
-}
-
-/** Whether an inexact comparison with this outcome would look at any number at all. */
-export function hasFiniteValues(outcome: Outcome): boolean {
-  const arrays = [...outcome.values()].flatMap(arraysOf).filter(({ data }) => data.length > 0);
-  return arrays.length === 0 || arrays.some((array) => !holdsFloats(array) || lanesOf(array).some(Number.isFinite));
-}
-
-/** Gives the tolerance for each array that a version of `module` should produce. */
-export function toleranceFor(module: Module, isExact: boolean, options: TrialOptions): (want: Literal) => Tolerance {
-  if (isExact) return () => ({ signedZeros: true });
-  let mantissaBits = 52;
-  for (const instr of allInstructions(module)) {
-    if (isFloat(instr.shape.type)) mantissaBits = Math.min(mantissaBits, typeInfo[instr.type].mantissaBits);
-  }
-  const { rtol = Math.min(Math.max(1e-3, 2 ** (3 - mantissaBits)), 0.25) } = options;
-  // A sum that cancels keeps the error of its terms, which the array's other elements hint at.
-  const scale = (want: Literal): number =>
-    floatsIn(want)[0]?.reduce((largest, x) => (Number.isFinite(x) ? Math.max(largest, Math.abs(x)) : largest), 0.01) ??
-    0;
-  return (want) => ({ rtol, atol: options.atol ?? rtol * scale(want), finiteOnly: true });
-}
-
-/** The first difference, in words. */
-export function differenceBetween(
-  got: Outcome,
-  want: Outcome,
-  tolerance: (want: Literal) => Tolerance,
-): string | undefined {
-  function compare(name: string, x: Literal | undefined, y: Literal, path: readonly number[]): string | undefined {
-    if (!x) return `${name} is missing`;
-    if (x.kind === "tuple" && y.kind === "tuple" && sameShape(x.shape, y.shape)) {
-      return y.elements.reduce<string | undefined>(
-        (found, element, i) => found ?? compare(name, at(x.elements, i), element, [...path, i]),
-        undefined,
-      );
-    }
-    const message = compareLiterals(x, y, tolerance(y)).difference?.message;
-    return message && `${name}${printPath(path)}${message.replace(/^the value/, "")}`;
-  }
-  for (const [name, value] of want) {
-    const difference = compare(name, got.get(name), value, []);
-    if (difference) return difference;
-  }
-  return got.size > want.size ? `${[...got.keys()].find((name) => !want.has(name))} is new` : undefined;
 }

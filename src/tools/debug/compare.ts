@@ -33,7 +33,13 @@ export function compareResults(
   want: Literal,
   tolerance: Pick<Tolerance, "atol" | "rtol"> = {},
 ): OutputError[] {
-  const [gotLeaves, wantLeaves] = [leavesIn(got), leavesIn(want)];
+  return compareEach(got, want, () => tolerance);
+}
+
+/** As `compareResults`, with a tolerance for each array, numbered depth first. */
+export function compareEach(got: Literal, want: Literal, toleranceOf: (array: number) => Tolerance): OutputError[] {
+  const gotLeaves = leavesIn(got);
+  const wantLeaves = leavesIn(want);
   const wideShape = ({ array: { shape } }: Leaf): Shape => withType(shape, wideType(shape.type));
   ensure(
     sameShape(tupleShape(gotLeaves.map(wideShape)), tupleShape(wantLeaves.map(wideShape))),
@@ -41,10 +47,9 @@ export function compareResults(
   );
   const comparable = (array: ArrayLiteral): ArrayLiteral => (isComplex(array.shape.type) ? widened(array) : array);
   return gotLeaves.map(({ path, array }, i) => {
-    const { difference, ...errors } = compareLiterals(comparable(array), comparable(at(wantLeaves, i).array), {
-      ...tolerance,
-      anyPrecision: true,
-    });
+    const wanted = at(wantLeaves, i).array;
+    const tolerance = { ...toleranceOf(i), anyPrecision: true };
+    const { difference, ...errors } = compareLiterals(comparable(array), comparable(wanted), tolerance);
     return { path, shape: printShape(array.shape), ...errors, firstMismatch: difference?.message };
   });
 }
