@@ -102,7 +102,7 @@ describe("the default tolerance", () => {
 
   test("blames no pass for a result that is all rounding error", () => {
     const module = parseModule(readFileSync("examples/cancellation.hlo", "utf8"));
-    expect(checkPasses(module, "element_type_converter")[0].status).not.toBe("failed");
+    expect(checkPasses(module, "element_type_converter")[0].status).toBe("unchecked");
   });
 
   test("finds arguments on which a factorization has a value", () => {

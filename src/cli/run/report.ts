@@ -22,17 +22,18 @@ export type Rerun = (change: (argument: Literal) => Literal) => Literal | Promis
 
 const isWrong = ({ mismatches }: OutputError): boolean => mismatches > 0;
 
-/** The arrays of each run on nudged arguments that comes to an end. */
-async function nudgedResults(rerun: Rerun, precision: number): Promise<ArrayLiteral[][]> {
-  const results = [];
+/** For each array of `result`, how it moves in each run on nudged arguments that comes to an end. */
+async function wobblesOf(result: Literal, rerun: Rerun, precision: number): Promise<Wobble[][]> {
+  const runs: { readonly units: number; readonly arrays: readonly ArrayLiteral[] }[] = [];
   for (const nudge of NUDGES) {
     try {
-      results.push(arraysOf(await rerun((argument) => nudged(argument, precision, nudge))));
+      const other = await rerun((argument) => nudged(argument, precision, nudge));
+      runs.push({ units: nudge.units, arrays: arraysOf(other) });
     } catch (error) {
       if (!(error instanceof HloError)) throw error;
     }
   }
-  return results;
+  return arraysOf(result).map((plain, i) => runs.map(({ units, arrays }) => ({ plain, nudged: at(arrays, i), units })));
 }
 
 /** All that a run has to say besides its result. A person gets each part as it comes; `--json` gives one object. */
@@ -60,7 +61,6 @@ export class Report {
     if (this.#hasTolerance) return this.compare(got, want);
     const precision = precisionOf(module, want);
     const rtol = defaultRtol(precision);
-    const gotArrays = arraysOf(got);
     const wantArrays = arraysOf(want);
     let atols: number[] = [];
     const compare = (): OutputError[] => compareEach(got, want, (i) => ({ rtol, atol: atols[i] ?? 0 }));
@@ -71,9 +71,8 @@ export class Report {
       outputs = compare();
     }
     if (rerun && outputs.some(isWrong)) {
-      const others = await nudgedResults(rerun, precision);
-      const wobblesOf = (i: number): Wobble[] => others.map((other) => [at(gotArrays, i), at(other, i)]);
-      atols = wantArrays.map((array, i) => defaultAtol(array, rtol, wobblesOf(i)));
+      const wobbles = await wobblesOf(got, rerun, precision);
+      atols = wantArrays.map((array, i) => defaultAtol(array, rtol, wobbles[i]));
       outputs = compare();
     }
     this.#judge(outputs, rtol, (i) => at(atols, i));

@@ -18,6 +18,7 @@ import {
 } from "./outcomes.js";
 import { defaultRtol, precisionOf } from "./tolerance.js";
 import {
+  DEFAULT_TIMEOUT,
   leavesTheFiniteRange,
   nudgedTrial,
   outcomeOf,
@@ -85,15 +86,19 @@ function comparerFor(
   trial: Trial,
   { isExact }: Pass,
   options: TrialOptions,
-): (after: Module) => Judgement {
+): (after: Module) => Judgement & { readonly timedOut?: boolean } {
   const precision = precisionOf(before);
-  const { atol, rtol = defaultRtol(precision) } = options;
+  const { atol, rtol = defaultRtol(precision), timeout = DEFAULT_TIMEOUT } = options;
   const wobbles = (module: Module, outcome: Outcome): Wobbles =>
     wobblesOf(outcome, (nudge) => outcomeOf(module, nudgedTrial(trial, precision, nudge), options));
   const oldWobbles = wobbles(before, want);
   return (after) => {
+    const deadline = performance.now() + timeout * 1000;
     const got = outcomeOf(after, trial, options);
-    if (got instanceof HloError) return { difference: `left a module that does not run: ${got.message}`, proven: [] };
+    if (got instanceof HloError) {
+      const timedOut = performance.now() > deadline;
+      return { difference: `left a module that does not run: ${got.message}`, proven: [], timedOut };
+    }
     const newWobbles = wobbles(after, got);
     const both: Wobbles = (name) => [...oldWobbles(name), ...newWobbles(name)];
     const judge = isExact ? judgeExactly : judgeWithin(rtol, atol, both);
@@ -127,17 +132,22 @@ function judgePass(
 
   const trials = resultOrFault(() => trialsFor(before, isExact, elided, options));
   if (trials instanceof HloError) return unchecked(trials.message);
+  const { timeout = DEFAULT_TIMEOUT } = options;
   /** The arrays that no trial has yet shown to be kept. */
   let unproven: Set<string> | undefined;
   for (const trial of trials) {
     if (trial.isLastResort && unproven?.size === 0) break;
+    const start = performance.now();
     const want = outcomeOf(before, trial, options);
+    const oldSeconds = (performance.now() - start) / 1000;
     if (want instanceof HloError) {
       if (trial === trials[0]) return unchecked(`the module does not run: ${want.message}`);
       continue;
     }
     const compare = comparerFor(before, want, trial, pass, options);
-    const { difference, proven } = compare(after);
+    const { difference, proven, timedOut } = compare(after);
+    // Which of two slow versions ends in time is up to the machine's load.
+    if (timedOut && oldSeconds > timeout / 4) return unchecked(`the run timed out after ${timeout} s`);
     if (!difference) {
       unproven ??= new Set(arraysByName(want).keys());
       for (const array of proven) unproven.delete(array);

@@ -5,7 +5,7 @@ import { HloError } from "../../ir/error.js";
 import { holdsFloats, type ArrayLiteral } from "../../ir/literal.js";
 import { printPath, printShape, sameShape } from "../../ir/shape.js";
 import { leavesIn } from "../debug/summary.js";
-import { defaultAtol, NOISE_MARGIN, noiseIn, NUDGES, type Wobble } from "./tolerance.js";
+import { defaultAtol, NOISE_MARGIN, noiseIn, NUDGES, type Nudge, type Wobble } from "./tolerance.js";
 import type { Outcome } from "./trials.js";
 
 /** What came of comparing two outcomes. */
@@ -43,7 +43,10 @@ const hasFiniteValues = (array: ArrayLiteral): boolean =>
 /** Whether a nudge moves either version as far as the two are apart. */
 function isLostInNoise(got: ArrayLiteral, want: ArrayLiteral, rtol: number, wobbles: readonly Wobble[]): boolean {
   const strict = { rtol, atol: defaultAtol(want, rtol), finiteOnly: true };
-  const strays = wobbles.map(([plain, nudged]) => compareLiterals(nudged, plain, strict).mismatches);
+  const strays = wobbles.map(
+    ({ plain, nudged, units }) =>
+      compareLiterals(nudged, plain, { ...strict, rtol: units * rtol, atol: units * strict.atol }).mismatches,
+  );
   if (compareLiterals(got, want, strict).mismatches > NOISE_MARGIN * Math.max(0, ...strays)) return false;
   const noisy = { ...strict, atol: noiseIn(wobbles, rtol, strict.atol) };
   return !holdsFloats(want) || compareLiterals(got, want, noisy).mismatches === 0;
@@ -87,11 +90,17 @@ export function compareOutcomes(got: Outcome, want: Outcome, judge: ArrayJudge):
 }
 
 /** The nudged runs wait until the first array is asked for. */
-export function wobblesOf(outcome: Outcome, run: (nudge: number) => Outcome | HloError): Wobbles {
+export function wobblesOf(outcome: Outcome, run: (nudge: Nudge) => Outcome | HloError): Wobbles {
   const plain = arraysByName(outcome);
-  let others: ReadonlyMap<string, ArrayLiteral>[] | undefined;
+  let runs: { readonly units: number; readonly arrays: ReadonlyMap<string, ArrayLiteral> }[] | undefined;
   return (name) => {
-    others ??= NUDGES.map(run).flatMap((other) => (other instanceof HloError ? [] : [arraysByName(other)]));
-    return others.filter((other) => other.has(name)).map((other) => [plain.get(name)!, other.get(name)!]);
+    runs ??= NUDGES.flatMap((nudge) => {
+      const other = run(nudge);
+      return other instanceof HloError ? [] : [{ units: nudge.units, arrays: arraysByName(other) }];
+    });
+    return runs.flatMap(({ units, arrays }) => {
+      const nudged = arrays.get(name);
+      return nudged ? [{ plain: plain.get(name)!, nudged, units }] : [];
+    });
   };
 }

@@ -6,11 +6,27 @@ import { allInstructions, type Module } from "../../ir/module.js";
 import { isArray } from "../../ir/shape.js";
 
 /** What one array of a result came to, and what it came to on nudged arguments. */
-export type Wobble = readonly [plain: ArrayLiteral, nudged: ArrayLiteral];
+export interface Wobble {
+  readonly plain: ArrayLiteral;
+  readonly nudged: ArrayLiteral;
+  readonly units: number;
+}
 
-/** One for each run on nudged arguments, which together show a program's own rounding noise. Any large odd numbers do. */
-export const NUDGES = [0x9e3779b1, 0x85ebca6b, 0xc2b2ae35];
+/** By how many units in the last place a run moves its arguments. `mixer`, any large odd number, picks the directions. */
+export interface Nudge {
+  readonly units: number;
+  readonly mixer: number;
+}
 
+/** Runs that together show a program's own rounding noise. A small nudge may be rounded away before it gets anywhere. */
+export const NUDGES: readonly Nudge[] = [
+  { units: 1, mixer: 0x9e3779b1 },
+  { units: 2, mixer: 0x85ebca6b },
+  { units: 4, mixer: 0xc2b2ae35 },
+];
+
+/** In the narrowest types a few units are no longer a small part of a number. */
+const LARGEST_NUDGE = 1 / 8;
 /** Values this many times the rest are outliers. */
 const OUTLIER_RATIO = 32;
 /** So are those above a gap this wide, which chance all but never leaves. */
@@ -57,13 +73,13 @@ function underflowOf(type: ElementType): number {
   return exponentBits >= 8 ? smallestNormal : smallestNormal * 2 ** -mantissaBits;
 }
 
-/** The most that a nudge moved any element that it moved out of tolerance. */
+/** The most that a unit of nudge moves any element that it moves out of tolerance, with a margin. */
 export function noiseIn(wobbles: readonly Wobble[], rtol: number, atol: number): number {
   let largest = 0;
-  for (const [plain, nudged] of wobbles) {
+  for (const { plain, nudged, units } of wobbles) {
     const moved = lanesOf(nudged);
     lanesOf(plain).forEach((value, i) => {
-      const noise = NOISE_MARGIN * Math.abs(value - (moved[i] ?? value));
+      const noise = (NOISE_MARGIN * Math.abs(value - (moved[i] ?? value))) / units;
       if (noise < Infinity && noise > atol + rtol * Math.abs(value)) largest = Math.max(largest, noise);
     });
   }
@@ -77,7 +93,7 @@ export function noiseIn(wobbles: readonly Wobble[], rtol: number, atol: number):
 export function defaultAtol(want: ArrayLiteral, rtol: number, wobbles: readonly Wobble[] = []): number {
   if (!holdsFloats(want)) return 0;
   const typical = typicalSize(lanesOf(want));
-  const types = [want, ...wobbles.flat()].map(({ shape }) => componentType(shape.type));
+  const types = [want, ...wobbles.map(({ plain }) => plain)].map(({ shape }) => componentType(shape.type));
   const atol = Math.max(rtol * typical, ...types.map(underflowOf));
   const noise = noiseIn(wobbles, rtol, atol);
   // A result that jumps, as a rounding to whole numbers does, must not excuse everything beside it.
@@ -85,18 +101,16 @@ export function defaultAtol(want: ArrayLiteral, rtol: number, wobbles: readonly 
   return Math.max(atol, Math.min(noise, mostNoise));
 }
 
-/**
- * The value with each float moved by a unit in the last place, another way for each of `NUDGES`. Equal numbers stay
- * equal and whole ones stay, since they may be labels or masks.
- */
-export function nudged(value: Literal, precision: number, nudge: number): Literal {
+/** The value with each float moved a little. Equal numbers stay equal, and whole ones stay, as they may be labels or masks. */
+export function nudged(value: Literal, precision: number, { units, mixer }: Nudge): Literal {
   return mapLiteral(value, (array) => {
     if (!holdsFloats(array)) return array;
-    const step = 2 ** -Math.min(precision, typeInfo[array.shape.type].mantissaBits);
+    const unit = 2 ** -Math.min(precision, typeInfo[array.shape.type].mantissaBits);
+    const step = Math.min(units * unit, LARGEST_NUDGE);
     const lanes = lanesOf(array);
     const words = new Uint32Array(lanes.buffer);
     const moved = lanes.map((x, i) => {
-      const hash = Math.imul(words[2 * i]! ^ words[2 * i + 1]!, nudge);
+      const hash = Math.imul(words[2 * i]! ^ words[2 * i + 1]!, mixer);
       return Number.isInteger(x) ? x : x * (hash < 0 ? 1 - step : 1 + step);
     });
     return literalFromLanes(array.shape, moved);

@@ -10,7 +10,7 @@ import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../../ir/litera
 import type { Module } from "../../ir/module.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { elidedIn, type ElidedValues } from "./elided.js";
-import { nudged } from "./tolerance.js";
+import { nudged, type Nudge } from "./tolerance.js";
 
 /** The arguments and the tolerance of a comparison. */
 export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed"> {
@@ -44,7 +44,7 @@ export interface Trial {
 /** All that a run shows to the outside, each under the name that a message gives it. */
 export type Outcome = ReadonlyMap<string, Literal>;
 
-const DEFAULT_TIMEOUT = 30;
+export const DEFAULT_TIMEOUT = 30;
 const DEFAULT_MEMORY = 2 ** 31;
 
 const floatsIn = (value: Literal): Float64Array[] => arraysOf(value).filter(holdsFloats).map(lanesOf);
@@ -115,7 +115,7 @@ const changed = (trial: Trial, change: (value: Literal) => Literal): Trial => ({
   changeElided: (value) => change(trial.changeElided(value)),
 });
 
-export const nudgedTrial = (trial: Trial, precision: number, nudge: number): Trial =>
+export const nudgedTrial = (trial: Trial, precision: number, nudge: Nudge): Trial =>
   changed(trial, (value) => nudged(value, precision, nudge));
 
 /** An error is returned, as either version may have reason to fail. */
