@@ -8,7 +8,7 @@ import { type Builder, supported } from "./builder.js";
 import { contract, placed, sumType } from "./contractions.js";
 import type { Lowerings } from "./lowering.js";
 import type { Node, Role } from "./nodes.js";
-import { pad, underWindow } from "./windows.js";
+import { ensureWindowIndexable, pad, underWindow } from "./windows.js";
 
 /**
  * Over a dilated input, as in a transposed convolution, most taps fall between elements. Which ones do not depends
@@ -71,6 +71,7 @@ export const convolutionLowerings: Lowerings<"convolution"> = {
   convolution({ b }, { dims, attrs, type: resultType }, args) {
     const { dim_labels: labels, feature_group_count, batch_group_count } = attrs;
     supported(attrs.sparsity_config === undefined);
+    ensureWindowIndexable(attrs.window, pick(args[0]!.dims, labels.inputSpatial));
     const type = sumType(resultType, args);
     const [{ input, window }, kernel] = [paddedIfFaster(b, args[0]!, attrs.window, labels), args[1]!];
     const groups = feature_group_count * batch_group_count;

@@ -12,7 +12,7 @@ import { type Builder, readFrom, supported } from "./builder.js";
 import { update } from "./indexing.js";
 import type { Context, Lowerings } from "./lowering.js";
 import type { Monoid, Node, Operand, Reduction, ScalarFunction, Update } from "./nodes.js";
-import { pad, underWindow } from "./windows.js";
+import { ensureWindowIndexable, pad, underWindow } from "./windows.js";
 
 const IDENTITIES = new Map<Opcode, (type: ElementType) => Scalar>([
   ["add", () => -0],
@@ -130,6 +130,7 @@ class Taps {
     private readonly inputDims: readonly number[],
     resultDims: readonly number[],
   ) {
+    ensureWindowIndexable(window, inputDims);
     this.dims = [...resultDims, ...window.map(({ size }) => size)];
     this.axes = range(window.length, 2 * window.length);
   }

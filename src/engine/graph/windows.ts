@@ -1,10 +1,21 @@
 import type { PaddingDimension, WindowDimension } from "../../ir/attributes.js";
 import { product } from "../../ir/lists.js";
-import type { Index, Point } from "../kernel/affine.js";
+import { type Index, LARGEST_INDEX, type Point } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
-import { type Builder, readFrom } from "./builder.js";
+import { type Builder, readFrom, supported } from "./builder.js";
 import type { Node } from "./nodes.js";
+
+/** Huge paddings and dilations can cancel, and leave a small array whose positions do not fit an index. */
+function ensureIndexable(size: number, { low, high, interior }: PaddingDimension): void {
+  supported(Math.abs(low) + Math.abs(high) + (size + 2) * (interior + 1) <= LARGEST_INDEX);
+}
+
+export function ensureWindowIndexable(window: readonly WindowDimension[], inputDims: readonly number[]): void {
+  window.forEach(({ padLow, padHigh, baseDilation }, d) =>
+    ensureIndexable(inputDims[d]!, { low: padLow, high: padHigh, interior: baseDilation - 1 }),
+  );
+}
 
 /** Where a position falls among `size` elements that stand `spacing` apart, and whether it falls on one. */
 function undilated(t: Tracer, position: Index, size: number, spacing: number): { index: Index; isInside: Term } {
@@ -35,6 +46,7 @@ export function underWindow(
 }
 
 export function pad(b: Builder, input: Node, value: Node, padding: readonly PaddingDimension[]): Node {
+  padding.forEach((dimension, d) => ensureIndexable(input.dims[d]!, dimension));
   const dims = padding.map(({ low, high, interior }, d) => low + (input.dims[d]! - 1) * (interior + 1) + 1 + high);
   const operands = [input, value].map((node) => readFrom(node, product(dims)));
   return b.movement(`pad ${JSON.stringify(padding)}`, { type: input.type, dims }, operands, (t, point) => {

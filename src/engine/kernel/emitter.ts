@@ -29,7 +29,7 @@ import {
   times,
   v128,
 } from "../wasm/index.js";
-import { type Atom, Index, type Loop } from "./affine.js";
+import { type Atom, type Index, type Loop } from "./affine.js";
 import { type Stretch, decided, stretchesOf } from "./stretches.js";
 import type { Term, Within } from "./terms.js";
 
@@ -234,7 +234,7 @@ export class Emitter {
     if (stride === 0) return i32x4.splat(plus(this.scalar(index, 1, pack, 0), bias));
     // V8 shares the moving part among packs and conditions, and takes the rest out of the loop.
     const loop = this.vectorLoop!;
-    const rest = i32x4.splat(this.scalar(index.plus(Index.of(loop).times(-stride)), 1, pack, 0));
+    const rest = i32x4.splat(this.scalar(index.without(loop), 1, pack, 0));
     const steps = v128.const(Int32Array.from(range(LANES), (lane) => (pack.offset + lane) * stride + bias));
     return i32x4.add(i32x4.splat(times(this.counter(loop), stride)), i32x4.add(rest, steps));
   }

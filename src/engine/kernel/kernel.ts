@@ -49,8 +49,8 @@ export interface Kernel {
 
 /** The writes of arrays that have one element for each point of `dims`. */
 export function writesOf(t: Tracer, outputs: readonly Node[], dims: readonly number[], point: Point): Write[] {
-  const index = flatten(point, dims);
   return outputs.map((buffer) => {
+    const index = flatten(point, dims);
     const isSame = buffer.dims.length === dims.length && buffer.dims.every((size, d) => size === dims[d]);
     return { buffer, index, value: t.read(buffer, isSame ? point : unflatten(index, buffer.dims)) };
   });

@@ -2,10 +2,11 @@
 import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js";
 import { type ArrayLiteral, type Scalar, bytesOf, scalarAt, scalarLiteral } from "../../ir/literal.js";
 import type { Node } from "../graph/nodes.js";
+import { remembered } from "../remembered.js";
 import { conversionSteps } from "../vector/conversions.js";
 import { operation, selection } from "../vector/operations.js";
 import type { Operation } from "../vector/vector.js";
-import { Index } from "./affine.js";
+import { type Computed, Index } from "./affine.js";
 
 export interface Constant {
   readonly type: ElementType;
@@ -49,6 +50,7 @@ export const constantOf = (type: ElementType, value: Scalar): Constant => firstC
 
 export class Terms {
   private readonly known = new Map<string, Term>();
+  private readonly atoms = new Map<Term, Computed>();
 
   constant(constant: Constant): Term {
     return this.intern(`${constant.type} ${constant.bits}`, constant.type, 0, { kind: "constant", constant });
@@ -120,13 +122,12 @@ export class Terms {
   indexFrom(integer: Term, max: number): Index {
     if (integer.kind === "constant") return Index.of(Math.min(Math.max(integer.constant.value, 0), max));
     const term = this.convert(this.clamp(integer, max), "s32");
-    return Index.of({ kind: "computed", key: `t${term.id}`, loops: term.loops, min: 0, max, term });
+    const atom: Computed = { kind: "computed", key: `t${term.id}`, loops: term.loops, min: 0, max, term };
+    return Index.of(remembered(this.atoms, term, () => atom));
   }
 
   private intern(key: string, type: ElementType, loops: number, meaning: Meaning): Term {
-    let term = this.known.get(key);
-    if (!term) this.known.set(key, (term = Object.assign(meaning, { id: this.known.size, type, loops })));
-    return term;
+    return remembered(this.known, key, () => Object.assign(meaning, { id: this.known.size, type, loops }));
   }
 }
 

@@ -1,6 +1,7 @@
 import { fail } from "../../ir/error.js";
 import type { Node, ScalarFunction } from "../graph/nodes.js";
-import { Index, Loop, type Point, flatten } from "./affine.js";
+import { remembered } from "../remembered.js";
+import { Index, IndexOverflow, Loop, type Point, flatten } from "./affine.js";
 import { Survey, type Term, Terms } from "./terms.js";
 
 /** Follows formulas down to the arrays in memory, to find the term for an element. */
@@ -17,13 +18,31 @@ export class Tracer {
   read(node: Node, point: Point = node.dims.map(() => Index.ZERO)): Term {
     let key = String(node.id);
     for (const index of point) key += `,${index.key}`;
-    let term = this.given.get(node) ?? this.traced.get(key);
-    if (!term) {
-      const isFused = node.kind === "formula" && this.isFused(node);
-      term = isFused ? node.element(this, point) : this.terms.load(node, flatten(point, node.dims));
-      this.traced.set(key, term);
+    return this.given.get(node) ?? remembered(this.traced, key, () => this.trace(node, point));
+  }
+
+  /** What is read outside an array is masked off. So where such a point would overflow an index, any other will do. */
+  private trace(node: Node, point: Point): Term {
+    const term = this.unlessOverflowing(node, point) ?? this.unlessOverflowing(node, this.clamped(point, node.dims));
+    return term ?? fail(`the engine cannot index the elements of %${node.source.name} in 32 bits`);
+  }
+
+  private unlessOverflowing(node: Node, point: Point): Term | undefined {
+    try {
+      if (node.kind === "formula" && this.isFused(node)) return node.element(this, point);
+      return this.terms.load(node, flatten(point, node.dims));
+    } catch (error) {
+      if (error instanceof IndexOverflow) return undefined;
+      throw error;
     }
-    return term;
+  }
+
+  private clamped(point: Point, dims: readonly number[]): Point {
+    const { terms } = this;
+    return point.map((index, d) => {
+      const last = dims[d]! - 1;
+      return index.min >= 0 && index.max <= last ? index : terms.indexFrom(terms.fromIndex(index), last);
+    });
   }
 
   call({ parameters, results }: ScalarFunction, args: readonly Term[]): Term[] {
