@@ -1,5 +1,5 @@
 // Applies lane operations to whole arrays.
-import { isFloat, type ElementType } from "../ir/element-type.js";
+import { isComplex, isFloat, type ElementType } from "../ir/element-type.js";
 import { arrayLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import { elementCount, isArray, tupleShape, withType, type ArrayShape, type Shape } from "../ir/shape.js";
 import { load, repeatFirst, store, widthOf, type Floats, type LaneOp, type Lanes } from "./lanes.js";
@@ -49,6 +49,9 @@ export const converted = (array: ArrayLiteral, type: ElementType): ArrayLiteral 
   array.shape.type === type
     ? array
     : mapElements(conversion(array.shape.type, type), [array], withType(array.shape, type));
+
+export const inDoubles = (array: ArrayLiteral): ArrayLiteral =>
+  converted(array, isComplex(array.shape.type) ? "c128" : "f64");
 
 /** One float type may stand for another in a module; this rounds a value to the precisions that `shape` declares. */
 export function inPrecisionOf(shape: Shape, value: Literal): Literal {

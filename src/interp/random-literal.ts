@@ -12,8 +12,7 @@ import {
 import { at } from "../ir/lists.js";
 import { arrayShape, elementCount, isArray, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
 import { randomWords, unitAt } from "./ciphers.js";
-import { literalFromLanes } from "./lanes.js";
-import { converted } from "./map-elements.js";
+import { store, widthOf, type Lanes } from "./lanes.js";
 
 /** Integers are drawn from below this, so that they make sense as indices, sizes and trip counts. */
 const INTEGER_LIMIT = 8;
@@ -32,26 +31,47 @@ function awkwardValues(type: ElementType): Scalar[] {
   return [NaN, NaN, ...magnitudes, ...magnitudes.map((magnitude) => -magnitude)];
 }
 
+/** Values that are drawn at a time. */
+const BLOCK = 2 ** 16;
+
+/** Each word seeds a linear congruential generator for the later blocks, which is far quicker than the cipher. */
+function advance(words: Uint32Array): void {
+  for (let i = 0; i < words.length; i++) {
+    words[i] = Math.imul(words[i]!, 0x2c9277b5) + 0x9e3779b9;
+  }
+}
+
+/** Fills the lanes of `count` real values. */
+function drawLanes(type: ElementType, words: Uint32Array, count: number, lanes: Lanes): void {
+  if (isFloat(type)) {
+    const low = type === "f8e8m0fnu" ? 2 ** -4 : -1;
+    for (let i = 0; i < count; i++) lanes[i] = low + unitAt(words, i) * (1 - low);
+    return;
+  }
+  const limit = Math.min(INTEGER_LIMIT, Number(integerRange(type)[1]) + 1);
+  const width = widthOf(type);
+  for (let i = 0; i < count; i++) lanes[i * width] = ((words[2 * i + 1]! >>> 16) * limit) >>> 16;
+}
+
 function randomArray(shape: ArrayShape, seed: number, labels: readonly number[], awkwardShare: number): ArrayLiteral {
   const type = componentType(shape.type);
-  const count = elementCount(shape) * partsOf(shape.type);
-  const words = randomWords(seed, labels, count);
-  const values = new Float64Array(count);
-  const limit = isFloat(type) ? 0 : Math.min(INTEGER_LIMIT, Number(integerRange(type)[1]) + 1);
-  const low = type === "f8e8m0fnu" ? 2 ** -4 : -1;
-  for (let i = 0; i < count; i++)
-    values[i] = limit ? Math.floor(unitAt(words, i) * limit) : low + unitAt(words, i) * (1 - low);
-  const result = limit
-    ? converted(arrayLiteral(arrayShape("f64", shape.dims), values), type)
-    : literalFromLanes(shape, values);
-  if (awkwardShare > 0) {
-    const choices = awkwardValues(type);
+  const total = elementCount(shape) * partsOf(shape.type);
+  const reals = arrayLiteral(arrayShape(type, [total]));
+  const words = randomWords(seed, labels, Math.min(total, BLOCK));
+  const lanes = new Float64Array(Math.min(total, BLOCK) * widthOf(type));
+  const awkward = awkwardShare > 0 ? awkwardValues(type) : undefined;
+  for (let start = 0; start < total; start += BLOCK) {
+    const count = Math.min(BLOCK, total - start);
+    if (start > 0) advance(words);
+    drawLanes(type, words, count, lanes);
+    store(lanes, count, reals, start);
+    if (!awkward) continue;
     for (let i = 0; i < count; i++) {
       const word = words[2 * i]!;
-      if ((word & 0xff) < awkwardShare * 256) setScalar(result, i, at(choices, (word >>> 8) % choices.length));
+      if ((word & 0xff) < awkwardShare * 256) setScalar(reals, start + i, at(awkward, (word >>> 8) % awkward.length));
     }
   }
-  return arrayLiteral(shape, result.data);
+  return arrayLiteral(shape, reals.data);
 }
 
 /** Floats in [-1, 1] and small integers, of which `awkwardShare` are replaced by their type's edge cases. */

@@ -10,7 +10,7 @@ function shuffle(first, steps, between = "copy") {
   const lines = [`n = s32[${product(first)}] iota(), iota_dimension=0`, `x0 = s32[${first}] reshape(n)`];
   let dims = first;
   steps.forEach(([order, next], i) => {
-    lines.push(`t${i} = s32[${pick(dims, order)}] transpose(x${i}), dimensions={${order}}`);
+    lines.push(`t${i} = s32[${pick(dims, order).join()}] transpose(x${i}), dimensions={${order}}`);
     lines.push(`r${i} = s32[${next}] reshape(t${i})`, `x${i + 1} = s32[${next}] ${between}(r${i})`);
     dims = next;
   });

@@ -1,11 +1,11 @@
 import { isFloat, widerType, type ElementType } from "../../ir/element-type.js";
 import { omit, range } from "../../ir/lists.js";
 import type { Opcode } from "../../ir/ops/index.js";
-import { arithmeticType, operation } from "../vector/operations.js";
+import { arithmeticType } from "../vector/operations.js";
 import { type Builder, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { Node } from "./nodes.js";
-import { fold, monoid } from "./reductions.js";
+import { fold, monoid } from "./folds.js";
 
 /** Arithmetic on a batch and on vectors with one element for each of its features, in f32 at least. */
 class Batch {
@@ -30,12 +30,12 @@ class Batch {
     const isOnBatch = args.some((arg) => arg.dims.length > 1);
     const spread = (arg: Node): Node =>
       isOnBatch && arg.dims.length === 1 ? b.broadcast(arg, dims, [attrs.feature_index]) : arg;
-    return b.apply(operation(opcode, this.type), ...args.map(spread));
+    return b.apply(b.arithmetic(opcode, this.type), ...args.map(spread));
   }
 
   sums(x: Node): Node {
     const others = omit(range(this.dims.length), [this.attrs.feature_index]);
-    return fold(this.b, x, this.b.number(this.type, 0), others, supported(monoid("add", this.type)));
+    return fold(this.b, x, this.b.number(this.type, 0), others, monoid(this.b, "add", this.type));
   }
 
   means(x: Node): Node {

@@ -1,12 +1,14 @@
-import type { ElementType } from "../../ir/element-type.js";
+import { type ElementType, isFloat } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { invert, isAscending, pick, product, sameList } from "../../ir/lists.js";
 import type { ArrayLiteral, Scalar } from "../../ir/literal.js";
+import type { Opcode } from "../../ir/ops/index.js";
 import { type Point, flatten, unflatten } from "../kernel/affine.js";
 import { type Constant, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { conversionSteps } from "../vector/conversions.js";
-import { isComputable } from "../vector/operations.js";
+import { settlingNaNs } from "../vector/nans.js";
+import { findOperation, isComputable } from "../vector/operations.js";
 import type { Operation } from "../vector/vector.js";
 import {
   type ArrayType,
@@ -35,6 +37,7 @@ export const readFrom = (node: Node, count: number): Operand => ({
   node,
   access: count > 1.25 * node.size ? "repeated" : "moved",
 });
+export const inOrderOf = (node: Node): Operand => ({ node, access: "same" });
 export const inMemory = (node: Node): Operand => ({ node, access: "stored" });
 
 type Details = Partial<Pick<Formula, "movementSize" | "operation" | "constant">>;
@@ -45,8 +48,23 @@ export class Builder {
   private known = new Map<string, Node>();
   private nextId = 0;
 
-  /** `source` is the instruction being lowered. */
-  constructor(public source: Instruction) {}
+  constructor(
+    /** The instruction being lowered. */
+    public source: Instruction,
+    private readonly withVisibleNaNs: ReadonlySet<Instruction>,
+  ) {}
+
+  /** Whether the NaNs that the source computes must have the interpreter's bits. */
+  get settlesNaNs(): boolean {
+    return this.withVisibleNaNs.has(this.source);
+  }
+
+  /** The operation with which the source does some arithmetic. */
+  arithmetic(opcode: Opcode, type: ElementType): Operation {
+    const operation = supported(findOperation(opcode, type));
+    const setsSignBit = opcode === "abs" || opcode === "negate";
+    return this.settlesNaNs && isFloat(operation.type) && !setsSignBit ? settlingNaNs(operation) : operation;
+  }
 
   place(operands: readonly Operand[]): Placed {
     const id = this.nextId++;
@@ -82,6 +100,15 @@ export class Builder {
     } finally {
       [this.region, this.known, this.source] = [region, known, source];
     }
+  }
+
+  /** The results of the branch that `number` picks: a u32 that is in range. */
+  conditional(number: Node, builds: readonly (() => readonly Node[])[]): Stored[] {
+    const branches = builds.map((build) => this.nested(build));
+    const placed = this.place([inMemory(number)]);
+    const results = branches[0]!.results.map((result) => this.stored(result));
+    this.add({ kind: "conditional", ...placed, branches, results });
+    return results;
   }
 
   formula(

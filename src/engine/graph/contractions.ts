@@ -2,55 +2,102 @@ import { isFloat, type ElementType } from "../../ir/element-type.js";
 import { invert, omit, pick, product, range } from "../../ir/lists.js";
 import type { Opcode } from "../../ir/ops/index.js";
 import type { Point } from "../kernel/affine.js";
-import type { Term } from "../kernel/terms.js";
+import { type Term, constantOf } from "../kernel/terms.js";
+import type { Tracer } from "../kernel/tracer.js";
+import { productWithHoles } from "../vector/holes.js";
 import { isComputable, operation } from "../vector/operations.js";
 import { isWide } from "../vector/vector.js";
 import { type Builder, readFrom, supported } from "./builder.js";
+import { blockLength, fold, monoid } from "./folds.js";
 import type { Lowerings } from "./lowering.js";
 import type { Contraction, Node, Operand, Role } from "./nodes.js";
-import { fold, monoid } from "./reductions.js";
 
-interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDims" | "factors"> {
+interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDims" | "factors" | "holesIn"> {
   readonly inputs: readonly Node[];
   /** Whether the larger input lies in memory along the result rather than along the depth. */
   readonly readsAcross?: boolean;
+  /** One term of the sum, where that costs less than marking the holes in a factor. */
+  readonly term?: ((t: Tracer, point: Point, depth: Point) => Term) | undefined;
 }
 
 /** The type that products are summed in. Integers wrap, so the low bits of a wider sum are right. */
 export function sumType(result: ElementType, inputs: readonly Node[]): ElementType {
   const types = [result, ...inputs.map((input) => input.type)];
   supported(types.every((type) => isComputable(type) && type !== "pred") && (isFloat(result) || !types.some(isFloat)));
-  return isFloat(result) ? (types.includes("f64") ? "f64" : "f32") : isWide(result) ? "s64" : "s32";
+  if (isFloat(result)) return types.includes("f64") ? "f64" : "f32";
+  return isWide(result) ? "s64" : "s32";
 }
 
 /** Products in one matrix below which copying it into tiles does not pay. */
 const SMALLEST_TILED = 2048;
+/** Tiles are summed a slab of depth at a time, and the slabs in turn. This keeps them to a few hundred. */
+const DEEPEST_TILED = 2 ** 16;
 
 export function contract(b: Builder, parts: Product): Node {
-  const { type, dims, roles, depthDims, factors, inputs } = parts;
+  const { type, dims, roles, depthDims, factors, holesIn, inputs } = parts;
   const extent = (role: Role): number => product(dims.filter((_, d) => roles[d] === role));
-  const sides = [extent("row"), extent("column"), product(depthDims)];
+  const depth = product(depthDims);
   const innermost = roles.findLast((role, d) => role !== "batch" && dims[d]! > 1);
   // A reduction takes its lanes from the result's innermost side, and would waste them on two or three elements.
-  const isThin = (role: Role): boolean => extent(role) < (role === innermost && product(depthDims) >= 32 ? 2 : 4);
-  if (isThin("row") || isThin("column") || product(depthDims) < 4 || product(sides) < SMALLEST_TILED)
-    return sumOfProducts(b, parts);
+  const isThin = (role: Role): boolean => extent(role) < (role === innermost && depth >= 32 ? 2 : 4);
+  const isTiny = extent("row") * extent("column") * depth < SMALLEST_TILED;
+  if (isThin("row") || isThin("column") || depth < 4 || isTiny) return sumOfProducts(b, parts);
   // Vectors run along the columns, so those should be the side that the result is contiguous in.
-  if (innermost === "row") {
-    const swapped = roles.map((role) => (role === "row" ? "column" : role === "column" ? "row" : role));
-    return contract(b, {
-      ...parts,
-      roles: swapped,
-      factors(...args) {
-        const [first, second] = factors(...args);
-        return [second, first];
-      },
-    });
+  if (innermost === "row") return contract(b, swapped(parts));
+  if (isFloat(type) && depth > 2 * DEEPEST_TILED) {
+    return fold(b, contract(b, inBlocksOfDepth(parts)), b.number(type, 0), [0], monoid(b, "add", type));
   }
   const operands = inputs.map((node): Operand => ({ node, access: "repeated" }));
   const isPaired = type === "s32" && inputs.every((input) => FIT_S16.includes(input.type));
   const sum = isPaired ? inPairs(parts) : { depthDims, factors };
-  return b.add({ kind: "contraction", ...b.place(operands), type, dims, size: product(dims), roles, isPaired, ...sum });
+  const manner = { isPaired, holesIn, settlesNaNs: b.settlesNaNs && isFloat(type) };
+  return b.add({
+    kind: "contraction",
+    ...b.place(operands),
+    type,
+    dims,
+    size: product(dims),
+    roles,
+    ...manner,
+    ...sum,
+  });
+}
+
+const OPPOSITE_ROLE = { batch: "batch", row: "column", column: "row" } as const;
+const OTHER_FACTOR = [1, 0] as const;
+
+function swapped(parts: Product): Product {
+  return {
+    ...parts,
+    roles: parts.roles.map((role) => OPPOSITE_ROLE[role]),
+    holesIn: parts.holesIn === undefined ? undefined : OTHER_FACTOR[parts.holesIn],
+    factors(t, point, depth) {
+      const [first, second] = parts.factors(t, point, depth);
+      return [second, first];
+    },
+  };
+}
+
+/** The sums over parts of the depth, along a new first dimension. */
+function inBlocksOfDepth(parts: Product): Product {
+  const { type, dims, roles, depthDims } = parts;
+  const axis = depthDims.findIndex((size) => size > 1);
+  const length = depthDims[axis]!;
+  const steps = blockLength(length, (DEEPEST_TILED * length) / product(depthDims));
+  return {
+    ...parts,
+    dims: [Math.ceil(length / steps), ...dims],
+    roles: ["batch", ...roles],
+    depthDims: depthDims.with(axis, steps),
+    term: undefined,
+    factors(t, [block, ...point], depth) {
+      const index = block!.times(steps).plus(depth[axis]!);
+      const [first, second] = parts.factors(t, point, depth.with(axis, index));
+      const inside = (factor: Term): Term =>
+        t.terms.orElse(t.terms.within(index, length), () => factor, constantOf(type, 0));
+      return [inside(first), inside(second)];
+    },
+  };
 }
 
 const FIT_S16: readonly ElementType[] = ["s8", "u8", "s16"];
@@ -81,7 +128,11 @@ function inPairs({ depthDims, factors }: Product): Pick<Product, "depthDims" | "
 }
 
 /** Matrix-vector shapes, depthwise convolutions and tiny matrices are plain reductions. */
-function sumOfProducts(b: Builder, { type, dims, depthDims, factors, inputs, readsAcross }: Product): Node {
+function sumOfProducts(b: Builder, parts: Product): Node {
+  const { type, dims, depthDims, factors, holesIn, inputs, readsAcross } = parts;
+  const plain = b.arithmetic("multiply", type);
+  const multiply = holesIn === undefined ? plain : productWithHoles(plain, holesIn);
+  const term = parts.term ?? ((t, point, depth): Term => t.terms.apply(multiply, ...factors(t, point, depth)));
   const all = readsAcross ? [...depthDims, ...dims] : [...dims, ...depthDims];
   const reduced = range(depthDims.length).map((d) => d + (readsAcross ? 0 : dims.length));
   const { id } = b.place([]);
@@ -89,9 +140,9 @@ function sumOfProducts(b: Builder, { type, dims, depthDims, factors, inputs, rea
     `products ${id}`,
     { type, dims: all },
     inputs.map((input) => readFrom(input, product(all))),
-    (t, point) => t.terms.apply(operation("multiply", type), ...factors(t, omit(point, reduced), pick(point, reduced))),
+    (t, point) => term(t, omit(point, reduced), pick(point, reduced)),
   );
-  return fold(b, products, b.number(type, 0), reduced, supported(monoid("add", type)));
+  return fold(b, products, b.number(type, 0), reduced, monoid(b, "add", type));
 }
 
 /** The product computed in another order of dimensions, which costs nothing. */
@@ -102,6 +153,7 @@ export function transposeContraction(b: Builder, node: Contraction, permutation:
     dims: pick(node.dims, permutation),
     roles: pick(node.roles, permutation),
     depthDims: node.depthDims,
+    holesIn: node.holesIn,
     inputs: node.operands.map((operand) => operand.node),
     factors: (t, point, depth) => node.factors(t, pick(point, inverse), depth),
   });
@@ -138,6 +190,7 @@ export const dotLowerings: Lowerings<"dot"> = {
       roles,
       depthDims: pick(lhs.input.dims, attrs.lhs_contracting_dims),
       inputs,
+      holesIn: undefined,
       readsAcross: (lhs.input.size > rhs.input.size ? lhs : rhs).isAcross,
       factors(t, point, depth) {
         const own = (other: Role): Point => [...point.filter((_, d) => roles[d] !== other), ...depth];

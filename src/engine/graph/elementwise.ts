@@ -2,14 +2,7 @@ import { byteWidth, isFloat, widerType, type ElementType } from "../../ir/elemen
 import type { Instruction } from "../../ir/instruction.js";
 import { reinterpret } from "../vector/conversions.js";
 import { reducePrecision } from "../vector/float-operations.js";
-import {
-  arithmeticType,
-  comparison,
-  findOperation,
-  isComputable,
-  selection,
-  totalOrderKey,
-} from "../vector/operations.js";
+import { arithmeticType, comparison, isComputable, selection, totalOrderKey } from "../vector/operations.js";
 import { type Builder, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { Node } from "./nodes.js";
@@ -24,7 +17,7 @@ function widened(b: Builder, args: readonly Node[], ...also: ElementType[]): Nod
 /** An elementwise op without attributes. Its result is still to be rounded to the instruction's type. */
 export function lowerArithmetic(b: Builder, { opcode, type }: Instruction, args: readonly Node[]): Node {
   const operands = widened(b, args, ...(isFloat(type) ? [type] : []));
-  return b.apply(supported(findOperation(opcode, operands[0]!.type)), ...operands);
+  return b.apply(b.arithmetic(opcode, operands[0]!.type), ...operands);
 }
 
 export function bitsAs(b: Builder, input: Node, type: ElementType): Node {
@@ -51,8 +44,8 @@ export const elementwiseLowerings: Lowerings<
 
   clamp({ b }, _, args) {
     const [min, x, max] = widened(b, args);
-    const raised = b.apply(supported(findOperation("maximum", x!.type)), x!, min!);
-    return b.apply(supported(findOperation("minimum", x!.type)), raised, max!);
+    const raised = b.apply(b.arithmetic("maximum", x!.type), x!, min!);
+    return b.apply(b.arithmetic("minimum", x!.type), raised, max!);
   },
 
   convert: ({ b }, { type }, [x]) => b.convert(x!, type),

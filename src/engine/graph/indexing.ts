@@ -1,10 +1,12 @@
 // Ops whose indices are data.
+import { mostCollisions } from "../../interp/scalar/sums.js";
 import { omit, product, range } from "../../ir/lists.js";
 import { gatherIndexing, scatterIndexing, type Indexing } from "../../ir/ops/indexing.js";
 import { Index, type Point, flatten } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { comparison, isComputable } from "../vector/operations.js";
+import { accumulation } from "./accumulation.js";
 import { type Builder, inMemory, readFrom, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { Node, Operand, Stored, Update } from "./nodes.js";
@@ -112,22 +114,27 @@ export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slic
     return b.view(`gather ${JSON.stringify(indexing)}`, input!, dims, at, [indices!]);
   },
 
-  scatter({ b, scalarFunction }, { attrs }, args) {
+  scatter(context, instr, args) {
     const count = args.length >> 1;
-    const combiner = scalarFunction(attrs.to_apply);
-    const [targets, indices, updates] = [args.slice(0, count), args[count]!, args.slice(count + 1)];
+    const indices = args[count]!;
+    const updates = args.slice(count + 1);
     ensureIndices([indices]);
-    supported([...targets, ...updates].every(({ type }, i) => type === combiner.parameters[i]!.type));
-    supported(targets.every(({ type }, i) => type === combiner.results[i]!.type));
-    const indexing = scatterIndexing(attrs);
-    const [{ dims }, targetDims] = [updates[0]!, targets[0]!.dims];
+    const { targets, combine } = accumulation(
+      context,
+      instr.attrs.to_apply,
+      args.slice(0, count),
+      updates,
+      mostCollisions(instr),
+    );
+    const indexing = scatterIndexing(instr.attrs);
+    const { dims } = updates[0]!;
+    const targetDims = targets[0]!.dims;
     const patch: Update["patch"] = (t, point, results) => {
       const located = locate(t, indexing, targetDims, indices, dims, point);
       const index = flatten(located.point, targetDims);
-      const current = results.map((result) => t.terms.reload(result, index));
-      const values = t.call(combiner, [...current, ...updates.map((node) => t.read(node, point))]);
-      return { index, values, condition: t.terms.all(located.fits) };
+      const terms = updates.map((node) => t.read(node, point));
+      return { index, values: combine(t, results, index, terms), condition: t.terms.all(located.fits) };
     };
-    return update(b, { targets, dims, isOrdered: true, patch }, [indices, ...updates]);
+    return update(context.b, { targets, dims, isOrdered: true, patch }, [indices, ...updates]).slice(0, count);
   },
 };

@@ -19,6 +19,7 @@ import { bitsAs, elementwiseLowerings, lowerArithmetic } from "./elementwise.js"
 import { indexingLowerings } from "./indexing.js";
 import type { Context, Lowerings } from "./lowering.js";
 import { movementLowerings } from "./movement.js";
+import { withVisibleNaNs } from "./nan-signs.js";
 import { type Graph, type Node, type ScalarFunction, mustRun } from "./nodes.js";
 import { reductionLowerings } from "./reductions.js";
 import { sortingLowerings, topK } from "./sorting.js";
@@ -104,7 +105,7 @@ class Lowerer implements Context {
     private readonly module: Module,
     private readonly customCalls: object,
   ) {
-    this.b = new Builder(module.entry.root);
+    this.b = new Builder(module.entry.root, withVisibleNaNs(module));
     this.budget = 100_000 + 16 * module.instructionCount;
   }
 
@@ -275,17 +276,15 @@ class Lowerer implements Context {
   private conditional({ attrs, shape }: Instruction<"conditional">, [selectors, ...args]: readonly Arrays[]): Arrays {
     const { b } = this;
     const [selector] = selectors!;
-    const branches = attrs.branch_computations.map((branch, i) =>
-      b.nested(() => this.conform(this.call(branch, [args[i]!]), shape)),
+    const branches = attrs.branch_computations.map(
+      (branch, i) => (): Arrays => this.conform(this.call(branch, [args[i]!]), shape),
     );
     // True picks the first branch, and a number out of range the last.
     const number =
       selector!.type === "pred"
         ? b.convert(b.apply(operation("not", "pred"), selector!), "u32")
         : b.apply(operation("minimum", "u32"), bitsAs(b, selector!, "u32"), b.number("u32", branches.length - 1));
-    const placed = b.place([inMemory(number)]);
-    return b.add({ kind: "conditional", ...placed, branches, results: arraysIn(shape).map((array) => b.stored(array)) })
-      .results;
+    return b.conditional(number, branches);
   }
 }
 

@@ -63,6 +63,10 @@ export interface Contraction extends ArrayNode {
   readonly depthDims: readonly number[];
   /** Whether each factor is two s16 in an s32, whose two products are both summed. */
   readonly isPaired: boolean;
+  /** The factor in which -0 marks a hole, if any. A hole adds nothing, even where the other factor is not finite. */
+  readonly holesIn: 0 | 1 | undefined;
+  /** Whether a NaN must have the interpreter's bits. */
+  readonly settlesNaNs: boolean;
   /** The first factor ignores the column dimensions, and the second the row dimensions. */
   readonly factors: (t: Tracer, point: Point, depth: Point) => readonly [Term, Term];
 }
@@ -89,6 +93,8 @@ export interface ScalarFunction {
 export interface Monoid {
   readonly operation: Operation;
   readonly identity: Constant;
+  /** Whether it adds floats, and so loses ever more of each term as the total grows. */
+  readonly isFloatSum: boolean;
 }
 
 interface StatementBase extends Placed {

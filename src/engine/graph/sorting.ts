@@ -1,10 +1,11 @@
 import type { Computation } from "../../ir/computation.js";
 import { isFloat, isSigned } from "../../ir/element-type.js";
 import { invert, omit, range } from "../../ir/lists.js";
-import { arithmeticType, isComputable, operation } from "../vector/operations.js";
+import { arithmeticType, comparison, isComputable, operation } from "../vector/operations.js";
 import { isWide } from "../vector/vector.js";
 import { type Builder, inMemory, supported } from "./builder.js";
 import { inTotalOrder } from "./elementwise.js";
+import { fold, monoid } from "./folds.js";
 import type { Context, Lowerings } from "./lowering.js";
 import type { Node, ScalarFunction } from "./nodes.js";
 
@@ -93,32 +94,38 @@ function rankByKeys(b: Builder, keys: readonly Key[], count: number): Node {
   return order!;
 }
 
+function hasNaN(b: Builder, arrays: readonly Node[]): Node {
+  const masks = arrays.map((array) => b.apply(comparison("NE", array.type), array, array));
+  const either = monoid(b, "or", "pred");
+  const mask = masks.reduce((all, one) => b.apply(either.operation, all, one));
+  return fold(b, mask, b.number("pred", 0), range(mask.dims.length), either);
+}
+
 function rankBy(context: Context, rows: readonly Node[], comparator: Computation): Node {
   const { b } = context;
-  const both = b.scalarFunction(
-    rows.flatMap(({ type }) => [type, type]),
-    (parameters) => [
-      ...context.inline(comparator, parameters),
-      ...context.inline(
-        comparator,
-        parameters.map((_, i) => parameters[i ^ 1]!),
-      ),
-    ],
-  );
-  const { parameters, results } = both;
+  const types = rows.flatMap(({ type }) => [type, type]);
+  const { parameters, results } = b.scalarFunction(types, (given) => {
+    const exchanged = given.map((_, i) => given[i ^ 1]!);
+    return [...context.inline(comparator, given), ...context.inline(comparator, exchanged)];
+  });
+  const [precedes, follows] = results;
+  const lefts = parameters.filter((_, i) => i % 2 === 0);
+  const rights = parameters.filter((_, i) => i % 2 === 1);
   const length = rows[0]!.dims.at(-1)!;
-  const keys = keysOf(
-    results[0]!,
-    results[1]!,
-    parameters.filter((_, i) => i % 2 === 1),
-  );
-  if (!keys) return rank(b, rows, length, { parameters, results: [results[0]!] });
-  const keyFunction = { parameters: parameters.filter((_, i) => i % 2 === 0), results: keys.map(({ node }) => node) };
-  return rankByKeys(
-    b,
-    keys.map((key, i) => ({ ...key, node: b.map(keyFunction, i, rows) })),
-    length,
-  );
+  const byComparing = (): Node => rank(b, rows, length, { parameters, results: [precedes!] });
+  const scalarKeys = keysOf(precedes!, follows!, rights);
+  if (!scalarKeys) return byComparing();
+
+  const keyFunction = { parameters: lefts, results: scalarKeys.map(({ node }) => node) };
+  const keysOfRows = (): Key[] => scalarKeys.map((key, i) => ({ ...key, node: b.map(keyFunction, i, rows) }));
+  const byKeys = (): Node => rankByKeys(b, keysOfRows(), length);
+  const floats = keysOfRows()
+    .map(({ node }) => node)
+    .filter(({ type }) => isFloat(type));
+  if (floats.length === 0) return byKeys();
+  // A plain comparison puts a NaN nowhere, so only the interpreter's own sequence of comparisons gives its order.
+  const branch = b.convert(hasNaN(b, floats), "u32");
+  return b.conditional(branch, [() => [byKeys()], () => [byComparing()]])[0]!;
 }
 
 export function topK(b: Builder, input: Node, k: number, direction: "largest" | "smallest"): Node[] {

@@ -4,12 +4,20 @@ import { byteWidth } from "../../ir/element-type.js";
 import { product } from "../../ir/lists.js";
 import type { Contraction, Node } from "../graph/nodes.js";
 import { type Address, LANES, loadAdjacent, storeAdjacent } from "../vector/vector.js";
-import { type I32, call, i32, minU, plus, times } from "../wasm/index.js";
+import { type I32, call, callFor, i32, minU, plus, times } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
 import { Emitter, type Pack, type Span, digitsOf, whole } from "./emitter.js";
 import { type Kernel, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
 import { Survey, type Term } from "./terms.js";
-import { BLOCK_ROWS, TILE_PITCH, TILE_WIDTH, tileProduct } from "./tile-product.js";
+import {
+  BLOCK_ROWS,
+  TILE_PITCH,
+  TILE_WIDTH,
+  carefulArithmetic,
+  quickArithmetic,
+  tileHasNaN,
+  tileProduct,
+} from "./tile-product.js";
 import { traceDomain } from "./tracer.js";
 
 const MOST_ROWS = 256;
@@ -177,18 +185,39 @@ export function contractionKernel(
         visitTile(e, tile, sides, width, [factor], (packs, place) => {
           for (const pack of packs) storeAdjacent(e.block, type, place(pack), e.value(factor, pack), pack.count);
         });
-      const computeTile = (m: Side, n: Side): void => {
+      const { assembler } = site;
+      const sumSlabs = (m: Side, n: Side, multiply: (args: readonly I32[]) => void): void => {
         e.block.for(i32.const(0), i32.const(deep.count), 1, (block, slab) => {
           e.enter(block, [], () => {
             deep.enter(e, slab, (k) => {
               fill(left, [m, k], factors[0]);
               fill(right, [k, n], factors[1]);
-              e.block.do(
-                call(tileProduct(site.assembler, type, node.isPaired), left, right, sums, m.size, n.size, k.size, slab),
-              );
+              multiply([left, right, sums, m.size, n.size, k.size, slab]);
             });
           });
         });
+      };
+      const quick = tileProduct(assembler, quickArithmetic(node));
+      /** Sums a tile quickly, and again with care if that gave a NaN. */
+      const sumTwiceIfNaN = (m: Side, n: Side): void => {
+        const careful = tileProduct(assembler, carefulArithmetic(node));
+        const isRetry = e.block.let(i32.const(0));
+        const multiply = (args: readonly I32[]): void =>
+          e.block.if(
+            isRetry,
+            (block) => block.do(call(careful, ...args)),
+            (block) => block.do(call(quick, ...args)),
+          );
+        e.block.doWhile((attempt) => {
+          e.enter(attempt, [], () => sumSlabs(m, n, multiply));
+          const hasNaN = callFor("i32", tileHasNaN(assembler, type), sums, m.size, n.size);
+          attempt.set(isRetry, i32.and(hasNaN, i32.eqz(isRetry)));
+          return isRetry;
+        });
+      };
+      const computeTile = (m: Side, n: Side): void => {
+        if (node.settlesNaNs || node.holesIn !== undefined) sumTwiceIfNaN(m, n);
+        else sumSlabs(m, n, (args) => e.block.do(call(quick, ...args)));
         visitTile(e, sums, [m, n], width, [], (packs, place) => {
           for (const pack of packs) e.define(sum, pack, loadAdjacent(e.block, type, place(pack)));
           emitWrites(e, writes, packs);

@@ -4,7 +4,7 @@ import { type ArrayLiteral, type Scalar, bytesOf, scalarAt, scalarLiteral } from
 import type { Node } from "../graph/nodes.js";
 import { remembered } from "../remembered.js";
 import { conversionSteps } from "../vector/conversions.js";
-import { operation, selection } from "../vector/operations.js";
+import { masking, operation, selection } from "../vector/operations.js";
 import type { Operation } from "../vector/vector.js";
 import { type Computed, Index } from "./affine.js";
 
@@ -108,6 +108,14 @@ export class Terms {
     if (condition.kind === "constant") return condition.constant.value ? ifTrue() : ifFalse();
     const taken = ifTrue();
     return this.apply(selection(taken.type), condition, taken, ifFalse());
+  }
+
+  /** `value` where the condition holds, and a constant elsewhere. */
+  orElse(condition: Term, value: () => Term, otherwise: Constant): Term {
+    if (condition.kind === "constant" || otherwise.bits !== 0n) {
+      return this.choose(condition, value, () => this.constant(otherwise));
+    }
+    return this.apply(masking(otherwise.type), condition, value());
   }
 
   /** An integer brought into the range from 0 to `max`, in a type of at least 32 bits. */

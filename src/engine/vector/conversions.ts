@@ -71,8 +71,10 @@ const demote = ([low, high]: readonly V128[]): V128 =>
 const TO_ODD = step("f64 rounded odd", "f32", 16, ({ block }, parts) => {
   const nearest = block.let(demote(parts));
   const back = halves(nearest).map((half) => block.let(f64x2.promoteLowF32x4(half)));
-  const grew = lowHalves(back.map((y, i) => f64x2.gt(f64x2.abs(y), f64x2.abs(parts[i]!))));
-  const isInexact = lowHalves(back.map((y, i) => f64x2.ne(y, parts[i]!)));
+  const sizes = back.map((y, i) => ({ rounded: f64x2.abs(y), exact: f64x2.abs(parts[i]!) }));
+  const grew = block.let(lowHalves(sizes.map(({ rounded, exact }) => f64x2.gt(rounded, exact))));
+  const shrank = lowHalves(sizes.map(({ rounded, exact }) => f64x2.lt(rounded, exact)));
+  const isInexact = v128.or(grew, shrank);
   return [v128.or(i32x4.add(nearest, grew), i32x4.shrU(isInexact, i32.const(31)))];
 });
 

@@ -120,7 +120,11 @@ function isFinite(type: "f32" | "f64"): Operation {
     cost: 2,
     emit(site, args) {
       const r = new Reals(site, type === "f64");
-      const masks = perPart(site.block, args, (x) => r.less(r.abs(x), Infinity));
+      const masks = perPart(site.block, args, (x) => {
+        // Zero or NaN. This needs no constant, which V8 would build again at every step of a loop.
+        const difference = r.let(r.sub(x, x));
+        return r.equal(difference, difference);
+      });
       return r.isDouble ? [lowHalves(masks)] : masks;
     },
   };

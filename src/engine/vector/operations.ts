@@ -40,6 +40,16 @@ export function selection(type: ElementType): Operation {
   };
 }
 
+/** A selection between a value and zero. */
+export function masking(type: ElementType): Operation {
+  return {
+    name: `mask ${type}`,
+    type,
+    cost: 1,
+    emit: (_, [mask, value]) => maskFor(type, mask!.parts[0]!).map((part, i) => v128.and(part, value!.parts[i]!)),
+  };
+}
+
 const FLOAT_COMPARISONS = { EQ: "eq", NE: "ne", LT: "lt", LE: "le", GT: "gt", GE: "ge" } as const;
 
 export function comparison(direction: Direction, type: ElementType): Operation {

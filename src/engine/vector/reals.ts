@@ -111,6 +111,9 @@ export class Reals {
   integer(value: number): V128 {
     return this.isDouble ? splat64(BigInt(value)) : splat32(value);
   }
+  sameBits(a: Real, b: Real): V128 {
+    return this.integers.eq(this.of(a), this.of(b));
+  }
   addBits(a: Real, b: Real): V128 {
     return this.integers.add(this.of(a), this.of(b));
   }

@@ -7,6 +7,7 @@ import {
   type Assembler,
   type Block,
   type I32,
+  type Local,
   type V128,
   features,
   i16x8,
@@ -26,6 +27,19 @@ export interface Vector {
   readonly isUniform: boolean;
   /** The value of every lane, if it is known now. */
   readonly constant?: number | undefined;
+}
+
+/** A vector in locals that may be set again. */
+export interface Variable extends Vector {
+  readonly parts: readonly Local<"v128">[];
+}
+
+export function variable(block: Block, { parts }: Vector): Variable {
+  return { parts: parts.map((part) => block.let(part)), isUniform: false };
+}
+
+export function assign(block: Block, target: Variable, { parts }: Vector): void {
+  target.parts.forEach((local, i) => block.set(local, parts[i]!));
 }
 
 /** Where code goes. */
@@ -72,6 +86,9 @@ export function blend(mask: V128, ifSet: V128, ifClear: V128): V128 {
 
 /** The low half of each 64-bit lane. */
 export const lowHalves = ([first, second]: readonly V128[]): V128 => shuffle32(first!, second!, [0, 2, 4, 6]);
+
+export const firstLanes = (count: number): V128 =>
+  v128.const(Int32Array.from({ length: LANES }, (_, lane) => (lane < count ? -1 : 0)));
 
 /** A mask over 32-bit lanes, fitted to lanes of `type`. */
 export function maskFor(type: ElementType, mask: V128): V128[] {

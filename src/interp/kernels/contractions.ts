@@ -1,7 +1,7 @@
 import type { ElementType } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
-import { at, invert, omit, pick, product, range } from "../../ir/lists.js";
+import { at, omit, pick, product, range } from "../../ir/lists.js";
 import type { contractionOps } from "../../ir/ops/contractions.js";
 import type { Attrs } from "../../ir/ops/index.js";
 import { arrayShape, asArray, printShape, stridesOf, type ArrayShape } from "../../ir/shape.js";
@@ -9,13 +9,10 @@ import type { Context } from "../context.js";
 import { domainOf, lanesOf, load, numbersOf, store, widthOf } from "../lanes.js";
 import { converted, mapElements } from "../map-elements.js";
 import { arithmetic } from "../scalar/operations.js";
-import { materialize, offsetsOf, reshaped, transposed, viewOf } from "../strided.js";
+import { materialize, offsetsOf, reshaped, transposed } from "../strided.js";
+import { convolve } from "./convolution.js";
 import { clamp, type Kernels } from "./kernel.js";
-import { multiplyMatrices } from "./matmul.js";
-import { HOLE, SlidingWindow } from "./windows.js";
-
-/** Rows of the left-hand matrix that are decoded and multiplied at a time. */
-const PANEL = 32;
+import { PANEL, multiplyMatrices } from "./matmul.js";
 
 /** A float keeps its own precision; anything else takes the result's type. */
 const factor = (array: ArrayLiteral, type: ElementType): ArrayLiteral =>
@@ -150,56 +147,6 @@ export const contractionKernels: Kernels<keyof typeof contractionOps> = {
     return result;
   },
 
-  /** For each group, a matrix of the input's patches times a matrix of the kernel's filters. */
-  convolution([inputArray, kernelArray], { type, dims, attrs }, context) {
-    const { window, dim_labels: labels, feature_group_count: featureGroups, batch_group_count: batchGroups } = attrs;
-    const input = transposed(factor(inputArray, type), [
-      labels.inputBatch,
-      ...labels.inputSpatial,
-      labels.inputFeature,
-    ]);
-    const kernel = transposed(factor(kernelArray, type), [
-      labels.kernelOutput,
-      ...labels.kernelSpatial,
-      labels.kernelInput,
-    ]);
-    const steps = [1, ...window.map(({ reversed }) => (reversed ? -1 : 1)), 1];
-    const corner = kernel.shape.dims.map((size, d) => (steps[d] === 1 ? 0 : size - 1));
-    const [elements, filters] = [lanesOf(input), lanesOf(materialize(viewOf(kernel, corner, steps), kernel.shape))];
-
-    const order = [labels.outputBatch, ...labels.outputSpatial, labels.outputFeature];
-    const result = arrayLiteral(arrayShape(type, pick(dims, order)));
-    const [batches, outputs, spatial] = [
-      at(dims, labels.outputBatch),
-      at(dims, labels.outputFeature),
-      pick(dims, labels.outputSpatial),
-    ];
-    const strides = stridesOf(input.shape.dims);
-    const sliding = new SlidingWindow(window, input.shape.dims.slice(1, -1), strides.slice(1, -1), spatial);
-
-    const [groups, positions, width] = [featureGroups * batchGroups, product(spatial), widthOf(type)];
-    const features = at(kernelArray.shape.dims, labels.kernelInput);
-    const [columns, depth, run] = [outputs / groups, sliding.taps.length * features, features * width];
-    const [lhs, out] = [new Float64Array(PANEL * depth * width), new Float64Array(PANEL * columns * width)];
-    for (let group = 0; group < groups; group++) {
-      const rhs = filters.subarray(group * columns * depth * width);
-      const groupStart = batchGroups > 1 ? group * batches * at(strides, 0) : group * features;
-      for (let first = 0; first < batches * positions; first += PANEL) {
-        const rows = Math.min(PANEL, batches * positions - first);
-        context.spendOnElements(rows * columns * depth);
-        for (let row = first, next = 0; row < first + rows; row++) {
-          const start = groupStart + Math.floor(row / positions) * at(strides, 0);
-          sliding.moveTo(row % positions);
-          for (const tap of sliding.taps) {
-            for (let i = 0; i < run; i++) lhs[next++] = tap === HOLE ? 0 : elements[(start + tap) * width + i]!;
-          }
-        }
-        multiplyMatrices(type, { lhs, rhs, out, rows, columns, depth });
-        for (let row = 0; row < rows; row++) {
-          store(out.subarray(row * columns * width), columns, result, (first + row) * outputs + group * columns);
-        }
-      }
-    }
-    return transposed(result, invert(order));
-  },
+  convolution: ([input, kernel], instr, context) =>
+    convolve(factor(input, instr.type), factor(kernel, instr.type), instr, context),
 };

@@ -3,7 +3,8 @@ import { at, omit, pick, range } from "../../ir/lists.js";
 import { gatherIndexing, scatterIndexing, type Indexing, type indexingOps } from "../../ir/ops/indexing.js";
 import { arrayShape, stridesOf } from "../../ir/shape.js";
 import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
-import { converted } from "../map-elements.js";
+import { converted, inDoubles } from "../map-elements.js";
+import { longSumsOf, mostCollisions } from "../scalar/sums.js";
 import { copyOf, offsetsOf, wordsOf, wordsPerElement } from "../strided.js";
 import { clamp, oneOrMany, type Kernels } from "./kernel.js";
 
@@ -78,16 +79,20 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     return result;
   },
 
-  scatter(operands, { attrs }, context, writable = copyOf) {
+  scatter(operands, instr, context, writable = copyOf) {
+    const { attrs } = instr;
     const count = operands.length >> 1;
     const indexing = {
       inputDims: at(operands, 0).shape.dims,
       slicesDims: at(operands, count + 1).shape.dims,
       ...scatterIndexing(attrs),
     };
-    const program = context.programOf(attrs.to_apply);
+    const longSums = longSumsOf(attrs.to_apply, mostCollisions(instr));
+    const program = longSums.length > 0 ? context.reducerOf(attrs.to_apply) : context.programOf(attrs.to_apply);
     const { inputs, outputs } = program;
-    const results = operands.slice(0, count).map(writable);
+    const results = operands
+      .slice(0, count)
+      .map((target, i) => (longSums.includes(i) ? inDoubles(writable(target)) : writable(target)));
     const updates = operands
       .slice(count + 1)
       .map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));
@@ -100,6 +105,6 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
       program.run(1);
       for (let i = 0; i < count; i++) store(outputs[i]!.lanes, 1, results[i]!, target);
     });
-    return oneOrMany(results);
+    return oneOrMany(results.map((result, i) => converted(result, at(operands, i).shape.type)));
   },
 };

@@ -5,8 +5,9 @@ import type { reductionOps } from "../../ir/ops/reductions.js";
 import { arraysIn, arrayShape, asArray, elementCount, stridesOf, type ArrayShape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
 import { lanesOf, load, loadScattered, moveElement, repeatFirst, store } from "../lanes.js";
-import { converted } from "../map-elements.js";
+import { converted, inDoubles } from "../map-elements.js";
 import { BATCH, type ScalarProgram } from "../scalar/program.js";
+import { longSumsOf, mostOverlaps } from "../scalar/sums.js";
 import { copyBox, filled, offsetsOf, reshaped, slicedAlong, viewOf } from "../strided.js";
 import { elementsIn, oneOrMany, type Kernels } from "./kernel.js";
 import { HOLE, SlidingWindow } from "./windows.js";
@@ -18,7 +19,7 @@ function accumulate(reducer: ScalarProgram, count: number): void {
   for (let r = 0; r < outputs.length; r++) {
     const { lanes, width } = outputs[r]!;
     const accumulator = inputs[r]!.lanes;
-    if (accumulator !== lanes) for (let i = 0; i < count * width; i++) accumulator[i] = lanes[i]!;
+    for (let i = 0; i < count * width; i++) accumulator[i] = lanes[i]!;
   }
 }
 
@@ -105,9 +106,13 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
   },
 
   "select-and-scatter"([input, source, init], { type, shape, attrs }, context) {
-    const [select, scatter] = [context.programOf(attrs.select), context.programOf(attrs.scatter)];
+    const isLongSum = longSumsOf(attrs.scatter, mostOverlaps(attrs.window, source.shape.dims)).length > 0;
+    const select = context.programOf(attrs.select);
+    const scatter = isLongSum ? context.reducerOf(attrs.scatter) : context.programOf(attrs.scatter);
     const [best, rival, keepsBest] = [at(select.inputs, 0), at(select.inputs, 1), at(select.outputs, 0).lanes];
-    const [result, elements] = [filled(converted(init, type), asArray(shape)), lanesOf(input)];
+    const initial = filled(converted(init, type), asArray(shape));
+    const result = isLongSum ? inDoubles(initial) : initial;
+    const elements = lanesOf(input);
     const { dims } = input.shape;
     const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), source.shape.dims);
     for (let output = 0, total = elementCount(source.shape); output < total; output++) {
@@ -129,7 +134,7 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
       scatter.run(1);
       store(at(scatter.outputs, 0).lanes, 1, result, chosen);
     }
-    return result;
+    return converted(result, type);
   },
 
   map(operands, { shape, attrs }, context) {

@@ -17,21 +17,12 @@ export const divide: LaneOp = (count, out, x, y) => {
   for (let i = 0; i < count; i++) out[i] = x[i]! / y[i]!;
 };
 
-/** A NaN comes through as it is: `Math.max` would lose its sign, which the total order reads. */
 export const maximum: LaneOp = (count, out, x, y) => {
-  for (let i = 0; i < count; i++) {
-    const a = x[i]!;
-    const b = y[i]!;
-    out[i] = Number.isNaN(a) ? a : Number.isNaN(b) ? b : Math.max(a, b);
-  }
+  for (let i = 0; i < count; i++) out[i] = Math.max(x[i]!, y[i]!);
 };
 
 export const minimum: LaneOp = (count, out, x, y) => {
-  for (let i = 0; i < count; i++) {
-    const a = x[i]!;
-    const b = y[i]!;
-    out[i] = Number.isNaN(a) ? a : Number.isNaN(b) ? b : Math.min(a, b);
-  }
+  for (let i = 0; i < count; i++) out[i] = Math.min(x[i]!, y[i]!);
 };
 
 export const negate: LaneOp = (count, out, x) => {

@@ -15,6 +15,8 @@ export interface Forms {
   /** In place of `float`. */
   readonly floatLoop?: LaneOp;
   readonly complex?: (x: Complex, y: Complex) => Complex;
+  /** Set if, on floats, it changes nothing but the sign bit, even of a NaN. */
+  readonly setsSignBit?: true;
 }
 
 const unsigned = (x: number, bits: number): number => (x << (32 - bits)) >>> (32 - bits);
@@ -59,8 +61,9 @@ export const functions = {
     long: (x) => (x < 0n ? -x : x),
     float: Math.abs,
     complex: (z) => complex.of(complex.abs(z), 0),
+    setsSignBit: true,
   },
-  negate: { integer: (x) => -x, long: (x) => -x, floatLoop: loops.negate, complex: complex.negate },
+  negate: { integer: (x) => -x, long: (x) => -x, floatLoop: loops.negate, complex: complex.negate, setsSignBit: true },
   sign: { integer: Math.sign, long: (x) => (x < 0n ? -1n : x > 0n ? 1n : x), float: Math.sign, complex: complex.sign },
   real: { float: (x) => x, complex: (z) => z },
   imag: { float: () => 0, complex: (z) => complex.of(z.im, 0) },

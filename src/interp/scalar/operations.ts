@@ -8,6 +8,7 @@ import { domainOf, isLong, moveElement, readLong, widthOf, writeLong, type LaneO
 import * as complex from "./complex.js";
 import { conversion, precisionReduction, stochasticConversion } from "./conversions.js";
 import { functions, type ArithmeticOpcode, type Forms } from "./functions.js";
+import { settlingNaNs } from "./nans.js";
 import { totalOrder } from "./real.js";
 
 export type ElementwiseOpcode = keyof typeof elementwiseOps;
@@ -42,8 +43,11 @@ function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp 
   };
 }
 
-export const arithmetic = (opcode: ArithmeticOpcode, type: ElementType, resultType = type): LaneOp =>
-  lift(functions[opcode], type, resultType) ?? fail(`${opcode} is not defined on ${type}`);
+export function arithmetic(opcode: ArithmeticOpcode, type: ElementType, resultType = type): LaneOp {
+  const forms: Forms = functions[opcode];
+  const operation = lift(forms, type, resultType) ?? fail(`${opcode} is not defined on ${type}`);
+  return domainOf(type) === "float" && !forms.setsSignBit ? settlingNaNs(operation) : operation;
+}
 
 const [UNORDERED, LESS, EQUAL, GREATER] = [0, 1, 2, 3];
 /** With no branch, since on real data none could be predicted. */

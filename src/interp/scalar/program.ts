@@ -1,10 +1,10 @@
 // Reducers, comparators and map bodies, run on many elements at once and with no literal for each.
 import type { Computation } from "../../ir/computation.js";
-import { componentType, isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { typeInfo, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
 import { at } from "../../ir/lists.js";
-import { arraysIn, arrayShape, asArray, isScalar, leavesOf } from "../../ir/shape.js";
+import { arraysIn, arrayShape, isScalar, leavesOf } from "../../ir/shape.js";
 import {
   copyLanes,
   load,
@@ -16,7 +16,8 @@ import {
   type LaneOp,
   type Lanes,
 } from "../lanes.js";
-import { arithmetic, isElementwise, laneOperation } from "./operations.js";
+import { isElementwise, laneOperation } from "./operations.js";
+import { isFloatSum, plainCombiners } from "./sums.js";
 
 /** How many elements a program takes at once. */
 export const BATCH = 64;
@@ -59,7 +60,11 @@ class Translation {
   readonly steps: ((count: number) => void)[] = [];
   #visits = 0;
 
-  emit(operation: LaneOp, type: ElementType, operands: readonly Register[], round = rounderOf(type)): Register {
+  /** The results of the instructions in `unrounded` stay in double precision. */
+  constructor(readonly unrounded: readonly Instruction[] = []) {}
+
+  emit(operation: LaneOp, type: ElementType, operands: readonly Register[], source?: Instruction): Register {
+    const round = source && this.unrounded.includes(source) ? undefined : rounderOf(type);
     const result = new Register(type);
     const out = result.lanes;
     const [x = out, y = x, z = x] = operands.map(({ lanes }) => lanes);
@@ -68,6 +73,20 @@ class Translation {
       round?.(count, out);
     });
     return result;
+  }
+
+  /** Undefined if the computation is more than arithmetic on scalars. */
+  program(computation: Computation, inputs: readonly Register[]): ScalarProgram | undefined {
+    const result = this.inline(computation, inputs, 0);
+    if (!result) return undefined;
+    const outputs = registersIn(result).map((output) =>
+      inputs.includes(output) ? this.emit(copyLanes(output.width), output.type, [output]) : output,
+    );
+    const { steps } = this;
+    function run(count: number): void {
+      for (let s = 0; s < steps.length; s++) steps[s]!(count);
+    }
+    return { inputs, outputs, run };
   }
 
   /** Undefined if something in the computation is more than arithmetic on scalars. */
@@ -86,7 +105,7 @@ class Translation {
   }
 
   #translate(instr: Instruction, operands: Value[], args: readonly Value[], depth: number): Value | undefined {
-    if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands));
+    if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands), instr);
     const [first] = operands;
     switch (instr.opcode) {
       case "parameter":
@@ -145,29 +164,11 @@ function elementByElement(computation: Computation, call: (args: Literal[]) => L
 }
 
 export function scalarProgram(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {
-  const [inputs, translation] = [inputsOf(computation), new Translation()];
-  const result = translation.inline(computation, inputs, 0);
-  if (!result) return elementByElement(computation, call);
-  const outputs = registersIn(result).map((output) =>
-    inputs.includes(output) ? translation.emit(copyLanes(output.width), output.type, [output]) : output,
-  );
-  const { steps } = translation;
-  function run(count: number): void {
-    for (let s = 0; s < steps.length; s++) steps[s]!(count);
-  }
-  return { inputs, outputs, run };
+  return new Translation().program(computation, inputsOf(computation)) ?? elementByElement(computation, call);
 }
 
-/** If `reducer` just adds two floats, a program that adds them in double precision and never rounds. */
+/** If `reducer` has plain sums of floats, a program that adds those in double precision and never rounds them. */
 export function wideSum(reducer: Computation): ScalarProgram | undefined {
-  const { root, parameters } = reducer;
-  if (root.opcode !== "add" || !isFloat(componentType(asArray(root.shape).type))) return undefined;
-  if (reducer.hasSideEffect || parameters.length !== 2) return undefined;
-  if (!parameters.every((parameter) => root.operands.includes(parameter))) return undefined;
-  const [sum, term, add] = [new Register(root.type), new Register(root.type), arithmetic("add", root.type)];
-  return {
-    inputs: [sum, term],
-    outputs: [sum],
-    run: (count) => add(count, sum.lanes, sum.lanes, term.lanes, term.lanes),
-  };
+  const sums = plainCombiners(reducer)?.filter(isFloatSum) ?? [];
+  return sums.length > 0 ? new Translation(sums).program(reducer, inputsOf(reducer)) : undefined;
 }

@@ -41,6 +41,11 @@ export function exponentOf(x: number): number {
   return ((words[1]! >>> 20) & 0x7ff) - 1023;
 }
 
+export function hasSignBit(x: number): boolean {
+  double[0] = x;
+  return words[1]! < 0;
+}
+
 /** Negative, zero or positive as `x` comes before, with or after `y` in -NaN < -∞ < -0 < +0 < +∞ < +NaN. */
 export function totalOrder(x: number, y: number): number {
   if (x < y) return -1;

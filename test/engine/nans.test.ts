@@ -1,0 +1,165 @@
+import { expect, test } from "vitest";
+import { evaluate } from "../../src/interp/index.js";
+import { range } from "../../src/ir/lists.js";
+import { literalOf, valuesOf } from "../../src/index.js";
+import { expectAgreement, parsed, reducer, run } from "./harness.js";
+
+const BITS = { f32: "u32", f64: "u64", bf16: "u16", f16: "u16" };
+const SPECIALS = ["nan", "-nan", "inf", "-inf", "0", "-0", "-2.5", "1"];
+
+/** Lines that give the bits of each NaN in `r`, and 0 for its other elements. */
+const bitsOfNaNs = (type, dims) => `
+  isNaN = pred[${dims}] compare(r, r), direction=NE
+  bits = ${BITS[type]}[${dims}] bitcast-convert(r)
+  none = ${BITS[type]}[] constant(0)
+  nones = ${BITS[type]}[${dims}] broadcast(none), dimensions={}
+  ROOT result = ${BITS[type]}[${dims}] select(isNaN, bits, nones)`;
+
+/** `x` and `y` are 8 × 8, and hold every pair of special values. */
+const withPairs = (type, lines, dims = "8,8", computations = "") => `${computations} ENTRY main {
+  specials = ${type}[8] constant({${SPECIALS.join()}})
+  x = ${type}[8,8] broadcast(specials), dimensions={0}
+  y = ${type}[8,8] broadcast(specials), dimensions={1}
+  zero = ${type}[] constant(0)
+  zeros = ${type}[8,8] broadcast(zero), dimensions={}
+  ${lines.replaceAll("T[", `${type}[`)}
+  ${bitsOfNaNs(type, dims)}
+}`;
+
+test("top-k of a maximum puts its NaN first", async () => {
+  const module = parsed(`${reducer("max", "maximum")} ENTRY main {
+    x = f32[4,2] parameter(0)
+    least = f32[] constant(-inf)
+    most = f32[4] reduce(x, least), dimensions={1}, to_apply=max
+    ROOT top = (f32[2], s32[2]) topk(most), k=2, largest=true
+  }`);
+  const { result } = await run(module, [literalOf("f32", [4, 2], [1, 0, NaN, 0, 3, 0, 2, 0])]);
+  expect(result.elements.map(valuesOf)).toEqual([[NaN, 3], [1, 2]]); // prettier-ignore
+});
+
+test("a NaN keeps its operand's sign, a positive one wins, and a new one is negative", () => {
+  const module = parsed(`
+    x = f32[5] constant({nan, -nan, -nan, nan, inf})
+    y = f32[5] constant({1, 1, nan, -nan, -inf})
+    r = f32[5] add(x, y)
+    ROOT bits = u32[5] bitcast-convert(r)`);
+  expect(valuesOf(evaluate(module, []))).toEqual([0x7fc00000, 0xffc00000, 0x7fc00000, 0x7fc00000, 0xffc00000]);
+});
+
+const UNARY = `abs negate sign ceil floor round-nearest-even round-nearest-afz sqrt rsqrt cbrt exponential
+  exponential-minus-one log log-plus-one tanh logistic erf sine cosine tan acos acosh asin asinh atanh cosh sinh`;
+const BINARY = "add subtract multiply divide remainder maximum minimum power atan2";
+
+test.each(Object.keys(BITS))("the engines agree on the NaNs of every elementwise op on %s", async (type) => {
+  const calls = [
+    ...UNARY.split(/\s+/).map((opcode) => `${opcode}(x)`),
+    ...BINARY.split(" ").flatMap((opcode) => [`${opcode}(x, y)`, `${opcode}(x, zeros)`]),
+    "clamp(zeros, x, y)",
+    ...Object.keys(BITS).map((other) => `convert(as_${other})`),
+  ];
+  const lines = [
+    ...Object.keys(BITS).map((other) => `as_${other} = ${other}[8,8] convert(x)`),
+    ...calls.map((call, i) => `v${i} = T[8,8] ${call}`),
+    `r = T[${8 * calls.length},8] concatenate(${calls.map((_, i) => `v${i}`).join()}), dimensions={0}`,
+  ];
+  await expectAgreement(withPairs(type, lines.join("\n"), `${8 * calls.length},8`), { mayFallBack: type === "f64" });
+});
+
+test.each(["add", "multiply", "maximum", "minimum"])(
+  "the engines agree on the NaNs of a reduction by %s",
+  async (op) => {
+    const rows = `
+    left = T[8,8,5] broadcast(x), dimensions={0,1}
+    right = T[8,8,6] broadcast(y), dimensions={0,1}
+    rows = T[8,8,11] concatenate(left, right), dimensions={2}`;
+    const agree = (line, dims) => expectAgreement(withPairs("f32", `${rows}\n${line}`, dims, reducer("f", op)));
+    await agree("r = T[8,8] reduce(rows, zero), dimensions={2}, to_apply=f", "8,8");
+    await agree("r = T[8,8,9] reduce-window(rows, zero), window={size=1x1x3}, to_apply=f", "8,8,9");
+    await agree("r = T[8,8,11] reduce-window(rows, zero), window={size=1x1x11 pad=0_0x0_0x10_0}, to_apply=f", "8,8,11");
+  },
+);
+
+test.each([2, 300])("the engines agree on the NaNs of a dot of depth 2 × %d", async (half) => {
+  const lines = `
+    left = T[8,8,${half}] broadcast(x), dimensions={0,1}
+    right = T[8,8,${half}] broadcast(y), dimensions={0,1}
+    rows = T[8,8,${2 * half}] concatenate(left, right), dimensions={2}
+    r = T[8,8,8,8] dot(rows, rows), lhs_contracting_dims={2}, rhs_contracting_dims={2}`;
+  await expectAgreement(withPairs("f32", lines, "8,8,8,8"));
+  const thin = lines.replace(
+    /r = .*/,
+    `weights = T[${2 * half}] iota(), iota_dimension=0
+    r = T[8,8] dot(rows, weights), lhs_contracting_dims={2}, rhs_contracting_dims={0}`,
+  );
+  await expectAgreement(withPairs("f32", thin));
+});
+
+test("a NaN's sign is followed through calls and loops", async () => {
+  const computations = `
+    more { s = (s32[], f32[8,8], f32[8,8]) parameter(0)  i = s32[] get-tuple-element(s), index=0  n = s32[] constant(2)
+      ROOT r = pred[] compare(i, n), direction=LT }
+    step { s = (s32[], f32[8,8], f32[8,8]) parameter(0)  i = s32[] get-tuple-element(s), index=0  one = s32[] constant(1)
+      j = s32[] add(i, one)  a = f32[8,8] get-tuple-element(s), index=1  b = f32[8,8] get-tuple-element(s), index=2
+      m = f32[8,8] maximum(a, b)  ROOT r = (s32[], f32[8,8], f32[8,8]) tuple(j, b, m) }`;
+  const lines = `
+    first = s32[] constant(0)
+    l = T[8,8] log(y)
+    s = (s32[], T[8,8], T[8,8]) tuple(first, x, l)
+    w = (s32[], T[8,8], T[8,8]) while(s), condition=more, body=step
+    r = T[8,8] get-tuple-element(w), index=1`;
+  await expectAgreement(withPairs("f32", lines, "8,8", computations));
+});
+
+test.each(["LT", "GT, type=TOTALORDER"])("the engines sort NaNs alike by %s", async (direction) => {
+  await expectAgreement(`
+    order { a = f32[] parameter(0)  b = f32[] parameter(1)  i = s32[] parameter(2)  j = s32[] parameter(3)
+      ROOT r = pred[] compare(a, b), direction=${direction} }
+    ENTRY main {
+      x = f32[9] constant({4, nan, -1, 9, 1, -nan, 0, -4, 16})
+      keys = f32[9] sqrt(x)
+      places = s32[9] iota(), iota_dimension=0
+      ROOT r = (f32[9], s32[9]) sort(keys, places), dimensions={0}, to_apply=order
+    }`);
+});
+
+test("a convolution skips its padding, whatever the weight", async () => {
+  const text = `
+    x = f32[1,3,1] constant({{{1},{2},{3}}})
+    k = f32[3,1,1] constant({{{inf}},{{1}},{{1}}})
+    ROOT c = f32[1,3,1] convolution(x, k), window={size=3 pad=1_1}, dim_labels=b0f_0io->b0f`;
+  expect(valuesOf(evaluate(parsed(text), []))).toEqual([3, Infinity, Infinity]);
+  await expectAgreement(text);
+});
+
+test.each([
+  ["stored padding", "f32", 3, 9, 1, "pad=1_1", 40, "b0f"],
+  ["masked padding", "f32", 16, 9, 1, "pad=2_2", 42, "b0f"],
+  ["features first", "f64", 16, 9, 1, "pad=1_1", 40, "bf0"],
+  ["narrow floats", "bf16", 3, 9, 1, "pad=1_1", 40, "bf0"],
+  ["depthwise", "f32", 1, 16, 16, "pad=1_1", 40, "b0f"],
+  ["dilation by phases", "f32", 16, 9, 1, "pad=1_1 lhs_dilate=2", 79, "b0f"],
+  ["dilation with a stride", "f32", 16, 9, 1, "stride=3 lhs_dilate=2", 26, "b0f"],
+])(
+  "holes meet weights that are not finite: %s",
+  async (_, type, channels, features, groups, window, length, output) => {
+    const dims = output === "b0f" ? [2, length, features] : [2, features, length];
+    const inputDims = [2, 40, channels * groups];
+    const kernelDims = [3, channels, features];
+    const text = `
+    x = ${type}[${inputDims.join()}] parameter(0)
+    k = ${type}[${kernelDims.join()}] parameter(1)
+    ROOT c = ${type}[${dims.join()}] convolution(x, k), window={size=3 ${window}}, dim_labels=b0f_0io->${output},
+      feature_group_count=${groups}`;
+    const elements = range(80 * channels * groups).map((i) => [1, -0, 2, 0, -1, 1, 3][i % 7]);
+    const weights = range(3 * channels * features).map((i) => (i % 3) - 1);
+    weights[0] = Infinity;
+    weights[weights.length - 1] = NaN;
+    const args = [literalOf(type, inputDims, elements), literalOf(type, kernelDims, weights)];
+    await expectAgreement(text, { args, tolerance: {} });
+    const values = valuesOf(evaluate(parsed(text), args));
+    const lastFeature = values.filter(
+      (_value, i) => (output === "b0f" ? i : Math.floor(i / length)) % features === features - 1,
+    );
+    expect(new Set(lastFeature.map(Number.isNaN))).toEqual(new Set([true, false]));
+  },
+);
