@@ -1,5 +1,7 @@
 import { cloneModule } from "../ir/copy.js";
 import { ensure, fail } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
+import { sum } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
 import { verifyModule } from "../ir/verify/index.js";
@@ -38,11 +40,13 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   if (!hasStaticShapes(module)) return interpreted(module, options);
   const available = await usableThreads(wanted);
 
+  await expandBatchNorms(module);
   const graph = lower(module, options.customCalls);
   const steps = planSteps(graph.main, new FusionPlan(graph.main), available);
   const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
   const buffers = new BufferPlan(graph, steps, threads);
-  const bytes = (options.guard ? assignGuardedAddresses : assignAddresses)(buffers.places, CONTROL.end);
+  const assign = options.guard ? assignGuardedAddresses : assignAddresses;
+  const bytes = assign(buffers.places, CONTROL.end);
   ensureRoom(module, buffers.places, bytes, options.maxMemory);
 
   const crewFor = threads > 1 ? await hireCrew(threads) : undefined;
@@ -67,16 +71,27 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   });
 }
 
-function sharedWork(steps: readonly Step[]): number {
-  return steps.reduce((total, step) => {
-    if (step.kind === "stage") return total + (step.tasks > 1 ? step.work : 0);
-    if (step.kind === "while") return total + ITERATIONS * (sharedWork(step.condition) + sharedWork(step.body));
-    return total + (step.kind === "conditional" ? sharedWork(step.branches.flat()) : 0);
-  }, 0);
+/** The pass is loaded only if it has work to do, since few modules hold a batch norm. */
+async function expandBatchNorms(module: Module): Promise<void> {
+  const isBatchNorm = ({ opcode }: Instruction): boolean => opcode.startsWith("batch-norm-");
+  if (!module.computations.some((computation) => computation.instructions().some(isBatchNorm))) return;
+  const { batchnormExpander } = await import("../passes/expand/batchnorm-expander.js");
+  const { runPipeline } = await import("../rewrite/pipeline.js");
+  runPipeline(module, [batchnormExpander()], {});
 }
 
-const describeBytes = (bytes: number): string =>
-  `${bytes} bytes (${(bytes / 2 ** (bytes < 2 ** 30 ? 20 : 30)).toFixed(1)} ${bytes < 2 ** 30 ? "MiB" : "GiB"})`;
+const sharedWork = (steps: readonly Step[]): number => sum(steps.map(sharedWorkOf));
+
+function sharedWorkOf(step: Step): number {
+  if (step.kind === "stage") return step.tasks > 1 ? step.work : 0;
+  if (step.kind === "while") return ITERATIONS * (sharedWork(step.condition) + sharedWork(step.body));
+  return step.kind === "conditional" ? sharedWork(step.branches.flat()) : 0;
+}
+
+function describeBytes(bytes: number): string {
+  const rounded = bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
+  return `${bytes} bytes (${rounded})`;
+}
 
 function ensureRoom(module: Module, places: readonly Place[], bytes: number, maxMemory = Infinity): void {
   // The caller's limit is on arrays, and the margins are never written.

@@ -11,7 +11,6 @@ import { type Shape, arraysIn, elementCount, isArray, sameShape } from "../../ir
 import { firstConstant } from "../kernel/terms.js";
 import { operation } from "../vector/operations.js";
 import { fitsLanes } from "../vector/vector.js";
-import { batchNormLowerings } from "./batch-norm.js";
 import { Builder, UNSUPPORTED, inMemory, supported } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
@@ -32,7 +31,6 @@ const table = {
   ...dotLowerings,
   ...convolutionLowerings,
   ...sortingLowerings,
-  ...batchNormLowerings,
 };
 type Lowered = keyof typeof table;
 const lowerings: Lowerings<Lowered> = table;
