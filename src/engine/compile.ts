@@ -109,8 +109,9 @@ function allocate(pages: number, shared: boolean): WebAssembly.Memory {
   try {
     return new WebAssembly.Memory({ initial: pages, maximum: pages, shared });
   } catch (error) {
-    if (error instanceof RangeError)
+    if (error instanceof RangeError) {
       fail(`there is not enough memory for the ${describeBytes(pages * PAGE_BYTES)} that the module needs`);
+    }
     throw error;
   }
 }

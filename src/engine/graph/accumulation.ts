@@ -6,13 +6,13 @@ import type { Index } from "../kernel/affine.js";
 import { type Term, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { arithmeticType, operation } from "../vector/operations.js";
-import { type Builder, supported } from "./builder.js";
-import type { Context } from "./lowering.js";
-import type { Node, Stored } from "./nodes.js";
+import { type GraphBuilder, supported } from "./builder.js";
+import type { LoweringContext } from "./lowering.js";
+import type { ArrayNode, Stored } from "./nodes.js";
 
 export interface Accumulation {
   /** The targets, and after them the rounding errors of each long sum. */
-  readonly targets: readonly Node[];
+  readonly targets: readonly ArrayNode[];
   /** What each of those holds at `index` after one more update. */
   readonly combine: (t: Tracer, results: readonly Stored[], index: Index, updates: readonly Term[]) => Term[];
 }
@@ -20,7 +20,7 @@ export interface Accumulation {
 type CompensatedAdd = (t: Tracer, sum: Term, error: Term, update: Term) => { sum: Term; error: Term };
 
 /** Kahan's summation: what rounding added to the sum is taken off the next term. */
-function compensatedAdd(b: Builder, type: ElementType): CompensatedAdd {
+function compensatedAdd(b: GraphBuilder, type: ElementType): CompensatedAdd {
   const wide = arithmeticType(type);
   const add = b.arithmetic("add", wide);
   const subtract = b.arithmetic("subtract", wide);
@@ -37,10 +37,10 @@ function compensatedAdd(b: Builder, type: ElementType): CompensatedAdd {
 
 /** `collisions` is the most updates that one element may get. */
 export function accumulation(
-  { b, scalarFunction }: Context,
+  { b, scalarFunction }: LoweringContext,
   computation: Computation,
-  targets: readonly Node[],
-  updates: readonly Node[],
+  targets: readonly ArrayNode[],
+  updates: readonly ArrayNode[],
   collisions: number,
 ): Accumulation {
   const combiner = scalarFunction(computation);

@@ -6,6 +6,7 @@ import type { Opcode } from "../../ir/ops/index.js";
 import { type Point, flatten, unflatten } from "../kernel/affine.js";
 import { type Constant, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
+import { remembered } from "../remembered.js";
 import { conversionSteps } from "../vector/conversions.js";
 import { settlingNaNs } from "../vector/nans.js";
 import { findOperation, isComputable } from "../vector/operations.js";
@@ -14,7 +15,7 @@ import {
   type ArrayType,
   type Formula,
   type Item,
-  type Node,
+  type ArrayNode,
   type Operand,
   type Placed,
   Region,
@@ -33,19 +34,24 @@ export function supported<T>(value: T | undefined | false): T {
 }
 
 /** The operand of something that takes `count` elements from it, in any order. A little padding is no repetition. */
-export const readFrom = (node: Node, count: number): Operand => ({
+export const readFrom = (node: ArrayNode, count: number): Operand => ({
   node,
   access: count > 1.25 * node.size ? "repeated" : "moved",
 });
-export const inOrderOf = (node: Node): Operand => ({ node, access: "same" });
-export const inMemory = (node: Node): Operand => ({ node, access: "stored" });
+export const inOrderOf = (node: ArrayNode): Operand => ({ node, access: "same" });
+export const inMemory = (node: ArrayNode): Operand => ({ node, access: "stored" });
+
+/** A chain of movements goes through memory once it has this many formulas. */
+const LARGEST_MOVEMENT = 64;
+/** In formulas. Each use of a scalar function is a copy of it. */
+const LARGEST_FUNCTION = 200;
 
 type Details = Partial<Pick<Formula, "movementSize" | "operation" | "constant">>;
 
 /** Adds items to a region. Asking twice for the same formula gives the same node. */
-export class Builder {
+export class GraphBuilder {
   region = new Region();
-  private known = new Map<string, Node>();
+  private known = new Map<string, ArrayNode>();
   private nextId = 0;
 
   constructor(
@@ -77,11 +83,8 @@ export class Builder {
   }
 
   /** `name` must tell apart all that is made from the same operands. */
-  shared(name: string, operands: readonly Node[], make: () => Node): Node {
-    const key = `${name} ${operands.map((node) => node.id).join()}`;
-    let node = this.known.get(key);
-    if (!node) this.known.set(key, (node = make()));
-    return node;
+  shared(name: string, operands: readonly ArrayNode[], make: () => ArrayNode): ArrayNode {
+    return remembered(this.known, `${name} ${operands.map((node) => node.id).join()}`, make);
   }
 
   stored({ type, dims }: ArrayType, literal?: ArrayLiteral): Stored {
@@ -89,21 +92,24 @@ export class Builder {
   }
 
   /** Builds a region inside the current one. */
-  nested(build: () => readonly Node[]): Region {
-    const [region, known, source] = [this.region, this.known, this.source];
-    const inner = (this.region = new Region());
+  nested(build: () => readonly ArrayNode[]): Region {
+    const { region, known, source } = this;
+    const inner = new Region();
+    this.region = inner;
     this.known = new Map();
     try {
       inner.results = build();
       readBeforeUpdating(inner);
       return inner;
     } finally {
-      [this.region, this.known, this.source] = [region, known, source];
+      this.region = region;
+      this.known = known;
+      this.source = source;
     }
   }
 
   /** The results of the branch that `number` picks: a u32 that is in range. */
-  conditional(number: Node, builds: readonly (() => readonly Node[])[]): Stored[] {
+  conditional(number: ArrayNode, builds: readonly (() => readonly ArrayNode[])[]): Stored[] {
     const branches = builds.map((build) => this.nested(build));
     const placed = this.place([inMemory(number)]);
     const results = branches[0]!.results.map((result) => this.stored(result));
@@ -117,30 +123,29 @@ export class Builder {
     operands: readonly Operand[],
     element: Formula["element"],
     details: Details = {},
-  ): Node {
-    return this.shared(
-      `${name} ${type}[${dims.join()}]`,
-      operands.map(({ node }) => node),
-      () => {
-        const { movementSize = 0, operation, constant } = details;
-        const [id, { region, source }, size] = [this.nextId++, this, product(dims)];
-        return this.add({
-          kind: "formula",
-          id,
-          position: id,
-          region,
-          source,
-          operands,
-          type,
-          dims,
-          size,
-          movementSize,
-          operation,
-          constant,
-          element,
-        });
-      },
-    );
+  ): ArrayNode {
+    const inputs = operands.map(({ node }) => node);
+    return this.shared(`${name} ${type}[${dims.join()}]`, inputs, () => {
+      const { movementSize = 0, operation, constant } = details;
+      const { id, position, region, source } = this.place(operands);
+      const size = product(dims);
+      // Spelled out, since spreading is slow and modules have very many formulas.
+      return this.add({
+        kind: "formula",
+        id,
+        position,
+        region,
+        source,
+        operands,
+        type,
+        dims,
+        size,
+        movementSize,
+        operation,
+        constant,
+        element,
+      });
+    });
   }
 
   /** A formula that computes nothing, and so may be repeated wherever it is used. */
@@ -150,10 +155,11 @@ export class Builder {
     operands: readonly Operand[],
     element: Formula["element"],
     details: Details = {},
-  ): Node {
+  ): ArrayNode {
     const movementSize = operands.reduce((size, { node }) => size + movementSizeOf(node), 1);
-    if (movementSize <= LARGEST_MOVEMENT)
+    if (movementSize <= LARGEST_MOVEMENT) {
       return this.formula(name, array, operands, element, { ...details, movementSize });
+    }
     const cut = operands.map((operand) => (movementSizeOf(operand.node) > 4 ? inMemory(operand.node) : operand));
     return this.formula(name, array, cut, element, { ...details, movementSize: 1 + operands.length });
   }
@@ -161,60 +167,61 @@ export class Builder {
   /** The elements of `input` at other points. */
   view(
     name: string,
-    input: Node,
+    input: ArrayNode,
     dims: readonly number[],
     at: (point: Point, t: Tracer) => Point,
-    indices: readonly Node[] = [],
-  ): Node {
+    indices: readonly ArrayNode[] = [],
+  ): ArrayNode {
     if (input.kind === "formula" && input.constant) return this.constant(input.constant, dims);
     const size = product(dims);
     const operands = [input, ...indices].map((node) => readFrom(node, size));
     return this.movement(name, { type: input.type, dims }, operands, (t, point) => t.read(input, at(point, t)));
   }
 
-  constant(constant: Constant, dims: readonly number[]): Node {
+  constant(constant: Constant, dims: readonly number[]): ArrayNode {
     return this.movement(`${constant.bits}`, { type: constant.type, dims }, [], (t) => t.terms.constant(constant), {
       constant,
     });
   }
 
-  number(type: ElementType, value: Scalar): Node {
+  number(type: ElementType, value: Scalar): ArrayNode {
     return this.constant(constantOf(type, value), []);
   }
 
-  reshape(input: Node, dims: readonly number[]): Node {
+  reshape(input: ArrayNode, dims: readonly number[]): ArrayNode {
     if (sameList(input.dims, dims)) return input;
     if (input.kind === "formula" && input.constant) return this.constant(input.constant, dims);
-    return this.movement("reshape", { type: input.type, dims }, [{ node: input, access: "same" }], (t, point) =>
+    return this.movement("reshape", { type: input.type, dims }, [inOrderOf(input)], (t, point) =>
       t.read(input, reshaped(point, dims, input.dims)),
     );
   }
 
-  transpose(input: Node, permutation: readonly number[]): Node {
-    if (isAscending(permutation.filter((d) => input.dims[d]! > 1)))
+  transpose(input: ArrayNode, permutation: readonly number[]): ArrayNode {
+    if (isAscending(permutation.filter((d) => input.dims[d]! > 1))) {
       return this.reshape(input, pick(input.dims, permutation));
+    }
     const inverse = invert(permutation);
     return this.view(`transpose ${permutation.join()}`, input, pick(input.dims, permutation), (point) =>
       pick(point, inverse),
     );
   }
 
-  broadcast(input: Node, dims: readonly number[], placed: readonly number[] = []): Node {
+  broadcast(input: ArrayNode, dims: readonly number[], placed: readonly number[] = []): ArrayNode {
     if (product(dims) === input.size && isAscending(placed)) return this.reshape(input, dims);
     return this.view(`broadcast ${placed.join()}`, input, dims, (point) => pick(point, placed));
   }
 
-  reverse(input: Node, axes: readonly number[]): Node {
+  reverse(input: ArrayNode, axes: readonly number[]): ArrayNode {
     return this.view(`reverse ${axes.join()}`, input, input.dims, (point) =>
       point.map((index, d) => (axes.includes(d) ? index.times(-1).plus(input.dims[d]! - 1) : index)),
     );
   }
 
   /** Scalar arguments are broadcast. */
-  apply(operation: Operation, ...args: readonly Node[]): Node {
+  apply(operation: Operation, ...args: readonly ArrayNode[]): ArrayNode {
     const { dims } = args.find((arg) => arg.dims.length > 0) ?? args[0]!;
     const nodes = args.map((arg) => (arg.dims.length < dims.length ? this.broadcast(arg, dims) : arg));
-    const operands = nodes.map((node): Operand => ({ node, access: "same" }));
+    const operands = nodes.map(inOrderOf);
     const element: Formula["element"] = (t, point) =>
       t.terms.apply(operation, ...nodes.map((node) => t.read(node, point)));
     const array = { type: operation.type, dims };
@@ -225,7 +232,7 @@ export class Builder {
       : this.formula(operation.name, array, operands, element, { operation });
   }
 
-  convert(input: Node, type: ElementType): Node {
+  convert(input: ArrayNode, type: ElementType): ArrayNode {
     if (input.type === type) return input;
     supported(isComputable(input.type) && isComputable(type));
     return conversionSteps(input.type, type).reduce((node, step) => this.apply(step, node), input);
@@ -233,11 +240,11 @@ export class Builder {
 
   scalarFunction(
     types: readonly ElementType[],
-    body: (parameters: readonly Node[]) => readonly Node[],
+    body: (parameters: readonly ArrayNode[]) => readonly ArrayNode[],
   ): ScalarFunction {
-    const parameters: Node[] = types.map((type) => this.stored({ type, dims: [] }));
+    const parameters: ArrayNode[] = types.map((type) => this.stored({ type, dims: [] }));
     const { items, results } = this.nested(() => body(parameters));
-    const isOwn = (node: Node): boolean => node.kind === "formula" || parameters.includes(node);
+    const isOwn = (node: ArrayNode): boolean => node.kind === "formula" || parameters.includes(node);
     const isPlain = (item: Item): boolean =>
       item.kind === "formula" && item.size === 1 && item.operands.every(({ node }) => isOwn(node));
     supported(items.length + parameters.length <= LARGEST_FUNCTION && items.every(isPlain) && results.every(isOwn));
@@ -245,39 +252,32 @@ export class Builder {
   }
 
   /** One result of a scalar function, at each element of `args`. */
-  map({ parameters, results }: ScalarFunction, result: number, args: readonly Node[]): Node {
+  map({ parameters, results }: ScalarFunction, result: number, args: readonly ArrayNode[]): ArrayNode {
     const only = { parameters, results: [results[result]!] };
     const { id, type } = results[result]!;
-    const operands = args.map((node): Operand => ({ node, access: "same" }));
-    return this.formula(
-      `map ${id}`,
-      { type, dims: args[0]!.dims },
-      operands,
-      (t, point) =>
-        t.call(
-          only,
-          args.map((arg) => t.read(arg, point)),
-        )[0]!,
-    );
+    return this.formula(`map ${id}`, { type, dims: args[0]!.dims }, args.map(inOrderOf), (t, point) => {
+      const elements = args.map((arg) => t.read(arg, point));
+      return t.call(only, elements)[0]!;
+    });
   }
 }
 
-/** A chain of movements goes through memory once it has this many formulas. */
-const LARGEST_MOVEMENT = 64;
-/** In formulas. Each use of a scalar function is a copy of it. */
-const LARGEST_FUNCTION = 200;
-
 /** The same element under other dimensions. Runs of dimensions that hold the same elements are mapped apart. */
-export function reshaped(point: Point, from: readonly number[], to: readonly number[]): Point {
+function reshaped(point: Point, from: readonly number[], to: readonly number[]): Point {
   const result = [];
-  for (let [i, j] = [0, 0]; j < to.length;) {
-    const [firstFrom, firstTo] = [i, j];
-    let [have, want] = [1, to[j++]!];
+  let i = 0;
+  let j = 0;
+  while (j < to.length) {
+    const firstFrom = i;
+    const firstTo = j;
+    let have = 1;
+    let want = to[j++]!;
     while (have !== want) {
       if (have < want) have *= from[i++]!;
       else want *= to[j++]!;
     }
-    result.push(...unflatten(flatten(point.slice(firstFrom, i), from.slice(firstFrom, i)), to.slice(firstTo, j)));
+    const flat = flatten(point.slice(firstFrom, i), from.slice(firstFrom, i));
+    result.push(...unflatten(flat, to.slice(firstTo, j)));
   }
   return result;
 }

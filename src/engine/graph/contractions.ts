@@ -7,13 +7,13 @@ import type { Tracer } from "../kernel/tracer.js";
 import { productWithHoles } from "../vector/holes.js";
 import { isComputable, operation } from "../vector/operations.js";
 import { isWide } from "../vector/vector.js";
-import { type Builder, readFrom, supported } from "./builder.js";
+import { type GraphBuilder, readFrom, supported } from "./builder.js";
 import { blockLength, fold, monoid } from "./folds.js";
 import type { Lowerings } from "./lowering.js";
-import type { Contraction, Node, Operand, Role } from "./nodes.js";
+import type { Contraction, ArrayNode, Operand, Role } from "./nodes.js";
 
 interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDims" | "factors" | "holesIn"> {
-  readonly inputs: readonly Node[];
+  readonly inputs: readonly ArrayNode[];
   /** Whether the larger input lies in memory along the result rather than along the depth. */
   readonly readsAcross?: boolean;
   /** One term of the sum, where that costs less than marking the holes in a factor. */
@@ -21,7 +21,7 @@ interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDi
 }
 
 /** The type that products are summed in. Integers wrap, so the low bits of a wider sum are right. */
-export function sumType(result: ElementType, inputs: readonly Node[]): ElementType {
+export function sumType(result: ElementType, inputs: readonly ArrayNode[]): ElementType {
   const types = [result, ...inputs.map((input) => input.type)];
   supported(types.every((type) => isComputable(type) && type !== "pred") && (isFloat(result) || !types.some(isFloat)));
   if (isFloat(result)) return types.includes("f64") ? "f64" : "f32";
@@ -33,7 +33,7 @@ const SMALLEST_TILED = 2048;
 /** Tiles are summed a slab of depth at a time, and the slabs in turn. This keeps them to a few hundred. */
 const DEEPEST_TILED = 2 ** 16;
 
-export function contract(b: Builder, parts: Product): Node {
+export function contract(b: GraphBuilder, parts: Product): ArrayNode {
   const { type, dims, roles, depthDims, factors, holesIn, inputs } = parts;
   const extent = (role: Role): number => product(dims.filter((_, d) => roles[d] === role));
   const depth = product(depthDims);
@@ -111,16 +111,17 @@ function inPairs({ depthDims, factors }: Product): Pick<Product, "depthDims" | "
     factors(t, point, depth) {
       const { terms } = t;
       const even = depth[axis]!.times(2);
-      const [low, high] = [even, even.plus(1)].map((index) => factors(t, point, depth.with(axis, index)));
+      const low = factors(t, point, depth.with(axis, even));
+      const high = factors(t, point, depth.with(axis, even.plus(1)));
       const withNumber = (opcode: Opcode, term: Term, value: number): Term =>
         terms.apply(operation(opcode, "s32"), term, terms.number("s32", value));
       const pair = (side: 0 | 1): Term => {
         const second = terms.choose(
           terms.within(even.plus(1), length),
-          () => withNumber("shift-left", high![side], 16),
+          () => withNumber("shift-left", high[side], 16),
           () => terms.number("s32", 0),
         );
-        return terms.apply(operation("or", "s32"), withNumber("and", low![side], 0xffff), second);
+        return terms.apply(operation("or", "s32"), withNumber("and", low[side], 0xffff), second);
       };
       return [pair(0), pair(1)];
     },
@@ -128,7 +129,7 @@ function inPairs({ depthDims, factors }: Product): Pick<Product, "depthDims" | "
 }
 
 /** Matrix-vector shapes, depthwise convolutions and tiny matrices are plain reductions. */
-function sumOfProducts(b: Builder, parts: Product): Node {
+function sumOfProducts(b: GraphBuilder, parts: Product): ArrayNode {
   const { type, dims, depthDims, factors, holesIn, inputs, readsAcross } = parts;
   const plain = b.arithmetic("multiply", type);
   const multiply = holesIn === undefined ? plain : productWithHoles(plain, holesIn);
@@ -146,7 +147,7 @@ function sumOfProducts(b: Builder, parts: Product): Node {
 }
 
 /** The product computed in another order of dimensions, which costs nothing. */
-export function transposeContraction(b: Builder, node: Contraction, permutation: readonly number[]): Node {
+export function transposeContraction(b: GraphBuilder, node: Contraction, permutation: readonly number[]): ArrayNode {
   const inverse = invert(permutation);
   return contract(b, {
     type: node.type,
@@ -164,14 +165,14 @@ export const placed = (dims: readonly number[], indices: Point): Point => pick(i
 
 /** One operand of a dot. */
 interface Side {
-  readonly input: Node;
+  readonly input: ArrayNode;
   readonly free: readonly number[];
   /** Its batch, free and contracting dimensions. */
   readonly order: readonly number[];
   readonly isAcross: boolean;
 }
 
-function sideOf(input: Node, batch: readonly number[], depth: readonly number[]): Side {
+function sideOf(input: ArrayNode, batch: readonly number[], depth: readonly number[]): Side {
   const free = omit(range(input.dims.length), [...batch, ...depth]);
   const isAcross = !depth.includes(input.dims.findLastIndex((size) => size > 1));
   return { input, free, order: [...batch, ...free, ...depth], isAcross };
@@ -180,10 +181,13 @@ function sideOf(input: Node, batch: readonly number[], depth: readonly number[])
 export const dotLowerings: Lowerings<"dot"> = {
   dot({ b }, { dims, attrs, type: resultType }, inputs) {
     const type = sumType(resultType, inputs);
-    const batches = attrs.lhs_batch_dims.length;
     const lhs = sideOf(inputs[0]!, attrs.lhs_batch_dims, attrs.lhs_contracting_dims);
     const rhs = sideOf(inputs[1]!, attrs.rhs_batch_dims, attrs.rhs_contracting_dims);
-    const roles = dims.map((_, d): Role => (d < batches ? "batch" : d < batches + lhs.free.length ? "row" : "column"));
+    const roles = [
+      ...attrs.lhs_batch_dims.map((): Role => "batch"),
+      ...lhs.free.map((): Role => "row"),
+      ...rhs.free.map((): Role => "column"),
+    ];
     return contract(b, {
       type,
       dims,

@@ -8,10 +8,10 @@ import { type Term, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { HOLE } from "../vector/holes.js";
 import { operation } from "../vector/operations.js";
-import { type Builder, inOrderOf, supported } from "./builder.js";
+import { type GraphBuilder, inOrderOf, supported } from "./builder.js";
 import { contract, placed, sumType } from "./contractions.js";
 import type { Lowerings } from "./lowering.js";
-import type { Node, Role } from "./nodes.js";
+import type { ArrayNode, Role } from "./nodes.js";
 import { ensureWindowIndexable, pad, underWindow } from "./windows.js";
 
 /**
@@ -54,7 +54,12 @@ const unlikeHole = ({ terms }: Tracer, element: Term): Term =>
  * Padding is a mask on each read, which is cheap if it holds for a long run of channels. Otherwise it is better to
  * store the padded input: the taps along a row are then one run.
  */
-function paddedIfFaster(b: Builder, input: Node, type: ElementType, attrs: Attrs<"convolution">): Node | undefined {
+function paddedIfFaster(
+  b: GraphBuilder,
+  input: ArrayNode,
+  type: ElementType,
+  attrs: Attrs<"convolution">,
+): ArrayNode | undefined {
   const { window, dim_labels: labels } = attrs;
   const last = input.dims.findLastIndex((size) => size > 1);
   const hasLongRuns = !labels.inputSpatial.includes(last) && input.dims[last]! >= 16;
@@ -97,8 +102,8 @@ class SplitConvolution {
   private readonly channels: number;
 
   constructor(
-    private readonly input: Node,
-    private readonly kernel: Node,
+    private readonly input: ArrayNode,
+    private readonly kernel: ArrayNode,
     private readonly attrs: Attrs<"convolution">,
     private readonly dims: readonly number[],
   ) {

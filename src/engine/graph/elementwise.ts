@@ -3,33 +3,32 @@ import type { Instruction } from "../../ir/instruction.js";
 import { reinterpret } from "../vector/conversions.js";
 import { reducePrecision } from "../vector/float-operations.js";
 import { arithmeticType, comparison, isComputable, selection, totalOrderKey } from "../vector/operations.js";
-import { type Builder, supported } from "./builder.js";
+import { type GraphBuilder, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
-import type { Node } from "./nodes.js";
+import type { ArrayNode } from "./nodes.js";
 
 /** Operands of mixed precision meet in the widest type among them and `also`. */
-function widened(b: Builder, args: readonly Node[], ...also: ElementType[]): Node[] {
+function widened(b: GraphBuilder, args: readonly ArrayNode[], ...also: ElementType[]): ArrayNode[] {
   const type = [...args.map((arg) => arg.type), ...also].reduce(widerType);
   supported(isComputable(type));
   return args.map((arg) => b.convert(arg, arithmeticType(type)));
 }
 
 /** An elementwise op without attributes. Its result is still to be rounded to the instruction's type. */
-export function lowerArithmetic(b: Builder, { opcode, type }: Instruction, args: readonly Node[]): Node {
+export function lowerArithmetic(b: GraphBuilder, { opcode, type }: Instruction, args: readonly ArrayNode[]): ArrayNode {
   const operands = widened(b, args, ...(isFloat(type) ? [type] : []));
   return b.apply(b.arithmetic(opcode, operands[0]!.type), ...operands);
 }
 
-export function bitsAs(b: Builder, input: Node, type: ElementType): Node {
+export function bitsAs(b: GraphBuilder, input: ArrayNode, type: ElementType): ArrayNode {
   if (input.type === type) return input;
-  supported(
-    [input.type, type].every((each) => isComputable(each) && each !== "pred") &&
-      byteWidth(input.type) === byteWidth(type),
-  );
+  supported([input.type, type].every((each) => isComputable(each) && each !== "pred"));
+  supported(byteWidth(input.type) === byteWidth(type));
   return b.apply(reinterpret(type), input);
 }
 
-export const inTotalOrder = (b: Builder, x: Node): Node => (isFloat(x.type) ? b.apply(totalOrderKey(x.type), x) : x);
+export const inTotalOrder = (b: GraphBuilder, x: ArrayNode): ArrayNode =>
+  isFloat(x.type) ? b.apply(totalOrderKey(x.type), x) : x;
 
 export const elementwiseLowerings: Lowerings<
   "compare" | "select" | "clamp" | "convert" | "bitcast-convert" | "reduce-precision" | "map"
@@ -59,10 +58,7 @@ export const elementwiseLowerings: Lowerings<
 
   map({ b, scalarFunction }, { attrs }, args) {
     const f = scalarFunction(attrs.to_apply);
-    return b.map(
-      f,
-      0,
-      args.map((arg, i) => b.convert(arg, f.parameters[i]!.type)),
-    );
+    const converted = args.map((arg, i) => b.convert(arg, f.parameters[i]!.type));
+    return b.map(f, 0, converted);
   },
 };

@@ -4,8 +4,8 @@ import { omit, pick, product } from "../../ir/lists.js";
 import type { Scalar } from "../../ir/literal.js";
 import type { Opcode } from "../../ir/ops/index.js";
 import { constantOf } from "../kernel/terms.js";
-import { type Builder, inOrderOf, readFrom, supported } from "./builder.js";
-import type { Monoid, Node, Reduction } from "./nodes.js";
+import { type GraphBuilder, inOrderOf, readFrom, supported } from "./builder.js";
+import type { Monoid, ArrayNode, Reduction } from "./nodes.js";
 import { pad } from "./windows.js";
 
 const IDENTITIES = new Map<Opcode, (type: ElementType) => Scalar>([
@@ -18,16 +18,16 @@ const IDENTITIES = new Map<Opcode, (type: ElementType) => Scalar>([
   ["xor", () => 0],
 ]);
 
-export function monoid(b: Builder, opcode: Opcode, type: ElementType): Monoid {
+export function monoid(b: GraphBuilder, opcode: Opcode, type: ElementType): Monoid {
   const operation = b.arithmetic(opcode, type);
   const identity = constantOf(type, supported(IDENTITIES.get(opcode))(type));
   return { operation, identity, isFloatSum: opcode === "add" && isFloat(type) };
 }
 
 export function reduction(
-  b: Builder,
+  b: GraphBuilder,
   parts: Pick<Reduction, "inputs" | "initials" | "reduced" | "combiner" | "isRunning">,
-): Node[] {
+): ArrayNode[] {
   const { inputs, initials, reduced, isRunning } = parts;
   const dims = isRunning ? inputs[0]!.dims : omit(inputs[0]!.dims, reduced);
   const placed = b.place([...inputs.map(inOrderOf), ...initials.map((node) => readFrom(node, Infinity))]);
@@ -37,7 +37,13 @@ export function reduction(
 }
 
 /** A reduction in one kernel. */
-export function foldAtOnce(b: Builder, input: Node, initial: Node, reduced: readonly number[], combiner: Monoid): Node {
+export function foldAtOnce(
+  b: GraphBuilder,
+  input: ArrayNode,
+  initial: ArrayNode,
+  reduced: readonly number[],
+  combiner: Monoid,
+): ArrayNode {
   const parts = { inputs: [input], initials: [initial], reduced, combiner, isRunning: false };
   return b.shared(`${combiner.operation.name} over ${reduced.join()}`, [input, initial], () => reduction(b, parts)[0]!);
 }
@@ -51,7 +57,13 @@ const COLUMN_BLOCK = 12;
  * A long reduction goes in stages, first over blocks. That gives threads their shares, and keeps a column reduction to
  * a few rows at a time. The blocks depend on the shape alone.
  */
-export function fold(b: Builder, input: Node, initial: Node, reduced: readonly number[], combiner: Monoid): Node {
+export function fold(
+  b: GraphBuilder,
+  input: ArrayNode,
+  initial: ArrayNode,
+  reduced: readonly number[],
+  combiner: Monoid,
+): ArrayNode {
   const { dims } = input;
   const depth = product(pick(dims, reduced));
   if (input.size < SMALLEST_STAGED || depth === 1) return foldAtOnce(b, input, initial, reduced, combiner);

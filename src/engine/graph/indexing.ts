@@ -7,14 +7,14 @@ import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { comparison, isComputable } from "../vector/operations.js";
 import { accumulation } from "./accumulation.js";
-import { type Builder, inMemory, readFrom, supported } from "./builder.js";
+import { type GraphBuilder, inMemory, readFrom, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
-import type { Node, Operand, Stored, Update } from "./nodes.js";
+import type { ArrayNode, Operand, Stored, Update } from "./nodes.js";
 
 const MOST_SEARCHED = 200;
 
 /** Whether fusing `node` might bring in a read of one of `targets`. */
-function mayRead(node: Node, targets: readonly Node[]): boolean {
+function mayRead(node: ArrayNode, targets: readonly ArrayNode[]): boolean {
   const found = new Set([node]);
   for (const next of found) {
     if (targets.includes(next) || found.size > MOST_SEARCHED) return true;
@@ -24,12 +24,12 @@ function mayRead(node: Node, targets: readonly Node[]): boolean {
 }
 
 export function update(
-  b: Builder,
+  b: GraphBuilder,
   parts: Pick<Update, "targets" | "dims" | "isOrdered" | "patch">,
-  sources: readonly Node[],
+  sources: readonly ArrayNode[],
 ): Stored[] {
   // What is computed from a target is finished first, or the target could not be changed in place.
-  const read = (node: Node): Operand =>
+  const read = (node: ArrayNode): Operand =>
     mayRead(node, parts.targets) ? inMemory(node) : readFrom(node, product(parts.dims));
   const placed = b.place([...parts.targets.map(inMemory), ...sources.map(read)]);
   const results = parts.targets.map((target) => b.stored(target));
@@ -38,23 +38,25 @@ export function update(
 }
 
 export function overwrite(
-  b: Builder,
-  target: Node,
-  piece: Node,
-  indices: readonly Node[],
+  b: GraphBuilder,
+  target: ArrayNode,
+  piece: ArrayNode,
+  indices: readonly ArrayNode[],
   start: (t: Tracer) => Point,
-): Node {
-  const patch: Update["patch"] = (t, point) => ({
-    index: flatten(
-      start(t).map((index, d) => index.plus(point[d]!)),
-      target.dims,
-    ),
-    values: [t.read(piece, point)],
-  });
+): ArrayNode {
+  const patch: Update["patch"] = (t, point) => {
+    const inTarget = start(t).map((index, d) => index.plus(point[d]!));
+    return { index: flatten(inTarget, target.dims), values: [t.read(piece, point)] };
+  };
   return update(b, { targets: [target], dims: piece.dims, isOrdered: false, patch }, [piece, ...indices])[0]!;
 }
 
-function clampedStart(t: Tracer, starts: readonly Node[], dims: readonly number[], sizes: readonly number[]): Point {
+function clampedStart(
+  t: Tracer,
+  starts: readonly ArrayNode[],
+  dims: readonly number[],
+  sizes: readonly number[],
+): Point {
   const start = (d: number): Term =>
     starts[0]!.dims.length > 0 ? t.read(starts[0]!, [Index.of(d)]) : t.read(starts[d]!);
   return dims.map((size, d) => t.terms.indexFrom(start(d), size - sizes[d]!));
@@ -65,7 +67,7 @@ function locate(
   t: Tracer,
   indexing: Indexing,
   inputDims: readonly number[],
-  indices: Node,
+  indices: ArrayNode,
   windowsDims: readonly number[],
   point: Point,
 ): { point: Point; fits: Term[] } {
@@ -78,7 +80,8 @@ function locate(
   const located = inputDims.map((size, d) => {
     if (inputBatching.includes(d)) return inIndices(0)[indicesBatching[inputBatching.indexOf(d)]!]!;
     const windowDim = windowDims[spanned.indexOf(d)];
-    const [offset, length] = windowDim === undefined ? [Index.ZERO, 1] : [point[windowDim]!, windowsDims[windowDim]!];
+    const offset = windowDim === undefined ? Index.ZERO : point[windowDim]!;
+    const length = windowDim === undefined ? 1 : windowsDims[windowDim]!;
     if (!indexMap.includes(d)) return offset;
     const start = t.read(indices, inIndices(indexMap.indexOf(d)));
     const clamped = t.terms.clamp(start, size - length);
@@ -88,7 +91,8 @@ function locate(
   return { point: located, fits };
 }
 
-const ensureIndices = (nodes: readonly Node[]): boolean => supported(nodes.every(({ type }) => isComputable(type)));
+const ensureIndices = (nodes: readonly ArrayNode[]): boolean =>
+  supported(nodes.every(({ type }) => isComputable(type)));
 
 export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slice" | "gather" | "scatter"> = {
   "dynamic-slice"({ b }, { dims }, [input, ...starts]) {

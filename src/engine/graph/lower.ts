@@ -6,20 +6,21 @@ import { type Instruction, operandsOf } from "../../ir/instruction.js";
 import { range } from "../../ir/lists.js";
 import { type ArrayLiteral, arraysOf, bytesOf } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import type { Opcode } from "../../ir/ops/index.js";
 import { type Shape, arraysIn, elementCount, isArray, sameShape } from "../../ir/shape.js";
 import { firstConstant } from "../kernel/terms.js";
+import { remembered } from "../remembered.js";
 import { operation } from "../vector/operations.js";
 import { fitsLanes } from "../vector/vector.js";
-import { Builder, UNSUPPORTED, inMemory, supported } from "./builder.js";
+import { GraphBuilder, UNSUPPORTED, inMemory, supported } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
 import { bitsAs, elementwiseLowerings, lowerArithmetic } from "./elementwise.js";
 import { indexingLowerings } from "./indexing.js";
-import type { Context, Lowerings } from "./lowering.js";
+import type { LoweringContext, Lowerings } from "./lowering.js";
 import { movementLowerings } from "./movement.js";
 import { withVisibleNaNs } from "./nan-signs.js";
-import { type Graph, type Node, type ScalarFunction, mustRun } from "./nodes.js";
+import { type Graph, type ArrayNode, type ScalarFunction, mustRun } from "./nodes.js";
+import { type Arrays, Plumbing } from "./plumbing.js";
 import { reductionLowerings } from "./reductions.js";
 import { sortingLowerings, topK } from "./sorting.js";
 
@@ -36,65 +37,22 @@ type Lowered = keyof typeof table;
 const lowerings: Lowerings<Lowered> = table;
 const hasLowering = (instr: Instruction): instr is Instruction<Lowered> => Object.hasOwn(lowerings, instr.opcode);
 const lowerByTable = <K extends Lowered>(
-  context: Context,
+  context: LoweringContext,
   instr: Instruction<K>,
-  args: readonly Node[],
-): Node | readonly Node[] => lowerings[instr.opcode](context, instr, args);
+  args: readonly ArrayNode[],
+): ArrayNode | readonly ArrayNode[] => lowerings[instr.opcode](context, instr, args);
 
 /** Calls nested more deeply than this run in the interpreter, which needs no stack for them. */
 const DEEPEST_CALL = 48;
 /** Indices are 32-bit. */
 const MOST_ELEMENTS = 2 ** 31 - 16;
 
-/** The arrays of a value, in order, with its tuples opened. */
-type Arrays<T = Node> = readonly T[];
-
-const PASSING_ON: readonly Opcode[] = ["copy", "opt-barrier", "domain", "add-dependency"];
-
-/** Follows values through the instructions that only group them and pass them on. */
-class Plumbing {
-  private readonly offsets = new Map<Shape, number[]>();
-
-  follow<T>(instr: Instruction, args: readonly Arrays<T>[]): Arrays<T> | undefined {
-    if (instr.opcode === "tuple") return args.flat();
-    if (instr.opcode === "after-all") return [];
-    if (PASSING_ON.includes(instr.opcode)) return args[0];
-    if (instr.opcode !== "get-tuple-element") return undefined;
-    const offsets = this.offsetsIn(instr.operands[0].shape);
-    return args[0]!.slice(offsets[instr.attrs.index], offsets[instr.attrs.index + 1]);
-  }
-
-  /** For each array of a loop's state, whether the body hands it back untouched. */
-  invariants(body: Computation): boolean[] {
-    const origins = new Map<Instruction, Arrays<number>>();
-    for (const instr of body.postOrder()) {
-      const passed = this.follow(
-        instr,
-        operandsOf(instr).map((operand) => origins.get(operand)!),
-      );
-      origins.set(instr, passed ?? arraysIn(instr.shape).map((_, i) => (instr.opcode === "parameter" ? i : -1)));
-    }
-    return origins.get(body.root)!.map((origin, i) => origin === i);
-  }
-
-  private offsetsIn(shape: Shape): number[] {
-    let offsets = this.offsets.get(shape);
-    if (!offsets) {
-      offsets = [0];
-      for (const element of shape.type === "tuple" ? shape.elements : [])
-        offsets.push(offsets.at(-1)! + arraysIn(element).length);
-      this.offsets.set(shape, offsets);
-    }
-    return offsets;
-  }
-}
-
-class Lowerer implements Context {
-  readonly b: Builder;
+class Lowerer implements LoweringContext {
+  readonly b: GraphBuilder;
   private readonly plumbing = new Plumbing();
   private readonly orders = new Map<Computation, Instruction[]>();
   private readonly functions = new Map<Computation, ScalarFunction>();
-  private readonly literals = new Map<ArrayLiteral, Node>();
+  private readonly literals = new Map<ArrayLiteral, ArrayNode>();
   private depth = 0;
   /** Instructions that may still be inlined: calls that share callees can grow without bound. */
   private budget: number;
@@ -103,25 +61,20 @@ class Lowerer implements Context {
     private readonly module: Module,
     private readonly customCalls: object,
   ) {
-    this.b = new Builder(module.entry.root, withVisibleNaNs(module));
+    this.b = new GraphBuilder(module.entry.root, withVisibleNaNs(module));
     this.budget = 100_000 + 16 * module.instructionCount;
   }
 
-  readonly inline = (computation: Computation, args: readonly Node[]): Node[] => [
-    ...this.call(
-      computation,
-      args.map((arg) => [arg]),
-    ),
-  ];
+  inline(computation: Computation, args: readonly ArrayNode[]): ArrayNode[] {
+    const values = args.map((arg) => [arg]);
+    return [...this.call(computation, values)];
+  }
 
-  readonly scalarFunction = (computation: Computation): ScalarFunction => {
-    const types = computation.parameters.map(({ type }) => type);
-    const lowered =
-      this.functions.get(computation) ??
-      this.b.scalarFunction(types, (parameters) => this.inline(computation, parameters));
-    this.functions.set(computation, lowered);
-    return lowered;
-  };
+  readonly scalarFunction = (computation: Computation): ScalarFunction =>
+    remembered(this.functions, computation, () => {
+      const types = computation.parameters.map(({ type }) => type);
+      return this.b.scalarFunction(types, (parameters) => this.inline(computation, parameters));
+    });
 
   call(computation: Computation, args: readonly Arrays[]): Arrays {
     supported(this.depth < DEEPEST_CALL && this.budget > 0);
@@ -131,35 +84,27 @@ class Lowerer implements Context {
     const values = new Map<Instruction, Arrays>();
     this.budget -= computation.size;
     this.depth++;
-    for (const instr of this.orderOf(computation)) {
+    for (const instr of remembered(this.orders, computation, () => this.neededIn(computation))) {
       b.source = instr;
       const operands = operandsOf(instr).map((operand) => values.get(operand)!);
-      values.set(
-        instr,
-        instr.opcode === "parameter" ? given[instr.attrs.number]! : this.lowerOrFallBack(instr, operands),
-      );
+      const value = instr.opcode === "parameter" ? given[instr.attrs.number]! : this.lowerOrFallBack(instr, operands);
+      values.set(instr, value);
     }
     this.depth--;
     b.source = caller;
     return values.get(computation.root)!;
   }
 
-  /** Only what the root or a side effect needs. */
-  private orderOf(computation: Computation): Instruction[] {
-    let order = this.orders.get(computation);
-    if (!order) {
-      const needed = new Set<Instruction>([computation.root]);
-      order = this.module
-        .executionOrder(computation)
-        .reverse()
-        .filter((instr) => {
-          if (!needed.has(instr) && !instr.hasSideEffect) return false;
-          for (const operand of operandsOf(instr)) needed.add(operand);
-          return true;
-        });
-      this.orders.set(computation, order.reverse());
+  /** What the root or a side effect needs, in the order in which it runs. */
+  private neededIn(computation: Computation): Instruction[] {
+    const order = this.module.executionOrder(computation);
+    const needed = new Set<Instruction>([computation.root]);
+    for (const instr of order.toReversed()) {
+      if (instr.hasSideEffect) needed.add(instr);
+      if (!needed.has(instr)) continue;
+      for (const operand of operandsOf(instr)) needed.add(operand);
     }
-    return order;
+    return order.filter((instr) => needed.has(instr));
   }
 
   private lowerOrFallBack(instr: Instruction, args: readonly Arrays[]): Arrays {
@@ -190,8 +135,9 @@ class Lowerer implements Context {
   private lower(instr: Instruction, args: readonly Arrays[]): Arrays {
     const passed = this.plumbing.follow(instr, args);
     if (passed) return passed;
-    if (instr.opcode === "constant")
+    if (instr.opcode === "constant") {
       return arraysOf(supported(instr.attrs.literal)).map((array) => this.literal(array));
+    }
     if (instr.opcode === "call") return this.call(instr.attrs.to_apply, args);
     if (instr.opcode === "fusion") return this.call(instr.attrs.calls, args);
     if (instr.opcode === "custom-call") return this.customCall(instr, args.flat());
@@ -199,17 +145,14 @@ class Lowerer implements Context {
     if (instr.opcode === "conditional") return this.conditional(instr, args);
 
     const isLowered = hasLowering(instr);
-    supported(
-      (isLowered || instr.hasTrait("elementwise")) &&
-        !instr.hasSideEffect &&
-        operandsOf(instr).every(({ shape }) => isArray(shape)),
-    );
+    supported(isLowered || instr.hasTrait("elementwise"));
+    supported(!instr.hasSideEffect && operandsOf(instr).every(({ shape }) => isArray(shape)));
     const results = arraysIn(instr.shape);
     if (results.every((array) => elementCount(array) === 0)) return results.map((array) => this.b.stored(array));
     const inputs = args.flat().filter(({ size }) => size > 0 || instr.opcode !== "concatenate");
     supported(inputs.every(({ size }) => size > 0));
     supported([...inputs, ...results].every((array) => fitsLanes(array.type) && elementCount(array) <= MOST_ELEMENTS));
-    return [isLowered ? lowerByTable(this, instr, inputs) : lowerArithmetic(this.b, instr, inputs)].flat();
+    return isLowered ? [lowerByTable(this, instr, inputs)].flat() : [lowerArithmetic(this.b, instr, inputs)];
   }
 
   /** The built-in targets that dumps use most. */
@@ -217,7 +160,8 @@ class Lowerer implements Context {
     { attrs: { custom_call_target: target }, shape }: Instruction<"custom-call">,
     args: Arrays,
   ): Arrays {
-    const [declared, input] = [arraysIn(shape), supported(args[0])];
+    const declared = arraysIn(shape);
+    const input = supported(args[0]);
     const k = declared[0]?.dims.at(-1) ?? 0;
     const isTopK = target === "TopK" && k > 0 && k <= (input.dims.at(-1) ?? 0) && input.size > 0;
     supported(!Object.hasOwn(this.customCalls, target) && (isTopK || ANNOTATIONS.includes(target)));
@@ -226,9 +170,10 @@ class Lowerer implements Context {
     return results;
   }
 
-  private literal(literal: ArrayLiteral): Node {
+  private literal(literal: ArrayLiteral): ArrayNode {
     const { type, dims } = literal.shape;
-    const [bytes, width] = [bytesOf(literal), byteWidth(type)];
+    const bytes = bytesOf(literal);
+    const width = byteWidth(type);
     const known = this.literals.get(literal);
     if (known) return known;
     if (bytes.length > 0 && fitsLanes(type) && bytes.every((byte, i) => i < width || byte === bytes[i - width])) {
@@ -259,16 +204,9 @@ class Lowerer implements Context {
       }),
     };
     const placed = b.place(initials.map(inMemory));
-    return replacing(
-      b.add({
-        kind: "while",
-        ...placed,
-        ...regions,
-        initials,
-        state,
-        results: initials.map((initial) => b.stored(initial)),
-      }).results,
-    );
+    const results = initials.map((initial) => b.stored(initial));
+    b.add({ kind: "while", ...placed, ...regions, initials, state, results });
+    return replacing(results);
   }
 
   private conditional({ attrs, shape }: Instruction<"conditional">, [selectors, ...args]: readonly Arrays[]): Arrays {

@@ -4,22 +4,23 @@ import { asArray, minorToMajor } from "../../ir/shape.js";
 import { Index, type Point } from "../kernel/affine.js";
 import { type Term, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
-import { type Builder, readFrom, supported } from "./builder.js";
+import { type GraphBuilder, readFrom, supported } from "./builder.js";
 import { transposeContraction } from "./contractions.js";
 import { bitsAs } from "./elementwise.js";
 import { overwrite } from "./indexing.js";
 import type { Lowerings } from "./lowering.js";
-import type { Node } from "./nodes.js";
+import type { ArrayNode } from "./nodes.js";
 import { pad } from "./windows.js";
 
 /** A fused concatenation reads every operand for each element, so longer ones are written piece by piece. */
 const MOST_FUSED_PIECES = 4;
 
-function concatenate(b: Builder, pieces: readonly Node[], axis: number, dims: readonly number[]): Node {
+function concatenate(b: GraphBuilder, pieces: readonly ArrayNode[], axis: number, dims: readonly number[]): ArrayNode {
   const { type } = pieces[0]!;
   if (pieces.length === 1) return pieces[0]!;
   if (pieces.length > MOST_FUSED_PIECES) {
-    let [whole, offset] = [b.constant(constantOf(type, 0), dims), 0];
+    let whole = b.constant(constantOf(type, 0), dims);
+    let offset = 0;
     for (const piece of pieces) {
       const start = dims.map((_, d) => Index.of(d === axis ? offset : 0));
       whole = overwrite(b, whole, piece, [], () => start);
@@ -27,9 +28,10 @@ function concatenate(b: Builder, pieces: readonly Node[], axis: number, dims: re
     }
     return whole;
   }
-  const from = (t: Tracer, point: Point, [piece, ...rest]: readonly Node[]): Term => {
+  const from = (t: Tracer, point: Point, [piece, ...rest]: readonly ArrayNode[]): Term => {
     if (rest.length === 0) return t.read(piece!, point);
-    const [index, size] = [point[axis]!, piece!.dims[axis]!];
+    const index = point[axis]!;
+    const size = piece!.dims[axis]!;
     return t.terms.choose(
       t.terms.within(index, size),
       () => t.read(piece!, point),
@@ -51,17 +53,20 @@ export const movementLowerings: Lowerings<
   reshape: ({ b }, { dims }, [input]) => b.reshape(input!, dims),
 
   bitcast({ b }, { shape, operands }, [input]) {
-    const [from, to] = [asArray(operands[0].shape), asArray(shape)];
+    const from = asArray(operands[0].shape);
+    const to = asArray(shape);
     supported(product(from.dims) === product(to.dims) && !from.layout?.details && !to.layout?.details);
     const order = minorToMajor(to).toReversed();
     const physical = b.reshape(b.transpose(input!, minorToMajor(from).toReversed()), pick(to.dims, order));
     return bitsAs(b, b.transpose(physical, invert(order)), to.type);
   },
 
-  transpose: ({ b }, { operands, attrs: { dimensions } }, [input]) =>
-    input!.kind === "contraction" && !input!.isPaired && operands[0] === input!.source && operands[0].hasOneUse
-      ? transposeContraction(b, input!, dimensions)
-      : b.transpose(input!, dimensions),
+  transpose({ b }, { operands: [operand], attrs: { dimensions } }, args) {
+    const input = args[0]!;
+    const isOwnProduct =
+      input.kind === "contraction" && !input.isPaired && operand === input.source && operand.hasOneUse;
+    return isOwnProduct ? transposeContraction(b, input, dimensions) : b.transpose(input, dimensions);
+  },
 
   reverse: ({ b }, { attrs }, [input]) => b.reverse(input!, attrs.dimensions),
 
@@ -73,11 +78,8 @@ export const movementLowerings: Lowerings<
   pad: ({ b }, { type, attrs }, [input, value]) =>
     pad(b, b.convert(input!, type), b.convert(value!, type), attrs.padding),
 
-  concatenate: ({ b }, { type, dims, attrs }, pieces) =>
-    concatenate(
-      b,
-      pieces.map((piece) => b.convert(piece, type)),
-      attrs.dimensions[0]!,
-      dims,
-    ),
+  concatenate({ b }, { type, dims, attrs }, args) {
+    const pieces = args.map((arg) => b.convert(arg, type));
+    return concatenate(b, pieces, attrs.dimensions[0]!, dims);
+  },
 };

@@ -18,7 +18,7 @@ export type Access =
   | "stored";
 
 export interface Operand {
-  readonly node: Node;
+  readonly node: ArrayNode;
   readonly access: Access;
 }
 
@@ -37,13 +37,13 @@ export interface ArrayType {
   readonly dims: readonly number[];
 }
 
-interface ArrayNode extends Placed, ArrayType {
+interface NodeBase extends Placed, ArrayType {
   /** In elements. */
   readonly size: number;
 }
 
 /** An array given by a rule for its elements. It takes memory only if the fusion plan says so. */
-export interface Formula extends ArrayNode {
+export interface Formula extends NodeBase {
   readonly kind: "formula";
   /** If it only moves or widens elements: how many such formulas and their inputs it is made of. Otherwise 0. */
   readonly movementSize: number;
@@ -57,7 +57,7 @@ export interface Formula extends ArrayNode {
 export type Role = "batch" | "row" | "column";
 
 /** A matrix product: each element is a sum of products over `depthDims`. */
-export interface Contraction extends ArrayNode {
+export interface Contraction extends NodeBase {
   readonly kind: "contraction";
   readonly roles: readonly Role[];
   readonly depthDims: readonly number[];
@@ -72,21 +72,22 @@ export interface Contraction extends ArrayNode {
 }
 
 /** An array that is always in memory: a parameter, a literal, or the result of a statement. */
-export interface Stored extends ArrayNode {
+export interface Stored extends NodeBase {
   readonly kind: "stored";
   readonly literal?: ArrayLiteral | undefined;
 }
 
-export type Node = Formula | Contraction | Stored;
+export type ArrayNode = Formula | Contraction | Stored;
 
-export const isMovement = (node: Node): boolean => node.kind === "formula" && node.movementSize > 0;
+export const isMovement = (node: ArrayNode): boolean => node.kind === "formula" && node.movementSize > 0;
 /** How much reading `node` adds to a kernel, if only movements are fused. */
-export const movementSizeOf = (node: Node): number => (node.kind === "formula" && node.movementSize) || 1;
+export const movementSizeOf = (node: ArrayNode): number =>
+  node.kind === "formula" ? Math.max(node.movementSize, 1) : 1;
 
 /** A computation on scalars, such as a reducer. */
 export interface ScalarFunction {
-  readonly parameters: readonly Node[];
-  readonly results: readonly Node[];
+  readonly parameters: readonly ArrayNode[];
+  readonly results: readonly ArrayNode[];
 }
 
 /** An operation that may be regrouped and reordered. */
@@ -103,8 +104,8 @@ interface StatementBase extends Placed {
 
 export interface Reduction extends StatementBase {
   readonly kind: "reduction";
-  readonly inputs: readonly Node[];
-  readonly initials: readonly Node[];
+  readonly inputs: readonly ArrayNode[];
+  readonly initials: readonly ArrayNode[];
   readonly reduced: readonly number[];
   readonly combiner: Monoid | ScalarFunction;
   /** Whether the results have the inputs' dimensions and hold every partial result. */
@@ -122,7 +123,7 @@ export interface Patch {
 /** Each result is a target, with one patch written for each point of `dims`. */
 export interface Update extends StatementBase {
   readonly kind: "update";
-  readonly targets: readonly Node[];
+  readonly targets: readonly ArrayNode[];
   readonly dims: readonly number[];
   /** Whether patches may collide, and so must be written in row-major order. */
   readonly isOrdered: boolean;
@@ -139,7 +140,7 @@ export interface Ranking extends StatementBase {
 
 export interface While extends StatementBase {
   readonly kind: "while";
-  readonly initials: readonly Node[];
+  readonly initials: readonly ArrayNode[];
   /** What the condition and the body see. What the body never changes is not part of it. */
   readonly state: readonly Stored[];
   readonly condition: Region;
@@ -167,7 +168,7 @@ export const mustRun = ({ kind, source }: Item): boolean =>
 /** A stretch of code that runs as a whole. It may read the nodes of the regions around it. */
 export class Region {
   readonly items: Item[] = [];
-  results: readonly Node[] = [];
+  results: readonly ArrayNode[] = [];
 }
 
 export interface Graph {

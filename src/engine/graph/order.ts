@@ -1,4 +1,4 @@
-import type { Item, Node, Region } from "./nodes.js";
+import type { Item, ArrayNode, Region } from "./nodes.js";
 
 const MOST_MOVED = 64;
 /** Above any id, so that an id fits between two whole positions. */
@@ -9,9 +9,11 @@ const FRACTIONS = 2 ** 26;
  * can then work in place: swapping two rows would otherwise copy the whole array.
  */
 export function readBeforeUpdating({ items }: Region): void {
-  const updates = new Map<Node, Item>();
+  const updates = new Map<ArrayNode, Item>();
   for (const item of items) {
-    if (item.kind === "update") for (const target of item.targets) if (!updates.has(target)) updates.set(target, item);
+    for (const target of item.kind === "update" ? item.targets : []) {
+      if (!updates.has(target)) updates.set(target, item);
+    }
     if (item.kind !== "formula") continue;
     for (const { node } of item.operands) {
       const update = updates.get(node);
@@ -21,14 +23,15 @@ export function readBeforeUpdating({ items }: Region): void {
   if (updates.size > 0) items.sort((a, b) => a.position - b.position);
 }
 
-function moveBefore(reader: Node, { position }: Item): void {
+function moveBefore(reader: ArrayNode, { position }: Item): void {
   const late = new Set(reader.position > position ? [reader] : []);
   for (const node of late) {
     if (node.kind !== "formula" || late.size > MOST_MOVED) return;
-    for (const operand of node.operands)
+    for (const operand of node.operands) {
       if (operand.node.position > position && !isLiteral(operand.node)) late.add(operand.node);
+    }
   }
   for (const node of late) node.position = position - 1 + node.id / FRACTIONS;
 }
 
-const isLiteral = (node: Node): boolean => node.kind === "stored" && node.literal !== undefined;
+const isLiteral = (node: ArrayNode): boolean => node.kind === "stored" && node.literal !== undefined;

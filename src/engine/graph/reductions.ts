@@ -8,35 +8,35 @@ import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { arithmeticType, comparison, operation, selection } from "../vector/operations.js";
 import { accumulation } from "./accumulation.js";
-import { type Builder, readFrom, supported } from "./builder.js";
+import { type GraphBuilder, readFrom, supported } from "./builder.js";
 import { fold, foldAtOnce, monoid, reduction } from "./folds.js";
 import { update } from "./indexing.js";
-import type { Context, Lowerings } from "./lowering.js";
-import type { Monoid, Node, ScalarFunction, Update } from "./nodes.js";
+import type { LoweringContext, Lowerings } from "./lowering.js";
+import type { Monoid, ArrayNode, ScalarFunction, Update } from "./nodes.js";
 import { ensureWindowIndexable, underWindow } from "./windows.js";
 
 interface Fold {
-  readonly input: Node;
-  readonly initial: Node;
+  readonly input: ArrayNode;
+  readonly initial: ArrayNode;
   readonly combiner: Monoid;
 }
 
 /** A reduction as one fold for each input, if its reducer allows that. Narrow floats are combined in f32. */
-function separateFolds(b: Builder, reducer: Computation, args: readonly Node[]): Fold[] | undefined {
+function separateFolds(b: GraphBuilder, reducer: Computation, args: readonly ArrayNode[]): Fold[] | undefined {
   return plainCombiners(reducer)?.map(({ opcode, type }, i) => {
     const combiner = monoid(b, opcode, arithmeticType(type));
-    const widened = (arg: Node): Node => b.convert(b.convert(arg, type), combiner.operation.type);
+    const widened = (arg: ArrayNode): ArrayNode => b.convert(b.convert(arg, type), combiner.operation.type);
     return { input: widened(args[i]!), initial: widened(args[args.length / 2 + i]!), combiner };
   });
 }
 
 function inOrder(
-  b: Builder,
-  inputs: readonly Node[],
-  initials: readonly Node[],
+  b: GraphBuilder,
+  inputs: readonly ArrayNode[],
+  initials: readonly ArrayNode[],
   reduced: readonly number[],
   combiner: ScalarFunction,
-): Node[] {
+): ArrayNode[] {
   supported(combiner.results.every(({ type }, i) => type === combiner.parameters[i]!.type));
   const args = [...initials, ...inputs].map((node, i) => b.convert(node, combiner.parameters[i]!.type));
   const count = inputs.length;
@@ -55,7 +55,7 @@ class Taps {
   readonly axes: readonly number[];
 
   constructor(
-    private readonly b: Builder,
+    private readonly b: GraphBuilder,
     private readonly window: readonly WindowDimension[],
     private readonly inputDims: readonly number[],
     resultDims: readonly number[],
@@ -65,12 +65,12 @@ class Taps {
     this.axes = range(window.length, 2 * window.length);
   }
 
-  of(input: Node, outside: Node): Node {
+  of(input: ArrayNode, outside: ArrayNode): ArrayNode {
     return this.formula("taps", [input, outside], outside, (t, point) => t.read(input, point));
   }
 
   /** The flat position in the input of each tap, or -1. */
-  positions(): Node {
+  positions(): ArrayNode {
     const outside = this.b.number("s32", -1);
     return this.formula("positions", [outside], outside, (t, point) =>
       t.terms.fromIndex(flatten(point, this.inputDims)),
@@ -79,10 +79,10 @@ class Taps {
 
   private formula(
     name: string,
-    reads: readonly Node[],
-    outside: Node,
+    reads: readonly ArrayNode[],
+    outside: ArrayNode,
     inside: (t: Tracer, point: Point) => Term,
-  ): Node {
+  ): ArrayNode {
     const { b, window, inputDims, dims } = this;
     const operands = reads.map((node) => readFrom(node, product(dims)));
     return b.movement(
@@ -106,50 +106,46 @@ function runningAxis(window: readonly WindowDimension[], dims: readonly number[]
   const axis = window.findIndex(({ size }) => size > 1);
   const isRunning = window.every(({ size, stride, padLow, padHigh, baseDilation, windowDilation }, d) => {
     const reach = d === axis ? dims[d]! : 1;
-    return (
-      size === reach &&
-      stride * baseDilation * windowDilation === 1 &&
-      padLow + padHigh === reach - 1 &&
-      padLow * padHigh === 0
-    );
+    const isDense = stride === 1 && baseDilation === 1 && windowDilation === 1;
+    const padsOneEnd = padLow + padHigh === reach - 1 && padLow * padHigh === 0;
+    return size === reach && isDense && padsOneEnd;
   });
   return axis >= 0 && isRunning ? axis : undefined;
 }
 
-const isPresent = (b: Builder, position: Node): Node => b.apply(comparison("GE", "s32"), position, b.number("s32", 0));
+const isPresent = (b: GraphBuilder, position: ArrayNode): ArrayNode =>
+  b.apply(comparison("GE", "s32"), position, b.number("s32", 0));
 
 /** Taps that fall outside the input are skipped. */
 function reduceWindowInOrder(
-  context: Context,
+  context: LoweringContext,
   taps: Taps,
-  inputs: readonly Node[],
-  initials: readonly Node[],
+  inputs: readonly ArrayNode[],
+  initials: readonly ArrayNode[],
   reducer: Computation,
-): Node[] {
+): ArrayNode[] {
   const { b } = context;
   const count = inputs.length;
   const types = reducer.parameters.map(({ type }) => type);
   const skipping = b.scalarFunction([...types.slice(0, count), "s32", ...types.slice(count), "s32"], (parameters) => {
     const next = context.inline(reducer, omit(parameters, [count, 2 * count + 1]));
     const position = parameters.at(-1)!;
-    return [
-      ...next.map((value, i) =>
-        b.apply(selection(types[i]!), isPresent(b, position), b.convert(value, types[i]!), parameters[i]!),
-      ),
-      position,
-    ];
+    const kept = next.map((value, i) =>
+      b.apply(selection(types[i]!), isPresent(b, position), b.convert(value, types[i]!), parameters[i]!),
+    );
+    return [...kept, position];
   });
   const elements = [...inputs.map((input) => taps.of(input, b.number(input.type, 0))), taps.positions()];
   return inOrder(b, elements, [...initials, b.number("s32", 0)], taps.axes, skipping).slice(0, count);
 }
 
-function foldWindows(b: Builder, taps: Taps, window: readonly WindowDimension[], parts: Fold): Node {
+function foldWindows(b: GraphBuilder, taps: Taps, window: readonly WindowDimension[], parts: Fold): ArrayNode {
   const { input, initial, combiner } = parts;
   const axis = runningAxis(window, input.dims);
   if (axis === undefined) {
     return foldAtOnce(b, taps.of(input, b.constant(combiner.identity, [])), initial, taps.axes, combiner);
   }
-  const facing = (node: Node): Node => (window[axis]!.padLow > 0 ? node : b.reverse(node, [axis]));
+  const facing = (node: ArrayNode): ArrayNode => (window[axis]!.padLow > 0 ? node : b.reverse(node, [axis]));
   const [running] = reduction(b, {
     inputs: [facing(input)],
     initials: [initial],
@@ -183,21 +179,13 @@ export const reductionLowerings: Lowerings<"reduce" | "reduce-window" | "select-
     supported(initial!.type === type && source!.type === type);
     const taps = new Taps(b, window, dims, source!.dims);
     const choice = b.scalarFunction([type, "s32", type, "s32"], ([held, heldAt, next, nextAt]) => {
-      const keeps = b.apply(
-        operation("and", "pred"),
-        isPresent(b, heldAt!),
-        context.inline(select, [held!, next!])[0]!,
-      );
+      const [prefersHeld] = context.inline(select, [held!, next!]);
+      const keeps = b.apply(operation("and", "pred"), isPresent(b, heldAt!), prefersHeld!);
       const takes = b.apply(operation("and", "pred"), isPresent(b, nextAt!), b.apply(operation("not", "pred"), keeps));
       return [b.apply(selection(type), takes, next!, held!), b.apply(selection("s32"), takes, nextAt!, heldAt!)];
     });
-    const [, chosen] = inOrder(
-      b,
-      [taps.of(input!, initial!), taps.positions()],
-      [initial!, b.number("s32", -1)],
-      taps.axes,
-      choice,
-    );
+    const candidates = [taps.of(input!, initial!), taps.positions()];
+    const [, chosen] = inOrder(b, candidates, [initial!, b.number("s32", -1)], taps.axes, choice);
     const target = b.broadcast(initial!, dims);
     const { targets, combine } = accumulation(
       context,

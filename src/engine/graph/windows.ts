@@ -3,8 +3,8 @@ import { product } from "../../ir/lists.js";
 import { type Index, LARGEST_INDEX, type Point } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
-import { type Builder, readFrom, supported } from "./builder.js";
-import type { Node } from "./nodes.js";
+import { type GraphBuilder, readFrom, supported } from "./builder.js";
+import type { ArrayNode } from "./nodes.js";
 
 /** Huge paddings and dilations can cancel, and leave a small array whose positions do not fit an index. */
 function ensureIndexable(size: number, { low, high, interior }: PaddingDimension): void {
@@ -26,6 +26,10 @@ function undilated(t: Tracer, position: Index, size: number, spacing: number): {
   };
 }
 
+function joined(t: Tracer, places: readonly { index: Index; isInside: Term }[]): { point: Point; isInside: Term } {
+  return { point: places.map(({ index }) => index), isInside: t.terms.all(places.map(({ isInside }) => isInside)) };
+}
+
 /** The input element under one tap of the window at `point`, and whether there is one. */
 export function underWindow(
   t: Tracer,
@@ -34,18 +38,19 @@ export function underWindow(
   point: Point,
   tap: Point,
 ): { point: Point; isInside: Term } {
-  const places = window.map(({ stride, windowDilation, padLow, baseDilation }, d) =>
-    undilated(
-      t,
-      point[d]!.times(stride).plus(tap[d]!.times(windowDilation)).plus(-padLow),
-      inputDims[d]!,
-      baseDilation,
-    ),
-  );
-  return { point: places.map(({ index }) => index), isInside: t.terms.all(places.map(({ isInside }) => isInside)) };
+  const places = window.map(({ stride, windowDilation, padLow, baseDilation }, d) => {
+    const position = point[d]!.times(stride).plus(tap[d]!.times(windowDilation)).plus(-padLow);
+    return undilated(t, position, inputDims[d]!, baseDilation);
+  });
+  return joined(t, places);
 }
 
-export function pad(b: Builder, input: Node, value: Node, padding: readonly PaddingDimension[]): Node {
+export function pad(
+  b: GraphBuilder,
+  input: ArrayNode,
+  value: ArrayNode,
+  padding: readonly PaddingDimension[],
+): ArrayNode {
   padding.forEach((dimension, d) => ensureIndexable(input.dims[d]!, dimension));
   const dims = padding.map(({ low, high, interior }, d) => low + (input.dims[d]! - 1) * (interior + 1) + 1 + high);
   const operands = [input, value].map((node) => readFrom(node, product(dims)));
@@ -53,14 +58,10 @@ export function pad(b: Builder, input: Node, value: Node, padding: readonly Padd
     const places = padding.map(({ low, interior }, d) =>
       undilated(t, point[d]!.plus(-low), input.dims[d]!, interior + 1),
     );
-    const isInside = t.terms.all(places.map((place) => place.isInside));
+    const under = joined(t, places);
     return t.terms.choose(
-      isInside,
-      () =>
-        t.read(
-          input,
-          places.map((place) => place.index),
-        ),
+      under.isInside,
+      () => t.read(input, under.point),
       () => t.read(value),
     );
   });

@@ -108,8 +108,9 @@ export class Index implements Bounded {
 
   plus(other: Index | number): Index {
     if (other === 0 || other === Index.ZERO) return this;
-    if (typeof other === "number")
+    if (typeof other === "number") {
       return new Index(this.summands, this.constant + other, this.min + other, this.max + other);
+    }
     const merged = [...this.summands];
     for (const [atom, factor] of other.summands) {
       const at = merged.findIndex(([mine]) => mine.key === atom.key);

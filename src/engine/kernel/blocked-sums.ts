@@ -36,8 +36,9 @@ export class BlockedSums {
     this.zero = { parts: constantParts(type, bits), isUniform: true };
     const zeros = (): Variable[] => totals.map(() => variable(block, this.zero));
     this.levels = [totals];
-    for (let left = steps; needsBlocks(monoid, left) && this.levels.length < MOST_LEVELS; left /= BLOCK)
+    for (let left = steps; needsBlocks(monoid, left) && this.levels.length < MOST_LEVELS; left /= BLOCK) {
       this.levels.push(zeros());
+    }
     this.carried = this.levels.length === 2 ? this.levels[1]! : zeros();
     this.step = block.let(i32.const(0));
   }

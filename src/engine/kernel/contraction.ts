@@ -2,11 +2,11 @@
 // which is where transposes, conversions and a convolution's windows happen; the outputs are traced from the sums.
 import { byteWidth } from "../../ir/element-type.js";
 import { product } from "../../ir/lists.js";
-import type { Contraction, Node } from "../graph/nodes.js";
+import type { Contraction, ArrayNode } from "../graph/nodes.js";
 import { type Address, LANES, loadAdjacent, storeAdjacent } from "../vector/vector.js";
 import { type I32, call, callFor, i32, minU, plus, times } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
-import { Emitter, type Pack, type Span, digitsOf, whole } from "./emitter.js";
+import { Emitter, type Pack, type Span, countersAt, digitsOf, whole } from "./emitter.js";
 import { type Kernel, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
 import { Survey, type Term } from "./terms.js";
 import {
@@ -68,11 +68,7 @@ class Tiling {
       spans = [{ loop: cut, bounds: [begin, end] }, ...spans];
       size = e.block.let(times(i32.sub(end, begin), extentOf(inner)));
     }
-    e.enter(
-      e.block,
-      outer.map((loop, i) => [loop, digits[i]!]),
-      () => body({ spans, size }),
-    );
+    e.enter(e.block, countersAt(outer, digits), () => body({ spans, size }));
   }
 }
 
@@ -99,20 +95,21 @@ function visitTile(
   body: (packs: readonly Pack[], place: (pack: Pack) => Address) => void,
 ): void {
   const run = (packs: readonly Pack[]): void => {
-    const base = e.block.let(
-      i32.add(i32.add(tile, times(positionIn(e, down), TILE_PITCH)), times(positionIn(e, across), width)),
-    );
+    const rowStart = i32.add(tile, times(positionIn(e, down), TILE_PITCH));
+    const base = e.block.let(i32.add(rowStart, times(positionIn(e, across), width)));
     body(packs, (pack) => [base, pack.offset * width]);
   };
-  const [vector, row] = [across.spans.at(-1), down.spans.at(-1)];
+  const vector = across.spans.at(-1);
+  const row = down.spans.at(-1);
   const { loads } = new Survey(terms);
   const isTransposing = vector && row && gathersAlong(row.loop, loads) < gathersAlong(vector.loop, loads);
-  if (!isTransposing)
-    e.loops([...down.spans, ...across.spans.slice(0, -1)], () => e.vectorize(vector, COPY_WIDTH, run));
-  else
-    e.loops(across.spans.slice(0, -1), () =>
-      e.vectorize(vector, COPY_WIDTH, (packs) => e.loops(down.spans, () => run(packs))),
-    );
+  const outer = across.spans.slice(0, -1);
+  if (isTransposing) {
+    const downColumns = (packs: readonly Pack[]): void => e.loops(down.spans, () => run(packs));
+    e.loops(outer, () => e.vectorize(vector, COPY_WIDTH, downColumns));
+  } else {
+    e.loops([...down.spans, ...outer], () => e.vectorize(vector, COPY_WIDTH, run));
+  }
 }
 
 /** The largest tiles that still keep every thread busy. Their size has no effect on the result. */
@@ -128,13 +125,17 @@ function chooseTiles(
   let leastTime = Infinity;
   for (let height = MOST_ROWS; height >= 16; height /= 2) {
     for (let breadth = mostColumns; breadth >= 32; breadth /= 2) {
-      const [down, across] = [new Tiling(rows, height), new Tiling(columns, breadth)];
-      const [m, n] = [Math.ceil(down.size / BLOCK_ROWS) * BLOCK_ROWS, Math.ceil(across.size / 8) * 8];
+      const down = new Tiling(rows, height);
+      const across = new Tiling(columns, breadth);
+      const m = Math.ceil(down.size / BLOCK_ROWS) * BLOCK_ROWS;
+      const n = Math.ceil(across.size / 8) * 8;
       const count = batches * down.count * across.count;
       // Copying an element costs as much as several products, and threads never finish quite together.
       const rounds = threads > 1 && m * n * depth >= SMALLEST_TILE ? Math.ceil(count / threads) + 0.25 : count;
       const time = rounds * (m * n + 5 * (m + n));
-      if (time < leastTime) [best, leastTime] = [[down, across], time];
+      if (time >= leastTime) continue;
+      best = [down, across];
+      leastTime = time;
     }
   }
   return best!;
@@ -142,8 +143,8 @@ function chooseTiles(
 
 export function contractionKernel(
   node: Contraction,
-  outputs: readonly Node[],
-  isFused: (node: Node) => boolean,
+  outputs: readonly ArrayNode[],
+  isFused: (node: ArrayNode) => boolean,
   threads: number,
 ): Kernel {
   const { dims, depthDims, type } = node;
@@ -154,16 +155,14 @@ export function contractionKernel(
     const sum = t.terms.variable(type);
     t.given.set(node, sum);
     const writes = writesOf(t, outputs, dims, point);
-    return {
-      factors,
-      sum,
-      writes,
-      terms: [...factors, ...writes.map(({ value }) => value)],
-      indices: [writes[0]!.index],
-    };
+    const terms = [...factors, ...writes.map(({ value }) => value)];
+    return { factors, sum, writes, terms, indices: [writes[0]!.index] };
   });
   const { factors, sum, writes } = traced;
-  const [batch, rows, columns, depth] = [loopsOf("batch"), loopsOf("row"), loopsOf("column"), loopsOf("depth")];
+  const batch = loopsOf("batch");
+  const rows = loopsOf("row");
+  const columns = loopsOf("column");
+  const depth = loopsOf("depth");
   const width = byteWidth(type);
   const [down, across] = chooseTiles(rows, columns, TILE_WIDTH / width, extentOf(batch), extentOf(depth), threads);
   const deep = new Tiling(depth, TILE_WIDTH / width);
@@ -180,7 +179,9 @@ export function contractionKernel(
     scratchBytes: 2 * rowsBytes + deep.size * TILE_PITCH,
     emit(site, memory, { begin, end, scratch }) {
       const e = new Emitter(site, memory, [...batch, ...rows, ...columns, ...depth]);
-      const [left, sums, right] = [scratch, plus(scratch, rowsBytes), plus(scratch, 2 * rowsBytes)];
+      const left = scratch;
+      const sums = plus(scratch, rowsBytes);
+      const right = plus(scratch, 2 * rowsBytes);
       const fill = (tile: I32, sides: readonly [Side, Side], factor: Term): void =>
         visitTile(e, tile, sides, width, [factor], (packs, place) => {
           for (const pack of packs) storeAdjacent(e.block, type, place(pack), e.value(factor, pack), pack.count);
@@ -225,13 +226,9 @@ export function contractionKernel(
       };
       e.block.for(begin, end, 1, (block, tile) => {
         const digits = digitsOf(block, tile, radices);
-        e.enter(
-          block,
-          batch.map((loop, i) => [loop, digits[i]!]),
-          () => {
-            down.enter(e, digits.at(-1)!, (m) => across.enter(e, digits.at(-2)!, (n) => computeTile(m, n)));
-          },
-        );
+        e.enter(block, countersAt(batch, digits), () => {
+          down.enter(e, digits.at(-1)!, (m) => across.enter(e, digits.at(-2)!, (n) => computeTile(m, n)));
+        });
       });
     },
   };

@@ -1,9 +1,9 @@
 // Kernels that write each element once: fused formulas, and updates in place.
-import type { Node, Update } from "../graph/nodes.js";
+import type { ArrayNode, Update } from "../graph/nodes.js";
 import { LANES } from "../vector/vector.js";
 import { i32x4 } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
-import { Emitter, whole } from "./emitter.js";
+import { Emitter, type Pack, whole } from "./emitter.js";
 import { type Kernel, Nest, emitWrites, extentOf, widthFor, writesOf } from "./kernel.js";
 import type { Load, Survey } from "./terms.js";
 import { traceDomain } from "./tracer.js";
@@ -18,20 +18,17 @@ function transposes(loads: readonly Load[], row: Loop, column: Loop): boolean {
   return loads.some(({ index }) => index.strideAlong(row) === 1 && (index.strideAlong(column) ?? 0) >= 64);
 }
 
-export function loopKernel(outputs: readonly Node[], isFused: (node: Node) => boolean): Kernel {
+export function loopKernel(outputs: readonly ArrayNode[], isFused: (node: ArrayNode) => boolean): Kernel {
   const { dims } = outputs[0]!;
-  const { traced, survey, loopsOf } = traceDomain(
-    dims,
-    dims.map(() => "all"),
-    isFused,
-    (t, point) => {
-      const writes = writesOf(t, outputs, dims, point);
-      return { writes, terms: writes.map(({ value }) => value), indices: [writes[0]!.index] };
-    },
-  );
+  const groups = dims.map(() => "all");
+  const { traced, survey, loopsOf } = traceDomain(dims, groups, isFused, (t, point) => {
+    const writes = writesOf(t, outputs, dims, point);
+    return { writes, terms: writes.map(({ value }) => value), indices: [writes[0]!.index] };
+  });
   const { writes } = traced;
   const loops = loopsOf("all");
-  const [outer, vector] = [loops.slice(0, -1), loops.at(-1)];
+  const outer = loops.slice(0, -1);
+  const vector = loops.at(-1);
   const nest = new Nest(outer, vector, widthFor(survey, extentOf(loops)));
   const isTransposing = loops.length > 1 && transposes(survey.loads, outer.at(-1)!, vector!);
   const { value, index, buffer } = writes[0]!;
@@ -58,27 +55,21 @@ export function loopKernel(outputs: readonly Node[], isFused: (node: Node) => bo
   };
 }
 
-export function updateKernel(update: Update, isFused: (node: Node) => boolean): Kernel {
+export function updateKernel(update: Update, isFused: (node: ArrayNode) => boolean): Kernel {
   const { dims, results, isOrdered } = update;
-  const { traced, survey, loopsOf } = traceDomain(
-    dims,
-    dims.map(() => "all"),
-    isFused,
-    (t, point) => {
-      const patch = update.patch(t, point, results);
-      return {
-        ...patch,
-        terms: [...patch.values, ...(patch.condition ? [patch.condition] : [])],
-        indices: [patch.index],
-      };
-    },
-  );
+  const groups = dims.map(() => "all");
+  const { traced, survey, loopsOf } = traceDomain(dims, groups, isFused, (t, point) => {
+    const patch = update.patch(t, point, results);
+    const terms = patch.condition ? [...patch.values, patch.condition] : patch.values;
+    return { ...patch, terms, indices: [patch.index] };
+  });
   const { index, values, condition } = traced;
   const writes = results.map((buffer, i) => ({ buffer, index, value: values[i]! }));
   const loops = loopsOf("all");
   const last = loops.at(-1);
   // Lanes must neither collide nor disagree on whether to write.
-  const vector = last && index.strideAlong(last) && ((condition?.loops ?? 0) & last.loops) === 0 ? last : undefined;
+  const suitsLanes = last && index.strideAlong(last) && ((condition?.loops ?? 0) & last.loops) === 0;
+  const vector = suitsLanes ? last : undefined;
   const outer = vector ? loops.slice(0, -1) : loops;
   const nest = isOrdered ? undefined : new Nest(outer, vector, 1);
   return {
@@ -92,7 +83,7 @@ export function updateKernel(update: Update, isFused: (node: Node) => boolean): 
     scratchBytes: 0,
     emit(site, memory, share) {
       const e = new Emitter(site, memory, loops, survey.conditions);
-      const body: Parameters<Nest["emit"]>[2] = (packs) => {
+      const body = (packs: readonly Pack[]): void => {
         if (!condition) return emitWrites(e, writes, packs);
         const holds = i32x4.extractLane(e.value(condition, packs[0]!).parts[0]!, 0);
         e.block.if(holds, (block) => e.enter(block, [], () => emitWrites(e, writes, packs)));

@@ -1,7 +1,8 @@
 // Turns terms into WebAssembly. Each value is computed once, in the outermost loop that fixes it.
 import { byteWidth, type ElementType } from "../../ir/element-type.js";
 import { product, range } from "../../ir/lists.js";
-import type { Node } from "../graph/nodes.js";
+import type { ArrayNode } from "../graph/nodes.js";
+import { remembered } from "../remembered.js";
 import {
   type Address,
   LANES,
@@ -9,6 +10,7 @@ import {
   type Vector,
   applyOperation,
   constantParts,
+  fromLanes,
   loadAdjacent,
   loadEach,
   loadOne,
@@ -51,10 +53,15 @@ export interface Span {
 }
 
 export interface Memory {
-  pointer(buffer: Node): I32;
+  pointer(buffer: ArrayNode): I32;
   /** Locals that mirror a buffer of one element. */
-  registers?(buffer: Node): readonly Local<"v128">[] | undefined;
+  registers?(buffer: ArrayNode): readonly Local<"v128">[] | undefined;
 }
+
+type Counters = readonly (readonly [Loop, I32])[];
+
+export const countersAt = (loops: readonly Loop[], values: readonly I32[]): Counters =>
+  loops.map((loop, i) => [loop, values[i]!]);
 
 interface Frame {
   readonly block: Block;
@@ -96,7 +103,7 @@ export class Emitter {
   }
 
   /** Runs `body` in a nested block, with some loops' counters at the given values. */
-  enter(block: Block, counters: readonly (readonly [Loop, I32])[], body: () => void): void {
+  enter(block: Block, counters: Counters, body: () => void): void {
     for (const [loop, counter] of counters) this.counters.set(loop, counter);
     this.frames.push(newFrame(block, this.frames.at(-1)!.loops | maskOf(counters.map(([loop]) => loop))));
     body();
@@ -115,16 +122,8 @@ export class Emitter {
   flatLoop(loops: readonly Loop[], begin: I32, end: I32, body: () => void): void {
     if (loops.length === 0) return body();
     this.block.for(begin, end, 1, (block, step) => {
-      const digits = digitsOf(
-        block,
-        step,
-        loops.map((loop) => loop.extent),
-      );
-      this.enter(
-        block,
-        loops.map((loop, i) => [loop, digits[i]!]),
-        body,
-      );
+      const extents = loops.map((loop) => loop.extent);
+      this.enter(block, countersAt(loops, digitsOf(block, step, extents)), body);
     });
   }
 
@@ -157,12 +156,14 @@ export class Emitter {
         stepWithin(inner, counter, stretchesOf(loop, step, this.conditions)),
       );
     this.vectorLoop = loop;
-    if (loop.extent <= step) run(this.block, i32.const(0), loop.extent);
-    else if (!bounds) {
+    if (loop.extent <= step) {
+      run(this.block, i32.const(0), loop.extent);
+    } else if (!bounds) {
       steps(this.block, i32.const(0), edge);
       if (rest > 0) run(this.block, edge, rest);
-    } else if (rest === 0) steps(this.block, ...bounds);
-    else {
+    } else if (rest === 0) {
+      steps(this.block, ...bounds);
+    } else {
       const [begin, end] = bounds;
       this.block.if(i32.ltU(begin, edge), (block) => steps(block, begin, block.let(minU(end, edge))));
       this.block.if(i32.gtU(end, edge), (block) => run(block, edge, rest));
@@ -176,18 +177,15 @@ export class Emitter {
 
   value(term: Term, pack: Pack): Vector {
     const { block, vectors } = this.frames[this.depthOf(term.loops)]!;
-    const key = this.keyOf(term, pack);
-    let vector = vectors.get(key);
-    if (!vector) vectors.set(key, (vector = this.compute(block, term, pack)));
-    return vector;
+    return remembered(vectors, this.keyOf(term, pack), () => this.compute(block, term, pack));
   }
 
-  store(buffer: Node, index: Index, pack: Pack, value: Vector, block = this.block): void {
+  store(buffer: ArrayNode, index: Index, pack: Pack, value: Vector, block = this.block): void {
     this.memory.registers?.(buffer)?.forEach((register, i) => block.set(register, value.parts[i]!));
     const address = (lane: number): Address => this.address(buffer, index, pack, lane);
-    if (pack.count === 1 || this.strideOf(index) === 1)
+    if (pack.count === 1 || this.strideOf(index) === 1) {
       storeAdjacent(block, buffer.type, address(0), value, pack.count);
-    else storeEach(block, buffer.type, range(pack.count).map(address), value);
+    } else storeEach(block, buffer.type, range(pack.count).map(address), value);
   }
 
   private compute(block: Block, term: Term, pack: Pack): Vector {
@@ -215,7 +213,7 @@ export class Emitter {
     }
   }
 
-  private load(block: Block, type: ElementType, buffer: Node, index: Index, pack: Pack): readonly V128[] {
+  private load(block: Block, type: ElementType, buffer: ArrayNode, index: Index, pack: Pack): readonly V128[] {
     const registers = this.memory.registers?.(buffer);
     if (registers) return registers.map((register) => block.let(register));
     const address = (lane: number): Address => this.address(buffer, index, pack, lane);
@@ -229,7 +227,7 @@ export class Emitter {
     const stride = this.strideOf(index);
     if (stride === undefined) {
       const at = (lane: number): I32 => plus(this.scalar(index, 1, pack, lane), bias);
-      return range(1, pack.count).reduce((lanes, lane) => i32x4.replaceLane(lanes, lane, at(lane)), i32x4.splat(at(0)));
+      return fromLanes(range(pack.count).map(at), i32x4);
     }
     if (stride === 0) return i32x4.splat(plus(this.scalar(index, 1, pack, 0), bias));
     // V8 shares the moving part among packs and conditions, and takes the rest out of the loop.
@@ -239,7 +237,7 @@ export class Emitter {
     return i32x4.add(i32x4.splat(times(this.counter(loop), stride)), i32x4.add(rest, steps));
   }
 
-  private address(buffer: Node, index: Index, pack: Pack, lane: number): Address {
+  private address(buffer: ArrayNode, index: Index, pack: Pack, lane: number): Address {
     const width = byteWidth(buffer.type);
     if (Math.max(-index.min, index.max - buffer.size + LANES) * width > REACH) {
       // The element is masked off if it is outside, but the lanes after it may still be wanted.
@@ -253,18 +251,19 @@ export class Emitter {
   }
 
   /** `scale` times the index at one lane, from the start of `buffer` if there is one. Partial sums leave the loops. */
-  private scalar(index: Index, scale: number, pack: Pack, lane: number, buffer?: Node): I32 {
+  private scalar(index: Index, scale: number, pack: Pack, lane: number, buffer?: ArrayNode): I32 {
     const start = index.constant * scale;
     let sum = buffer ? plus(this.memory.pointer(buffer), start) : i32.const(start);
     let key = `${buffer?.id} ${start}`;
     const summands = index.summands.filter(([atom]) => atom.kind !== "loop" || atom.extent > 1);
-    for (const [atom, factor] of summands.sort(([a], [b]) => this.depthOf(a.loops) - this.depthOf(b.loops))) {
+    summands.sort(([a], [b]) => this.depthOf(a.loops) - this.depthOf(b.loops));
+    for (const [atom, factor] of summands) {
       const { block, scalars } = this.frames[this.depthOf(atom.loops)]!;
-      key += `+${factor * scale}${atom.key}${this.varies(atom.loops) ? `@${pack.offset + lane}` : ""}`;
-      let longer = scalars.get(key);
-      if (!longer)
-        scalars.set(key, (longer = block.let(i32.add(sum, times(this.atom(atom, pack, lane), factor * scale)))));
-      sum = longer;
+      const step = factor * scale;
+      key += `+${step}${atom.key}`;
+      if (this.varies(atom.loops)) key += `@${pack.offset + lane}`;
+      const before = sum;
+      sum = remembered(scalars, key, () => block.let(i32.add(before, times(this.atom(atom, pack, lane), step))));
     }
     return sum;
   }

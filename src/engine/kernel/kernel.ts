@@ -1,5 +1,5 @@
-import { product } from "../../ir/lists.js";
-import type { Node } from "../graph/nodes.js";
+import { product, sameList } from "../../ir/lists.js";
+import type { ArrayNode } from "../graph/nodes.js";
 import { LANES, type Site } from "../vector/vector.js";
 import type { I32 } from "../wasm/index.js";
 import { type Index, type Loop, type Point, boundsOf, flatten, unflatten } from "./affine.js";
@@ -8,7 +8,7 @@ import type { Load, Survey, Term } from "./terms.js";
 import type { Tracer } from "./tracer.js";
 
 export interface Touch {
-  readonly buffer: Node;
+  readonly buffer: ArrayNode;
   /** Absent if it may be anywhere. */
   readonly index?: Index | undefined;
 }
@@ -41,25 +41,27 @@ export interface Kernel {
   readonly work: number;
   readonly scratchBytes: number;
   /** Set if all that it does is to copy this to its one output. */
-  readonly copies?: Node | undefined;
+  readonly copies?: ArrayNode | undefined;
   /** Whether it has no loop, and reads and writes through registers where they are given. */
   readonly isScalar?: boolean | undefined;
   emit(site: Site, memory: Memory, share: Share): void;
 }
 
 /** The writes of arrays that have one element for each point of `dims`. */
-export function writesOf(t: Tracer, outputs: readonly Node[], dims: readonly number[], point: Point): Write[] {
+export function writesOf(t: Tracer, outputs: readonly ArrayNode[], dims: readonly number[], point: Point): Write[] {
   return outputs.map((buffer) => {
     const index = flatten(point, dims);
-    const isSame = buffer.dims.length === dims.length && buffer.dims.every((size, d) => size === dims[d]);
-    return { buffer, index, value: t.read(buffer, isSame ? point : unflatten(index, buffer.dims)) };
+    const inBuffer = sameList(buffer.dims, dims) ? point : unflatten(index, buffer.dims);
+    return { buffer, index, value: t.read(buffer, inBuffer) };
   });
 }
 
 /** Reads everything before it writes anything, since an output may lie over an input. */
 export function emitWrites(e: Emitter, writes: readonly Write[], packs: readonly Pack[]): void {
   const values = packs.map((pack) => writes.map(({ value }) => e.value(value, pack)));
-  packs.forEach((pack, p) => writes.forEach(({ buffer, index }, w) => e.store(buffer, index, pack, values[p]![w]!)));
+  packs.forEach((pack, p) => {
+    writes.forEach(({ buffer, index }, w) => e.store(buffer, index, pack, values[p]![w]!));
+  });
 }
 
 export const extentOf = (loops: readonly Loop[]): number => product(loops.map((loop) => loop.extent));
@@ -71,7 +73,8 @@ export function gathersAlong(loop: Loop, loads: readonly Load[]): number {
 
 /** The greatest n such that the i-th of n equal shares of the rows touches only the i-th n-th of the buffer. */
 export function alignedRows({ buffer, index }: Touch, rowLoops: readonly Loop[]): number {
-  let [rows, best] = [1, 1];
+  let rows = 1;
+  let best = 1;
   let rest = index?.summands ?? [];
   for (const loop of rowLoops) {
     rows *= loop.extent;
@@ -112,11 +115,15 @@ export class Nest {
     depth = 1,
   ) {
     if (vector && (scalars.length === 0 || (extentOf(scalars) < 8 && vector.extent >= 1024))) {
-      [this.rowLoops, this.inner, this.rowMultiple] = [[vector], scalars, width * LANES];
+      this.rowLoops = [vector];
+      this.inner = scalars;
+      this.rowMultiple = width * LANES;
     } else {
       let count = scalars.length;
       while (count > 1 && extentOf(scalars.slice(count)) * (vector?.extent ?? 1) * depth < SHORTEST_ROW) count--;
-      [this.rowLoops, this.inner, this.rowMultiple] = [scalars.slice(0, count), scalars.slice(count), 1];
+      this.rowLoops = scalars.slice(0, count);
+      this.inner = scalars.slice(count);
+      this.rowMultiple = 1;
     }
     this.rows = extentOf(this.rowLoops);
   }
@@ -124,8 +131,11 @@ export class Nest {
   emit(e: Emitter, { begin, end }: Share, body: (packs: readonly Pack[]) => void): void {
     const { vector: loop, width } = this;
     const inner = whole(this.inner);
-    if (loop && this.rowLoops[0] === loop)
+    if (loop && this.rowLoops[0] === loop) {
       e.loops(inner, () => e.vectorize({ loop, bounds: [begin, end] }, width, body));
-    else e.flatLoop(this.rowLoops, begin, end, () => e.loops(inner, () => e.vectorize(loop && { loop }, width, body)));
+    } else {
+      const row = (): void => e.loops(inner, () => e.vectorize(loop && { loop }, width, body));
+      e.flatLoop(this.rowLoops, begin, end, row);
+    }
   }
 }

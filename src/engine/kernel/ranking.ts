@@ -19,7 +19,7 @@ import {
   times,
 } from "../wasm/index.js";
 import { Index, Loop } from "./affine.js";
-import { Emitter, type Memory, ONE_ELEMENT } from "./emitter.js";
+import { Emitter, type Memory, ONE_ELEMENT, countersAt } from "./emitter.js";
 import type { Kernel } from "./kernel.js";
 import { Terms } from "./terms.js";
 import { Tracer } from "./tracer.js";
@@ -42,7 +42,8 @@ export function rankingKernel(ranking: Ranking): Kernel {
   const result = ranking.results[0]!;
   const rows = operands[0]!.node.size / length;
   const count = result.size / rows;
-  const method = comparator ? "merge" : count <= MOST_INSERTED ? "insertion" : "radix";
+  const byKeys = count <= MOST_INSERTED ? "insertion" : "radix";
+  const method = comparator ? "merge" : byKeys;
   return {
     name: `${method} sort`,
     reads: operands.map(({ node }) => ({ buffer: node })),
@@ -92,11 +93,8 @@ function overDigits(assembler: Assembler, visit: (block: Block, entry: I64, coun
     const shift = body.parameter("i64");
     body.for(from!, end!, 8, (step, address) => {
       const entry = step.let(i64.load(address));
-      visit(
-        step,
-        entry,
-        step.let(element(histogram!, i32.and(i32.wrapI64(i64.shrU(entry, shift)), i32.const(255)), 4)),
-      );
+      const digit = i32.and(i32.wrapI64(i64.shrU(entry, shift)), i32.const(255));
+      visit(step, entry, step.let(element(histogram!, digit, 4)));
     });
   });
 }
@@ -109,12 +107,14 @@ function radixSort({ assembler, block }: Site, keys: I32, length: number, entrie
     step.do(i64.store(slot, entry));
     step.do(i32.store(counter, plus(slot, 8)));
   });
-  const [spare, histogram] = [plus(entries, 8 * length), plus(entries, 16 * length)];
+  const spare = plus(entries, 8 * length);
+  const histogram = plus(entries, 16 * length);
   block.for(ZERO, i32.const(length), 1, (step, position) =>
     step.do(i64.store(element(entries, position, 8), entryOf(keys, position))),
   );
   for (const pass of range(4)) {
-    const [from, to] = pass % 2 === 0 ? [entries, spare] : [spare, entries];
+    const from = pass % 2 === 0 ? entries : spare;
+    const to = pass % 2 === 0 ? spare : entries;
     const end = plus(from, 8 * length);
     const inBatches = (func: Func): void =>
       block.for(ZERO, i32.const(8 * length), 8 * BATCH, (step, offset) => {
@@ -153,7 +153,9 @@ function mergeSort(
   const e = new Emitter(site, memory, loops);
 
   const size = i32.const(4 * length);
-  const [from, to, run] = [block.let(scratch), block.let(i32.add(scratch, size)), block.let(i32.const(4))];
+  const from = block.let(scratch);
+  const to = block.let(i32.add(scratch, size));
+  const run = block.let(i32.const(4));
   block.for(ZERO, i32.const(length), 1, (step, position) => step.do(i32.store(element(from, position, 4), position)));
   block.while([i32.ltU(run, size)], (pass) => {
     const out = pass.let(ZERO);
@@ -163,22 +165,15 @@ function mergeSort(
       const right = pair.let(middle);
       const end = pair.let(minU(i32.add(middle, run), size));
       pair.while([i32.ltU(left, middle), i32.ltU(right, end)], (step) => {
-        const [a, b] = [step.let(i32.load(i32.add(from, left))), step.let(i32.load(i32.add(from, right)))];
-        e.enter(
-          step,
-          [
-            [loops[0]!, row],
-            [loops[1]!, b],
-            [loops[2]!, a],
-          ],
-          () => {
-            const takesRight = step.let(i32x4.extractLane(e.value(precedes!, ONE_ELEMENT).parts[0]!, 0));
-            step.do(i32.store(i32.add(to, out), select(takesRight, b, a)));
-            step.set(right, select(takesRight, plus(right, 4), right));
-            step.set(left, select(takesRight, left, plus(left, 4)));
-            step.set(out, plus(out, 4));
-          },
-        );
+        const a = step.let(i32.load(i32.add(from, left)));
+        const b = step.let(i32.load(i32.add(from, right)));
+        e.enter(step, countersAt(loops, [row, b, a]), () => {
+          const takesRight = step.let(i32x4.extractLane(e.value(precedes!, ONE_ELEMENT).parts[0]!, 0));
+          step.do(i32.store(i32.add(to, out), select(takesRight, b, a)));
+          step.set(right, select(takesRight, plus(right, 4), right));
+          step.set(left, select(takesRight, left, plus(left, 4)));
+          step.set(out, plus(out, 4));
+        });
       });
       const rest = pair.let(select(i32.ltU(left, middle), left, right));
       pair.do(bulk.copy(i32.add(to, out), i32.add(from, rest), i32.sub(end, out)));

@@ -1,5 +1,5 @@
 import { omit, pick, product, range } from "../../ir/lists.js";
-import type { Monoid, Node, Reduction } from "../graph/nodes.js";
+import type { Monoid, ArrayNode, Reduction } from "../graph/nodes.js";
 import {
   LANES,
   type Vector,
@@ -33,7 +33,7 @@ interface Parts extends Traced {
   readonly resultIndex: Index;
 }
 
-function traceReduction(t: Tracer, point: Point, reduction: Reduction, outputs: readonly Node[]): Parts {
+function traceReduction(t: Tracer, point: Point, reduction: Reduction, outputs: readonly ArrayNode[]): Parts {
   const { inputs, reduced, combiner, results, isRunning } = reduction;
   const { dims } = inputs[0]!;
   const elements = inputs.map((input) => t.read(input, point));
@@ -56,7 +56,7 @@ function traceReduction(t: Tracer, point: Point, reduction: Reduction, outputs: 
 }
 
 /** Several accumulators hide the latency of each; only a very long body needs the registers more. */
-function packsAtOnce({ cost, loads }: Survey, results: readonly Node[]): number {
+function packsAtOnce({ cost, loads }: Survey, results: readonly ArrayNode[]): number {
   if (cost > 300) return 1;
   const registers = results.reduce((count, { type }) => count + (isWide(type) ? 2 : 1), 0);
   const most = loads.length > 4 ? 2 : 4;
@@ -64,7 +64,11 @@ function packsAtOnce({ cost, loads }: Survey, results: readonly Node[]): number 
 }
 
 /** `outputs` are formulas on the way to the inputs that others need too, so they are stored in passing. */
-export function reduceKernel(reduction: Reduction, outputs: readonly Node[], isFused: (node: Node) => boolean): Kernel {
+export function reduceKernel(
+  reduction: Reduction,
+  outputs: readonly ArrayNode[],
+  isFused: (node: ArrayNode) => boolean,
+): Kernel {
   const { inputs, reduced, combiner, results, isRunning } = reduction;
   const { dims } = inputs[0]!;
   const groups = dims.map((_, d) => (reduced.includes(d) ? "reduced" : "kept"));

@@ -27,9 +27,11 @@ export function stretchesOf(loop: Loop, step: number, conditions: readonly Withi
   const changes = ranges.flatMap(({ from, to }) => [from, to]).filter((point) => point > 0 && point < loop.extent);
   const points = [0, ...changes.sort((a, b) => a - b), loop.extent];
   return points.slice(1).flatMap((point, i) => {
-    const [begin, end] = [Math.ceil(points[i]! / step) * step, Math.floor(point / step) * step];
+    const begin = Math.ceil(points[i]! / step) * step;
+    const end = Math.floor(point / step) * step;
     if (end - begin < Math.max(LEAST_SHARE * loop.extent, FEWEST_STEPS * step)) return [];
-    return [{ begin, end, verdicts: new Map(ranges.map(({ term, from, to }) => [term, from <= begin && begin < to])) }];
+    const verdicts = new Map(ranges.map(({ term, from, to }) => [term, from <= begin && begin < to]));
+    return [{ begin, end, verdicts }];
   });
 }
 
@@ -38,7 +40,7 @@ export function decided(term: Term, { verdicts }: Stretch): Term | undefined {
   if (term.kind !== "apply") return undefined;
   const [first, second, third] = term.args;
   const verdict = verdicts.get(first!);
-  if (term.operation.name.startsWith("select ")) return verdict === undefined ? undefined : verdict ? second : third;
+  if (verdict !== undefined && term.operation.name.startsWith("select ")) return verdict ? second : third;
   if (term.operation.name !== "and pred") return undefined;
   if (verdict !== undefined) return verdict ? second : first;
   return verdicts.get(second!) ? first : undefined;

@@ -1,7 +1,7 @@
 // What a kernel computes for one element: a graph of values over loop counters, in which equal values are one.
 import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js";
 import { type ArrayLiteral, type Scalar, bytesOf, scalarAt, scalarLiteral } from "../../ir/literal.js";
-import type { Node } from "../graph/nodes.js";
+import type { ArrayNode } from "../graph/nodes.js";
 import { remembered } from "../remembered.js";
 import { conversionSteps } from "../vector/conversions.js";
 import { masking, operation, selection } from "../vector/operations.js";
@@ -16,7 +16,7 @@ export interface Constant {
 
 type Meaning =
   | { readonly kind: "constant"; readonly constant: Constant }
-  | { readonly kind: "load"; readonly buffer: Node; readonly index: Index }
+  | { readonly kind: "load"; readonly buffer: ArrayNode; readonly index: Index }
   /** The index itself, as an s32. */
   | { readonly kind: "index"; readonly index: Index }
   /** Whether 0 ≤ index < size. */
@@ -58,11 +58,11 @@ export class Terms {
   number(type: ElementType, value: Scalar): Term {
     return this.constant(constantOf(type, value));
   }
-  load(buffer: Node, index: Index): Term {
+  load(buffer: ArrayNode, index: Index): Term {
     return this.intern(`${buffer.id}[${index.key}]`, buffer.type, index.loops, { kind: "load", buffer, index });
   }
   /** A load from an array that the kernel also writes. */
-  reload(buffer: Node, index: Index): Term {
+  reload(buffer: ArrayNode, index: Index): Term {
     return this.intern(`${buffer.id}![${index.key}]`, buffer.type, ALL_LOOPS, { kind: "load", buffer, index });
   }
   variable(type: ElementType): Term {
@@ -93,14 +93,13 @@ export class Terms {
   }
 
   all(conditions: readonly Term[]): Term {
-    return conditions.reduce(
-      (a, b) => {
-        if (a.kind === "constant") return a.constant.value ? b : a;
-        if (b.kind === "constant") return b.constant.value ? a : b;
-        return this.apply(operation("and", "pred"), a, b);
-      },
-      this.number("pred", 1),
-    );
+    return conditions.reduce((a, b) => this.both(a, b), this.number("pred", 1));
+  }
+
+  private both(a: Term, b: Term): Term {
+    if (a.kind === "constant") return a.constant.value ? b : a;
+    if (b.kind === "constant") return b.constant.value ? a : b;
+    return this.apply(operation("and", "pred"), a, b);
   }
 
   /** Unless the condition is known, both are computed; so the one not taken may be read at any index. */
@@ -162,8 +161,8 @@ export class Survey {
     if (term.loops !== 0 && byteWidth(term.type) === 8) this.isWide = true;
     if (term.kind === "load") this.loads.push(term);
     if (term.kind === "within") this.conditions.push(term);
-    if (term.kind === "apply") for (const arg of term.args) this.visit(arg);
-    else if ("index" in term) this.visitIndex(term.index);
+    if (term.kind === "apply") term.args.forEach((arg) => this.visit(arg));
+    if ("index" in term) this.visitIndex(term.index);
   }
 
   private visitIndex(index: Index): void {

@@ -1,5 +1,5 @@
 import { fail } from "../../ir/error.js";
-import type { Node, ScalarFunction } from "../graph/nodes.js";
+import type { ArrayNode, ScalarFunction } from "../graph/nodes.js";
 import { remembered } from "../remembered.js";
 import { Index, IndexOverflow, Loop, type Point, flatten } from "./affine.js";
 import { Survey, type Term, Terms } from "./terms.js";
@@ -10,24 +10,24 @@ export class Tracer {
 
   constructor(
     readonly terms: Terms,
-    private readonly isFused: (node: Node) => boolean,
+    private readonly isFused: (node: ArrayNode) => boolean,
     /** Nodes whose one element in question is already known. */
-    readonly given = new Map<Node, Term>(),
+    readonly given = new Map<ArrayNode, Term>(),
   ) {}
 
-  read(node: Node, point: Point = node.dims.map(() => Index.ZERO)): Term {
+  read(node: ArrayNode, point: Point = node.dims.map(() => Index.ZERO)): Term {
     let key = String(node.id);
     for (const index of point) key += `,${index.key}`;
     return this.given.get(node) ?? remembered(this.traced, key, () => this.trace(node, point));
   }
 
   /** What is read outside an array is masked off. So where such a point would overflow an index, any other will do. */
-  private trace(node: Node, point: Point): Term {
+  private trace(node: ArrayNode, point: Point): Term {
     const term = this.unlessOverflowing(node, point) ?? this.unlessOverflowing(node, this.clamped(point, node.dims));
     return term ?? fail(`the engine cannot index the elements of %${node.source.name} in 32 bits`);
   }
 
-  private unlessOverflowing(node: Node, point: Point): Term | undefined {
+  private unlessOverflowing(node: ArrayNode, point: Point): Term | undefined {
     try {
       if (node.kind === "formula" && this.isFused(node)) return node.element(this, point);
       return this.terms.load(node, flatten(point, node.dims));
@@ -75,7 +75,7 @@ const LARGEST_EXTENT = 2 ** 30;
 export function traceDomain<T extends Traced>(
   dims: readonly number[],
   groups: readonly string[],
-  isFused: (node: Node) => boolean,
+  isFused: (node: ArrayNode) => boolean,
   trace: (t: Tracer, point: Point) => T,
 ): Domain<T> {
   const extents = dims.map((size) => (size > 1 ? [size] : []));
@@ -83,12 +83,8 @@ export function traceDomain<T extends Traced>(
     let count = 0;
     const loops = extents.map((parts) => parts.map((extent) => new Loop(count++, extent)));
     if (count > MOST_LOOPS) fail(`the engine cannot loop over ${count} dimensions at once`);
-    const point = loops.map((parts, d) =>
-      flatten(
-        parts.map((loop) => Index.of(loop)),
-        extents[d]!,
-      ),
-    );
+    const counters = loops.map((parts) => parts.map((loop) => Index.of(loop)));
+    const point = counters.map((parts, d) => flatten(parts, extents[d]!));
     const traced = trace(new Tracer(new Terms(), isFused), point);
     const survey = new Survey(traced.terms, traced.indices);
     const split = splits < MOST_SPLITS && count < MOST_LOOPS ? findSplit(survey) : undefined;
@@ -127,7 +123,9 @@ function merge(loops: readonly Loop[], { indices }: Survey): Loop[] {
     if (isSeamless && inner.extent * outer.extent <= LARGEST_EXTENT) {
       inner.extent *= outer.extent;
       outer.extent = 1;
-    } else kept.unshift(outer);
+    } else {
+      kept.unshift(outer);
+    }
   }
   return kept;
 }

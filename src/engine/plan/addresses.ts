@@ -12,6 +12,10 @@ interface Gap {
   readonly end: number;
 }
 
+const binFor = (bytes: number): number => Math.floor(Math.log2(bytes));
+/** Gaps that are looked at in each bin, which keeps the search constant in time. */
+const MOST_TRIES = 8;
+
 /** Hands out address ranges and takes them back, each in constant time. */
 class Arena {
   private readonly byStart = new Map<number, Gap>();
@@ -31,25 +35,29 @@ class Arena {
   }
 
   release(start: number, bytes: number): void {
-    const [before, after] = [this.byEnd.get(start), this.byStart.get(start + bytes)];
+    const before = this.byEnd.get(start);
+    const after = this.byStart.get(start + bytes);
     if (before) this.remove(before);
     if (after) this.remove(after);
     this.insert({ start: before?.start ?? start, end: after?.end ?? start + bytes });
   }
 
   private find(bytes: number): Gap | undefined {
-    for (const bin of this.bins.slice(Math.floor(Math.log2(bytes)))) {
-      let tries = 8;
+    for (const bin of this.bins.slice(binFor(bytes))) {
+      let tries = 0;
       for (const gap of bin ?? []) {
         if (gap.end - gap.start >= bytes) return gap;
-        if (--tries === 0) break;
+        tries++;
+        if (tries === MOST_TRIES) break;
       }
     }
     return undefined;
   }
 
   private binOf({ start, end }: Gap): Set<Gap> {
-    return (this.bins[Math.floor(Math.log2(end - start))] ??= new Set());
+    const bin = binFor(end - start);
+    this.bins[bin] ??= new Set();
+    return this.bins[bin];
   }
   private insert(gap: Gap): void {
     this.byStart.set(gap.start, gap);
@@ -69,9 +77,9 @@ export function assignAddresses(places: readonly Place[], firstAddress: number):
   const footprint = ({ bytes }: Place): number => Math.max(1, Math.ceil(bytes / ALIGNMENT)) * ALIGNMENT;
   const ending = places.filter(({ end }) => end < Infinity).sort((a, b) => b.end - a.end);
   for (const place of places.toSorted((a, b) => a.start - b.start)) {
-    for (let ended = ending.at(-1); ended && ended.end < place.start; ended = ending.at(-1)) {
+    while (ending.length > 0 && ending.at(-1)!.end < place.start) {
+      const ended = ending.pop()!;
       arena.release(ended.address, footprint(ended));
-      ending.pop();
     }
     place.address = arena.take(footprint(place));
   }

@@ -1,8 +1,9 @@
 // Gives every stored array a place. An array takes over the place of one that dies as it is made, where that is
 // safe; a loop's results are made where its state is; and what a stage alone uses shrinks to a few rows per thread.
 import { byteWidth } from "../../ir/element-type.js";
-import type { Graph, Node, Region } from "../graph/nodes.js";
+import type { Graph, ArrayNode, Region } from "../graph/nodes.js";
 import type { Touch } from "../kernel/kernel.js";
+import { remembered } from "../remembered.js";
 import { Lifetimes, type Period } from "./lifetimes.js";
 import type { Stage, Step } from "./stages.js";
 
@@ -19,7 +20,7 @@ export class Place {
 
   constructor(
     /** What it was made for. */
-    readonly node: Node,
+    readonly node: ArrayNode,
     public bytes: number,
     readonly start: number,
     public end: number,
@@ -43,17 +44,19 @@ export class Place {
 
 /** A copy of `node`. */
 export interface Move {
-  readonly node: Node;
+  readonly node: ArrayNode;
   readonly from: Place;
   readonly to: Place;
 }
 
-export const bytesIn = ({ type, size }: Node): number => size * byteWidth(type);
+export const bytesIn = ({ type, size }: ArrayNode): number => size * byteWidth(type);
 
 /** The buffers that are read at one index only, with its key. */
-function soleIndices(reads: readonly Touch[]): Map<Node, string | undefined> {
+function soleIndices(reads: readonly Touch[]): Map<ArrayNode, string | undefined> {
   const keys = new Map(reads.map(({ buffer, index }) => [buffer, index?.key]));
-  for (const { buffer, index } of reads) if (!index || keys.get(buffer) !== index.key) keys.delete(buffer);
+  for (const { buffer, index } of reads) {
+    if (!index || keys.get(buffer) !== index.key) keys.delete(buffer);
+  }
   return keys;
 }
 
@@ -62,14 +65,14 @@ export class BufferPlan {
   readonly movesAfter = new Map<Region, Move[]>();
   readonly scratch = new Map<Stage, Place>();
   /** Parameters and literals, which are never overwritten. */
-  readonly permanent = new Map<Node, Place>();
+  readonly permanent = new Map<ArrayNode, Place>();
+  readonly results: readonly Place[];
   private readonly all: Place[] = [];
-  private readonly homes = new Map<Node, { readonly place: Place; readonly region: Region }>();
+  private readonly homes = new Map<ArrayNode, { readonly place: Place; readonly region: Region }>();
   /** While a loop is being planned: the array that each part of its state is to hold next. */
-  private readonly successors = new Map<Place, Node>();
+  private readonly successors = new Map<Place, ArrayNode>();
   private readonly stages: Stage[] = [];
   private readonly lifetimes: Lifetimes;
-  private readonly resultPlaces: readonly Place[];
 
   constructor(
     graph: Graph,
@@ -80,7 +83,7 @@ export class BufferPlan {
     this.visitRegion(graph.main, steps);
     // The caller may keep or change a result, so it never shares with an argument or a literal.
     const moves: Move[] = [];
-    this.resultPlaces = graph.main.results.map((node) =>
+    this.results = graph.main.results.map((node) =>
       this.homes.has(node) ? this.placeOf(node) : this.copy(node, { start: 0, end: Infinity }, moves),
     );
     this.movesAfter.set(graph.main, moves);
@@ -91,51 +94,46 @@ export class BufferPlan {
     return this.all.filter((place) => place.actual === place);
   }
 
-  get results(): readonly Place[] {
-    return this.resultPlaces;
-  }
-
   /** A parameter or a literal gets its place when first asked for, so one that nothing reads takes no memory. */
-  placeOf(node: Node): Place {
-    let place = this.homes.get(node)?.place ?? this.permanent.get(node);
-    if (!place) {
-      if (node.kind !== "stored") throw new Error(`no kernel stores ${node.source.name}`);
-      this.permanent.set(node, (place = this.create(node, { start: 0, end: Infinity })));
-    }
-    return place.actual;
+  placeOf(node: ArrayNode): Place {
+    const home = this.homes.get(node);
+    if (home) return home.place.actual;
+    if (node.kind !== "stored") throw new Error(`no kernel stores ${node.source.name}`);
+    return remembered(this.permanent, node, () => this.create(node, { start: 0, end: Infinity })).actual;
   }
 
-  private create(node: Node, { start, end }: Period, bytes = bytesIn(node)): Place {
+  private create(node: ArrayNode, { start, end }: Period, bytes = bytesIn(node)): Place {
     const place = new Place(node, bytes, start, end);
     this.all.push(place);
     return place;
   }
 
-  private settle(node: Node, place: Place, region: Region): void {
+  private settle(node: ArrayNode, place: Place, region: Region): void {
     this.homes.set(node, { place, region });
     place.busyUntil = this.lifetimes.lastRead(node);
     place.end = Math.max(place.end, place.busyUntil);
   }
 
-  private copy(node: Node, period: Period, moves: Move[]): Place {
+  private copy(node: ArrayNode, period: Period, moves: Move[]): Place {
     const to = this.create(node, period);
     moves.push({ node, from: this.placeOf(node), to });
     return to;
   }
 
-  private diesAt(node: Node, time: number, region: Region): boolean {
+  private diesAt(node: ArrayNode, time: number, region: Region): boolean {
     return this.homes.get(node)?.region === region && this.lifetimes.lastRead(node) === time;
   }
 
   /** Places that hold `nodes` and may be overwritten: their own if they die here, and otherwise copies. */
   private writable(
-    nodes: readonly Node[],
+    nodes: readonly ArrayNode[],
     step: Step,
     time: number,
     region: Region,
-    stillRead: readonly Node[] = [],
+    stillRead: readonly ArrayNode[] = [],
   ): Place[] {
-    const [moves, taken]: [Move[], Set<Node>] = [[], new Set(stillRead)];
+    const moves: Move[] = [];
+    const taken = new Set(stillRead);
     const period = this.lifetimes.periods.get(step)!;
     this.movesBefore.set(step, moves);
     return nodes.map((node) => {
@@ -152,18 +150,25 @@ export class BufferPlan {
       const period = this.lifetimes.periods.get(step)!;
       if (step.kind === "stage") this.visitStage(step, period, region);
       else if (step.kind === "while") this.visitLoop(step, period, region);
-      else {
-        for (const { node } of step.statement.operands) this.placeOf(node);
-        const places = step.statement.results.map((result) => this.create(result, period));
-        if (step.kind === "conditional") {
-          step.statement.branches.forEach((branch, i) => {
-            this.visitRegion(branch, step.branches[i]!);
-            this.deliver(branch, places, period);
-          });
-        }
-        step.statement.results.forEach((result, i) => this.settle(result, places[i]!, region));
-      }
+      else this.visitStatement(step, period, region);
     }
+  }
+
+  private visitStatement(
+    step: Extract<Step, { kind: "conditional" | "fallback" }>,
+    period: Period,
+    region: Region,
+  ): void {
+    const { operands, results } = step.statement;
+    for (const { node } of operands) this.placeOf(node);
+    const places = results.map((result) => this.create(result, period));
+    if (step.kind === "conditional") {
+      step.statement.branches.forEach((branch, i) => {
+        this.visitRegion(branch, step.branches[i]!);
+        this.deliver(branch, places, period);
+      });
+    }
+    results.forEach((result, i) => this.settle(result, places[i]!, region));
   }
 
   private visitLoop(step: Extract<Step, { kind: "while" }>, period: Period, region: Region): void {
@@ -188,9 +193,11 @@ export class BufferPlan {
   /** Gets a region's results to `places`: by making them there if nothing is in the way, or else by copying. */
   private deliver(region: Region, places: readonly Place[], period: Period): void {
     const destinations = new Set(places);
-    const [savings, moves]: [Move[], Move[]] = [[], []];
+    const savings: Move[] = [];
+    const moves: Move[] = [];
     region.results.forEach((node, i) => {
-      const [from, to] = [this.placeOf(node), places[i]!];
+      const from = this.placeOf(node);
+      const to = places[i]!;
       if (from === to) return;
       // Another move may overwrite a destination before this one has read it.
       if (destinations.has(from)) moves.push({ node, from: this.copy(node, period, savings), to });
@@ -202,9 +209,9 @@ export class BufferPlan {
 
   private visitStage(stage: Stage, period: Period, region: Region): void {
     this.stages.push(stage);
-    for (const pass of stage.passes) {
-      const { kernel, fusion } = pass;
-      const time = this.lifetimes.times.get(pass)!;
+    for (const member of stage.members) {
+      const { kernel, fusion } = member;
+      const time = this.lifetimes.times.get(member)!;
       const inputs = [...new Set(kernel.reads.map(({ buffer }) => buffer))];
       const targets =
         fusion.root.kind === "update" ? this.writable(fusion.root.targets, stage, time, region, inputs) : [];
@@ -212,22 +219,23 @@ export class BufferPlan {
       for (const place of inputs.map((input) => this.placeOf(input))) place.end = Math.max(place.end, period.end);
       const dying = soleIndices(kernel.reads);
       for (const input of inputs) {
-        if (!this.diesAt(input, time, region) || (stage.passes.length > 1 && !stage.keepsToRows(input)))
+        if (!this.diesAt(input, time, region) || (stage.members.length > 1 && !stage.keepsToRows(input))) {
           dying.delete(input);
+        }
       }
       kernel.writes.forEach((write, i) => {
         const place = targets[i] ?? this.overwritable(write, dying) ?? this.create(write.buffer, period);
         this.settle(write.buffer, place, region);
       });
     }
-    const { kernel } = stage.passes[0]!;
+    const { kernel } = stage.members[0]!;
     if (kernel.scratchBytes === 0) return;
     const scratch = this.create(kernel.writes[0]!.buffer, period);
     this.scratch.set(stage, scratch.splitAmong(stage.tasks > 1 ? this.threads : 1, kernel.scratchBytes));
   }
 
   /** The place of a dying input that the kernel reads only at the element it is writing. */
-  private overwritable({ buffer, index }: Touch, dying: Map<Node, string | undefined>): Place | undefined {
+  private overwritable({ buffer, index }: Touch, dying: Map<ArrayNode, string | undefined>): Place | undefined {
     const candidates = [...dying.keys()].filter((input) => {
       const isAlike = input.size === buffer.size && bytesIn(input) === bytesIn(buffer);
       const successor = this.successors.get(this.placeOf(input)) ?? buffer;
@@ -241,7 +249,7 @@ export class BufferPlan {
 
   private shrinkLocals(stage: Stage): void {
     const { start, end } = this.lifetimes.periods.get(stage)!;
-    const written = stage.passes.flatMap(({ kernel }) => kernel.writes.map(({ buffer }) => buffer));
+    const written = stage.members.flatMap(({ kernel }) => kernel.writes.map(({ buffer }) => buffer));
     if (stage.tasks <= this.threads) return;
     for (const place of new Set(written.map((node) => this.placeOf(node)))) {
       const keepsToRows = written.every((node) => this.placeOf(node) !== place || stage.keepsToRows(node));

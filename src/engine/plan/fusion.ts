@@ -6,24 +6,26 @@ import {
   type Contraction,
   type Formula,
   type Item,
-  type Node,
+  type ArrayNode,
   type Operand,
   type Ranking,
   type Reduction,
   type Region,
+  type Statement,
   type Update,
   isMovement,
   movementSizeOf,
   mustRun,
 } from "../graph/nodes.js";
+import { remembered } from "../remembered.js";
 
 /** The items that make one kernel. */
 export interface Fusion {
   /** The last of them. The kernel runs in its place. */
   readonly root: Formula | Contraction | Reduction | Update | Ranking;
-  readonly fused: Set<Node>;
+  readonly fused: Set<ArrayNode>;
   /** Those of `fused` that are stored. */
-  readonly outputs: Node[];
+  readonly outputs: ArrayNode[];
   /** The matrix product that the outputs are the epilogue of. */
   product: Contraction | undefined;
   size: number;
@@ -50,11 +52,11 @@ export class FusionPlan {
   readonly fusions = new Map<Item, Fusion>();
   /** The loops, conditionals and fallbacks that have to run. */
   readonly live = new Set<Item>();
-  private readonly uses = new Map<Node, Map<string, Use>>();
+  private readonly uses = new Map<ArrayNode, Map<string, Use>>();
   /** The first position at which a node must be in memory. */
-  private readonly storedBy = new Map<Node, number>();
+  private readonly storedBy = new Map<ArrayNode, number>();
   /** Where an update would like to overwrite a node. */
-  private readonly overwrittenAt = new Map<Node, number>();
+  private readonly overwrittenAt = new Map<ArrayNode, number>();
 
   constructor(main: Region) {
     this.visitRegion(main, Infinity);
@@ -64,19 +66,32 @@ export class FusionPlan {
     for (const result of results) this.store(result, end);
     for (const item of items.toReversed()) {
       if (item.kind === "formula" || item.kind === "contraction") this.visitNode(item);
-      else if (mustRun(item) || item.results.some((result) => this.uses.has(result) || this.storedBy.has(result))) {
-        if (item.kind === "while")
-          for (const region of [item.body, item.condition]) this.visitRegion(region, item.position);
-        if (item.kind === "conditional") for (const region of item.branches) this.visitRegion(region, item.position);
-        if (item.kind === "update") for (const target of item.targets) this.overwrittenAt.set(target, item.position);
-        if (item.kind === "reduction" || item.kind === "update" || item.kind === "ranking")
-          this.passOn(item, this.begin(item));
-        else {
-          this.live.add(item);
-          for (const { node } of item.operands) this.store(node, item.position);
-        }
-      }
+      else if (mustRun(item) || item.results.some((result) => this.isNeeded(result))) this.visitStatement(item);
     }
+  }
+
+  private isNeeded(node: ArrayNode): boolean {
+    return this.uses.has(node) || this.storedBy.has(node);
+  }
+
+  private visitStatement(statement: Statement): void {
+    const { position } = statement;
+    if (statement.kind === "update") {
+      for (const target of statement.targets) this.overwrittenAt.set(target, position);
+    }
+    if (statement.kind === "reduction" || statement.kind === "update" || statement.kind === "ranking") {
+      this.passOn(statement, this.begin(statement));
+      return;
+    }
+    if (statement.kind === "while") {
+      this.visitRegion(statement.body, position);
+      this.visitRegion(statement.condition, position);
+    }
+    if (statement.kind === "conditional") {
+      for (const branch of statement.branches) this.visitRegion(branch, position);
+    }
+    this.live.add(statement);
+    for (const { node } of statement.operands) this.store(node, position);
   }
 
   private visitNode(node: Formula | Contraction): void {
@@ -107,7 +122,7 @@ export class FusionPlan {
   }
 
   /** Reading a small part of an array late would cost a copy of all of it, if an update overwrites it before. */
-  private outlivesOperand(node: Node, { root }: Fusion): boolean {
+  private outlivesOperand(node: ArrayNode, { root }: Fusion): boolean {
     return node.operands.some(
       ({ node: operand }) =>
         2 * node.size <= operand.size && (this.overwrittenAt.get(operand) ?? Infinity) <= root.position,
@@ -136,13 +151,12 @@ export class FusionPlan {
     operands.forEach((operand, slot) => {
       if (operand.access === "stored") return this.store(operand.node, use.fusion.root.position);
       const next = through(use, operand, `${id}.${slot}`);
-      let uses = this.uses.get(operand.node);
-      if (!uses) this.uses.set(operand.node, (uses = new Map()));
+      const uses = remembered(this.uses, operand.node, () => new Map<string, Use>());
       uses.set(`${use.fusion.root.id}${next.path}`, next);
     });
   }
 
-  private store(node: Node, position: number): void {
+  private store(node: ArrayNode, position: number): void {
     this.storedBy.set(node, Math.min(position, this.storedBy.get(node) ?? Infinity));
   }
 }

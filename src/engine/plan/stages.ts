@@ -4,7 +4,7 @@
 // in the cache when the next reads it, and threads meet once for the whole stage. That is how a softmax or a layer
 // norm, though several kernels, makes one trip through memory.
 import { gcd } from "../../ir/lists.js";
-import type { Conditional, Fallback, Node, Region, While } from "../graph/nodes.js";
+import type { Conditional, Fallback, ArrayNode, Region, While } from "../graph/nodes.js";
 import { contractionKernel } from "../kernel/contraction.js";
 import { loopKernel, updateKernel } from "../kernel/elementwise.js";
 import { type Kernel, alignedRows } from "../kernel/kernel.js";
@@ -12,7 +12,8 @@ import { rankingKernel } from "../kernel/ranking.js";
 import { reduceKernel } from "../kernel/reduce.js";
 import type { Fusion, FusionPlan } from "./fusion.js";
 
-export interface Pass {
+/** A kernel, with the items that it computes. */
+export interface FusedKernel {
   readonly kernel: Kernel;
   readonly fusion: Fusion;
 }
@@ -31,28 +32,28 @@ export type Step =
 /** In instructions: a few microseconds, which is worth handing to a thread and keeps its data in the cache. */
 const TASK_WORK = 50_000;
 const MOST_TASKS = 2 ** 16;
-const MOST_PASSES = 24;
+const MOST_MEMBERS = 24;
 /** A chain must leave at least this many rows to share out. */
 const FEWEST_ROWS = 8;
 
 export class Stage {
   readonly kind = "stage";
-  readonly passes: Pass[] = [];
+  readonly members: FusedKernel[] = [];
   /** Divides the rows of each kernel. */
   rows = 0;
   work = 0;
   /** For each buffer, the number of shares that all accesses to it keep to. */
-  private readonly alignments = new Map<Node, number>();
-  private readonly written = new Set<Node>();
+  private readonly alignments = new Map<ArrayNode, number>();
+  private readonly written = new Set<ArrayNode>();
 
-  constructor(first: Pass) {
+  constructor(first: FusedKernel) {
     this.add(first, first.kernel.rows);
   }
 
   get rowsPerTask(): number {
     if (this.work < 2 * TASK_WORK) return this.rows;
     const multiple = Math.max(
-      ...this.passes.map(({ kernel }) => kernel.rowMultiple / gcd(kernel.rowMultiple, kernel.rows / this.rows)),
+      ...this.members.map(({ kernel }) => kernel.rowMultiple / gcd(kernel.rowMultiple, kernel.rows / this.rows)),
     );
     const wanted = this.rows / Math.min(MOST_TASKS, Math.floor(this.work / TASK_WORK));
     return Math.min(this.rows, Math.ceil(wanted / multiple) * multiple);
@@ -63,7 +64,7 @@ export class Stage {
   }
 
   /** Whether each task touches only its own rows of a buffer. */
-  keepsToRows(buffer: Node): boolean {
+  keepsToRows(buffer: ArrayNode): boolean {
     return (this.alignments.get(buffer) ?? 1) % this.rows === 0;
   }
 
@@ -72,11 +73,11 @@ export class Stage {
   }
 
   /** Chains a kernel that reads the same rows as the stage writes or reads, if there is a gain in it. */
-  tryToChain(pass: Pass): boolean {
-    const { kernel } = pass;
-    if (this.work < TASK_WORK || this.passes.length >= MOST_PASSES || kernel.rowLoops.length === 0) return false;
-    if (this.passes[0]!.kernel.rowLoops.length === 0) return false;
-    const isLarge = (buffer: Node): boolean => buffer.size * 1000 >= this.work;
+  tryToChain(member: FusedKernel): boolean {
+    const { kernel } = member;
+    if (this.work < TASK_WORK || this.members.length >= MOST_MEMBERS || kernel.rowLoops.length === 0) return false;
+    if (this.members[0]!.kernel.rowLoops.length === 0) return false;
+    const isLarge = (buffer: ArrayNode): boolean => buffer.size * 1000 >= this.work;
     const isFed = this.feeds(kernel);
     const shared = kernel.reads.filter(({ buffer }) =>
       isFed ? this.written.has(buffer) : this.alignments.has(buffer) && isLarge(buffer),
@@ -86,13 +87,13 @@ export class Stage {
       gcd(this.rows, kernel.rows),
     );
     if (shared.length === 0 || rows < FEWEST_ROWS) return false;
-    this.add(pass, rows);
+    this.add(member, rows);
     return true;
   }
 
-  private add(pass: Pass, rows: number): void {
-    const { reads, writes, rowLoops, work } = pass.kernel;
-    this.passes.push(pass);
+  private add(member: FusedKernel, rows: number): void {
+    const { reads, writes, rowLoops, work } = member.kernel;
+    this.members.push(member);
     this.rows = rows;
     this.work += work;
     for (const { buffer } of writes) this.written.add(buffer);
@@ -103,7 +104,7 @@ export class Stage {
 }
 
 function kernelFor({ root, fused, outputs, product }: Fusion, threads: number): Kernel {
-  const isFused = (node: Node): boolean => fused.has(node);
+  const isFused = (node: ArrayNode): boolean => fused.has(node);
   if (product) return contractionKernel(product, outputs, isFused, threads);
   if (root.kind === "reduction") return reduceKernel(root, outputs, isFused);
   if (root.kind === "update") return updateKernel(root, isFused);
@@ -116,20 +117,22 @@ export function planSteps(region: Region, plan: FusionPlan, threads: number): St
   for (const item of region.items) {
     const fusion = plan.fusions.get(item);
     if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, threads) });
-    else if (!plan.live.has(item)) continue;
-    else if (item.kind === "while")
+    if (!plan.live.has(item)) continue;
+    if (item.kind === "while") {
       steps.push({ kind: "while", statement: item, condition: inner(item.condition), body: inner(item.body) });
-    else if (item.kind === "conditional")
+    } else if (item.kind === "conditional") {
       steps.push({ kind: "conditional", statement: item, branches: item.branches.map(inner) });
-    else if (item.kind === "fallback") steps.push({ kind: "fallback", statement: item });
+    } else if (item.kind === "fallback") {
+      steps.push({ kind: "fallback", statement: item });
+    }
   }
   return steps;
 }
 
-function schedule(steps: Step[], pass: Pass): void {
+function schedule(steps: Step[], member: FusedKernel): void {
   const last = steps.at(-1);
-  if (last?.kind === "stage" && last.tryToChain(pass)) return;
-  const { kernel, fusion } = pass;
+  if (last?.kind === "stage" && last.tryToChain(member)) return;
+  const { kernel, fusion } = member;
   // A small kernel goes before a stage that it does not depend on, so as not to end the chain.
   const isAside =
     last?.kind === "stage" &&
@@ -137,5 +140,6 @@ function schedule(steps: Step[], pass: Pass): void {
     kernel.work < TASK_WORK &&
     fusion.root.kind === "formula" &&
     !last.feeds(kernel);
-  steps.splice(steps.length - Number(isAside), 0, new Stage(pass));
+  if (isAside) steps.splice(-1, 0, new Stage(member));
+  else steps.push(new Stage(member));
 }

@@ -1,6 +1,6 @@
 // Writes the WebAssembly module: a function for each distinct kernel, and the control flow that calls them.
 import type { Instruction } from "../../ir/instruction.js";
-import type { Fallback, Node, Region } from "../graph/nodes.js";
+import type { Fallback, ArrayNode, Region } from "../graph/nodes.js";
 import type { Memory } from "../kernel/emitter.js";
 import type { Kernel } from "../kernel/kernel.js";
 import { type BufferPlan, type Move, type Place, bytesIn } from "../plan/buffers.js";
@@ -36,7 +36,7 @@ export interface Section {
   readonly sources: readonly Instruction[];
 }
 
-type Loop = Extract<Step, { kind: "while" }>;
+type WhileStep = Extract<Step, { kind: "while" }>;
 /** Locals that mirror places of one element. Memory is kept up to date too, off the critical path. */
 type Registers = ReadonlyMap<Place, readonly Local<"v128">[]>;
 
@@ -46,14 +46,14 @@ const MOST_INLINED_FORMULAS = 4000;
 const LOOP_QUANTUM = 1_000_000;
 
 const addressOf = (place: Place): I32 => i32.const(place.actual.address);
-const isScalar = (step: Step): step is Stage => step.kind === "stage" && step.passes[0]!.kernel.isScalar === true;
-const sourcesOf = ({ passes }: Stage): Instruction[] =>
-  passes.flatMap(({ fusion: { root, fused } }) =>
+const isScalar = (step: Step): step is Stage => step.kind === "stage" && step.members[0]!.kernel.isScalar === true;
+const sourcesOf = ({ members }: Stage): Instruction[] =>
+  members.flatMap(({ fusion: { root, fused } }) =>
     [...fused, root].sort((a, b) => a.id - b.id).map(({ source }) => source),
   );
-const resultsOf = (step: Step): readonly Node[] =>
+const resultsOf = (step: Step): readonly ArrayNode[] =>
   step.kind === "stage"
-    ? step.passes.flatMap(({ kernel }) => kernel.writes.map(({ buffer }) => buffer))
+    ? step.members.flatMap(({ kernel }) => kernel.writes.map(({ buffer }) => buffer))
     : step.statement.results;
 
 export class Generator {
@@ -77,15 +77,14 @@ export class Generator {
     this.dispatch = settings.isShared
       ? sharedDispatch(assembler, poll(), settings.isTimed)
       : soloDispatch(assembler, this.poll);
-    assembler.export(
-      "main",
-      assembler.function((body) => this.region(body, main, steps)),
-    );
+    const entry = assembler.function((body) => this.region(body, main, steps));
+    assembler.export("main", entry);
   }
 
   private region(block: Block, region: Region, steps: readonly Step[], registers?: Registers): void {
-    if (steps.length <= MOST_STEPS_IN_FUNCTION) for (const step of steps) this.step(block, step, registers);
-    else {
+    if (steps.length <= MOST_STEPS_IN_FUNCTION) {
+      for (const step of steps) this.step(block, step, registers);
+    } else {
       for (let first = 0; first < steps.length; first += MOST_STEPS_IN_FUNCTION) {
         const some = steps.slice(first, first + MOST_STEPS_IN_FUNCTION);
         block.do(call(this.assembler.function((body) => some.forEach((step) => this.step(body, step)))));
@@ -99,23 +98,25 @@ export class Generator {
     switch (step.kind) {
       case "stage":
         if (registers && isScalar(step)) return this.inline(block, step, registers);
-        this.mark(block, step.passes.map(({ kernel }) => kernel.name).join(" + "), () => sourcesOf(step));
+        this.mark(block, step.members.map(({ kernel }) => kernel.name).join(" + "), () => sourcesOf(step));
         return this.stage(block, step);
       case "while":
         return this.loop(block, step);
       case "conditional": {
         const { operands, branches } = step.statement;
-        const slots = branches.map((branch, i) =>
+        const funcs = branches.map((branch, i) =>
           this.assembler.function((body) => this.region(body, branch, step.branches[i]!)),
         );
-        const first = slots.map((func) => this.assembler.addToTable(func))[0]!;
-        return block.do(this.assembler.callSlot(plus(this.integerIn(block, operands[0]!.node, registers), first)));
+        const slots = funcs.map((func) => this.assembler.addToTable(func));
+        const number = this.integerIn(block, operands[0]!.node, registers);
+        return block.do(this.assembler.callSlot(plus(number, slots[0]!)));
       }
-      case "fallback":
+      case "fallback": {
+        const number = this.fallbacks.length;
+        this.fallbacks.push(step.statement);
         this.mark(block, "interpreter", () => [step.statement.source]);
-        return block.do(
-          call(this.assembler.import("host", "fallback", ["i32"]), i32.const(this.fallbacks.push(step.statement) - 1)),
-        );
+        return block.do(call(this.assembler.import("host", "fallback", ["i32"]), i32.const(number)));
+      }
     }
   }
 
@@ -125,14 +126,14 @@ export class Generator {
     const scratch = buffers.scratch.get(stage);
     const run = (body: Block, begin: I32, end: I32, thread: I32): void => {
       const ownPart = (place: Place): I32 => i32.add(addressOf(place), times(thread, place.bytesPerThread!));
-      const pointer = (node: Node): I32 => {
+      const pointer = (node: ArrayNode): I32 => {
         const place = buffers.placeOf(node);
         // A thread's part holds only this task's rows, so the array seems to begin before it.
         return place.bytesPerThread === undefined
           ? addressOf(place)
           : i32.sub(ownPart(place), times(begin, bytesIn(node) / rows));
       };
-      for (const { kernel } of stage.passes) {
+      for (const { kernel } of stage.members) {
         if (this.changesNothing(kernel)) continue;
         const nodes = [...new Set([...kernel.reads, ...kernel.writes].map(({ buffer }) => buffer))];
         const share = [
@@ -143,10 +144,11 @@ export class Generator {
         body.do(call(this.kernelFunction(kernel, nodes), ...share, ...nodes.map(pointer)));
       }
     };
-    if (stage.passes.every(({ kernel }) => this.changesNothing(kernel))) return;
+    if (stage.members.every(({ kernel }) => this.changesNothing(kernel))) return;
     if (tasks === 1) return run(block, i32.const(0), i32.const(rows), i32.const(0));
     const func = assembler.function((body) => {
-      const [task, thread] = [body.parameter("i32"), body.parameter("i32")];
+      const task = body.parameter("i32");
+      const thread = body.parameter("i32");
       const begin = body.let(times(task, rowsPerTask));
       run(body, begin, body.let(minU(plus(begin, rowsPerTask), i32.const(rows))), thread);
     });
@@ -158,32 +160,31 @@ export class Generator {
   }
 
   /** Addresses are arguments, so the layers of a model share their kernels. */
-  private kernelFunction(kernel: Kernel, nodes: readonly Node[]): Func {
+  private kernelFunction(kernel: Kernel, nodes: readonly ArrayNode[]): Func {
     return this.assembler.function((block) => {
-      const [begin, end, scratch] = [block.parameter("i32"), block.parameter("i32"), block.parameter("i32")];
+      const begin = block.parameter("i32");
+      const end = block.parameter("i32");
+      const scratch = block.parameter("i32");
       const pointers = new Map(nodes.map((node) => [node, block.parameter("i32")]));
-      kernel.emit(
-        { assembler: this.assembler, block },
-        { pointer: (node) => pointers.get(node)! },
-        { begin, end, scratch },
-      );
+      const access: Memory = { pointer: (node) => pointers.get(node)! };
+      kernel.emit({ assembler: this.assembler, block }, access, { begin, end, scratch });
     });
   }
 
-  private inline(block: Block, { passes }: Stage, registers: Registers): void {
+  private inline(block: Block, { members }: Stage, registers: Registers): void {
     const access: Memory = {
       pointer: (node) => addressOf(this.buffers.placeOf(node)),
       registers: (node) => registers.get(this.buffers.placeOf(node)),
     };
     const share = { begin: i32.const(0), end: i32.const(1), scratch: i32.const(0) };
-    passes[0]!.kernel.emit({ assembler: this.assembler, block }, access, share);
+    members[0]!.kernel.emit({ assembler: this.assembler, block }, access, share);
   }
 
-  private loop(block: Block, loop: Loop): void {
+  private loop(block: Block, loop: WhileStep): void {
     const { statement, condition, body } = loop;
     const steps = [...condition, ...body];
     const scalars = steps.filter(isScalar);
-    const formulas = scalars.reduce((count, { passes }) => count + passes[0]!.fusion.fused.size, 0);
+    const formulas = scalars.reduce((count, { members }) => count + members[0]!.fusion.fused.size, 0);
     const inlines = steps.length <= MOST_STEPS_IN_FUNCTION && formulas <= MOST_INLINED_FORMULAS;
     const work = steps.reduce((total, step) => total + (step.kind === "stage" ? step.work : Infinity), 10);
     const section = this.section("while", () => [statement.source, ...(inlines ? scalars.flatMap(sourcesOf) : [])]);
@@ -192,9 +193,8 @@ export class Generator {
       const iterations = func.let(i32.const(Math.max(1, Math.floor(LOOP_QUANTUM / work))));
       func.doWhile((iteration) => {
         this.region(iteration, statement.condition, condition, registers);
-        iteration.if(i32.eqz(this.integerIn(iteration, statement.condition.results[0]!, registers)), (done) =>
-          done.return(i32.const(0)),
-        );
+        const goesOn = this.integerIn(iteration, statement.condition.results[0]!, registers);
+        iteration.if(i32.eqz(goesOn), (done) => done.return(i32.const(0)));
         this.region(iteration, statement.body, body, registers);
         if (scalars.length < steps.length) this.enter(iteration, section);
         iteration.set(iterations, plus(iterations, -1));
@@ -210,34 +210,26 @@ export class Generator {
   }
 
   /** Locals for the scalars that only the loop's own function writes. */
-  private registersFor(block: Block, { statement }: Loop, steps: readonly Step[]): Registers {
-    const placeOf = (node: Node): Place => this.buffers.placeOf(node);
-    const foreign = new Set(
-      steps
-        .filter((step) => !isScalar(step))
-        .flatMap(resultsOf)
-        .map(placeOf),
-    );
+  private registersFor(block: Block, { statement }: WhileStep, steps: readonly Step[]): Registers {
+    const placeOf = (node: ArrayNode): Place => this.buffers.placeOf(node);
+    const foreignResults = steps.filter((step) => !isScalar(step)).flatMap(resultsOf);
+    const foreign = new Set(foreignResults.map(placeOf));
+    const scalarResults = steps.filter(isScalar).flatMap(resultsOf);
     const registers = new Map<Place, Local<"v128">[]>();
-    for (const node of [
-      ...statement.state.slice(0, MOST_STEPS_IN_FUNCTION),
-      ...steps.filter(isScalar).flatMap(resultsOf),
-    ]) {
+    for (const node of [...statement.state.slice(0, MOST_STEPS_IN_FUNCTION), ...scalarResults]) {
       const place = placeOf(node);
       if (node.size !== 1 || !fitsLanes(node.type) || foreign.has(place) || registers.has(place)) continue;
-      registers.set(
-        place,
-        this.scalarIn(block, node, place).map((part) => block.let(part)),
-      );
+      const locals = this.scalarIn(block, node, place).map((part) => block.let(part));
+      registers.set(place, locals);
     }
     return registers;
   }
 
-  private scalarIn(block: Block, { type }: Node, place: Place, registers?: Registers): readonly V128[] {
+  private scalarIn(block: Block, { type }: ArrayNode, place: Place, registers?: Registers): readonly V128[] {
     return registers?.get(place.actual) ?? loadOne(block, type, [addressOf(place), 0]);
   }
 
-  private integerIn(block: Block, node: Node, registers?: Registers): I32 {
+  private integerIn(block: Block, node: ArrayNode, registers?: Registers): I32 {
     return i32x4.extractLane(this.scalarIn(block, node, this.buffers.placeOf(node), registers)[0]!, 0);
   }
 
@@ -248,8 +240,9 @@ export class Generator {
         const parts = this.scalarIn(block, node, from, registers);
         mirror.forEach((register, i) => block.set(register, parts[i]!));
         storeAdjacent(block, node.type, [addressOf(to), 0], { parts, isUniform: true }, 1);
-      } else if (bytesIn(node) === 4) block.do(i32.store(addressOf(to), i32.load(addressOf(from))));
-      else {
+      } else if (bytesIn(node) === 4) {
+        block.do(i32.store(addressOf(to), i32.load(addressOf(from))));
+      } else {
         if (node.size > 1) this.mark(block, "copy", () => [node.source]);
         block.do(memory.copy(addressOf(to), addressOf(from), i32.const(bytesIn(node))));
       }
@@ -257,7 +250,9 @@ export class Generator {
   }
 
   private section(kernel: string, sources: () => readonly Instruction[]): number | undefined {
-    return this.settings.isProfiled ? this.sections.push({ kernel, sources: [...new Set(sources())] }) - 1 : undefined;
+    if (!this.settings.isProfiled) return undefined;
+    this.sections.push({ kernel, sources: [...new Set(sources())] });
+    return this.sections.length - 1;
   }
 
   /** From here on, time counts toward `section`. */

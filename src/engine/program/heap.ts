@@ -1,15 +1,20 @@
 import { typeInfo } from "../../ir/element-type.js";
 import { type ArrayLiteral, type Literal, TOKEN_LITERAL, arrayLiteral, bytesOf } from "../../ir/literal.js";
 import { type ArrayShape, type Shape, byteSize, isArray } from "../../ir/shape.js";
+import type { ArrayNode } from "../graph/nodes.js";
 import { CANARY_BYTES } from "../plan/addresses.js";
 import type { Place } from "../plan/buffers.js";
 
 const CANARY = 0xa5;
 
+const trespass = (side: string, { source }: ArrayNode): Error =>
+  new Error(`a kernel wrote just ${side} the buffer of %${source.name}`);
+
 /** A value of `shape` whose arrays come from `next`, in order. */
 export function assemble(shape: Shape, next: (array: ArrayShape) => ArrayLiteral): Literal {
-  if (shape.type === "tuple")
+  if (shape.type === "tuple") {
     return { kind: "tuple", shape, elements: shape.elements.map((element) => assemble(element, next)) };
+  }
   return isArray(shape) ? next(shape) : TOKEN_LITERAL;
 }
 
@@ -39,15 +44,16 @@ export class Heap {
   }
 
   setCanaries(places: readonly Place[]): void {
-    for (const { address, bytes } of places)
+    for (const { address, bytes } of places) {
       this.bytesAt(address - CANARY_BYTES, bytes + 2 * CANARY_BYTES).fill(CANARY);
+    }
   }
 
   checkCanaries(places: readonly Place[]): void {
     for (const { address, bytes, node } of places) {
       const isIntact = (start: number): boolean => this.bytesAt(start, CANARY_BYTES).every((byte) => byte === CANARY);
-      const side = !isIntact(address - CANARY_BYTES) ? "before" : !isIntact(address + bytes) ? "after" : undefined;
-      if (side) throw new Error(`a kernel wrote just ${side} the buffer of %${node.source.name}`);
+      if (!isIntact(address - CANARY_BYTES)) throw trespass("before", node);
+      if (!isIntact(address + bytes)) throw trespass("after", node);
     }
   }
 }

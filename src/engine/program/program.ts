@@ -48,8 +48,9 @@ class Program {
     this.profiler = new Profiler(generator.sections);
     this.parameters = graph.parameters.map((parameter) => buffers.permanent.get(parameter));
     if (options.guard) this.heap.setCanaries(buffers.places);
-    for (const [node, place] of buffers.permanent)
+    for (const [node, place] of buffers.permanent) {
       if (node.kind === "stored" && node.literal) this.heap.write(place, node.literal);
+    }
     const host = {
       poll: (): void => this.poll(),
       mark: (section: number): void => this.profiler.mark(section),
@@ -91,10 +92,13 @@ class Program {
   private install(arrays: readonly (ArrayLiteral | undefined)[], binding: Binding | undefined): void {
     this.ensureIdle();
     const shapeOf = ({ node }: Place): ArrayShape => arrayShape(node.type, node.dims);
-    if (this.resident)
+    if (this.resident) {
       this.resident.saved = this.parameters.map((place) => place && this.heap.copy(place, shapeOf(place)));
+    }
     this.resident = binding;
-    this.parameters.forEach((place, i) => place && this.heap.write(place, arrays[i]!));
+    this.parameters.forEach((place, i) => {
+      if (place) this.heap.write(place, arrays[i]!);
+    });
   }
 
   private ensureIdle(): void {

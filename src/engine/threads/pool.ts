@@ -83,7 +83,11 @@ export async function hireCrew(
   threads: number,
 ): Promise<(module: WebAssembly.Module, memory: WebAssembly.Memory) => Crew> {
   const { Worker: spawn } = await import("node:worker_threads");
-  const hire = (): Helper[] => Array.from({ length: threads - 1 }, (_, i) => (helpers[i] ??= start(spawn, i + 1)));
+  const hire = (): Helper[] =>
+    Array.from({ length: threads - 1 }, (_, i) => {
+      helpers[i] ??= start(spawn, i + 1);
+      return helpers[i];
+    });
   hire();
   return (module, memory) => new Crew(hire, module, memory);
 }
@@ -113,8 +117,10 @@ export class Crew {
     Atomics.store(words, CONTROL.isRunning / 4, 1);
     try {
       this.hire().forEach(({ worker, programs, failure }, i) => {
-        if (failure) helpers[i] = undefined;
-        if (failure) throw new Error(`a worker thread failed: ${failure.message}`, { cause: failure });
+        if (failure) {
+          helpers[i] = undefined;
+          throw new Error(`a worker thread failed: ${failure.message}`, { cause: failure });
+        }
         if (!programs.has(id)) worker.postMessage({ id, module, memory });
         programs.add(id);
         worker.postMessage({ id });
@@ -150,8 +156,11 @@ export class Crew {
     const { words } = this;
     Atomics.store(new BigInt64Array(this.memory.buffer, CONTROL.offer, 1), 0, 0n);
     this.dismiss();
-    for (let serving; (serving = Atomics.load(words, CONTROL.serving / 4)) > 0;)
+    let serving = Atomics.load(words, CONTROL.serving / 4);
+    while (serving > 0) {
       Atomics.wait(words, CONTROL.serving / 4, serving);
+      serving = Atomics.load(words, CONTROL.serving / 4);
+    }
     Atomics.store(words, CONTROL.failure / 4, 0);
   }
 }

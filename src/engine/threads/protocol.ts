@@ -7,6 +7,7 @@ import {
   type Block,
   type Func,
   type I32,
+  type I64,
   call,
   drop,
   i32,
@@ -53,12 +54,14 @@ function takeTasks(assembler: Assembler, poll: Func | undefined): Func {
     const thread = body.parameter("i32");
     const offer = body.let(i64.atomicLoad(at("offer")));
     const field = (i: number): I32 => i32.wrapI64(i64.shrU(offer, i64.const(BigInt(i * TASK_BITS))));
-    const [first, end] = [0, 1].map((i) => i32.and(field(i), i32.const(2 ** TASK_BITS - 1)));
+    const taskIn = (i: number): I32 => i32.and(field(i), i32.const(2 ** TASK_BITS - 1));
+    const first = taskIn(0);
+    const end = taskIn(1);
     const takesLast = i32.and(thread, i32.const(1));
-    body.while([i32.ltU(first!, end!)], (attempt) => {
+    body.while([i32.ltU(first, end)], (attempt) => {
       const rest = i64.add(offer, select(takesLast, i64.const(-(1n << BigInt(TASK_BITS))), i64.const(1n)));
       attempt.if(i64.eq(i64.atomicRmwCmpxchg(at("offer"), offer, rest), offer), (taken) => {
-        taken.do(assembler.callSlot(field(2), select(takesLast, plus(end!, -1), first!), thread));
+        taken.do(assembler.callSlot(field(2), select(takesLast, plus(end, -1), first), thread));
         const wasLast = taken.let(i32.eq(i32.atomicRmwAdd(at("unfinished"), i32.const(-1)), i32.const(1)));
         taken.if(select(thread, wasLast, i32.const(0)), (last) =>
           last.do(drop(memory.atomicNotify(at("unfinished"), i32.const(1)))),
@@ -87,9 +90,9 @@ export function sharedDispatch(assembler: Assembler, poll: Func, isTimed: boolea
   });
   assembler.export("serve", serve);
   return assembler.function((body) => {
-    const [slot, tasks] = [body.parameter("i32"), body.parameter("i32")];
-    const shifted = (value: I32, i: number): ReturnType<typeof i64.shl> =>
-      i64.shl(i64.extendI32U(value), i64.const(BigInt(i * TASK_BITS)));
+    const slot = body.parameter("i32");
+    const tasks = body.parameter("i32");
+    const shifted = (value: I32, i: number): I64 => i64.shl(i64.extendI32U(value), i64.const(BigInt(i * TASK_BITS)));
     body.do(i32.atomicStore(at("unfinished"), tasks));
     body.do(i64.atomicStore(at("offer"), i64.or(shifted(slot, 2), shifted(tasks, 1))));
     body.do(drop(i32.atomicRmwAdd(at("epoch"), i32.const(1))));
@@ -107,7 +110,8 @@ export function sharedDispatch(assembler: Assembler, poll: Func, isTimed: boolea
 /** `(slot, tasks)` runs a stage on this thread. It is still cut into tasks, for the cache and for V8's optimizer. */
 export function soloDispatch(assembler: Assembler, poll: Func | undefined): Func {
   return assembler.function((body) => {
-    const [slot, tasks] = [body.parameter("i32"), body.parameter("i32")];
+    const slot = body.parameter("i32");
+    const tasks = body.parameter("i32");
     body.for(i32.const(0), tasks, 1, (step, task) => {
       step.do(assembler.callSlot(slot, task, i32.const(0)));
       if (poll) step.do(call(poll));

@@ -1,5 +1,5 @@
 // The constants of the vector functions are derived here from their definitions.
-import { range } from "../../ir/lists.js";
+import { product, range } from "../../ir/lists.js";
 
 /** The polynomial that meets `f` at the Chebyshev points of an interval, constant term first. */
 export function interpolate(f: (x: number) => number, low: number, high: number, degree: number): number[] {
@@ -18,7 +18,7 @@ export function interpolate(f: (x: number) => number, low: number, high: number,
   );
 }
 
-export const factorial = (n: number): number => range(1, n + 1).reduce((a, b) => a * b, 1);
+export const factorial = (n: number): number => product(range(1, n + 1));
 
 export const evaluatePolynomial = (coefficients: readonly number[], x: number): number =>
   coefficients.reduceRight((sum, c) => sum * x + c, 0);
@@ -44,8 +44,10 @@ const FRACTION_BITS = 256n;
 /** The sum over odd n of sign^((n-1)/2) / (n q^n) in fixed point: atan(1/q) or atanh(1/q). */
 function inverseTangent(q: bigint, sign: bigint): bigint {
   let sum = 0n;
-  for (let n = 1n, power = (1n << FRACTION_BITS) / q; power !== 0n; n += 2n, power = (sign * power) / (q * q)) {
+  let power = (1n << FRACTION_BITS) / q;
+  for (let n = 1n; power !== 0n; n += 2n) {
     sum += power / n;
+    power = (sign * power) / (q * q);
   }
   return sum;
 }

@@ -3,7 +3,7 @@ import { range } from "../../ir/lists.js";
 import { type V128, f32, f32x4, f64, f64x2, i32, i32x4, i64, i64x2, shuffle32, splat32, v128 } from "../wasm/index.js";
 import { Integers, extended } from "./integer-operations.js";
 import { Reals } from "./reals.js";
-import { type Operation, type Site, blend, isWide, lowHalves } from "./vector.js";
+import { type Operation, type Site, blend, fromLanes, isWide, lowHalves, upperLanes } from "./vector.js";
 
 type Convert = (site: Site, parts: readonly V128[]) => readonly V128[];
 
@@ -63,7 +63,7 @@ const WIDEN = {
 
 export const isHalf = (type: ElementType): type is "bf16" | "f16" => type === "bf16" || type === "f16";
 
-const halves = (x: V128): V128[] => [x, shuffle32(x, x, [2, 3, 2, 3])];
+const halves = (x: V128): V128[] => [x, upperLanes(x)];
 const demote = ([low, high]: readonly V128[]): V128 =>
   shuffle32(f32x4.demoteF64x2Zero(low!), f32x4.demoteF64x2Zero(high!), [0, 1, 4, 5]);
 
@@ -77,13 +77,6 @@ const TO_ODD = step("f64 rounded odd", "f32", 16, ({ block }, parts) => {
   const isInexact = v128.or(grew, shrank);
   return [v128.or(i32x4.add(nearest, grew), i32x4.shrU(isInexact, i32.const(31)))];
 });
-
-function fromLanes<T>(
-  lanes: readonly T[],
-  simd: { splat(x: T): V128; replaceLane(v: V128, i: number, x: T): V128 },
-): V128 {
-  return lanes.slice(1).reduce((vector, x, i) => simd.replaceLane(vector, i + 1, x), simd.splat(lanes[0]!));
-}
 
 function integerToInteger(from: ElementType, to: ElementType): Convert {
   return (_, parts) => {
@@ -146,11 +139,10 @@ export function conversionSteps(from: ElementType, to: ElementType): Operation[]
     // XLA rounds twice here too. It cannot matter to f16, which overflows long before f32 loses a bit.
     return via(step(from, "f32", 2, integerToFloat(from, "f32")));
   }
-  if (!isFloat(from)) return [step(from, to, 2, (isFloat(to) ? integerToFloat : integerToInteger)(from, to))];
+  if (!isFloat(from)) return [step(from, to, 2, isFloat(to) ? integerToFloat(from, to) : integerToInteger(from, to))];
   if (from === "f32" && isWide(to)) return via(step(from, "f64", 3, (_, [x]) => halves(x!).map(f64x2.promoteLowF32x4)));
-  return [
-    to === "f32" ? step(from, to, 3, (_, parts) => [demote(parts)]) : step(from, to, 8, floatToInteger(from, to)),
-  ];
+  if (to === "f32") return [step(from, to, 3, (_, parts) => [demote(parts)])];
+  return [step(from, to, 8, floatToInteger(from, to))];
 }
 
 /** The same bits as another type of the same width. */

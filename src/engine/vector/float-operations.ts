@@ -2,7 +2,7 @@ import type { Opcode } from "../../ir/ops/index.js";
 import { type V128, f32x4, i32, i32x4, splat32, v128 } from "../wasm/index.js";
 import { type HostFunction, Reals } from "./reals.js";
 import { cos, erf, exp, expm1, isPowerOfOne, log, log1p, logistic, pow, sin, tanh } from "./transcendental.js";
-import { type Operation, type Vector, blend, lowHalves, perPart } from "./vector.js";
+import { type Operation, type Vector, areUniform, blend, lowHalves, perPart } from "./vector.js";
 
 type Formula = (r: Reals, parts: V128[], args: readonly Vector[]) => V128;
 type Definition = readonly [cost: number, formula: Formula];
@@ -16,15 +16,7 @@ const arithmetic = (cost: number, name: "add" | "sub" | "mul" | "div"): Definiti
   (r, [a, b]) => r.floats[name](a!, b!),
 ];
 const unary = (cost: number, f: (r: Reals, x: V128) => V128): Definition => [cost, (r, [x]) => f(r, x!)];
-const host = (name: HostFunction): Definition => [
-  400,
-  (r, parts, args) =>
-    r.host(
-      name,
-      parts,
-      args.every((arg) => arg.isUniform),
-    ),
-];
+const host = (name: HostFunction): Definition => [400, (r, parts, args) => r.host(name, parts, areUniform(args))];
 
 /**
  * WebAssembly's own maximum and minimum take eight instructions on x86. The quick ones are right in one order of the
@@ -32,7 +24,8 @@ const host = (name: HostFunction): Definition => [
  */
 function extremeOfBoth(r: Reals, name: "max" | "min", a: V128, b: V128): V128 {
   if (name === "min") return v128.or(r.atMost(a, b), r.atMost(b, a));
-  const [one, other] = [r.let(r.atLeast(a, b)), r.let(r.atLeast(b, a))];
+  const one = r.let(r.atLeast(a, b));
+  const other = r.let(r.atLeast(b, a));
   return r.sub(v128.or(one, other), v128.xor(one, other));
 }
 
@@ -41,7 +34,8 @@ function extreme(name: "max" | "min"): Formula {
   return (r, parts, args) => {
     const known = args.findIndex(({ constant }) => constant !== undefined && !Number.isNaN(constant));
     if (known < 0) return extremeOfBoth(r, name, parts[0]!, parts[1]!);
-    const [x, bound] = [parts[1 - known]!, args[known]!.constant!];
+    const x = parts[1 - known]!;
+    const bound = args[known]!.constant!;
     if (bound !== 0) return name === "max" ? r.atLeast(x, bound) : r.atMost(x, bound);
     // Adding zero turns -0 into 0.
     return name === "max" && Object.is(bound, 0) ? r.add(r.atLeast(x, 0), 0) : extremeOfBoth(r, name, x, r.of(bound));
@@ -52,7 +46,7 @@ const power: Formula = (r, [base, exponent], args) => {
   if (args[1]!.constant === 2) return r.mul(base!, base!);
   if (args[1]!.constant === 3) return r.mul(r.mul(base!, base!), base!);
   if (!r.isDouble) return pow(r, base!, exponent!);
-  return r.choose(isPowerOfOne(r, base!, exponent!), 1, host("pow")[1](r, [base!, exponent!], args));
+  return r.choose(isPowerOfOne(r, base!, exponent!), 1, r.host("pow", [base!, exponent!], areUniform(args)));
 };
 
 function roundAway(r: Reals, x: V128): V128 {
@@ -137,7 +131,8 @@ export function reducePrecision(exponentBits: number, mantissaBits: number): Ope
     type: "f32",
     cost: 12,
     emit(site, [arg]) {
-      const [r, x] = [new Reals(site, false), arg!.parts[0]!];
+      const r = new Reals(site, false);
+      const x = arg!.parts[0]!;
       let result = x;
       const dropped = 23 - mantissaBits;
       if (dropped > 0) {

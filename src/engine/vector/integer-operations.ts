@@ -1,4 +1,5 @@
 import { isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { range } from "../../ir/lists.js";
 import type { Opcode } from "../../ir/ops/index.js";
 import {
   type Block,
@@ -6,7 +7,6 @@ import {
   type I64,
   type V128,
   f64x2,
-  shuffle32,
   i16x8,
   i32,
   i32x4,
@@ -17,7 +17,18 @@ import {
   splat64,
   v128,
 } from "../wasm/index.js";
-import { type Operation, type Vector, blend, isWide, lowHalves, perPart } from "./vector.js";
+import {
+  LANES,
+  type Operation,
+  type Vector,
+  areUniform,
+  blend,
+  fromLanes,
+  isWide,
+  lowHalves,
+  perPart,
+  upperLanes,
+} from "./vector.js";
 
 /** The low `bits` bits of each 32-bit lane, extended. */
 export function extended(x: V128, bits: number, signed: boolean): V128 {
@@ -60,14 +71,11 @@ export class Integers {
 
   /** For what SIMD has no instruction for. */
   eachLane(args: readonly V128[], narrow: (...lanes: I32[]) => I32, wide: (...lanes: I64[]) => I64): V128 {
-    const count = this.args.every((arg) => arg.isUniform) ? 1 : this.isWide ? 2 : 4;
+    const isUniform = areUniform(this.args);
     const narrowLane = (i: number): I32 => narrow(...args.map((arg) => i32x4.extractLane(arg, i)));
     const wideLane = (i: number): I64 => wide(...args.map((arg) => i64x2.extractLane(arg, i)));
-    let result = this.isWide ? i64x2.splat(wideLane(0)) : i32x4.splat(narrowLane(0));
-    for (let i = 1; i < count; i++) {
-      result = this.isWide ? i64x2.replaceLane(result, i, wideLane(i)) : i32x4.replaceLane(result, i, narrowLane(i));
-    }
-    return result;
+    if (this.isWide) return fromLanes(range(isUniform ? 1 : 2).map(wideLane), i64x2);
+    return fromLanes(range(isUniform ? 1 : LANES).map(narrowLane), i32x4);
   }
 }
 
@@ -82,8 +90,7 @@ function quotientInDoubles(n: Integers, a: V128, b: V128): V128 {
   const ratio = (x: V128, y: V128): V128 =>
     constant ? f64x2.mul(widen(x), doubles((1 + 2 ** -40) / constant)) : f64x2.div(widen(x), widen(y));
   const half = (x: V128, y: V128): V128 => f64x2.add(f64x2.trunc(ratio(x, y)), doubles(1.5 * 2 ** 52));
-  const high = (x: V128): V128 => shuffle32(x, x, [2, 3, 2, 3]);
-  return lowHalves([half(a, b), half(high(a), high(b))]);
+  return lowHalves([half(a, b), half(upperLanes(a), upperLanes(b))]);
 }
 
 /** x / 0 is all ones and x % 0 is x. The one signed overflow gives what dividing by 1 does. */
@@ -91,7 +98,7 @@ function division(kind: "div" | "rem"): Formula {
   return (n, a, b) => {
     const isByZero = n.block.let(n.simd.eq(b, n.of(0)));
     const byZero = kind === "div" ? n.of(-1) : a;
-    if (!n.isWide && !n.args.every((arg) => arg.isUniform)) {
+    if (!n.isWide && !areUniform(n.args)) {
       const quotient = quotientInDoubles(n, a, b);
       const result = kind === "div" ? quotient : i32x4.sub(a, i32x4.mul(quotient, b));
       return n.wrap(n.args[1]!.constant ? result : blend(isByZero, byZero, result));

@@ -12,7 +12,8 @@ export type Direction = Attrs<"compare">["direction"];
 
 /** Whether the engine does arithmetic on it. Other types it only moves. */
 export function isComputable(type: ElementType): boolean {
-  return type === "pred" || ((isInteger(type) || isFloat(type)) && typeInfo[type].bits >= (isFloat(type) ? 16 : 8));
+  if (isFloat(type)) return typeInfo[type].bits >= 16;
+  return type === "pred" || (isInteger(type) && typeInfo[type].bits >= 8);
 }
 
 /** The type in which arithmetic on `type` is done, before the result is rounded back. */

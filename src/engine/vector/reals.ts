@@ -129,12 +129,8 @@ export class Reals {
 
   /** Calls JavaScript for each lane, in double precision; or for one lane, if all are the same. */
   host(name: HostFunction, args: readonly V128[], isUniform = false): V128 {
-    const func = this.site.assembler.import(
-      "math",
-      name,
-      args.map(() => "f64"),
-      "f64",
-    );
+    const parameters = args.map(() => "f64" as const);
+    const func = this.site.assembler.import("math", name, parameters, "f64");
     const onDoubles = (...pairs: V128[]): V128 => {
       const lane = (i: number): F64 => callFor("f64", func, ...pairs.map((pair) => f64x2.extractLane(pair, i)));
       const first = f64x2.splat(lane(0));

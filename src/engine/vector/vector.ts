@@ -2,7 +2,7 @@
 //
 // An element of up to 32 bits fills a 32-bit lane: integers are extended, pred is a mask of all ones or none, and
 // floats narrower than f32 are their bits. 64-bit elements take two registers.
-import { byteWidth, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js";
 import {
   type Assembler,
   type Block,
@@ -66,9 +66,11 @@ export interface Operation {
 export const isWide = (type: ElementType): boolean => byteWidth(type) === 8;
 export const fitsLanes = (type: ElementType): boolean => byteWidth(type) <= 8;
 
+export const areUniform = (vectors: readonly Vector[]): boolean => vectors.every((vector) => vector.isUniform);
+
 export function applyOperation(site: Site, operation: Operation, args: readonly Vector[]): Vector {
   const parts = operation.emit(site, args).map((part) => ("index" in part ? part : site.block.let(part)));
-  return { parts, isUniform: args.every((arg) => arg.isUniform) };
+  return { parts, isUniform: areUniform(args) };
 }
 
 /** Applies `f` to the first register of each argument and, where that is not all, to the second. */
@@ -76,7 +78,7 @@ export function perPart(block: Block, args: readonly Vector[], f: (...parts: V12
   const part = (i: number): V128 => block.let(f(...args.map((arg) => arg.parts[i]!)));
   const first = part(0);
   if (args[0]!.parts.length === 1) return [first];
-  return [first, args.every((arg) => arg.isUniform) ? first : part(1)];
+  return [first, areUniform(args) ? first : part(1)];
 }
 
 /** Every lane of `mask` must be all ones or all zeros. */
@@ -86,6 +88,17 @@ export function blend(mask: V128, ifSet: V128, ifClear: V128): V128 {
 
 /** The low half of each 64-bit lane. */
 export const lowHalves = ([first, second]: readonly V128[]): V128 => shuffle32(first!, second!, [0, 2, 4, 6]);
+
+/** Lanes that are not given repeat the first. */
+export function fromLanes<T>(
+  lanes: readonly T[],
+  simd: { splat(x: T): V128; replaceLane(v: V128, i: number, x: T): V128 },
+): V128 {
+  return lanes.slice(1).reduce((vector, x, i) => simd.replaceLane(vector, i + 1, x), simd.splat(lanes[0]!));
+}
+
+/** The upper two lanes, in both halves. */
+export const upperLanes = (x: V128): V128 => shuffle32(x, x, [2, 3, 2, 3]);
 
 export const firstLanes = (count: number): V128 =>
   v128.const(Int32Array.from({ length: LANES }, (_, lane) => (lane < count ? -1 : 0)));
@@ -101,11 +114,11 @@ export function constantParts(type: ElementType, bits: bigint): V128[] {
 }
 
 function unpack(type: ElementType, packed: V128): V128 {
-  const isSigned = typeInfo[type].kind === "signed";
-  const fromShorts = isSigned ? i32x4.extendLowI16x8S : i32x4.extendLowI16x8U;
+  const fromShorts = isSigned(type) ? i32x4.extendLowI16x8S : i32x4.extendLowI16x8U;
   if (byteWidth(type) >= 4) return packed;
   if (byteWidth(type) === 2) return fromShorts(packed);
-  const lanes = fromShorts((isSigned ? i16x8.extendLowI8x16S : i16x8.extendLowI8x16U)(packed));
+  const fromBytes = isSigned(type) ? i16x8.extendLowI8x16S : i16x8.extendLowI8x16U;
+  const lanes = fromShorts(fromBytes(packed));
   return type === "pred" ? i32x4.gtS(lanes, splat32(0)) : lanes;
 }
 
@@ -141,7 +154,9 @@ export function loadAdjacent(block: Block, type: ElementType, [base, offset]: Ad
 export function loadEach(block: Block, type: ElementType, addresses: readonly Address[]): V128[] {
   const gather = ([first, ...rest]: readonly Address[]): V128 => {
     let packed = SPLAT_LOADS[sizeClass(type)]!(...first!);
-    rest.forEach(([base, offset], i) => (packed = LANE_LOADS[sizeClass(type)]!(base, packed, i + 1, offset)));
+    rest.forEach(([base, offset], i) => {
+      packed = LANE_LOADS[sizeClass(type)]!(base, packed, i + 1, offset);
+    });
     return block.let(unpack(type, packed));
   };
   if (!isWide(type)) return [gather(addresses)];

@@ -5,8 +5,17 @@ export interface Local<T extends ValueType = ValueType> extends Value<T> {
   readonly index: number;
 }
 
-const [BLOCK, LOOP, IF, ELSE, END, BR, BR_IF, RETURN, NO_RESULT] = [2, 3, 4, 5, 0x0b, 0x0c, 0x0d, 0x0f, 0x40];
-const [LOCAL_GET, LOCAL_SET] = [0x20, 0x21];
+const BLOCK = 0x02;
+const LOOP = 0x03;
+const IF = 0x04;
+const ELSE = 0x05;
+const END = 0x0b;
+const BR = 0x0c;
+const BR_IF = 0x0d;
+const RETURN = 0x0f;
+const NO_RESULT = 0x40;
+const LOCAL_GET = 0x20;
+const LOCAL_SET = 0x21;
 
 /** The parameters and locals of one function. */
 export class Locals {

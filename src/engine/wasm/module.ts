@@ -1,3 +1,4 @@
+import { remembered } from "../remembered.js";
 import { Block } from "./block.js";
 import {
   type Code,
@@ -47,15 +48,11 @@ export class Assembler {
   private readonly table: Func[] = [];
 
   import(module: string, name: string, parameters: readonly ValueType[], result?: ValueType): Func {
-    const key = `${module}.${name}`;
-    let func = this.imports.get(key);
-    if (!func) {
+    return remembered(this.imports, `${module}.${name}`, () => {
       const typeIndex = this.typeIndex(parameters, result);
       const code = [text(module), text(name), 0, unsigned(typeIndex)];
-      func = { reference: unsigned(this.imports.size), typeIndex, code };
-      this.imports.set(key, func);
-    }
-    return func;
+      return { reference: unsigned(this.imports.size), typeIndex, code };
+    });
   }
 
   /** `build` declares the parameters, adds the statements and returns the result, if there is one. */
@@ -64,13 +61,10 @@ export class Assembler {
     const result = build(body) ?? undefined;
     const typeIndex = this.typeIndex(body.locals.parameters, result?.type);
     const bytes = flatten([body.locals.encode(), body.code, result?.code ?? [], END]);
-    const key = `${typeIndex} ${bytes.join()}`;
-    let func = this.functions.get(key);
-    if (!func) {
-      func = { reference: [-this.bodies.push(bytes), 0, 0], typeIndex };
-      this.functions.set(key, func);
-    }
-    return func;
+    return remembered(this.functions, `${typeIndex} ${bytes.join()}`, () => {
+      this.bodies.push(bytes);
+      return { reference: [-this.bodies.length, 0, 0], typeIndex };
+    });
   }
 
   export(name: string, func: Func): void {
@@ -96,17 +90,14 @@ export class Assembler {
       ...this.bodies.flatMap((body) => [flatten(unsigned(body.length)), body]),
     ];
     const codeBytes = bodies.reduce((sum, piece) => sum + piece.length, 0);
+    const types = Array.from(this.types.values(), (type) => type.code);
+    const imports = Array.from(this.imports.values(), (func) => func.code);
+    const signatures = Array.from(this.functions.values(), (func) => unsigned(func.typeIndex));
     const head = flatten([
       HEADER,
-      section(
-        SECTIONS.type,
-        Array.from(this.types.values(), (type) => type.code),
-      ),
-      section(SECTIONS.import, [...Array.from(this.imports.values(), (func) => func.code), memory]),
-      section(
-        SECTIONS.function,
-        Array.from(this.functions.values(), (func) => unsigned(func.typeIndex)),
-      ),
+      section(SECTIONS.type, types),
+      section(SECTIONS.import, [...imports, memory]),
+      section(SECTIONS.function, signatures),
       section(SECTIONS.table, [[0x70, 0, unsigned(this.table.length)]]),
       section(SECTIONS.export, this.exports),
       section(SECTIONS.element, [[0, 0x41, 0, END, slots]]),
@@ -127,13 +118,10 @@ export class Assembler {
   }
 
   private typeIndex(parameters: readonly ValueType[], result?: ValueType): number {
-    const key = `${parameters.join()}:${result}`;
-    let type = this.types.get(key);
-    if (!type) {
+    const type = remembered(this.types, `${parameters.join()}:${result}`, () => {
       const code = [0x60, list(parameters.map((name) => TYPE_CODES[name])), list(result ? [TYPE_CODES[result]] : [])];
-      type = { index: this.types.size, code };
-      this.types.set(key, type);
-    }
+      return { index: this.types.size, code };
+    });
     return type.index;
   }
 }
