@@ -83,14 +83,19 @@ describe("the page", () => {
   });
 
   it("lists the instructions by FLOPs", async () => {
-    const { page, expectSelected } = await view(`ENTRY main {
+    const { page, expectSelected } = await view(
+      `ENTRY main {
       a = f32[8,8] parameter(0)
       small = f32[8,8] negate(a)
       large = f32[8,8] dot(small, a), lhs_contracting_dims={1}, rhs_contracting_dims={0}
       ROOT moved = f32[8,8] transpose(large), dimensions={1,0}
-    }`);
+      unused = f32[] constant(1)
+    }`,
+      ["--passes=dce"],
+    );
     await page.click('button:text-is("Stats")');
     await page.click('button:text-is("instruction")');
+    await page.keyboard.press("]");
     expect(await page.locator(".groups a").allTextContents()).toEqual(["%large", "%small", "%moved"]);
     await page.click('.groups a:text-is("%large")');
     await page.click('button:text-is("Graph")');

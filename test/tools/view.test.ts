@@ -81,6 +81,14 @@ describe("the steps of a page", () => {
     expect([...changeStops(rows)]).toEqual([rows.at(-2)]);
   });
 
+  it("stop at an edit, and not at the lines that it moved", () => {
+    const rows = buildRows(
+      body(["b = 2", "c = 3", "d = 5", "e = 0", "a = 1"]),
+      body(["a = 1", "b = 2", "c = 3", "d = 4", "e = 0"]),
+    );
+    expect([...changeStops(rows)].map(({ text }) => text)).toEqual(["  %d = 5"]);
+  });
+
   it("show computations that changed places", () => {
     const block = (name) => [`%${name} () -> f32[] {`, `  ROOT %${name}.root = 0`, "}", ""];
     const text = (...names) => ["HloModule m", "", ...names.flatMap(block)];

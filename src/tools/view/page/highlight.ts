@@ -3,7 +3,7 @@ import { describeSource, opNameOf } from "../../../ir/metadata.js";
 import { span, type Child } from "./dom.js";
 import type { Links } from "./links.js";
 import { link } from "./route.js";
-import type { Row } from "./rows.js";
+import { isMoved, type Row } from "./rows.js";
 import type { Version } from "./version.js";
 
 const MAX_ORIGIN = 4000;
@@ -53,7 +53,7 @@ function nameNode(token: string, row: Row, preceding: string, { links, selected 
 
 /** The first `width` characters of the row. */
 export function highlight(row: Row, width: number, asked: Highlighting): Child[] {
-  const other = row.counterpart === row.text ? undefined : row.counterpart;
+  const other = isMoved(row) ? undefined : row.counterpart;
   const hidesChange = other && visibleText(other, width, asked) === visibleText(row.text, width, asked);
   const how = hidesChange ? { ...asked, showsMetadata: true } : asked;
   const text = visibleText(row.text, width, how);

@@ -23,6 +23,7 @@ export const defines = (line: string, name: string): boolean =>
 export const isChange = ({ mark }: Row): boolean => mark === "added" || mark === "removed";
 /** The same line is also there as it is now. */
 export const isOldForm = ({ mark, counterpart }: Row): boolean => mark === "removed" && counterpart !== undefined;
+export const isMoved = ({ text, counterpart }: Row): boolean => counterpart === text;
 export const isInstruction = (row: Row): boolean => row.name !== undefined && !isOldForm(row);
 
 /** By computation. The entry's is also under "", for the module's header. */
@@ -121,11 +122,14 @@ export function buildRows(lines: readonly string[], previous?: readonly string[]
 
 /** Where "next change" stops: in each run of changed rows, at its first instruction, or else at its first row. */
 export function changeStops(rows: readonly Row[]): Set<Row> {
+  // An edit moves other lines about in an unscheduled module, so moves count only where they are all that happened.
+  const hasEdits = rows.some((row) => isChange(row) && !isMoved(row));
+  const counts = (row: Row): boolean => !isOldForm(row) && !(hasEdits && isMoved(row));
   const stops = new Set<Row>();
   let stop: Row | undefined;
   for (const [i, row] of rows.entries()) {
     if (!isChange(row)) continue;
-    if (!isOldForm(row) && (!stop || (!isInstruction(stop) && isInstruction(row)))) stop = row;
+    if (counts(row) && (!stop || (!isInstruction(stop) && isInstruction(row)))) stop = row;
     const next = rows[i + 1];
     if (!stop || (next && isChange(next))) continue;
     stops.add(stop);

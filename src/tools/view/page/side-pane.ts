@@ -4,7 +4,7 @@ import { choiceButtons, div, element } from "./dom.js";
 import { GraphPane } from "./graph-pane.js";
 import type { Route } from "./route.js";
 import type { Selection } from "./selection.js";
-import { statsPane } from "./stats-pane.js";
+import { statsPane, type StatsChoice } from "./stats-pane.js";
 import type { Version } from "./version.js";
 
 /** The graph or the stats, between the way to the selection and its details. */
@@ -15,7 +15,8 @@ export class SidePane {
   readonly #panel = div("panel");
   readonly #details = div("details");
   readonly element = element("aside", {}, div("toolbar", this.#tabs, this.#crumbs), this.#panel, this.#details);
-  readonly #stats = new WeakMap<Version, HTMLElement>();
+  readonly #choice: StatsChoice = { by: "opcode" };
+  #stats: { readonly version: Version; readonly pane: HTMLElement } | undefined;
   #tab: "Graph" | "Stats" = "Graph";
 
   constructor(viz: Viz, depth: number, go: (route: Route | undefined) => void) {
@@ -36,8 +37,7 @@ export class SidePane {
   }
 
   #statsOf(version: Version): HTMLElement {
-    const pane = this.#stats.get(version) ?? statsPane(version);
-    this.#stats.set(version, pane);
-    return pane;
+    if (this.#stats?.version !== version) this.#stats = { version, pane: statsPane(version, this.#choice) };
+    return this.#stats.pane;
   }
 }

@@ -8,6 +8,11 @@ import type { Version } from "./version.js";
 
 const MAX_ROWS = 60;
 
+/** Shared by the panes of all steps, so that stepping keeps the table. */
+export interface StatsChoice {
+  by: Grouping | "instruction";
+}
+
 const tableRow = (tag: "th" | "td", cells: readonly Child[]): HTMLElement =>
   element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
 
@@ -52,18 +57,19 @@ function groupsTable(stats: Stats, { step, module, workload }: Version, by: Grou
   ]);
 }
 
-function costsSection(stats: Stats, version: Version): HTMLElement {
+function costsSection(stats: Stats, version: Version, choice: StatsChoice): HTMLElement {
   const section = div("groups");
-  const show = (by: Grouping | "instruction"): void => {
+  const show = (by: StatsChoice["by"]): void => {
+    choice.by = by;
     const choices = choiceButtons([...GROUPINGS, "instruction"], by, show);
     const costs = by === "instruction" ? instructionsTable(stats, version) : groupsTable(stats, version, by);
     section.replaceChildren(div("choices", ...choices), costs || "");
   };
-  show("opcode");
+  show(choice.by);
   return section;
 }
 
-export function statsPane(version: Version): HTMLElement {
+export function statsPane(version: Version, choice: StatsChoice): HTMLElement {
   const stats = moduleStats(version.module);
   const { peak } = stats;
   const linkTo = (name: string): Child => link({ step: version.step, name });
@@ -95,7 +101,7 @@ export function statsPane(version: Version): HTMLElement {
     "stats",
     div("totals", ...Object.entries(totals).map(([name, value]) => div("total", element("b", {}, value), name))),
     ...caveatsOf(stats).map((text) => div("caveat", text)),
-    costsSection(stats, version),
+    costsSection(stats, version, choice),
     element("h3", {}, "Memory peaks at ", linkTo(peak.instruction)),
     buffers,
     collectives,

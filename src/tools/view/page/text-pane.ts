@@ -1,7 +1,7 @@
 import { button, div } from "./dom.js";
 import { highlight, type Highlighting } from "./highlight.js";
 import { GROWTH } from "./long-list.js";
-import type { Row } from "./rows.js";
+import { isMoved, type Row } from "./rows.js";
 
 /** As in the style sheet. */
 const ROW_HEIGHT = 20;
@@ -72,7 +72,7 @@ export class TextPane {
       this.#draw();
     };
     if (row.text.length > width) line.append(button("…", "Show more of this line", widen));
-    line.classList.toggle("moved", row.counterpart === row.text);
+    line.classList.toggle("moved", isMoved(row));
     line.classList.toggle("selected", row === this.#cursor);
     line.onclick = ({ target }) => {
       const isControl = target instanceof HTMLAnchorElement || target instanceof HTMLButtonElement;
