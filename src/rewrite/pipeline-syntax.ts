@@ -60,7 +60,7 @@ export function parsePipeline(text: string, available: readonly AnyPassFactory[]
         available.map((factory) => factory.definition.name),
       );
       // XLA's wording, which people's lit tests match.
-      refuse(`Pass ${name} not found.${hint.replace("; did", " Did")}`, position - 1);
+      refuse(`INVALID_ARGUMENT: Pass ${name} not found.${hint.replace("; did", " Did")}`, position - 1);
     }
     if (!eat("{") || eat("}")) return configure(definition, {});
     const settings = Object.fromEntries(list(() => setting(definition)));

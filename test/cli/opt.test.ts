@@ -154,14 +154,20 @@ describe("XLA's flags", () => {
     const flags = [
       "--xla_dump_to=dump",
       "--xla_dump_hlo_pass_re=.*",
+      "--xla_gpu_autotune_level=2",
       "--xla_disable_hlo_passes=element-type-converter",
     ];
     const { stdout } = run("m.hlo", "--passes=cse,tuple-simplifier,fixpoint(element_type_converter),cse", ...flags);
     expect(readdirSync(path("dump"))).toEqual([
-      "module_0000.m.0000.transforms_pipeline.after_tuple-simplifier.before_cse.txt",
+      "module_0000.m.0000.transforms_pipeline.after_pipeline-start.before_cse.txt",
+      "module_0000.m.0001.transforms_pipeline.after_tuple-simplifier.before_cse.txt",
       "module_0000.m.after_optimization.txt",
       "module_0000.m.before_optimization.txt",
+      "module_0000.m.debug_options",
     ]);
+    expect(readFileSync(path("dump/module_0000.m.debug_options"), "utf8")).toBe(
+      'xla_gpu_autotune_level: 2\nxla_disable_hlo_passes: "element-type-converter"\nxla_dump_to: "dump"\nxla_dump_hlo_pass_re: ".*"\n',
+    );
     expect(readFileSync(path("dump/module_0000.m.after_optimization.txt"), "utf8")).toBe(stdout);
     expect(stdout).not.toContain("convert");
   });

@@ -46,7 +46,7 @@ test("a fixpoint that is never reached names the pass", () => {
 });
 
 test.each([
-  ["grow,recrod", 6, 'Pass recrod not found. Did you mean "record"?'],
+  ["grow,recrod", 6, 'INVALID_ARGUMENT: Pass recrod not found. Did you mean "record"?'],
   ["record{lout}", 8, 'record has no option "lout"; did you mean "loud"?'],
   ["record{mode=c}", 13, 'expected one of a, b, got "c"'],
   ["fixpoint(grow", 14, 'expected "," or ")"'],

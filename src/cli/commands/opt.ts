@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { suggestion } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
+import type { Dumper } from "../../tools/xla/dumper.js";
 import {
   addInstrumentOptions,
   addPassOptions,
@@ -15,7 +16,6 @@ import { UsageError } from "../io/diagnostics.js";
 import { addInputOptions, MODULE_HELP, moduleFromText, readText, type InputOptions } from "../io/input.js";
 import { ensureCanWrite, formatTable, print, writeOutput } from "../io/output.js";
 import { showProgress, warn } from "../io/terminal.js";
-import { Dumper } from "../passes/dumps.js";
 import { COMMANDS } from "./index.js";
 
 interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptions, XlaOptions {
@@ -24,20 +24,6 @@ interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptio
   readonly allowUnchecked?: boolean;
   readonly listPasses?: boolean;
   readonly helpPasses?: boolean;
-}
-
-const NOT_JUST_COMMENTS = /^[^\S\n]*(?!\/\/)\S/m;
-
-/** The modules between `// -----` marks. Each keeps its mark, which to the parser is a comment. */
-function splitInput(text: string): { text: string; linesBefore: number }[] {
-  let lines = 0;
-  const pieces = text.split(/(?=\/\/ -----)/).map((piece) => {
-    const linesBefore = lines;
-    lines += piece.split("\n").length - 1;
-    return { text: piece, linesBefore };
-  });
-  const filled = pieces.filter((piece) => NOT_JUST_COMMENTS.test(piece.text));
-  return filled.length > 0 ? filled : [{ text, linesBefore: 0 }];
 }
 
 /** What to do to each module. The passes, and the interpreter, are loaded only if they are needed. */
@@ -68,12 +54,16 @@ async function transformFile(file: string, options: Options): Promise<void> {
   ensureCanWrite(options.output);
   const transform = hasPasses ? await loadTransform(options) : undefined;
   const whole = await readText(file, options);
-  const pieces = options.splitInputFile ? splitInput(whole) : [{ text: whole, linesBefore: 0 }];
+  const pieces = options.splitInputFile
+    ? (await import("../../tools/xla/split-input.js")).splitInput(whole)
+    : [{ text: whole, linesBefore: 0 }];
   const outputs: string[] = [];
   for (const { text, linesBefore } of pieces) {
     const module = moduleFromText(text, file, options, linesBefore);
     const isDumped = options.xla_dump_to || options.xla_dump_hlo_pass_re;
-    const dumper = isDumped ? new Dumper(module, outputs.length, options) : undefined;
+    const dumper = isDumped
+      ? (await import("../passes/dumps.js")).startDumping(module, outputs.length, options)
+      : undefined;
     await transform?.(module, dumper);
     dumper?.finish();
     showProgress("printing");

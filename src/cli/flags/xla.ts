@@ -1,21 +1,16 @@
 // The flags that XLA's own hlo-opt has, and its ways of spelling them.
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { PrintOptions } from "../../ir/print/instruction.js";
+import type { DebugOptions } from "../../tools/xla/dumper.js";
 import { UsageError } from "../io/diagnostics.js";
 import { warn } from "../io/terminal.js";
 import { regularExpression } from "./values.js";
 
-export interface XlaOptions {
+export interface XlaOptions extends Omit<DebugOptions, "xla_disable_hlo_passes"> {
   readonly splitInputFile?: boolean;
   readonly platform?: string;
   readonly listStages?: boolean;
   readonly emitProto?: boolean;
-  readonly xla_dump_large_constants?: boolean;
-  readonly xla_dump_hlo_as_long_text?: boolean;
-  readonly xla_dump_disable_metadata?: boolean;
-  readonly xla_dump_compact_gte?: boolean;
-  readonly xla_dump_to?: string;
-  readonly xla_dump_hlo_pass_re?: RegExp;
 }
 
 const only =
@@ -43,7 +38,11 @@ export const addXlaOptions = (command: Command): Command =>
     .option("--xla_dump_disable_metadata", "leave out metadata")
     .option("--xla_dump_compact_gte", "print get-tuple-element as %tuple#index")
     .option("--xla_dump_to <folder>", "also write the module there, before and after the passes")
-    .option("--xla_dump_hlo_pass_re <regex>", "also dump after each pass whose name matches", regularExpression)
+    .option(
+      "--xla_dump_hlo_pass_re <regex>",
+      "also dump before and after each pass whose name matches",
+      regularExpression,
+    )
     .optionsGroup("Options:");
 
 export const printOptionsOf = (options: XlaOptions): PrintOptions => ({
@@ -56,12 +55,14 @@ export const printOptionsOf = (options: XlaOptions): PrintOptions => ({
 /** `words` as commander reads them: `--o` spelled out, `--switch=false` applied, and flags for XLA's backends gone. */
 export function translateXlaSpellings(command: Command, words: readonly string[]): string[] {
   const end = words.includes("--") ? words.indexOf("--") : words.length;
+  const ignored = new Map<string, string>();
   const translated = words.slice(0, end).flatMap((word) => {
     const [, name = "", value] = /^(--[\w-]+|-o)(?:=(.*))?$/s.exec(word) ?? [];
     if (name === "--o" || name === "-o") return value === undefined ? ["-o"] : ["-o", value];
     const option = command.options.find(({ long }) => long === name);
     if (!option && (name.startsWith("--xla_") || name === "--debug_options_file")) {
       warn(`${name} is ignored`);
+      if (name.startsWith("--xla_")) ignored.set(name.slice(2), value ?? "true");
       return [];
     }
     if (!option?.isBoolean() || value === undefined) return [word];
@@ -69,5 +70,6 @@ export function translateXlaSpellings(command: Command, words: readonly string[]
     command.setOptionValue(option.attributeName(), /^(true|1)$/i.test(value));
     return [];
   });
+  command.setOptionValue("ignoredXlaFlags", ignored);
   return [...translated, ...words.slice(end)];
 }
