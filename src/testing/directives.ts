@@ -1,8 +1,9 @@
-import { ensure, fail, suggestion } from "../ir/error.js";
+import { ensure, suggestion } from "../ir/error.js";
 
 /** What the `//` comments of a test file ask for. */
 export interface Directives {
-  readonly passes: string;
+  /** Nothing, if RUN lines give the pipeline. */
+  readonly passes: string | undefined;
   /** Rules that must fire. */
   readonly fires: readonly string[];
   /** The passes must change nothing, so the test has no snapshot. */
@@ -30,7 +31,7 @@ export function readDirectives(text: string): Directives {
     return value === undefined ? undefined : Number(value);
   };
   return {
-    passes: joined("passes") ?? fail('the file needs a comment such as "// passes: algsimp"'),
+    passes: joined("passes"),
     fires: joined("fires")?.match(/[^\s,]+/g) ?? [],
     unchanged: given.has("unchanged"),
     unchecked: given.has("unchecked"),

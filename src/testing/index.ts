@@ -1,12 +1,20 @@
 // `hlo-opt/testing`: the pass author's kit for vitest. What is exported here stays supported for good.
 import { test } from "vitest";
-import { snapshotCases, type SnapshotOptions } from "./snapshot.js";
+import { HloError, resultOrFault } from "../ir/error.js";
+import { describeFault } from "./faults.js";
+import { snapshotCases, type SnapshotCase, type SnapshotOptions } from "./snapshot.js";
 
 export { expectMatch } from "./match.js";
 export type { SnapshotOptions };
 
+/** vitest shows only an error's message, so the place goes into it. */
+function runLocated(each: SnapshotCase): void {
+  const fault = resultOrFault(() => each.run());
+  if (fault) throw fault.line === undefined ? fault : new HloError(describeFault(fault, each.file ?? each.name));
+}
+
 /** Declares a test for each `.hlo` file under `directory`. Set `UPDATE_SNAPSHOTS=1` to write the snapshots. */
 export function snapshotTests(directory: string | URL, options: SnapshotOptions = {}): void {
   const update = options.update ?? process.env.UPDATE_SNAPSHOTS === "1";
-  for (const each of snapshotCases(directory, { ...options, update })) test(each.name, () => each.run());
+  for (const each of snapshotCases(directory, { ...options, update })) test(each.name, () => runLocated(each));
 }

@@ -36,7 +36,7 @@ async function runTests(directory: string, { plugin, update }: Options): Promise
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<directory>", "holds .hlo files, each with its .snap beside it")
+    .argument("<directory>", "holds .hlo files, each with CHECK lines or with its .snap beside it")
     .addOption(pluginOption())
     .option("--update", "write missing and outdated snapshots, and delete orphaned ones")
     .action(runTests);

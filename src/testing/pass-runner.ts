@@ -1,0 +1,76 @@
+// Runs the pipelines of one test file, and holds each to what must be true whatever the file expects.
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import type { Topology } from "../analysis/topology.js";
+import { ensure, fail } from "../ir/error.js";
+import type { Module } from "../ir/module.js";
+import { printModule } from "../ir/print/module.js";
+import { verifyModule } from "../ir/verify/index.js";
+import { parseModule } from "../parser/index.js";
+import { runPasses, type Pipeline, type RunPassesOptions } from "../passes/registry.js";
+import { withRuleMonitor } from "../rewrite/monitor.js";
+import type { Instrument } from "../rewrite/pipeline.js";
+import { checkPasses } from "../tools/check/index.js";
+import type { Directives } from "./directives.js";
+
+export const diff = (expected: string, actual: string): string =>
+  createTwoFilesPatch("expected", "actual", expected, actual, "", "", { headerOptions: FILE_HEADERS_ONLY });
+
+/** A module's text, and what to do to it. */
+export interface Job {
+  readonly input: string;
+  readonly passes: Pipeline;
+  readonly topology?: Topology | undefined;
+  readonly instruments?: readonly Instrument[];
+  readonly allowUnknown?: boolean;
+  readonly skipsVerifier?: boolean;
+}
+
+export class PassRunner {
+  constructor(
+    readonly directives: Directives,
+    readonly options: RunPassesOptions,
+    /** Gets the name of each rule that fires. */
+    readonly fired: Set<string>,
+  ) {}
+
+  read({ input, allowUnknown = false, skipsVerifier }: Omit<Job, "passes">): Module {
+    const module = parseModule(input, { allowUnknown });
+    if (!skipsVerifier) verifyModule(module);
+    return module;
+  }
+
+  /** Runs the job's passes on `module`. True if they changed it. */
+  run(job: Job, module: Module, watchers: readonly Instrument[] = []): boolean {
+    const options = this.#optionsOf(job, watchers);
+    const monitor = { allows: () => true, fired: (rule: string) => this.fired.add(rule) };
+    const isChanged = withRuleMonitor(monitor, () => runPasses(module, job.passes, options));
+    return isChanged;
+  }
+
+  /** `result` must compute what the input does, verify, and survive printing and parsing. */
+  vouchFor(job: Job, result: Module, isChanged: boolean): void {
+    const { unchanged, unchecked, atol, rtol } = this.directives;
+    const output = printModule(result);
+    const original = this.read(job);
+    const name = typeof job.passes === "string" ? job.passes : "the passes";
+    ensure(!isChanged || !unchanged, () => `${name} changed the module:\n${diff(printModule(original), output)}`);
+    for (const verdict of checkPasses(original, job.passes, { ...this.#optionsOf(job), atol, rtol })) {
+      if (verdict.status === "failed") fail(verdict.message);
+      if (verdict.status === "unchecked" && !unchecked) {
+        fail(`${verdict.message}; if that is expected, mark the test "// unchecked"`);
+      }
+    }
+    const reprinted = printModule(this.read({ ...job, input: output }));
+    // XLA orders computations by where their calls are defined, which printing may change.
+    const blocks = (text: string): string => text.split(/\n\n+/).sort().join("\n\n");
+    ensure(
+      blocks(reprinted) === blocks(output),
+      () => `the output does not survive printing and parsing:\n${diff(output, reprinted)}`,
+    );
+  }
+
+  #optionsOf({ topology, instruments = [] }: Job, watchers: readonly Instrument[] = []): RunPassesOptions {
+    const { plugins, instruments: innermost = [] } = this.options;
+    return { plugins, topology, instruments: [...instruments, ...watchers, ...innermost] };
+  }
+}

@@ -1,0 +1,53 @@
+// One `.hlo` file of a suite: its pipeline, from a `// passes:` comment or from RUN lines, and its CHECK lines.
+import { ensure, fail } from "../ir/error.js";
+import { printModule } from "../ir/print/module.js";
+import type { RunPassesOptions } from "../passes/registry.js";
+import { readDirectives } from "./directives.js";
+import { linesOf } from "./faults.js";
+import { directiveFinder, readChecks } from "./filecheck/checks.js";
+import { matchChecks } from "./filecheck/match.js";
+import { refuseStrayDirectives } from "./filecheck/strays.js";
+import { readScript } from "./lit/script.js";
+import { runScript } from "./lit/shell.js";
+import { PassRunner } from "./pass-runner.js";
+
+export interface TestOutput {
+  /** What a snapshot would hold. Nothing, if there must be none. */
+  readonly text: string | undefined;
+  readonly hasChecks: boolean;
+}
+
+function runPassesComment(input: string, passes: string, runner: PassRunner): TestOutput {
+  const options = { prefixes: ["CHECK"] };
+  const finder = directiveFinder(options.prefixes);
+  const hasChecks = linesOf(input).some((line) => finder.exec(line)?.groups?.prefix);
+  refuseStrayDirectives(input, options.prefixes, hasChecks);
+  const checks = hasChecks ? readChecks(input, options) : [];
+  const job = { input, passes };
+  const module = runner.read(job);
+  const isChanged = runner.run(job, module);
+  ensure(
+    isChanged || hasChecks || runner.directives.unchanged,
+    () => `${passes} changed nothing; if that is right, mark the test "// unchanged"`,
+  );
+  runner.vouchFor(job, module, isChanged);
+  const output = printModule(module);
+  matchChecks(checks, output, options);
+  return { text: isChanged ? output : undefined, hasChecks };
+}
+
+/** Throws if the test fails in anything but its snapshot. `fired` gets the rules that fire, even then. */
+export function runTestFile(path: string, text: string, options: RunPassesOptions, fired: Set<string>): TestOutput {
+  const directives = readDirectives(text);
+  const { passes, fires } = directives;
+  const script = readScript(text, path);
+  const runner = new PassRunner(directives, options, fired);
+  if (passes === undefined && script.length === 0) {
+    fail('the file needs a comment such as "// passes: algsimp", or a RUN line');
+  }
+  ensure(passes === undefined || script.length === 0, () => 'the file has both "// passes:" and RUN lines; keep one');
+  const output = passes === undefined ? runScript(script, path, text, runner) : runPassesComment(text, passes, runner);
+  const silent = fires.filter((rule) => !fired.has(rule));
+  ensure(silent.length === 0, () => `${silent.join(", ")} did not fire; these did: ${[...fired].join(", ") || "none"}`);
+  return output;
+}
