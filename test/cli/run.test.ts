@@ -110,6 +110,12 @@ describe("results", () => {
     expect([zeros.status, small.status]).toEqual([0, 1]);
   });
 
+  test("--expect allows for the noise beside a spectrum's peak", () => {
+    const { run } = scratch({ "m.hlo": "x = c64[2] parameter(0)", "want.txt": "{(60, 0), (-4e-7, 1e-7)}" });
+    const statusOf = (value) => run("run", "m.hlo", `--arg={(60, 0), (${value}, 0)}`, "--expect=want.txt").status;
+    expect([0, 1e-3].map(statusOf)).toEqual([0, 1]);
+  });
+
   test("a file that cannot be written is refused before the run", () => {
     expect(scratch().run("run", AXPY, ...ARGS, "--trace=add", "-o", "nowhere/out.npy")).toEqual({
       status: 1,

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { applyRules, checkPasses, definePass, op, parseModule, rule } from "../../src/index.js";
+import { cloneModule } from "../../src/ir/copy.js";
 import { splat } from "../../src/ir/emit.js";
 
 const passOf = (rules, exact = true) =>
@@ -90,6 +91,14 @@ describe("the default tolerance", () => {
     const lines = "y = f32[64] parameter(1)  s = add(x, y)  d = subtract(s, y)  r = subtract(d, x)";
     expect(check(lines, passOf([cancel], false))[0].status).toBe("passed");
     expect(check(lines, passOf([cancel], false), { atol: 0 })[0].status).toBe("failed");
+  });
+
+  test("finds the noise of a module that takes no floats", () => {
+    const cancel = rule("cancel", op("multiply", op("divide", "x", "y"), "y"), ({ x }) => x);
+    const module = parseModule(`i = f32[64] iota(), iota_dimension=0  ${splatOf("k", 41)}
+      d = divide(i, k)  m = multiply(d, k)  r = subtract(m, i)`);
+    expect(checkPasses(cloneModule(module), [passOf([cancel], false)], { atol: 0 })[0].status).toBe("failed");
+    expect(checkPasses(module, [passOf([cancel], false)])[0].status).toBe("passed");
   });
 
   test("does not let one output vouch for another that is all NaNs", () => {

@@ -54,7 +54,7 @@ async function runOnce(module: Module, report: Report, options: Options): Promis
     ? await watch.during(() => evaluate(module, args, { ...runSettingsOf(options), observe: watch.observe }))
     : await execute(module, args, options);
   if (result && report.leavesRoomForResult) writeResult(result, options);
-  const rerun: Rerun = (change) => execute(module, args.map(change), { ...options, profile: false });
+  const rerun: Rerun = (version, change) => execute(version, args.map(change), { ...options, profile: false });
   if (result && expected) await report.expect(result, expected, module, rerun);
 }
 

@@ -75,6 +75,7 @@ function guarded({ definition }: AnyPassFactory): AnyPassFactory {
   const { name, options = {} } = definition;
   ensure(typeof name === "string" && name !== "", () => "a pass needs a name");
   ensure(typeof definition.run === "function", () => `pass ${name} needs a run function`);
+  const exact: boolean | PassDefinition["exact"] = Reflect.get(definition, "exact") ?? true;
   const guardedOptions = Object.entries(options).map(
     ([key, option]) => [key, guardedOption(`option ${key} of pass ${name}`, option)] as const,
   );
@@ -83,7 +84,7 @@ function guarded({ definition }: AnyPassFactory): AnyPassFactory {
     options: Object.fromEntries(guardedOptions),
     exact(settings) {
       try {
-        return typeof definition.exact === "function" ? definition.exact(settings) : (definition.exact ?? true);
+        return typeof exact === "function" ? exact.call(definition, settings) : exact;
       } catch (error) {
         throw faultOf(`the exact function of pass ${name}`, error);
       }

@@ -62,9 +62,9 @@ async function startOrRestore(
     return { run: inSource(resume, () => DeviceRun.restore(module, saved, { ...settings, observe })) };
   }
   const args = await argumentsOfAll(module, options);
-  const rerun: Rerun = (change) => {
+  const rerun: Rerun = (version, change) => {
     const changed = args.map((own) => own.map(change));
-    return tupleLiteral(evaluateOnDevices(module, changed, settings));
+    return tupleLiteral(evaluateOnDevices(version, changed, settings));
   };
   return { run: DeviceRun.start(module, args, { ...settings, observe }), rerun };
 }

@@ -3,7 +3,15 @@ import { at } from "../../ir/lists.js";
 import { arraysOf, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
-import { defaultAtol, defaultRtol, nudged, NUDGES, precisionOf, type Wobble } from "../../tools/check/tolerance.js";
+import {
+  defaultAtol,
+  defaultRtol,
+  nudged,
+  NUDGES,
+  precisionOf,
+  withConstantsChanged,
+  type Wobble,
+} from "../../tools/check/tolerance.js";
 import { compareEach, compareResults, type OutputError } from "../../tools/debug/compare.js";
 import { print, printJSON } from "../io/output.js";
 import { formatOutputErrors } from "./findings.js";
@@ -17,17 +25,18 @@ interface ReportOptions {
   readonly rtol?: number;
 }
 
-/** Runs the module again, with `change` made to each argument. */
-export type Rerun = (change: (argument: Literal) => Literal) => Literal | Promise<Literal>;
+/** Runs a version of the module, with `change` made to each argument. */
+export type Rerun = (version: Module, change: (argument: Literal) => Literal) => Literal | Promise<Literal>;
 
 const isWrong = ({ mismatches }: OutputError): boolean => mismatches > 0;
 
 /** For each array of `result`, how it moves in each run on nudged arguments that comes to an end. */
-async function wobblesOf(result: Literal, rerun: Rerun, precision: number): Promise<Wobble[][]> {
+async function wobblesOf(module: Module, result: Literal, rerun: Rerun, precision: number): Promise<Wobble[][]> {
   const runs: { readonly units: number; readonly arrays: readonly ArrayLiteral[] }[] = [];
   for (const nudge of NUDGES) {
+    const change = (value: Literal): Literal => nudged(value, precision, nudge);
     try {
-      const other = await rerun((argument) => nudged(argument, precision, nudge));
+      const other = await rerun(withConstantsChanged(module, change), change);
       runs.push({ units: nudge.units, arrays: arraysOf(other) });
     } catch (error) {
       if (!(error instanceof HloError)) throw error;
@@ -71,7 +80,7 @@ export class Report {
       outputs = compare();
     }
     if (rerun && outputs.some(isWrong)) {
-      const wobbles = await wobblesOf(got, rerun, precision);
+      const wobbles = await wobblesOf(module, got, rerun, precision);
       atols = wantArrays.map((array, i) => defaultAtol(array, rtol, wobbles[i]));
       outputs = compare();
     }

@@ -20,7 +20,7 @@ import { defaultRtol, precisionOf } from "./tolerance.js";
 import {
   DEFAULT_TIMEOUT,
   leavesTheFiniteRange,
-  nudgedTrial,
+  nudgedOutcomeOf,
   outcomeOf,
   trialsFor,
   type Outcome,
@@ -90,7 +90,7 @@ function comparerFor(
   const precision = precisionOf(before);
   const { atol, rtol = defaultRtol(precision), timeout = DEFAULT_TIMEOUT } = options;
   const wobbles = (module: Module, outcome: Outcome): Wobbles =>
-    wobblesOf(outcome, (nudge) => outcomeOf(module, nudgedTrial(trial, precision, nudge), options));
+    wobblesOf(outcome, (nudge) => nudgedOutcomeOf(module, trial, precision, nudge, options));
   const oldWobbles = wobbles(before, want);
   return (after) => {
     const deadline = performance.now() + timeout * 1000;

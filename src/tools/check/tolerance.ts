@@ -1,9 +1,10 @@
 // How far a float may be from the one wanted, where the user has not said. `--check` and `--expect` both ask here.
 import { lanesOf, literalFromLanes } from "../../interp/lanes.js";
-import { componentType, isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { cloneModule } from "../../ir/copy.js";
+import { componentType, isComplex, isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { arraysOf, holdsFloats, mapLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import { allInstructions, type Module } from "../../ir/module.js";
-import { isArray } from "../../ir/shape.js";
+import { arraysIn, isArray } from "../../ir/shape.js";
 
 /** What one array of a result came to, and what it came to on nudged arguments. */
 export interface Wobble {
@@ -86,6 +87,14 @@ export function noiseIn(wobbles: readonly Wobble[], rtol: number, atol: number):
   return largest;
 }
 
+/** A Fourier transform spreads the rounding error of its largest element over all, and over both parts of each. */
+function spectralNoiseIn(array: ArrayLiteral): number {
+  const { type } = array.shape;
+  if (!isComplex(type)) return 0;
+  const largest = lanesOf(array).reduce((most, x) => (Number.isFinite(x) ? Math.max(most, Math.abs(x)) : most), 0);
+  return NOISE_MARGIN * 2 ** -typeInfo[type].mantissaBits * largest;
+}
+
 /**
  * A sum that cancels keeps the error of its terms, which the array's typical size hints at. Where whole sums cancel,
  * as in a residual, the values cannot tell small from noise, and only `wobbles` can.
@@ -95,13 +104,16 @@ export function defaultAtol(want: ArrayLiteral, rtol: number, wobbles: readonly 
   const typical = typicalSize(lanesOf(want));
   const types = [want, ...wobbles.map(({ plain }) => plain)].map(({ shape }) => componentType(shape.type));
   const atol = Math.max(rtol * typical, ...types.map(underflowOf));
-  const noise = noiseIn(wobbles, rtol, atol);
+  const noise = Math.max(noiseIn(wobbles, rtol, atol), spectralNoiseIn(want));
   // A result that jumps, as a rounding to whole numbers does, must not excuse everything beside it.
   const mostNoise = rtol * Math.max(1, NOISE_MARGIN * typical);
   return Math.max(atol, Math.min(noise, mostNoise));
 }
 
-/** The value with each float moved a little. Equal numbers stay equal, and whole ones stay, as they may be labels or masks. */
+/**
+ * The value with its floats moved a little. Equal numbers stay equal. Whole ones may be masks or labels, so 0 and 1
+ * stay, and the rest still truncate to what they were.
+ */
 export function nudged(value: Literal, precision: number, { units, mixer }: Nudge): Literal {
   return mapLiteral(value, (array) => {
     if (!holdsFloats(array)) return array;
@@ -111,8 +123,21 @@ export function nudged(value: Literal, precision: number, { units, mixer }: Nudg
     const words = new Uint32Array(lanes.buffer);
     const moved = lanes.map((x, i) => {
       const hash = Math.imul(words[2 * i]! ^ words[2 * i + 1]!, mixer);
-      return Number.isInteger(x) ? x : x * (hash < 0 ? 1 - step : 1 + step);
+      if (!Number.isInteger(x)) return x * (hash < 0 ? 1 - step : 1 + step);
+      return Math.abs(x) > 1 ? x * (1 + step) : x;
     });
     return literalFromLanes(array.shape, moved);
   });
+}
+
+/** A module that takes no floats has its constants changed in their place. Any other is returned as it is. */
+export function withConstantsChanged(module: Module, change: (value: Literal) => Literal): Module {
+  const taken = module.entry.parameters.flatMap(({ shape }) => arraysIn(shape));
+  if (taken.some(({ type }) => isFloat(componentType(type)))) return module;
+  const copy = cloneModule(module);
+  for (const instr of allInstructions(copy)) {
+    if (instr.opcode !== "constant" || !instr.attrs.literal) continue;
+    instr.parent.rebuild(instr, { attrs: { literal: change(instr.attrs.literal) } });
+  }
+  return copy;
 }

@@ -10,7 +10,7 @@ import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../../ir/litera
 import type { Module } from "../../ir/module.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { elidedIn, type ElidedValues } from "./elided.js";
-import { nudged, type Nudge } from "./tolerance.js";
+import { nudged, withConstantsChanged, type Nudge } from "./tolerance.js";
 
 /** The arguments and the tolerance of a comparison. */
 export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed"> {
@@ -115,8 +115,16 @@ const changed = (trial: Trial, change: (value: Literal) => Literal): Trial => ({
   changeElided: (value) => change(trial.changeElided(value)),
 });
 
-export const nudgedTrial = (trial: Trial, precision: number, nudge: Nudge): Trial =>
-  changed(trial, (value) => nudged(value, precision, nudge));
+export function nudgedOutcomeOf(
+  module: Module,
+  trial: Trial,
+  precision: number,
+  nudge: Nudge,
+  options: TrialOptions,
+): Outcome | HloError {
+  const change = (value: Literal): Literal => nudged(value, precision, nudge);
+  return outcomeOf(withConstantsChanged(module, change), changed(trial, change), options);
+}
 
 /** An error is returned, as either version may have reason to fail. */
 export function outcomeOf(
