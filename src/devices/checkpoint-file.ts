@@ -6,7 +6,10 @@ import { printModule } from "../ir/print/module.js";
 
 const MAGIC = new TextEncoder().encode("HLOCKPT\n");
 const VERSION = 1;
-const [VERSION_AT, LENGTH_AT, JSON_AT, CHECKSUM_SIZE] = [8, 12, 16, 4];
+const VERSION_AT = 8;
+const LENGTH_AT = 12;
+const JSON_AT = 16;
+const CHECKSUM_SIZE = 4;
 
 /** 32-bit FNV-1a. */
 function checksum(bytes: Uint8Array): number {
@@ -44,7 +47,8 @@ export function unpack(bytes: Uint8Array): { readonly state: unknown; readonly d
     MAGIC.every((byte, i) => bytes[i] === byte),
     () => "this is not an hlo-opt checkpoint",
   );
-  const [view, end] = [new DataView(bytes.buffer, bytes.byteOffset, bytes.length), bytes.length - CHECKSUM_SIZE];
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const end = bytes.length - CHECKSUM_SIZE;
   if (end < JSON_AT) damaged("it is cut short");
   const version = view.getUint32(VERSION_AT, true);
   ensure(

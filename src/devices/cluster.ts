@@ -15,7 +15,7 @@ import { received } from "../interp/kernels/feeds.js";
 import { elementAt, numberIn } from "../interp/kernels/kernel.js";
 import { withContexts } from "../interp/kernels/values.js";
 import { locate, Machine } from "../interp/machine.js";
-import { ensure, fail, HloError, plural } from "../ir/error.js";
+import { ensure, HloError, plural } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { scalarLiteral, zeroLiteral, type Literal } from "../ir/literal.js";
 import { at, range } from "../ir/lists.js";
@@ -73,7 +73,9 @@ export class Cluster {
     readonly grid: DeviceGrid,
     readonly options: DeviceOptions,
   ) {
-    const [count, { topology, infeed, outfeed }, compilations] = [deviceCount(grid), options, new Compilations()];
+    const { topology, infeed, outfeed } = options;
+    const count = deviceCount(grid);
+    const compilations = new Compilations();
     ensure(
       !topology || topology.deviceCount === count,
       () => `the topology has ${plural(topology?.deviceCount ?? 0, "device")}, but the run has ${count}`,
@@ -101,14 +103,20 @@ export class Cluster {
 
   /** Runs every device until it waits or ends. False if the clock passed `pauseAt` first; calling again goes on. */
   compute(pauseAt: number): boolean {
-    let [steps, isPaused] = [0, false];
-    const mustStop = (instr: Instruction): boolean =>
-      isCommunication(instr) || (++steps % PAUSE_INTERVAL === 0 && (isPaused = performance.now() > pauseAt));
+    let steps = 0;
+    let isPaused = false;
+    function mustStop(instr: Instruction): boolean {
+      if (isCommunication(instr)) return true;
+      steps++;
+      if (steps % PAUSE_INTERVAL === 0) isPaused = performance.now() > pauseAt;
+      return isPaused;
+    }
     for (let machine = this.#runnable.at(-1); machine; machine = this.#runnable.at(-1)) {
       const current = machine;
       this.#on(current, () => current.run(mustStop));
       if (isPaused) return false;
-      if (current.result || !this.#on(current, () => this.#arrive(current))) this.#runnable.pop();
+      const canGoOn = !current.result && this.#on(current, () => this.#arrive(current));
+      if (!canGoOn) this.#runnable.pop();
     }
     return true;
   }
@@ -116,9 +124,14 @@ export class Cluster {
   /** Completes the collectives and recvs that can complete. False if there is none. */
   communicate(): boolean {
     if (this.#mismatch) throw standstill(this.module, `mismatched collective: ${this.#mismatch}`, this.machines);
-    const [met, delivered] = [this.#met, this.#delivered];
-    [this.#met, this.#delivered] = [[], []];
-    for (const meeting of met) this.#on(at(this.machines, at(meeting.group.members, 0)), () => this.#hold(meeting));
+    const met = this.#met;
+    const delivered = this.#delivered;
+    this.#met = [];
+    this.#delivered = [];
+    for (const meeting of met) {
+      const first = at(this.machines, at(meeting.group.members, 0));
+      this.#on(first, () => this.#hold(meeting));
+    }
     for (const machine of delivered) this.#on(machine, () => this.#receive(machine));
     this.#runnable.sort((a, b) => b.context.device.index - a.context.device.index);
     return met.length + delivered.length > 0;
@@ -142,8 +155,8 @@ export class Cluster {
         (machine) => reasons.get(machine) ?? "",
       );
     }
-    for (const message of this.mail.messages.keys())
-      fail(`every device has finished, but ${message} was never received`);
+    const [unread] = this.mail.messages.keys();
+    ensure(unread === undefined, () => `every device has finished, but ${unread} was never received`);
   }
 
   /** Runs `action`; a fault is located at the device's instruction, and names the device. */
@@ -162,7 +175,8 @@ export class Cluster {
 
   /** Deals with the communication that a device has stopped at. True if it can run on at once. */
   #arrive(machine: Machine): boolean {
-    const [{ instr }, device] = [machine, machine.context.device.index];
+    const { instr } = machine;
+    const device = machine.context.device.index;
     ensure(isCommunication(instr), () => "is not a collective");
     switch (instr.opcode) {
       case "send":
@@ -190,7 +204,8 @@ export class Cluster {
   }
 
   #send(machine: Machine, instr: Instruction<"send">): boolean {
-    const [source, data] = [machine.context.device.index, at(machine.operands, 0)];
+    const source = machine.context.device.index;
+    const data = at(machine.operands, 0);
     const target = this.#groups.peerOf(instr, source);
     if (target !== undefined) {
       if (!this.#transfer(instr, [source, target])) return false;
@@ -205,7 +220,9 @@ export class Cluster {
   }
 
   #receive(machine: Machine): void {
-    const [{ shape }, device, ticket] = [machine.instr, machine.context.device.index, ticketOf(machine)];
+    const { shape } = machine.instr;
+    const device = machine.context.device.index;
+    const ticket = ticketOf(machine);
     const name = this.mail.messageFor(device, ticket) ?? "the message";
     const value = this.mail.take(device, ticket);
     machine.complete(value ? received(value, shape, name) : zeroLiteral(shape));
@@ -222,8 +239,8 @@ export class Cluster {
     }
     const meeting = this.#gathering.get(group) ?? { group, arrived: new Map<number, Collective>() };
     this.#gathering.set(group, meeting);
-    const [[firstDevice, firstInstr] = [device, instr]] = meeting.arrived;
     meeting.arrived.set(device, instr);
+    const [firstDevice, firstInstr] = meeting.arrived.entries().next().value!;
     const why =
       instructionMismatch(firstInstr, instr, this.#equivalence) ??
       operandMismatch(at(this.machines, firstDevice), machine);
@@ -238,7 +255,8 @@ export class Cluster {
   #hold({ group, arrived }: Meeting): void {
     const { members } = group;
     const machines = members.map((device) => at(this.machines, device));
-    const [operands, first] = [machines.map((machine) => machine.operands), arrived.get(at(members, 0))!];
+    const operands = machines.map((machine) => machine.operands);
+    const first = arrived.get(at(members, 0))!;
     if (members.length > 1 && !this.#transfer(first, members)) return;
     // Members may stand at different instructions, such as a collective and its start, whose results differ in form.
     const results = new Map<Collective, Literal[]>();
@@ -250,14 +268,16 @@ export class Cluster {
     }
     this.traffic.collective(first, group, operands);
     machines.forEach((machine, rank) => {
-      machine.complete(at(results.get(arrived.get(at(members, rank))!)!, rank));
+      const instr = arrived.get(at(members, rank))!;
+      machine.complete(at(results.get(instr)!, rank));
       this.#runnable.push(machine);
     });
   }
 
   /** Counts a transfer. False if it is the one to fail, which leaves its devices waiting for good. */
   #transfer(instr: Instruction, devices: readonly number[]): boolean {
-    if (++this.#transfers !== this.options.failAfter) return true;
+    this.#transfers++;
+    if (this.#transfers !== this.options.failAfter) return true;
     this.#fault = this.module.errorAt(
       instr,
       `transfer ${this.#transfers}, among ${listDevices(devices)}, was made to fail`,
@@ -268,9 +288,11 @@ export class Cluster {
 
 function permuteAmong(instr: Instruction<PermuteOpcode>, { members, pairs }: Group, operands: Members): Literal[] {
   const ranks = new Map(members.map((device, rank) => [device, rank]));
-  const [arrivals, sent] = [members.map((): Arrival[] => []), members.map(() => 0)];
+  const arrivals = members.map((): Arrival[] => []);
+  const sent = members.map(() => 0);
   for (const pair of pairs) {
-    const [source, inbox] = [ranks.get(at(pair, 0))!, at(arrivals, ranks.get(at(pair, 1))!)];
+    const source = ranks.get(at(pair, 0))!;
+    const inbox = at(arrivals, ranks.get(at(pair, 1))!);
     inbox.push({ operands: at(operands, source), sourceSlot: sent[source]!++, targetSlot: inbox.length });
   }
   return operands.map((own, rank) => permute(instr, own, at(arrivals, rank)));

@@ -1,6 +1,7 @@
 // The words for runs that cannot go on.
 import type { Equivalence } from "../analysis/equivalence.js";
 import type { Machine } from "../interp/machine.js";
+import type { Computation } from "../ir/computation.js";
 import { HloError } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { tupleLiteral } from "../ir/literal.js";
@@ -34,15 +35,14 @@ export function instructionMismatch(a: Collective, b: Collective, equivalence: E
   if (!sameList(dimensionsOf(a), dimensionsOf(b))) return "their dimensions differ";
   if (!sameShape(resultOf(a), resultOf(b)))
     return `one gives ${printShape(resultOf(a))} and another ${printShape(resultOf(b))}`;
-  return a.callees.every(
-    (reducer, i) => equivalence.representative(reducer) === equivalence.representative(at(b.callees, i)),
-  )
-    ? undefined
-    : "their reducers differ";
+  const areAlike = (reducer: Computation, i: number): boolean =>
+    equivalence.representative(reducer) === equivalence.representative(at(b.callees, i));
+  return a.callees.every(areAlike) ? undefined : "their reducers differ";
 }
 
 export function operandMismatch(a: Machine, b: Machine): string | undefined {
-  const [first, second] = [tupleLiteral(a.operands).shape, tupleLiteral(b.operands).shape];
+  const first = tupleLiteral(a.operands).shape;
+  const second = tupleLiteral(b.operands).shape;
   return sameShape(first, second) ? undefined : `one brings ${printShape(first)} and another ${printShape(second)}`;
 }
 
@@ -64,7 +64,9 @@ export function standstill(
       place = `waiting at ${instr.opcode} %${instr.name}${line ? ` (line ${line})` : ""}${iteration}${awaited(machine)}`;
     }
     const { index } = machine.context.device;
-    if (!places.get(place)?.push(index)) places.set(place, [index]);
+    const devices = places.get(place) ?? [];
+    devices.push(index);
+    places.set(place, devices);
   }
   const lines = Array.from(places, ([place, devices]) => `\n  ${listDevices(devices)}: ${place}`);
   const waiting = machines.find((machine) => !machine.result);

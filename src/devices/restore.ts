@@ -41,7 +41,8 @@ function readArrays(table: unknown, data: Uint8Array): ArrayLiteral[] {
     if (!isElementType(type)) damaged("an array has an unknown type");
     const shape = arrayShape(type, list(field(entry, "dims")).map(count));
     const start = end;
-    if (!((end += byteSize(shape)) <= data.length)) damaged("its arrays are cut short");
+    end += byteSize(shape);
+    if (!(end <= data.length)) damaged("its arrays are cut short");
     const array = arrayLiteral(shape);
     bytesOf(array).set(data.subarray(start, end));
     return array;
@@ -102,7 +103,8 @@ function readFrame(saved: unknown, machine: Machine, read: ValueReader): Frame {
       damaged(`the value of %${instr.name} is ${isLive ? "missing" : "out of place"}`);
     return isLive ? read(byName.get(instr.name), instr.shape, `%${instr.name}`) : undefined;
   });
-  const [current, state] = [plan.steps[position]?.instr, field(saved, "loopState")];
+  const current = plan.steps[position]?.instr;
+  const state = field(saved, "loopState");
   const loopState =
     current?.opcode === "while" && state !== undefined
       ? read(state, current.shape, `the state of %${current.name}`)
@@ -129,7 +131,9 @@ export function restoreCluster(module: Module, bytes: Uint8Array, options: Devic
     return `the checkpoint belongs to ${name === module.name ? "a different version of this module" : `another module, ${JSON.stringify(name)}`}`;
   });
   const grid = checkedGrid(count(field(state, "replicas")), count(field(state, "partitions")));
-  const [devices, seed, mail] = [list(field(state, "devices")), field(state, "seed"), field(state, "mail")];
+  const devices = list(field(state, "devices"));
+  const seed = field(state, "seed");
+  const mail = field(state, "mail");
   if (devices.length !== deviceCount(grid)) damaged("it has the wrong number of devices");
   if (typeof seed !== "number") damaged("its seed is missing");
 

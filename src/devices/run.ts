@@ -88,7 +88,8 @@ export class DeviceRun {
   /** Goes on. Gives each device's result, or undefined if the run is suspended again; throws if it fails. */
   resume({ suspendAfter = Infinity, suspendAfterSeconds = Infinity }: Suspension = {}): Literal[] | undefined {
     const cluster = this.#suspended("resume");
-    const [last, pauseAt] = [this.#collectives + suspendAfter, performance.now() + suspendAfterSeconds * 1000];
+    const last = this.#collectives + suspendAfter;
+    const pauseAt = performance.now() + suspendAfterSeconds * 1000;
     const resultsOf = ({ machines, module }: Cluster): (Literal | undefined)[] =>
       machines.map(({ result }) => result && labelled(result, module.entry.root.shape));
     this.#state = "running";
@@ -136,7 +137,9 @@ export class DeviceRun {
   }
 
   #end(state: "finished" | "failed" | "discarded"): void {
-    [this.#state, this.#traffic, this.#cluster] = [state, this.traffic, undefined];
+    this.#state = state;
+    this.#traffic = this.traffic;
+    this.#cluster = undefined;
   }
 }
 

@@ -44,7 +44,8 @@ export class TrafficMeter {
 
   collective(instr: Collective, { members, pairs }: Group, operands: Members): void {
     const first = at(operands, 0);
-    const [count, bytes] = [members.length, sum(first.map(({ shape }) => byteSize(shape)))];
+    const count = members.length;
+    const bytes = sum(first.map(({ shape }) => byteSize(shape)));
     const ring = (steps: number, size: number): void =>
       members.forEach((device, rank) => this.link(instr, device, at(members, (rank + 1) % count), size, steps));
     if (isPermute(instr)) {

@@ -29,7 +29,8 @@ export function readNpz(file: Uint8Array, checkSize: (unpacked: number) => void)
     ensure(name.endsWith(".npy"), () => `it holds ${JSON.stringify(name.slice(0, 80))}, which is not a .npy file`);
     ensure(!names.has(name), () => `it holds ${JSON.stringify(name)} twice`);
     names.add(name);
-    checkSize((unpacked += Math.max(size, originalSize)));
+    unpacked += Math.max(size, originalSize);
+    checkSize(unpacked);
     return true;
   };
   try {

@@ -55,7 +55,10 @@ function differenceAt(got: ArrayLiteral, want: ArrayLiteral, path: readonly numb
 export function compareLiterals(got: Literal, want: Literal, tolerance: Tolerance = {}): Comparison {
   const { atol = 0, rtol = 0, signedZeros, finiteOnly, anyPrecision } = tolerance;
   let difference: Difference | undefined;
-  let [mismatches, count, maxAbsoluteError, maxRelativeError] = [0, 0, 0, 0];
+  let mismatches = 0;
+  let count = 0;
+  let maxAbsoluteError = 0;
+  let maxRelativeError = 0;
 
   function compareArrays(gotArray: ArrayLiteral, wantArray: ArrayLiteral, path: readonly number[]): void {
     const isInexact = isFloat(componentType(wantArray.shape.type));
@@ -63,7 +66,8 @@ export function compareLiterals(got: Literal, want: Literal, tolerance: Toleranc
     count += ys.length;
     for (let i = 0; i < ys.length; i++) {
       if (Object.is(xs[i], ys[i])) continue;
-      const [x, y] = [xs[i]!, ys[i]!];
+      const x = xs[i]!;
+      const y = ys[i]!;
       const size = Math.abs(Number(y));
       if (finiteOnly && !Number.isFinite(size)) continue;
       const gap = Math.abs(isInexact ? Number(x) - Number(y) : Number(BigInt(x) - BigInt(y)));

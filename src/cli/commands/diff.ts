@@ -70,7 +70,8 @@ function formatReport(differences: readonly Difference[], files: readonly string
 
 async function diff(first: string, second: string, options: Options): Promise<void> {
   if (first === "-" && second === "-") throw new UsageError("only one of the two modules can come from stdin");
-  const [before, after] = [await readModule(first, options), await readModule(second, options)];
+  const before = await readModule(first, options);
+  const after = await readModule(second, options);
   const differences = diffModules(before, after, options);
   const isEqual = differences.length === 0;
   process.exitCode = isEqual ? 0 : 1;

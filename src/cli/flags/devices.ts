@@ -59,6 +59,7 @@ export function needsDevices(module: Module, flags: DeviceFlags): boolean {
 
 /** The first of two files sets the devices, and on too few of them the second would quietly mean something else. */
 export function ensureEnoughDevices(first: Module, second: Module, flags: DeviceFlags): void {
-  const [given, needed] = [deviceCount(gridOf(first, flags)), deviceCount(gridOf(second, flags))];
+  const given = deviceCount(gridOf(first, flags));
+  const needed = deviceCount(gridOf(second, flags));
   ensure(needed <= given, () => `the second module runs on ${needed} devices, but the first on ${given}`);
 }

@@ -45,7 +45,8 @@ async function readUpTo(stream: Readable, limit: number): Promise<Buffer | undef
   let size = 0;
   for await (const chunk of stream) {
     chunks.push(chunk);
-    if ((size += chunk.length) > limit) return undefined;
+    size += chunk.length;
+    if (size > limit) return undefined;
   }
   return Buffer.concat(chunks);
 }

@@ -18,7 +18,8 @@ export function showProgress(text: string): void {
 export function showStage(text: string): void {
   if (!process.stderr.isTTY) return;
   process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
-  [isProgressShown, lastProgress] = [true, Date.now()];
+  isProgressShown = true;
+  lastProgress = Date.now();
 }
 
 export function clearProgress(): void {

@@ -77,7 +77,9 @@ async function finishOrSave(
 ): Promise<Literal[] | undefined> {
   ensureCanWrite(checkpoint);
   let isInterrupted = false;
-  const interrupt = (): void => void (isInterrupted = true);
+  function interrupt(): void {
+    isInterrupted = true;
+  }
   // It stays until the checkpoint is written, so that a second Ctrl-C does not lose that.
   process.on("SIGINT", interrupt);
   try {
