@@ -72,7 +72,12 @@ const withoutLexer = {
 rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({
   metafile: true,
-  entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts", cli: "src/cli/main.ts" },
+  entryPoints: {
+    index: "src/index.ts",
+    toolkit: "src/toolkit/index.ts",
+    testing: "src/testing/index.ts",
+    cli: "src/cli/main.ts",
+  },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,

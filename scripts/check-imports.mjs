@@ -2,20 +2,26 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 
-const CORE = ["engine", "devices", "passes", "rewrite", "analysis", "interp", "builder", "parser", "formats", "ir"];
+const BASE = ["analysis", "custom-calls", "builder", "ir"];
+const CORE = ["engine", "devices", "pipeline", "passes", "toolkit", "rewrite", "interp", "parser", "formats", ...BASE];
 const MAY_IMPORT = {
   cli: ["testing", "tools", ...CORE],
   testing: ["tools", ...CORE],
   tools: CORE,
-  devices: ["interp", "analysis", "ir"],
-  engine: ["passes", "rewrite", "analysis", "interp", "ir"],
-  passes: ["rewrite", "analysis", "interp", "builder", "ir"],
-  rewrite: ["analysis", "ir"],
-  analysis: ["ir"],
-  interp: ["ir"],
+  devices: ["interp", ...BASE],
+  pipeline: ["passes", "rewrite", "ir"],
+  engine: ["pipeline", "passes", "rewrite", "interp", ...BASE],
+  // A built-in pass has what a plugin has. scripts/check-surface.mjs holds it to the published types as well.
+  passes: ["toolkit"],
+  toolkit: ["rewrite", "interp", ...BASE],
+  rewrite: BASE,
+  analysis: ["custom-calls", "ir"],
+  interp: ["custom-calls", "ir"],
+  "custom-calls": ["builder", "ir"],
   builder: ["ir"],
-  parser: ["ir"],
-  formats: ["ir"],
+  parser: ["assembler", "ir"],
+  formats: ["assembler", "ir"],
+  assembler: ["ir"],
   ir: [],
 };
 const MAY_USE_NODE = /^(cli|testing|engine\/threads)\//;

@@ -1,7 +1,7 @@
 // Compares the built package's exported types and command-line flags with the snapshots in surface/.
-// A line that changes or goes there may break a user's program. `--update` rewrites them.
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// They make a change of the surface show in review. `--update` rewrites them.
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
@@ -46,9 +46,23 @@ function flags() {
   return [help(), ...commands.map((command) => help(command))].map((text) => `${lines(text).join("\n")}\n`).join("\n");
 }
 
-const faults = [];
+/** The published types lack what is `@internal`, so a built-in pass that uses any of it does not compile against them. */
+function passesAgainstPublishedTypes() {
+  const folder = mkdtempSync("dist/passes-");
+  cpSync("dist/types", folder, { recursive: true, filter: (path) => path !== join("dist/types", "passes") });
+  cpSync("src/passes", join(folder, "passes"), { recursive: true });
+  const compilerOptions = { noEmit: true, emitDeclarationOnly: false, rootDir: "." };
+  const config = { extends: resolve("tsconfig.json"), compilerOptions, include: ["passes"], exclude: [] };
+  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
+  const { status, stdout } = spawnSync("npx", ["tsc", "--project", folder], { encoding: "utf8" });
+  rmSync(folder, { recursive: true });
+  return status === 0 ? [] : [`a built-in pass uses what plugins cannot:\n${stdout}`];
+}
+
+const faults = passesAgainstPublishedTypes();
 const snapshots = {
   "surface/library.txt": exportedTypes("dist/types/index.d.ts"),
+  "surface/toolkit.txt": exportedTypes("dist/types/toolkit/index.d.ts"),
   "surface/testing.txt": exportedTypes("dist/types/testing/index.d.ts"),
   "surface/flags.txt": flags(),
 };

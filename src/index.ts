@@ -1,4 +1,5 @@
-// The public surface. What is exported here stays supported for good.
+// The library. A program that follows the manual of a release keeps working, or CHANGELOG.md gives its upgrade step.
+// What the manual does not show may change freely.
 
 // Text
 export { parseLiteral, parseModule, parseShape, type ParseOptions } from "./parser/index.js";
@@ -15,7 +16,7 @@ export { arrayShape, printShape, tupleShape, type ArrayShape, type Shape } from 
 export type { ElementType } from "./ir/element-type.js";
 
 // Running
-export { evaluate, randomArguments, type CustomCall, type EvaluateOptions } from "./interp/index.js";
+export { evaluate, randomArguments, type EvaluateOptions } from "./interp/index.js";
 export {
   compile,
   type BoundExecutable,
@@ -27,12 +28,16 @@ export { DeviceRun, evaluateOnDevices, type DeviceOptions, type Traffic } from "
 export { Topology } from "./analysis/topology.js";
 
 // Passes
-export { runPasses, type Pipeline, type RunPassesOptions } from "./passes/registry.js";
+export { runPasses, type Pipeline, type RunPassesOptions } from "./pipeline/run-passes.js";
 export { definePass, type Pass, type PassFactory } from "./rewrite/pass.js";
 export { option, type Option } from "./rewrite/options.js";
 export { anyOp, op, type Pattern } from "./rewrite/pattern.js";
-export { uniformValue } from "./passes/simplify/algsimp/uniform.js";
-export { applyRules, rule, type Rule } from "./rewrite/rule.js";
+export { uniformValue } from "./rewrite/constants.js";
+export { rule, type Rule } from "./rewrite/rule.js";
+export { applyRules } from "./rewrite/worklist.js";
+export { defineExpander } from "./rewrite/expander.js";
+export { defineCustomCall } from "./custom-calls/define.js";
+export type { CustomCall, CustomCallTarget } from "./ir/custom-call.js";
 
 // Tools
 export { checkPasses, type CheckOptions, type Verdict } from "./tools/check/index.js";

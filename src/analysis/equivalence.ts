@@ -1,9 +1,11 @@
 // Which instructions do the same thing, and which computations, whatever their names and metadata.
+import { sameSettings } from "../ir/annotations/index.js";
 import { Computation } from "../ir/computation.js";
 import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
 import { arraysOf, bytesOf, sameLiteral, type Literal } from "../ir/literal.js";
 import { identicalShape } from "../ir/shape.js";
+import { shardingKey } from "../ir/sharding/sharding.js";
 
 export function mix(hash: number, value: number): number {
   const product = Math.imul(hash ^ value, 0x9e3779b1);
@@ -80,24 +82,17 @@ export class Equivalence {
   hashOperation(instr: Instruction): number {
     let hash = mix(instr.op.index, hashText(instr.shape.type));
     for (const size of instr.dims) hash = mix(hash, size);
-    const { sharding, frontend_attributes, backend_config } = instr.annotations;
-    if (sharding ?? frontend_attributes ?? backend_config) {
-      hash = mix(hash, this.#hash([sharding, frontend_attributes, backend_config]));
-    }
+    const { sharding, frontend_attributes, backend_config } = instr.notes;
+    if (sharding) hash = mix(hash, hashText(shardingKey(sharding)));
+    if (frontend_attributes) hash = mix(hash, hashText(frontend_attributes.text));
+    if (backend_config) hash = mix(hash, hashText(backend_config.key));
     return instr.op.attributes.size === 0 ? hash : mix(hash, this.#hash(instr.anyAttrs));
   }
 
   /** The same opcode, attributes and meaningful annotations. Operands and shapes are not compared. */
   sameOperation(a: Instruction, b: Instruction): boolean {
-    const x = a.annotations;
-    const y = b.annotations;
     return (
-      a.opcode === b.opcode &&
-      x.sharding === y.sharding &&
-      x.frontend_attributes === y.frontend_attributes &&
-      x.backend_config === y.backend_config &&
-      !isElided(a) &&
-      this.#same(a.anyAttrs, b.anyAttrs)
+      a.opcode === b.opcode && sameSettings(a.notes, b.notes) && !isElided(a) && this.#same(a.anyAttrs, b.anyAttrs)
     );
   }
 

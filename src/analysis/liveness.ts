@@ -1,20 +1,22 @@
 // Which buffers hold memory at once, if a module runs in its order with a buffer for each result.
 import type { Computation } from "../ir/computation.js";
-import { operandsOf, type Instruction } from "../ir/instruction.js";
-import { at } from "../ir/lists.js";
+import { operandsOf, runsCallees, type Instruction } from "../ir/instruction.js";
+import { at, sameList } from "../ir/lists.js";
 import { allInstructions, calleesFirst, type Module } from "../ir/module.js";
-import type { Shape } from "../ir/shape.js";
-import { bytesIn, runsCallees } from "./cost.js";
+import type { AsyncRole } from "../ir/ops/define.js";
+import { ShapeTree } from "../ir/shape-tree.js";
+import { deviceBytes, type Shape } from "../ir/shape.js";
 
 /** An array in memory: an instruction's result, or the element of it at `path`. */
-interface Buffer {
+export interface Buffer {
   readonly instr: Instruction;
   readonly path: readonly number[];
   readonly shape: Shape;
   readonly bytes: number;
 }
 
-interface Peak {
+/** The moment at which a run needs most memory. */
+export interface Peak {
   readonly bytes: number;
   /** The instruction that is running, inside whatever calls and loops. */
   readonly instr: Instruction;
@@ -46,7 +48,7 @@ export function peakMemory(module: Module): Peak {
     ...module.entry.parameters,
     ...allInstructions({ computations: reached }).filter(({ opcode }) => opcode === "constant"),
   ];
-  const buffers = resident.flatMap((instr) => buffersOf(instr, instr.shape, NONE));
+  const buffers = resident.flatMap(buffersOf);
   let instr = module.entry.root;
   for (let frame = frames.get(module.entry); frame; frame = frame.inner) {
     for (const buffer of frame.buffersAtPeak) buffers.push(buffer);
@@ -71,10 +73,8 @@ export function leanestOrder(
   };
 }
 
-const buffersOf = (instr: Instruction, shape: Shape, path: readonly number[]): Buffer[] =>
-  shape.type === "tuple"
-    ? shape.elements.flatMap((element, i) => buffersOf(instr, element, [...path, i]))
-    : [{ instr, path, shape, bytes: bytesIn(shape) }];
+const buffersOf = (instr: Instruction): readonly Buffer[] =>
+  ShapeTree.of(instr.shape, (shape, path) => ({ instr, path, shape, bytes: deviceBytes(shape) })).leaves;
 
 const follow = (value: Value | undefined, path: readonly number[]): Value | undefined =>
   path.reduce((outer, index) => outer?.elements[index], value);
@@ -156,40 +156,27 @@ class Frame {
     if (instr.opcode === "tuple") return this.#add(undefined, inputs);
     if (instr.opcode === "get-tuple-element") return at(inputs, 0).elements[instr.attrs.index] ?? fresh();
     for (const input of inputs) input.lastStep = this.#step;
-    switch (instr.opcode) {
-      case "bitcast":
-      case "opt-barrier":
-      case "domain":
-      case "add-dependency":
-      case "async-update":
-      case "all-reduce-done":
-        return at(inputs, 0);
-      case "async-done":
-      case "all-gather-done":
-      case "collective-permute-done":
-        return at(inputs, 0).elements[1] ?? fresh();
-      case "copy-done":
-        return at(inputs, 0).elements[0] ?? fresh();
-      case "async-start":
-      case "all-gather-start":
-      case "collective-permute-start":
-        return this.#allocate(instr, instr.shape, NONE, (path) =>
-          path[0] === 0 ? this.#add(undefined, inputs) : undefined,
-        );
-      case "copy-start":
-        return this.#allocate(instr, instr.shape, NONE, (path) => (path[0] === 1 ? inputs[0] : undefined));
-      case "dynamic-update-slice":
-      case "scatter":
-        return this.#overwrite(at(instr.operands, 0), at(inputs, 0), instr.shape) ?? fresh();
-      case "call":
-        return this.#resultOfCall(instr, instr.attrs.to_apply, inputs);
-      case "fusion":
-        return this.#resultOfCall(instr, instr.attrs.calls, inputs);
-      case "while":
-        return this.#resultOfCall(instr, instr.attrs.body, inputs);
-      default:
-        return fresh();
+    if (instr.hasTrait("view")) return at(inputs, 0);
+    if (instr.async) return this.#defineAsync(instr, instr.async, inputs) ?? fresh();
+    if (instr.hasTrait("updates-part")) {
+      return this.#overwrite(at(operandsOf(instr), 0), at(inputs, 0), instr.shape) ?? fresh();
     }
+    if (instr.opcode === "while") return this.#resultOfCall(instr, instr.attrs.body, inputs);
+    const isPlainCall = instr.opcode === "call" || instr.opcode === "fusion";
+    return isPlainCall ? this.#resultOfCall(instr, at(instr.callees, 0), inputs) : fresh();
+  }
+
+  /** A start holds on to its operands and makes room for the result, which its done hands on. */
+  #defineAsync(instr: Instruction, { role, family }: AsyncRole, inputs: readonly Value[]): Value | undefined {
+    const { operandsAt, resultAt, link } = family;
+    // A transfer may end in another computation, where its start is not in sight.
+    if (link === "direct-or-tuple") return undefined;
+    if (role === "update")
+      return inputs.length === 1 ? inputs[0] : this.#add(undefined, [...at(inputs, 0).elements, ...inputs]);
+    if (role === "done") return follow(inputs[0], resultAt ?? NONE);
+    return this.#allocate(instr, instr.shape, NONE, (path) =>
+      operandsAt && sameList(path, operandsAt) ? this.#add(undefined, inputs) : undefined,
+    );
   }
 
   /** `value`, which is `operand`'s or a part of it, if it can be updated in place. */
@@ -223,7 +210,7 @@ class Frame {
   ): Value {
     const found = existing?.(path);
     if (found) return found;
-    if (shape.type !== "tuple") return this.#add({ instr, path, shape, bytes: bytesIn(shape) }, NONE);
+    if (shape.type !== "tuple") return this.#add({ instr, path, shape, bytes: deviceBytes(shape) }, NONE);
     return this.#add(
       undefined,
       shape.elements.map((element, i) => this.#allocate(instr, element, [...path, i], existing)),
@@ -237,5 +224,4 @@ class Frame {
   }
 }
 
-const isResident = ({ buffer }: Value): boolean =>
-  buffer?.instr.opcode === "parameter" || buffer?.instr.opcode === "constant";
+const isResident = ({ buffer }: Value): boolean => buffer?.instr.hasTrait("resident") ?? false;

@@ -1,4 +1,5 @@
 // How many times a loop runs, where that follows from constants.
+import { isJsonObject } from "../ir/annotations/backend-config.js";
 import type { Computation } from "../ir/computation.js";
 import { integerRange, isInteger, isSigned, typeInfo, type ElementType } from "../ir/element-type.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
@@ -23,15 +24,21 @@ type Scope = (parameter: number, path: Path) => Progression | undefined;
 const MAX_STEPS = 300;
 /** How many trips are tried one by one when the condition is not a comparison of counters. */
 const MAX_TRIED_TRIPS = 4;
-/** In a backend config, whose quotes may be escaped. */
-const KNOWN_TRIP_COUNT = /known_trip_count\\?"\s*:\s*\{\s*\\?"n\\?"\s*:\s*\\?"?(\d+)/;
 const NOTHING_KNOWN: Scope = () => undefined;
 const MIRRORED: Readonly<Record<Direction, Direction>> = { EQ: "EQ", NE: "NE", LT: "GT", LE: "GE", GT: "LT", GE: "LE" };
 
 /** How many times the body runs, by its counter or else by its `known_trip_count` annotation. */
 export function tripCount(loop: Loop): number | undefined {
-  const annotated = KNOWN_TRIP_COUNT.exec(loop.annotations.backend_config ?? "");
-  return provenTripCount(loop) ?? (annotated ? Number(annotated[1]) : undefined);
+  return provenTripCount(loop) ?? annotatedTripCount(loop);
+}
+
+/** The `known_trip_count` in its backend config. */
+export function annotatedTripCount({ backendConfig }: Loop): number | undefined {
+  const known = backendConfig?.json?.known_trip_count;
+  if (!isJsonObject(known)) return undefined;
+  // A protobuf's JSON leaves a zero out.
+  const trips = Number(known.n ?? 0);
+  return Number.isInteger(trips) && trips >= 0 ? trips : undefined;
 }
 
 /** As `tripCount`, but trusting no annotation. */

@@ -1,11 +1,14 @@
 // How often each instruction runs in one run of a module, and what that adds up to.
+import { targetOf, usableExpansion } from "../custom-calls/index.js";
 import type { Computation } from "../ir/computation.js";
-import type { Instruction } from "../ir/instruction.js";
+import { resultOrFault } from "../ir/error.js";
+import { runsCallees, type Instruction } from "../ir/instruction.js";
 import { calleesFirst, type Module } from "../ir/module.js";
-import { bytesMovedBy, flopsOf, runsCallees } from "./cost.js";
+import { bytesMovedBy, flopsOf } from "./cost.js";
 import { tripCount } from "./trip-count.js";
 
-interface Cost {
+/** Arithmetic, and bytes read and written. */
+export interface Cost {
   readonly flops: number;
   readonly bytes: number;
 }
@@ -23,7 +26,7 @@ export class Workload {
   readonly #runs = new Map<Computation, { all: number; unfused: number }>();
   readonly #flopsPerRun = (graph: Computation): number => this.#perRun.get(graph)?.flops ?? 0;
 
-  constructor(module: Module) {
+  constructor(readonly module: Module) {
     this.computations = calleesFirst([module.entry]);
     for (const graph of this.computations) if (graph !== module.entry) this.#perRun.set(graph, this.#price(graph));
     this.#runs.set(module.entry, { all: 1, unfused: 1 });
@@ -33,7 +36,7 @@ export class Workload {
       for (const site of graph.callSites()) {
         for (const [callee, count] of this.#callsOf(site)) {
           const { all = 0, unfused = 0 } = this.#runs.get(callee) ?? {};
-          const added = site.opcode === "fusion" ? 0 : times(outer.unfused, count);
+          const added = site.callKind === "fused" ? 0 : times(outer.unfused, count);
           this.#runs.set(callee, { all: all + times(outer.all, count), unfused: unfused + added });
         }
       }
@@ -50,7 +53,7 @@ export class Workload {
     const runs = this.#runs.get(instr.parent);
     if (!runs) return { flops: 0, bytes: 0 };
     return {
-      flops: times(runs.all, flopsOf(instr, this.#flopsPerRun)),
+      flops: times(runs.all, this.#flopsOf(instr)),
       bytes: runs.unfused === 0 ? 0 : times(runs.unfused, bytesMovedBy(instr)),
     };
   }
@@ -60,14 +63,26 @@ export class Workload {
     return this.#trips.get(loop);
   }
 
+  #flopsOf(instr: Instruction): number {
+    if (instr.opcode !== "custom-call") return flopsOf(instr, this.#flopsPerRun);
+    const declared = resultOrFault(() => targetOf(this.module, instr)?.flops(instr));
+    if (typeof declared === "number") return declared;
+    const expansion = usableExpansion(this.module, instr);
+    if (!expansion) return 0;
+    for (const graph of calleesFirst([expansion]))
+      if (!this.#perRun.has(graph)) this.#perRun.set(graph, this.#price(graph));
+    return this.#flopsPerRun(expansion);
+  }
+
   #price(graph: Computation): Cost {
-    let [flops, bytes] = [0, 0];
+    let flops = 0;
+    let bytes = 0;
     for (const instr of graph.instructions()) {
-      flops += flopsOf(instr, this.#flopsPerRun);
+      flops += this.#flopsOf(instr);
       bytes += bytesMovedBy(instr);
       for (const [callee, count] of this.#callsOf(instr)) {
         flops += times(count, this.#flopsPerRun(callee));
-        if (instr.opcode !== "fusion") bytes += times(count, this.#perRun.get(callee)?.bytes ?? 0);
+        if (instr.callKind !== "fused") bytes += times(count, this.#perRun.get(callee)?.bytes ?? 0);
       }
     }
     return { flops, bytes };

@@ -1,11 +1,10 @@
 // XLA's implicit broadcasting, spelled out as the reshapes and broadcasts that HLO needs.
 import type { Emit } from "../ir/computation.js";
-import { reshapeTo } from "../ir/emit.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, isAscending, isIdentity, pick, range, sameList } from "../ir/lists.js";
 import { ensureDimensions, ensureOnePerDimension } from "../ir/ops/constraints.js";
-import { arrayShape, asArray, printShape } from "../ir/shape.js";
+import { arrayShape, asArray, printShape, sameShape } from "../ir/shape.js";
 
 /** The dimensions of an array, whatever its type. */
 interface Extent {
@@ -22,9 +21,9 @@ export function stretch(emit: Emit, x: Instruction, target: Extent, dimensions: 
   const kept = range(x.dims.length).filter((d) => x.dims[d] !== 1 || dims[at(dimensions, d)] === 1);
   const { type, dynamic } = asArray(x.shape);
   const squeezed =
-    dynamic && kept.length < x.dims.length
-      ? emit("reshape", [x], {}, arrayShape(type, pick(x.dims, kept), undefined, pick(dynamic, kept)))
-      : reshapeTo(emit, x, pick(x.dims, kept));
+    kept.length < x.dims.length
+      ? emit("reshape", [x], {}, arrayShape(type, pick(x.dims, kept), undefined, dynamic && pick(dynamic, kept)))
+      : x;
   const resultDynamic = dims.map((_, d) => target.dynamic?.[d] === true || dynamic?.[dimensions.indexOf(d)] === true);
   const shape = arrayShape(type, dims, undefined, resultDynamic);
   return emit("broadcast", [squeezed], { dimensions: pick(dimensions, kept) }, shape);
@@ -40,6 +39,7 @@ export function alignPair(
   [lhs, rhs]: readonly [Instruction, Instruction],
   broadcastDimensions: readonly number[],
 ): [Instruction, Instruction] {
+  if (broadcastDimensions.length === 0 && sameShape(lhs.shape, rhs.shape)) return [lhs, rhs];
   const both = (): string => `${printShape(lhs.shape)} and ${printShape(rhs.shape)}`;
   const incompatible = (): string => `binary op ${opcode} with incompatible shapes: ${both()}`;
   ensure(lhs.type === rhs.type, () => `binary op ${opcode} with different element types: ${both()}`);
@@ -60,7 +60,8 @@ export function alignPair(
   const dims = [...high.dims];
   const dynamic = all.map((d) => asArray(high.shape).dynamic?.[d] === true);
   placed.forEach((d, i) => {
-    const [size, other] = [at(low.dims, i), at(dims, d)];
+    const size = at(low.dims, i);
+    const other = at(dims, d);
     ensure(size === other || size === 1 || other === 1, () =>
       isSameRank ? incompatible() : `broadcast dimension ${i} mismatch: ${size} != ${other}; ${both()}`,
     );

@@ -1,16 +1,25 @@
 import type { PaddingDimension, WindowDimension } from "../ir/attributes.js";
-import type { Computation } from "../ir/computation.js";
+import type { Computation, Emit } from "../ir/computation.js";
 import { typeInfo, type ElementType } from "../ir/element-type.js";
-import { constant, element, reshapeTo } from "../ir/emit.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import { at, isIdentity, isPermutation, range } from "../ir/lists.js";
-import type { Literal } from "../ir/literal.js";
+import { at, isIdentity, isPermutation, range, sameList } from "../ir/lists.js";
+import { scalarLiteral, type Literal, type Scalar } from "../ir/literal.js";
 import { Module } from "../ir/module.js";
 import { sanitizeName } from "../ir/names.js";
 import { ensureDimensions, ensureOnePerDimension } from "../ir/ops/constraints.js";
 import type { GivenAttrs } from "../ir/ops/index.js";
-import { arrayShape, asArray, printShape, withType, type ArrayShape, type Shape } from "../ir/shape.js";
+import { ShapeTree } from "../ir/shape-tree.js";
+import {
+  arrayShape,
+  asArray,
+  elementsOf,
+  printShape,
+  sameShape,
+  withType,
+  type ArrayShape,
+  type Shape,
+} from "../ir/shape.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { stretch } from "./broadcasting.js";
 import { ElementwiseBuilder, knownType, type Value } from "./elementwise.js";
@@ -40,9 +49,7 @@ export class Builder extends ElementwiseBuilder {
       !minorToMajor || isPermutation(minorToMajor, dims.length),
       () => `{${minorToMajor?.join()}} is not a layout of ${printShape(arrayShape(type, dims))}`,
     );
-    const parameter = this.parameterOf(
-      arrayShape(knownType(type), checked(dims), minorToMajor && { minorToMajor, details: "" }),
-    );
+    const parameter = this.parameterOf(arrayShape(knownType(type), checked(dims), minorToMajor && { minorToMajor }));
     if (name !== undefined) parameter.name = name;
     return parameter;
   };
@@ -51,7 +58,14 @@ export class Builder extends ElementwiseBuilder {
   readonly parameterOf = (shape: Shape): Instruction =>
     this.emit("parameter", [], { number: this.graph.parameterCount }, shape);
 
-  readonly constant = (literal: Literal): Instruction => constant(this.emit, literal);
+  readonly constant = (literal: Literal): Instruction =>
+    literal.kind === "tuple"
+      ? this.tuple(literal.elements.map(this.constant))
+      : this.emit("constant", [], { literal }, literal.shape);
+
+  /** An array of one value, rounded or wrapped to the type of `shape`. */
+  readonly splat = (shape: Shape, value: Scalar): Instruction =>
+    this.broadcast(this.constant(scalarLiteral(asArray(shape).type, value)), shape.dims);
 
   /** Counts from 0 along `dimension`. */
   readonly iota = (type: ElementType, dims: readonly number[], dimension = 0): Instruction =>
@@ -69,7 +83,8 @@ export class Builder extends ElementwiseBuilder {
   readonly broadcastLike = (value: Value, model: Instruction): Instruction =>
     stretch(this.emit, this.#scalarLike(model, value), asArray(model.shape), []);
 
-  readonly reshape = (x: Instruction, dims: readonly number[]): Instruction => reshapeTo(this.emit, x, checked(dims));
+  readonly reshape = (x: Instruction, dims: readonly number[]): Instruction =>
+    sameList(x.dims, dims) ? x : this.emit("reshape", [x], {}, arrayShape(x.type, checked(dims)));
 
   readonly transpose = (x: Instruction, dimensions: readonly number[]): Instruction =>
     dimensions.length === x.dims.length && isIdentity(dimensions) ? x : this.emit("transpose", [x], { dimensions });
@@ -131,7 +146,27 @@ export class Builder extends ElementwiseBuilder {
   };
 
   readonly tuple = (elements: readonly Instruction[]): Instruction => this.emit("tuple", elements);
-  readonly getTupleElement = (tuple: Instruction, index: number): Instruction => element(this.emit, tuple, index);
+  readonly getTupleElement = (tuple: Instruction, index: number): Instruction =>
+    this.emit("get-tuple-element", [tuple], { index });
+
+  /** An instruction for each array or token in a value, however deep in tuples. */
+  readonly leavesOf = (value: Instruction): ShapeTree<Instruction> =>
+    ShapeTree.open(value.shape, value, this.getTupleElement);
+
+  /** `value` with the element types of `shape`, taking tuples apart where it must. A list stands for a tuple. */
+  readonly convertLike = (value: Instruction | readonly Instruction[], shape: Shape): Instruction => {
+    if (!("opcode" in value)) {
+      if (shape.type !== "tuple" && value.length === 1) return this.convertLike(at(value, 0), shape);
+      return this.tuple(value.map((element, i) => this.convertLike(element, elementsOf(shape)[i] ?? element.shape)));
+    }
+    if (sameShape(value.shape, shape)) return value;
+    if (shape.type !== "tuple") return this.convert(value, asArray(shape).type);
+    return this.tuple(shape.elements.map((element, i) => this.convertLike(this.getTupleElement(value, i), element)));
+  };
+
+  /** The op of `model`, with its attributes but not its annotations, on other operands and with other dimensions. */
+  readonly like = (model: Instruction, operands: readonly Instruction[], dims: readonly number[]): Instruction =>
+    this.graph.add(model.op, arrayShape(model.type, dims), [...operands], model.anyAttrs);
 
   /** Without `attrs`, contracts the last dimension of `lhs` with the first of `rhs`. */
   readonly dot = (lhs: Instruction, rhs: Instruction, attrs?: GivenAttrs<"dot">): Instruction =>
@@ -232,4 +267,18 @@ function checked(dims: readonly number[]): readonly number[] {
     () => `the sizes [${dims.join(", ")}] must be whole numbers, 0 or more`,
   );
   return [...dims];
+}
+
+/** A builder that can also be called as its own `emit`: `b("topk", [x], { k: 3 })`. */
+export type RuleBuilder = Builder & Emit;
+
+const builders = new WeakMap<Computation, RuleBuilder>();
+
+/** The builder that adds to a computation. */
+export function builderOf(graph: Computation): RuleBuilder {
+  const known = builders.get(graph);
+  if (known) return known;
+  const builder = Object.assign(graph.emit.bind(undefined), new Builder(graph));
+  builders.set(graph, builder);
+  return builder;
 }

@@ -1,9 +1,10 @@
 import { Computation, type Emit } from "../ir/computation.js";
 import { ELEMENT_TYPES, integerRange, isElementType, isInteger, type ElementType } from "../ir/element-type.js";
-import { convertTo, scalar } from "../ir/emit.js";
 import { ensure, fail, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
+import { scalarLiteral } from "../ir/literal.js";
 import type { Attrs, Opcode, Ops } from "../ir/ops/index.js";
+import { asArray, withType } from "../ir/shape.js";
 import { alignPair, scalarAligner } from "./broadcasting.js";
 
 export type Constant = number | bigint | boolean;
@@ -47,7 +48,8 @@ export class ElementwiseBuilder {
       const isWhole = typeof number === "bigint" || Number.isInteger(number);
       ensure(isWhole && number >= min && number <= max, () => `${value} is not a value of ${type}`);
     }
-    return scalar(this.emit, knownType(type), number);
+    const literal = scalarLiteral(knownType(type), number);
+    return this.emit("constant", [], { literal }, literal.shape);
   };
 
   readonly abs = this.#unary("abs");
@@ -94,7 +96,8 @@ export class ElementwiseBuilder {
   /** Any of the three may be a scalar. */
   readonly select = (predicate: Instruction, onTrue: Value, onFalse: Value): Instruction => {
     const lift = this.#lifter("select", [onTrue, onFalse]);
-    const [a, b] = [lift(onTrue), lift(onFalse)];
+    const a = lift(onTrue);
+    const b = lift(onFalse);
     const align = scalarAligner(this.emit, "select", [predicate, a, b]);
     return this.emit("select", [align(predicate), align(a), align(b)]);
   };
@@ -102,13 +105,16 @@ export class ElementwiseBuilder {
   /** Any of the three may be a scalar. */
   readonly clamp = (min: Value, x: Value, max: Value): Instruction => {
     const lift = this.#lifter("clamp", [x, min, max]);
-    const [low, value, high] = [lift(min), lift(x), lift(max)];
+    const low = lift(min);
+    const value = lift(x);
+    const high = lift(max);
     const align = scalarAligner(this.emit, "clamp", [low, value, high]);
     return this.emit("clamp", [align(low), align(value), align(high)]);
   };
 
   /** `x` itself if it has this type already. */
-  readonly convert = (x: Instruction, type: ElementType): Instruction => convertTo(this.emit, x, knownType(type));
+  readonly convert = (x: Instruction, type: ElementType): Instruction =>
+    x.type === type ? x : this.emit("convert", [x], {}, withType(asArray(x.shape), knownType(type)));
 
   #unary(opcode: PlainOpcode<readonly ["x"]>): Unary {
     return (x) => this.emit(opcode, [x]);

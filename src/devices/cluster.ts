@@ -1,6 +1,5 @@
 // The simulation. In each round every device runs until it needs another, and then all who have met exchange their data.
 import { Equivalence } from "../analysis/equivalence.js";
-import { deviceCount, type DeviceGrid } from "../analysis/replica-groups.js";
 import type { Topology } from "../analysis/topology.js";
 import { Compilations, Context, type EvaluateOptions } from "../interp/context.js";
 import {
@@ -16,9 +15,10 @@ import { elementAt, numberIn } from "../interp/kernels/kernel.js";
 import { withContexts } from "../interp/kernels/values.js";
 import { locate, Machine } from "../interp/machine.js";
 import { ensure, HloError, plural } from "../ir/error.js";
+import { deviceCount, type DeviceGrid } from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
-import { scalarLiteral, zeroLiteral, type Literal } from "../ir/literal.js";
 import { at, range } from "../ir/lists.js";
+import { scalarLiteral, zeroLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { byteSize, subshape } from "../ir/shape.js";
 import { instructionMismatch, listDevices, operandMismatch, standstill } from "./faults.js";

@@ -1,8 +1,9 @@
 // How many devices a module runs on.
-import { deviceCount, type DeviceGrid } from "../analysis/replica-groups.js";
 import { ensure } from "../ir/error.js";
+import { deviceCount, type DeviceGrid } from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
 import { allInstructions, type Module } from "../ir/module.js";
+import { isSharded } from "../ir/sharding/shardy.js";
 
 const MAX_DEVICES = 2 ** 20;
 
@@ -13,8 +14,6 @@ export interface GridOptions {
   readonly partitions?: number | undefined;
 }
 
-const isSharded = (instr: Instruction): boolean =>
-  instr.annotations.sharding !== undefined || /\bxla\.sdy\./.test(instr.annotations.frontend_attributes ?? "");
 const knowsOfPartitions = (instr: Instruction): boolean =>
   instr.opcode === "partition-id" ||
   (instr.hasTrait("collective") && instr.anyAttrs.channel_id !== undefined && !instr.anyAttrs.is_host_transfer);

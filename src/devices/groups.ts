@@ -1,11 +1,21 @@
 // Who meets whom at each instruction, worked out once for all devices.
-import { deviceCount, groupMode, idCount, idGroups, toDevices } from "../analysis/replica-groups.js";
-import type { DeviceGrid, GroupMode, Groups } from "../analysis/replica-groups.js";
+import type { GroupOpcode, PermuteOpcode } from "../interp/kernels/collectives.js";
 import { ensure, fail, plural } from "../ir/error.js";
+import {
+  deviceCount,
+  groupMode,
+  ID_NOUNS,
+  idCount,
+  idGroups,
+  toDevices,
+  type DeviceGrid,
+  type GroupMode,
+  type Groups,
+} from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, isDistinct, range } from "../ir/lists.js";
 import { allInstructions, type Module } from "../ir/module.js";
-import type { GroupOpcode, PermuteOpcode } from "../interp/kernels/collectives.js";
+import { Cursor } from "../ir/text/cursor.js";
 
 export type Collective = Instruction<GroupOpcode | PermuteOpcode>;
 
@@ -21,7 +31,7 @@ export interface Group {
 
 function checkedDevices(lists: Groups, mode: GroupMode, grid: DeviceGrid): Groups {
   const count = idCount(mode, grid);
-  const noun = mode === "flattened-id" ? "device" : mode === "cross-partition" ? "partition" : "replica";
+  const noun = ID_NOUNS[mode];
   for (const id of lists.flat()) {
     const flag = noun === "partition" ? "num_partitions or --partitions" : "replica_count or --replicas";
     ensure(
@@ -47,7 +57,9 @@ function connect(pairs: Groups, count: number): Group[] {
   return groups.filter(({ members }) => members.length > 0);
 }
 
-const PAIRS = /\b_xla_send_recv_source_target_pairs\s*=\s*"?\{((?:\s*\{[^{}]*\}\s*,?)*)\s*\}/;
+const PAIRS_KEY = "_xla_send_recv_source_target_pairs";
+
+const readPairs = (cursor: Cursor): Groups => cursor.list("{", "}", () => cursor.integers());
 
 export class GroupTable {
   readonly #interned = new Map<string, Group>();
@@ -108,18 +120,12 @@ export class GroupTable {
     return byDevice;
   }
 
-  #pairsOf({ annotations, attrs }: Instruction<"send" | "recv">): Groups {
-    const text = PAIRS.exec(annotations.frontend_attributes ?? "")?.[1];
-    if (text === undefined) {
-      return deviceCount(this.grid) === 1
-        ? [[0, 0]]
-        : fail("needs the frontend attribute _xla_send_recv_source_target_pairs");
-    }
-    const pairs = Array.from(text.matchAll(/\{([^{}]*)\}/g), ([, ids = ""]) => ids.split(",").map(Number));
+  #pairsOf({ frontendAttributes, attrs }: Instruction<"send" | "recv">): Groups {
+    const pairs = frontendAttributes?.decode(PAIRS_KEY, readPairs);
+    if (!pairs) return deviceCount(this.grid) === 1 ? [[0, 0]] : fail(`needs the frontend attribute ${PAIRS_KEY}`);
     ensure(
-      pairs.every((pair) => pair.length === 2 && pair.every(Number.isInteger)) &&
-        [0, 1].every((end) => isDistinct(pairs.map((pair) => pair[end]))),
-      () => "_xla_send_recv_source_target_pairs must hold pairs in which no source or target repeats",
+      pairs.every((pair) => pair.length === 2) && [0, 1].every((end) => isDistinct(pairs.map((pair) => pair[end]))),
+      () => `${PAIRS_KEY} must hold pairs in which no source or target repeats`,
     );
     const acrossPartitions = (attrs.channel_id ?? 0) > 0 && this.grid.partitionCount > 1;
     return checkedDevices(pairs, acrossPartitions ? "cross-partition" : "cross-replica", this.grid);

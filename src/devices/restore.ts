@@ -1,12 +1,12 @@
 // Reads a checkpoint, trusting nothing in it: what it gives is a state that the module could be in.
-import { deviceCount } from "../analysis/replica-groups.js";
 import { isControl } from "../interp/dispatch.js";
 import type { Frame, Machine } from "../interp/machine.js";
 import type { Computation } from "../ir/computation.js";
 import { isElementType, isFloat } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
-import { arrayLiteral, bytesOf, TOKEN_LITERAL, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { deviceCount } from "../ir/groups.js";
 import { at } from "../ir/lists.js";
+import { arrayLiteral, bytesOf, TOKEN_LITERAL, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { arrayShape, byteSize, isArray, UNBOUNDED, type Shape } from "../ir/shape.js";
 import { damaged, fingerprint, unpack } from "./checkpoint-file.js";

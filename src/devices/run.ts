@@ -1,9 +1,9 @@
-import { deviceCount } from "../analysis/replica-groups.js";
 import { checkArguments } from "../interp/arguments.js";
 import { labelled } from "../interp/evaluate.js";
 import { ensure, HloError, plural } from "../ir/error.js";
-import type { Literal } from "../ir/literal.js";
+import { deviceCount } from "../ir/groups.js";
 import { at } from "../ir/lists.js";
+import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { Cluster, type DeviceOptions } from "./cluster.js";
 import { checkedGrid, gridOf } from "./grid.js";

@@ -1,5 +1,6 @@
 // What lasts through a run on one device: its options, limits, random streams, feeds and compiled computations.
 import type { Computation } from "../ir/computation.js";
+import type { CustomCall } from "../ir/custom-call.js";
 import { fail } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Literal } from "../ir/literal.js";
@@ -9,9 +10,6 @@ import { Machine } from "./machine.js";
 import { MemoryMeter } from "./memory.js";
 import { makePlan, type Plan } from "./plan.js";
 import { scalarProgram, wideSum, type ScalarProgram } from "./scalar/program.js";
-
-/** Computes a custom call. It must not change its operands, and must give a value of the instruction's shape. */
-export type CustomCall = (operands: readonly Literal[], instr: Instruction<"custom-call">) => Literal;
 
 /** An instruction whose computation is running. */
 export interface Caller {

@@ -1,5 +1,5 @@
 // Every opcode has a kernel here, unless it is elementwise or the machine runs it as a frame.
-import type { Instruction } from "../ir/instruction.js";
+import { runsCallees, type Instruction } from "../ir/instruction.js";
 import type { ArrayLiteral, Literal } from "../ir/literal.js";
 import type { Opcode } from "../ir/ops/index.js";
 import type { Shape } from "../ir/shape.js";
@@ -23,15 +23,7 @@ import { isElementwise, type ElementwiseOpcode } from "./scalar/operations.js";
 
 export type ControlOpcode = "call" | "fusion" | "while" | "conditional" | "async-start";
 
-const CONTROL: Readonly<Record<ControlOpcode, true>> = {
-  call: true,
-  fusion: true,
-  while: true,
-  conditional: true,
-  "async-start": true,
-};
-export const isControl = (instr: Instruction): instr is Instruction<ControlOpcode> =>
-  Object.hasOwn(CONTROL, instr.opcode);
+export const isControl = (instr: Instruction): instr is Instruction<ControlOpcode> => runsCallees(instr);
 
 export const kernels: Kernels<Exclude<Opcode, ControlOpcode | ElementwiseOpcode>> = {
   ...valueKernels,

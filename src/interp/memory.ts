@@ -1,25 +1,14 @@
+import { freshResultOf } from "../ir/async.js";
 import type { Storage } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
-import type { Instruction } from "../ir/instruction.js";
+import { isElided, type Instruction } from "../ir/instruction.js";
 import { arraysOf, type Literal } from "../ir/literal.js";
-import type { Opcode } from "../ir/ops/index.js";
 import { byteSize } from "../ir/shape.js";
 
-/** The data-moving ops whose result shares its operand's storage. */
-const SHARES_STORAGE: ReadonlySet<Opcode> = new Set<Opcode>(["copy", "reshape"]);
-/** The type-agnostic ops that make a new array. */
-const MAKES_STORAGE: ReadonlySet<Opcode> = new Set<Opcode>([
-  "convert",
-  "stochastic-convert",
-  "bitcast-convert",
-  "rng-bit-generator",
-  "custom-call",
-  "recv",
-]);
-
-function allocates(instr: Instruction): boolean {
-  if (instr.opcode === "constant") return !instr.attrs.literal;
-  return instr.hasTrait("type-agnostic") ? MAKES_STORAGE.has(instr.opcode) : !SHARES_STORAGE.has(instr.opcode);
+/** The bytes of new storage in its result. Arrays are row-major, so a reshape shares its operand's. */
+function bytesAllocatedBy(instr: Instruction): number {
+  const shares = instr.hasTrait("view") || instr.hasTrait("identity") || instr.opcode === "reshape";
+  return shares || (instr.hasTrait("resident") && !isElided(instr)) ? 0 : byteSize(freshResultOf(instr));
 }
 
 /** Counts the bytes of live arrays, each once however many values share it. */
@@ -31,7 +20,7 @@ export class MemoryMeter {
 
   /** Fails if the result of a kernel would not fit. */
   ensureRoomFor(instr: Instruction): void {
-    const needed = allocates(instr) ? byteSize(instr.shape) : 0;
+    const needed = bytesAllocatedBy(instr);
     ensure(
       this.#live + needed <= this.limit,
       () => `needs ${needed} bytes while ${this.#live} are in use, which is over the memory limit of ${this.limit}`,

@@ -3,6 +3,7 @@ import type { Computation } from "./computation.js";
 import { operandsOf, type Instruction } from "./instruction.js";
 import { sameList } from "./lists.js";
 import { findOp, type AnyOp } from "./ops/index.js";
+import { subshape, TOKEN, type Shape } from "./shape.js";
 
 /** Whether `OP-start` means an `async-start` around this op, and not an op of its own. */
 export const hasAsyncSugar = (op: AnyOp): boolean =>
@@ -31,4 +32,26 @@ export class AsyncChains {
     if (link !== instr) this.#starts.set(instr, link);
     return link.opcode === "async-start" ? link : undefined;
   }
+}
+
+/** A start and then its updates. */
+export function linksFrom(start: Instruction<"async-start">): Instruction[] {
+  const links: Instruction[] = [];
+  for (let link: Instruction | undefined = start; link;) {
+    links.push(link);
+    const previous: Instruction = link;
+    link = link.users().find((user) => user.opcode === "async-update" && user.operands[0] === previous);
+  }
+  return links;
+}
+
+/** The arguments of the wrapped computation: the operands of the start, and those that its updates bind. */
+export const argumentsOf = (start: Instruction<"async-start">): Instruction[] =>
+  linksFrom(start).flatMap((link) => operandsOf(link).slice(link === start ? 0 : 1));
+
+/** The part of its result that an instruction writes. A start also holds on to its operands, and a done writes nothing. */
+export function freshResultOf({ async, shape }: Instruction): Shape {
+  if (!async) return shape;
+  const { resultAt } = async.family;
+  return async.role === "start" && resultAt ? subshape(shape, resultAt) : TOKEN;
 }

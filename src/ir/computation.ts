@@ -1,16 +1,9 @@
+import { changeAnnotations, type AnnotationChanges } from "./annotations/index.js";
 import { ensure, fail } from "./error.js";
-import {
-  linkUse,
-  Node,
-  operandsOf,
-  unlinkUse,
-  type Annotations,
-  type Instruction,
-  type Operands,
-} from "./instruction.js";
+import { linkUse, Node, operandsOf, unlinkUse, type Instruction, type Operands } from "./instruction.js";
 import { at } from "./lists.js";
 import { opOf, type AnyAttrs, type AnyOp, type GivenAttrs, type Opcode, type Ops } from "./ops/index.js";
-import { canStandIn, inheritAnnotations, type Replacement } from "./replacement.js";
+import { canStandIn, ensureEffectSurvives, inheritAnnotations, type Replacement } from "./replacement.js";
 import type { Shape, Signature } from "./shape.js";
 import { dependencyOrder } from "./traversal.js";
 
@@ -32,6 +25,8 @@ export interface Changes<I extends Instruction = Instruction> {
   readonly shape?: Shape;
   readonly operands?: readonly Instruction[];
   readonly attrs?: Partial<I["attrs"]>;
+  /** The computation to call in place of each callee. */
+  readonly callee?: ((original: Computation) => Computation) | undefined;
 }
 
 /** One clock for all graphs, so that versions can be compared across them. */
@@ -79,7 +74,7 @@ export class Computation {
   get size(): number {
     return this.#size;
   }
-  /** @internal Above every instruction's `id`, for tables indexed by it. */
+  /** Above every instruction's `id`, for tables indexed by it. */
   get idLimit(): number {
     return this.#nextId;
   }
@@ -114,7 +109,6 @@ export class Computation {
   callers(): Instruction[] {
     return this.#callers ? [...this.#callers] : [];
   }
-  /** @internal */
   get callerCount(): number {
     return this.#callers?.size ?? 0;
   }
@@ -126,7 +120,7 @@ export class Computation {
     return all;
   }
 
-  /** @internal Those added since `version`, or touched since, or whose callees have changed since. */
+  /** Those added since `version`, or touched since, or whose callees have changed since. */
   touchedSince(version: number): Instruction[] {
     const touched = [];
     const isNewer = (callee: Computation): boolean => callee.version > version;
@@ -193,7 +187,8 @@ export class Computation {
 
   /** Adds a copy of an instruction of any computation, unchecked, with its annotations but not its control edges. */
   clone<I extends Instruction>(original: I, changes: Changes<NoInfer<I>> = {}): I {
-    const attrs = changes.attrs ? { ...original.anyAttrs, ...changes.attrs } : original.anyAttrs;
+    const given = changes.attrs ? { ...original.anyAttrs, ...changes.attrs } : original.anyAttrs;
+    const attrs = changes.callee ? original.op.mapCallees(given, changes.callee) : given;
     const operands = [...(changes.operands ?? operandsOf(original))];
     const copy = this.add(original.op, changes.shape ?? original.shape, operands, attrs);
     copy.name = original.name;
@@ -208,7 +203,8 @@ export class Computation {
    * metadata; a new result gets its layout, sharding and control edges. The replacement may use `old`.
    *
    * Returns false, and leaves no trace, if `build` declines, if the result has another float precision, or if it is
-   * an existing instruction and a control edge, a sharding or a layout that a bitcast reads would be lost.
+   * an existing instruction and a control edge, a sharding or a layout that a bitcast reads would be lost. Throws if `old`
+   * has a side effect that the replacement neither uses nor names an heir for.
    */
   replace(old: Instruction, build: (emit: Emit) => Replacement): boolean {
     this.#ensureOwn(old);
@@ -221,7 +217,10 @@ export class Computation {
     try {
       const built = build(this.emit);
       const proposal = built instanceof Node ? { result: built } : built || undefined;
-      if (proposal && canStandIn(proposal, old, proposal.result.id >= firstNewId)) accepted = proposal;
+      if (proposal && canStandIn(proposal, old, proposal.result.id >= firstNewId)) {
+        ensureEffectSurvives(proposal, old, firstNewId);
+        accepted = proposal;
+      }
     } finally {
       this.#draft = outer;
       if (!accepted) {
@@ -291,11 +290,18 @@ export class Computation {
     this.#touch(root);
   }
 
-  /** Sets annotations, or with `undefined` removes them. */
-  annotate(instr: Instruction, changes: Annotations): void {
-    if (Object.entries(changes).every(([name, text]) => instr.notes[name as keyof Annotations] === text)) return;
-    instr.notes = { ...instr.notes, ...changes };
+  /** Sets annotations, or with `undefined` removes them. Text is read as in HLO, and throws if it is malformed. */
+  annotate(instr: Instruction, changes: AnnotationChanges): void {
+    const notes = changeAnnotations(instr.notes, changes, instr.shape);
+    if (notes === instr.notes) return;
+    instr.notes = notes;
     this.#touch(instr);
+  }
+
+  /** Lets `instr` keep the name of `original`, which is leaving the module, in place of a numbered one. */
+  inheritName(instr: Instruction, original: Instruction): void {
+    instr.name = original.name;
+    instr.hasUniqueName = original.hasUniqueName;
   }
 
   /** Adds a control dependency. */

@@ -2,6 +2,7 @@ import { Computation } from "./computation.js";
 import { operandsOf, type Instruction } from "./instruction.js";
 import { Module } from "./module.js";
 
+/** What differs in copies of instructions. */
 export interface CopyOptions {
   /** An instruction of the target to use in place of a copy; an inliner gives arguments for parameters. */
   readonly substitute?: (original: Instruction) => Instruction | undefined;
@@ -18,27 +19,14 @@ export function copyInstructions(
   const copies = new Map<Instruction, Instruction>();
   const copyOf = (original: Instruction): Instruction => copies.get(original) ?? substitute?.(original) ?? original;
   for (const original of originals) {
-    const copy = substitute?.(original) ?? duplicate(original, operandsOf(original).map(copyOf), target, callee);
+    const copy =
+      substitute?.(original) ?? target.clone(original, { operands: operandsOf(original).map(copyOf), callee });
     copies.set(original, copy);
     for (const earlier of original.controlPredecessors) {
       if (copies.has(earlier)) target.order(copyOf(earlier), copy);
     }
   }
   return copyOf;
-}
-
-function duplicate(
-  original: Instruction,
-  operands: Instruction[],
-  target: Computation,
-  callee: CopyOptions["callee"],
-): Instruction {
-  if (!callee) return target.clone(original, { operands });
-  const copy = target.add(original.op, original.shape, operands, original.op.mapCallees(original.anyAttrs, callee));
-  copy.name = original.name;
-  copy.offset = original.offset;
-  copy.notes = original.notes;
-  return copy;
 }
 
 /** A copy that calls the same computations, unless `options` say otherwise. */
@@ -58,6 +46,8 @@ export function cloneModule(module: Module): Module {
   for (const original of module.computations) copies.set(original, copyComputation(original, { callee }));
   const clone = new Module(module.name, callee(module.entry), module.header, [...copies.values()]);
   clone.source = module.source;
+  clone.targets = module.targets;
+  clone.signatureChanges = module.signatureChanges;
   clone.settleNames();
   return clone;
 }

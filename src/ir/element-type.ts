@@ -55,6 +55,8 @@ const table = {
   u32: native("unsigned", 32, Uint32Array),
   u64: native("unsigned", 64, BigUint64Array),
   f4e2m1fn: packed(4, 2, 1, 1, "finite"),
+  f6e2m3fn: packed(6, 2, 3, 1, "finite"),
+  f6e3m2fn: packed(6, 3, 2, 3, "finite"),
   f8e3m4: packed(8, 3, 4, 3, "ieee"),
   f8e4m3: packed(8, 4, 3, 7, "ieee"),
   f8e4m3fn: packed(8, 4, 3, 7, "one-nan"),
@@ -73,17 +75,23 @@ const table = {
 
 /** The type of an array's elements, spelled as in HLO text. */
 export type ElementType = keyof typeof table;
+/** Each element type's kind, width and storage. */
 export const typeInfo: Readonly<Record<ElementType, TypeInfo>> = table;
 
 export const isElementType = (name: string): name is ElementType => Object.hasOwn(table, name);
+/** Every element type. */
 export const ELEMENT_TYPES: readonly ElementType[] = Object.keys(table).filter(isElementType);
 
-// These take any shape's `type`, so that callers need not first rule out tuples and tokens.
 const kinds = new Map<string, TypeKind>(ELEMENT_TYPES.map((type) => [type, table[type].kind]));
+/** Whether it is a real float type. Like its kin it takes any shape's `type`, a tuple's too. */
 export const isFloat = (type: string): boolean => kinds.get(type) === "float";
+/** Whether it is c64 or c128. */
 export const isComplex = (type: string): boolean => type === "c64" || type === "c128";
+/** Whether it is a signed integer type. */
 export const isSigned = (type: string): boolean => kinds.get(type) === "signed";
+/** Whether it is an unsigned integer type. */
 export const isUnsigned = (type: string): boolean => kinds.get(type) === "unsigned";
+/** Whether it is signed or unsigned; pred is neither. */
 export const isInteger = (type: string): boolean => isSigned(type) || isUnsigned(type);
 
 /** Entries of storage per element. */
@@ -93,10 +101,12 @@ export const byteWidth = (type: ElementType): number => table[type].Storage.BYTE
 export const componentType = (type: ElementType): ElementType =>
   type === "c64" ? "f32" : type === "c128" ? "f64" : type;
 
+/** The integer type of this kind and width. */
 export const integerType = (kind: "signed" | "unsigned", bits: number): ElementType =>
   ELEMENT_TYPES.find((type) => table[type].kind === kind && table[type].bits === bits) ??
   fail(`no ${kind} type has ${bits} bits`);
 
+/** The least and the greatest value of an integer type or of pred. */
 export function integerRange(type: ElementType): [min: bigint, max: bigint] {
   const bits = BigInt(type === "pred" ? 1 : table[type].bits);
   return isSigned(type) ? [-(1n << (bits - 1n)), (1n << (bits - 1n)) - 1n] : [0n, (1n << bits) - 1n];
@@ -107,4 +117,25 @@ export function widerType(a: ElementType, b: ElementType): ElementType {
   const x = table[a];
   const y = table[b];
   return (x.exponentBits - y.exponentBits || x.mantissaBits - y.mantissaBits || x.bits - y.bits) >= 0 ? a : b;
+}
+
+/** Whether `type` has every whole number from `low` to `high`. */
+export function hasWholeNumbers(type: ElementType, low: bigint, high: bigint): boolean {
+  const { kind, mantissaBits, format } = typeInfo[type];
+  if (kind === "float" || kind === "complex") {
+    const limit = Math.min(2 ** (mantissaBits + 1), format?.decode(format.largestFiniteCode) ?? Infinity);
+    return -low <= limit && high <= limit;
+  }
+  const [min, max] = integerRange(type);
+  return low >= min && high <= max;
+}
+
+/** Whether converting `from` to `to` loses nothing. */
+export function holdsEveryValue(to: ElementType, from: ElementType): boolean {
+  if (from === "pred" || isInteger(from)) return hasWholeNumbers(to, ...integerRange(from));
+  const source = typeInfo[from];
+  const target = typeInfo[to];
+  if (source.kind !== target.kind || source.bits > target.bits) return false;
+  const { format } = target;
+  return !format || (source.format?.values.every((value) => Object.is(format.round(value), value)) ?? false);
 }

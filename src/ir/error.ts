@@ -57,4 +57,5 @@ export function suggestion(word: string, candidates: Iterable<string>): string {
   return distance(word, nearest) <= Math.max(2, word.length / 3) ? `; did you mean "${nearest}"?` : "";
 }
 
+/** `1 operand`, `2 operands`. */
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,24 +1,18 @@
+import { BackendConfig } from "./annotations/backend-config.js";
+import { FrontendAttributes } from "./annotations/frontend-attributes.js";
+import { NO_ANNOTATIONS, printAnnotations, type Annotations } from "./annotations/index.js";
+import { Metadata } from "./annotations/metadata.js";
 import type { Computation } from "./computation.js";
 import type { ElementType } from "./element-type.js";
-import type { PerOperand, Trait } from "./ops/define.js";
+import type { AsyncRole, CallKind, PerOperand, Trait } from "./ops/define.js";
 import type { AnyAttrs, AnyOp, Attrs, Opcode, Ops } from "./ops/index.js";
 import { asArray, type Shape } from "./shape.js";
+import type { Sharding } from "./sharding/sharding.js";
 
 /** An instruction of any opcode, or of `K`. Testing `opcode` narrows `operands` and `attrs`. */
 export type Instruction<K extends Opcode = Opcode> = { [P in K]: Node<P> }[K];
 /** One `T` for each operand of `K`. */
 export type Operands<K extends Opcode, T = Instruction> = PerOperand<Ops[K]["operands"], T>;
-
-/** What any instruction may carry beside its attributes. Each is its value's text, in XLA's spelling. */
-export interface Annotations {
-  readonly sharding?: string | undefined;
-  readonly frontend_attributes?: string | undefined;
-  readonly statistics?: string | undefined;
-  readonly origin?: string | undefined;
-  readonly metadata?: string | undefined;
-  readonly backend_config?: string | undefined;
-}
-export const NO_ANNOTATIONS: Annotations = {};
 
 /** One operand slot, threaded on the use list of the value that fills it. */
 export interface Use {
@@ -50,7 +44,8 @@ export class Node<in out K extends Opcode> {
   /** @internal */ next: Instruction | undefined = undefined;
   /** @internal */ isLive = true;
   /** @internal Scratch space for one traversal at a time. */ mark = 0;
-  /** @internal When it was last touched, on the clock of versions. */ touchedAt = 0;
+  /** When it was added, or last had its operands, users or annotations changed, on the clock of versions. */
+  touchedAt = 0;
   /** @internal */ readonly op: AnyOp;
   /** The computations that its attributes name, in their order. */
   readonly callees: readonly Computation[];
@@ -79,9 +74,42 @@ export class Node<in out K extends Opcode> {
   get dims(): readonly number[] {
     return this.shape.dims;
   }
-  get annotations(): Annotations {
-    return this.notes;
+  get sharding(): Sharding | undefined {
+    return this.notes.sharding;
   }
+
+  /** Where it came from in the user's program. */
+  get metadata(): Metadata | undefined {
+    return this.notes.metadata;
+  }
+
+  get frontendAttributes(): FrontendAttributes | undefined {
+    return this.notes.frontend_attributes;
+  }
+
+  get backendConfig(): BackendConfig | undefined {
+    return this.notes.backend_config;
+  }
+
+  /** Which value of the unoptimized module it holds, as XLA's text. */
+  get origin(): string | undefined {
+    return this.notes.origin;
+  }
+
+  /** All that it carries beside its attributes, as text to show. */
+  get annotations(): Annotations {
+    return printAnnotations(this.notes);
+  }
+  /** How it runs its callees, if its op has any. */
+  get callKind(): CallKind | undefined {
+    return this.op.calls;
+  }
+
+  /** Its part in an async operation, if it has one. */
+  get async(): AsyncRole | undefined {
+    return this.op.async;
+  }
+
   get isRoot(): boolean {
     return this.parent.isRoot(this.self);
   }
@@ -93,6 +121,11 @@ export class Node<in out K extends Opcode> {
   get hasOneUse(): boolean {
     return this.firstUse !== undefined && this.firstUse.next === undefined && !this.isRoot;
   }
+  /** Whether more than one operand slot holds it. */
+  get isShared(): boolean {
+    return this.firstUse?.next !== undefined;
+  }
+
   get hasControlEdges(): boolean {
     return this.control !== undefined;
   }
@@ -119,6 +152,17 @@ export class Node<in out K extends Opcode> {
     return this.op.traits.has(trait);
   }
 
+  /** Whether a user passes `test`, which is asked once for each use and must not edit. Cheaper than `users()`. */
+  someUser(test: (user: Instruction) => boolean): boolean {
+    for (let use = this.firstUse; use; use = use.next) if (test(use.user)) return true;
+    return false;
+  }
+
+  /** Visits the user of each use, and must not edit. Cheaper than `users()`. */
+  forEachUser(visit: (user: Instruction) => void): void {
+    for (let use = this.firstUse; use; use = use.next) visit(use.user);
+  }
+
   /** A snapshot of the instructions that have it as an operand, each once, oldest use first. */
   users(): Instruction[] {
     const users = [];
@@ -129,6 +173,16 @@ export class Node<in out K extends Opcode> {
 
 /** The operands of any instruction, as a plain list. */
 export const operandsOf = (instr: Instruction): readonly Instruction[] => instr.operands;
+
+/** The shapes of its operands. */
+export const operandShapes = (instr: Instruction): Shape[] => operandsOf(instr).map(({ shape }) => shape);
+
+/** Whether it runs its callees once or in a loop, and not once for each element as a reduce does. */
+export const runsCallees = ({ callKind }: Instruction): boolean =>
+  callKind === "steps" || callKind === "fused" || callKind === "async";
+
+/** Whether it only waits for, or hands on, what an async start began. */
+export const continuesAsync = ({ async }: Instruction): boolean => async !== undefined && async.role !== "start";
 
 /** All that must run before it: its operands, then its control predecessors. */
 export const predecessorsOf = (instr: Instruction): Instruction[] => [

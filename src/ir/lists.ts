@@ -6,32 +6,44 @@ export function at<T>(items: ArrayLike<T>, index: number): T {
   return items[index] ?? fail(`index ${index} is out of range for ${items.length} items`);
 }
 
+/** The numbers from 0 up to `start`, or from `start` up to `end`. */
 export function range(start: number, end?: number): number[] {
   const numbers = [];
   for (let n = end === undefined ? 0 : start; n < (end ?? start); n++) numbers.push(n);
   return numbers;
 }
 
+/** The items at these indices, in their order. */
 export const pick = <T>(items: readonly T[], indices: readonly number[]): T[] => indices.map((i) => at(items, i));
+/** The items that are not at these indices. */
 export const omit = <T>(items: readonly T[], indices: readonly number[]): T[] =>
   items.filter((_, i) => !indices.includes(i));
+/** 1 for no numbers. */
 export const product = (numbers: readonly number[]): number => numbers.reduce((a, b) => a * b, 1);
+/** 0 for no numbers. */
 export const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
+/** The greatest common divisor. */
 export const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
+/** An ascending copy. */
 export const sorted = (numbers: readonly number[]): number[] => numbers.toSorted((a, b) => a - b);
+/** Whether it is 0, 1, 2 and so on. */
 export const isIdentity = (permutation: readonly number[]): boolean => permutation.every((d, i) => d === i);
+/** Whether it holds each number below `rank` once. */
 export const isPermutation = (numbers: readonly number[], rank: number): boolean =>
   numbers.length === rank && isIdentity(sorted(numbers));
+/** Whether each number is above the one before. */
 export const isAscending = (numbers: readonly number[]): boolean =>
   numbers.every((n, i) => i === 0 || at(numbers, i - 1) < n);
 export const isDistinct = (items: readonly unknown[]): boolean => new Set(items).size === items.length;
 
+/** The permutation that undoes this one. */
 export function invert(permutation: readonly number[]): number[] {
   const inverse = [...permutation];
   permutation.forEach((from, to) => (inverse[from] = to));
   return inverse;
 }
 
+/** Whether they hold the identical items in one order. */
 export function sameList<T>(a: readonly T[], b: readonly T[]): boolean {
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;

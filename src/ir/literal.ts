@@ -83,6 +83,7 @@ export function literalOf(
 export const scalarLiteral = (type: ElementType, value: Scalar): ArrayLiteral =>
   literalOf(type, [], partsOf(type) === 2 ? [value, 0] : [value]);
 
+/** A value whose bits are all zero. */
 export function zeroLiteral(shape: Shape): Literal {
   if (shape.type === "tuple") return tupleLiteral(shape.elements.map(zeroLiteral));
   if (shape.type === "buffer") return arrayLiteral(shape.array);
@@ -102,6 +103,7 @@ export function mapLiteral(literal: Literal, change: (array: ArrayLiteral) => Ar
 /** Whether its elements are floats, or complex numbers made of them. */
 export const holdsFloats = ({ shape }: ArrayLiteral): boolean => isFloat(componentType(shape.type));
 
+/** A view of an array's storage. */
 export const bytesOf = ({ data }: ArrayLiteral): Uint8Array =>
   new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
 

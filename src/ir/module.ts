@@ -1,10 +1,13 @@
+import { FrontendAttributes } from "./annotations/frontend-attributes.js";
 import { callGraphVersion, tick, type Computation } from "./computation.js";
+import type { CustomCallTarget } from "./custom-call.js";
 import { HloError, type Location } from "./error.js";
 import type { Instruction } from "./instruction.js";
+import type { Literal } from "./literal.js";
 import { NameScope } from "./names.js";
 import type { Opcode } from "./ops/index.js";
 import type { Signature } from "./shape.js";
-import type { Source } from "./source.js";
+import { Source } from "./text/source.js";
 
 /** An entry of `input_output_alias`. */
 export interface InputOutputAlias {
@@ -14,30 +17,28 @@ export interface InputOutputAlias {
   readonly kind: "may-alias" | "must-alias";
 }
 
-/** What the `HloModule` line, and the tables under it, say. */
+/** What the `HloModule` line says. */
 export interface Header {
   /** If set, each computation's order of definition is its schedule. */
   readonly isScheduled: boolean;
-  /** `entry_computation_layout`: the signature that callers see, which no pass changes. */
+  /** `entry_computation_layout`: the signature that callers see, which only `changeSignature` changes. */
   readonly entryLayout: Signature;
   readonly replicaCount: number;
   readonly partitionCount: number;
   readonly aliases: readonly InputOutputAlias[];
+  /** `buffer_donor`: the arrays of the arguments whose memory may be reused. */
+  readonly donors: readonly Pick<InputOutputAlias, "parameter" | "parameterIndex">[];
+  readonly frontendAttributes: FrontendAttributes | undefined;
   /** The fields that no pass reads, by name, as text in XLA's spelling. */
   readonly otherFields: ReadonlyMap<string, string>;
-  /** @internal */
-  readonly stackFrames: StackFrameTables | undefined;
 }
 
-/** The tables that `stack_frame_id` in metadata points into. Ids count from 1. */
-export interface StackFrameTables {
-  /** Each as it stands between its quotes. */
-  readonly fileNames: readonly string[];
-  readonly functionNames: readonly string[];
-  /** `file_name_id`, `function_name_id`, `line`, `end_line`, `column` and `end_column`. */
-  readonly fileLocations: readonly ReadonlyMap<string, number>[];
-  /** `file_location_id` and `parent_frame_id`. */
-  readonly stackFrames: readonly ReadonlyMap<string, number>[];
+/** How to call an entry whose signature has changed, so that it can still be compared with what it was. */
+export interface SignatureChange {
+  /** Its arguments, from those of the old entry. The same by default. */
+  readonly arguments?: (old: readonly Literal[]) => readonly Literal[];
+  /** Its result, from that of the old entry. The same by default. */
+  readonly result?: (old: Literal) => Literal;
 }
 
 const calledBy = (graph: Computation): Computation[] => graph.callSites().flatMap((site) => site.callees);
@@ -62,12 +63,17 @@ export function calleesFirst(starts: Iterable<Computation>, calleesOf = calledBy
 export const allInstructions = ({ computations }: Pick<Module, "computations">): Instruction[] =>
   computations.flatMap((graph) => graph.instructions());
 
+/** Whether an instruction of this opcode calls it. */
 export const isCalledBy = (graph: Computation, opcode: Opcode): boolean =>
   graph.callers().some((site) => site.opcode === opcode);
 
 /** A program: an entry computation, what it calls, and any computations that nothing calls. */
 export class Module {
   /** @internal */ source: Source | undefined = undefined;
+  /** Each change of the entry's signature, oldest first. */
+  signatureChanges: readonly SignatureChange[] = [];
+  /** The custom-call targets that it knows besides the built-in ones. */
+  targets: ReadonlyMap<string, CustomCallTarget> = new Map();
   #header: Header;
   #computations: readonly Computation[];
   #version = tick();
@@ -89,7 +95,8 @@ export class Module {
       partitionCount: 1,
       aliases: [],
       otherFields: new Map(),
-      stackFrames: undefined,
+      donors: [],
+      frontendAttributes: undefined,
       ...header,
       entryLayout: header.entryLayout ?? entry.signature,
     };
@@ -106,6 +113,21 @@ export class Module {
     this.#version = tick();
   }
 
+  /** Makes the entry's present signature the one that callers see. What the header said of the old one goes. */
+  changeSignature(change: SignatureChange): void {
+    const otherFields = new Map(this.#header.otherFields);
+    if (change.arguments) otherFields.delete("allow_spmd_sharding_propagation_to_parameters");
+    if (change.result) otherFields.delete("allow_spmd_sharding_propagation_to_output");
+    this.setHeader({ entryLayout: this.entry.signature, aliases: [], donors: [], otherFields });
+    this.signatureChanges = [...this.signatureChanges, change];
+  }
+
+  /** Makes custom-call targets known to the verifier, the cost model, the passes and both engines. */
+  declare(...declarations: readonly CustomCallTarget[]): void {
+    const named = declarations.flatMap((target) => target.names.map((name) => [name, target] as const));
+    this.targets = new Map([...this.targets, ...named]);
+  }
+
   /** A snapshot, callees first. A new computation joins the module once something in it calls it. */
   get computations(): readonly Computation[] {
     if (this.#orderedAt !== callGraphVersion()) this.#computations = calleesFirst(this.#computations);
@@ -120,6 +142,15 @@ export class Module {
 
   get instructionCount(): number {
     return this.computations.reduce((count, { size }) => count + size, 0);
+  }
+
+  /** A module around another entry, with what does not describe this one's parameters and results. */
+  withEntry(entry: Computation): Module {
+    const { isScheduled, replicaCount, partitionCount, frontendAttributes } = this.#header;
+    const module = new Module(this.name, entry, { isScheduled, replicaCount, partitionCount, frontendAttributes });
+    module.source = this.source;
+    module.targets = this.targets;
+    return module;
   }
 
   /** Drops the computations that the entry does not reach. */

@@ -1,7 +1,8 @@
 // What one instruction must have, and what it takes over, to stand in for another.
-import { fail } from "./error.js";
-import type { Instruction } from "./instruction.js";
+import { ensure, fail } from "./error.js";
+import { operandsOf, type Instruction } from "./instruction.js";
 import { identicalShape, isDynamic, printShape, sameShape, sameShapeUpToPrecision } from "./shape.js";
+import { sameSharding } from "./sharding/sharding.js";
 
 /**
  * What stands in for an instruction; falsy to decline. The heir takes over the control edges and the side effect:
@@ -21,13 +22,13 @@ export function canStandIn(
     fail(`${old.name} is ${printShape(old.shape)}, and cannot be replaced by ${printShape(result.shape)}`);
   }
   const keepsLayout = (isNew && result.opcode !== "bitcast") || identicalShape(old.shape, result.shape);
-  if (!keepsLayout && old.users().some((user) => user.opcode === "bitcast")) return false;
+  if (!keepsLayout && old.someUser((user) => user.opcode === "bitcast")) return false;
   if (!keepsLayout && isDynamic(old.shape) !== isDynamic(result.shape)) return false;
   // What must stay anyway, and has no use to hand on, cannot be improved upon.
   if (!old.firstUse && !old.isRoot && (old.opcode === "parameter" || (old.hasSideEffect && !heir))) return false;
   if (isNew) return true;
   const { sharding } = old.notes;
-  return (!old.control || heir !== undefined) && (sharding === undefined || sharding === result.notes.sharding);
+  return (!old.control || heir !== undefined) && (sharding === undefined || sameSharding(sharding, result.sharding));
 }
 
 export function inheritAnnotations(result: Instruction, old: Instruction): void {
@@ -39,4 +40,22 @@ export function inheritAnnotations(result: Instruction, old: Instruction): void 
     frontend_attributes: result.notes.frontend_attributes ?? (old.opcode === "call" ? undefined : frontend_attributes),
     origin: origin ?? result.notes.origin,
   };
+}
+
+/** Without an heir the old instruction would have to stay, and its effect might then happen twice. */
+export function ensureEffectSurvives(
+  { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },
+  old: Instruction,
+  firstNewId: number,
+): void {
+  if (heir || !old.hasSideEffect) return;
+  // An iterator over a Set also visits what is added meanwhile.
+  const feeders = new Set([result]);
+  for (const feeder of feeders)
+    if (feeder.id >= firstNewId) for (const operand of operandsOf(feeder)) feeders.add(operand);
+  ensure(
+    feeders.has(old),
+    () =>
+      `${old.opcode} %${old.name} has a side effect, so its replacement must be { result, heir }, whose heir takes it over`,
+  );
 }

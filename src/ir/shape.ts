@@ -1,13 +1,7 @@
 import { byteWidth, isFloat, type ElementType } from "./element-type.js";
 import { ensure, fail } from "./error.js";
+import { layoutDetails, type Layout } from "./layout.js";
 import { at, product, range, sameList, sum } from "./lists.js";
-
-/** How an array lies in memory. Only `bitcast` gives it a meaning. */
-export interface Layout {
-  readonly minorToMajor: readonly number[];
-  /** What follows the colon, in XLA's spelling: tiles, element size, memory space. */
-  readonly details: string;
-}
 
 /** The shape of an array: `f32[2,3]{1,0}`. */
 export interface ArrayShape {
@@ -62,7 +56,7 @@ export function arrayShape(
   layout?: Layout,
   dynamic?: readonly boolean[],
 ): ArrayShape {
-  const plain = layout?.details === "" && layout.minorToMajor.every((d, i) => d === dims.length - 1 - i);
+  const plain = !layout?.details && layout?.minorToMajor.every((d, i) => d === dims.length - 1 - i);
   return { type, dims, layout: plain ? undefined : layout, dynamic: dynamic?.includes(true) ? dynamic : undefined };
 }
 /** A tuple shape. */
@@ -72,28 +66,48 @@ export const bufferShape = (array: ArrayShape): BufferShape => ({ type: "buffer"
 /** The same dimensions and order with another element type. Tiles and element sizes belong to a type, so they go. */
 export function withType(shape: ArrayShape, type: ElementType): ArrayShape {
   if (type === shape.type) return shape;
-  const details = /S\(\d+\)/.exec(shape.layout?.details ?? "")?.[0] ?? "";
+  const details = shape.layout?.details && layoutDetails({ memorySpace: shape.layout.details.memorySpace });
   return arrayShape(type, shape.dims, shape.layout && { ...shape.layout, details }, shape.dynamic);
 }
 
+/** Whether it is no tuple, token or buffer. */
 export const isArray = (shape: Shape): shape is ArrayShape =>
   shape.type !== "tuple" && shape.type !== "token" && shape.type !== "opaque" && shape.type !== "buffer";
+/** Whether it is an array with no dimensions. */
 export const isScalar = (shape: Shape): boolean => shape.dims.length === 0 && isArray(shape);
+/** The shape, which must be an array's. */
 export const asArray = (shape: Shape): ArrayShape =>
   isArray(shape) ? shape : fail(`expected an array, got ${printShape(shape)}`);
+/** The shape, which must be a tuple's. */
 export const asTuple = (shape: Shape): TupleShape =>
   shape.type === "tuple" ? shape : fail(`expected a tuple, got ${printShape(shape)}`);
 /** The results of a variadic op: one stands alone, several make a tuple. */
 export const oneOrTuple = (shapes: readonly Shape[]): Shape =>
   shapes.length === 1 ? at(shapes, 0) : tupleShape(shapes);
+/** The elements of a tuple; any other shape is its own only one. */
 export const elementsOf = (shape: Shape): readonly Shape[] => (shape.type === "tuple" ? shape.elements : [shape]);
 
+/** The product of its dimensions. */
 export const elementCount = (shape: Shape): number => product(shape.dims);
+/** As `elementCount`, for costs: a dimension without a bound counts as 1. */
+export const extent = ({ dims }: Pick<Shape, "dims">): number => Math.abs(product(dims));
+
+/** Its dimensions in the order of memory, fastest first. */
 export const minorToMajor = (shape: ArrayShape): readonly number[] =>
   shape.layout?.minorToMajor ?? range(shape.dims.length).reverse();
-/** The bytes that a literal of this shape holds. */
+/** The bytes that a literal of this shape holds: at least one for each element. */
 export const byteSize = (shape: Shape): number =>
   sum(arraysIn(shape).map((array) => elementCount(array) * byteWidth(array.type)));
+
+/** The bytes that a value takes on a device, where a layout may pack its elements. An unbounded dimension counts as 1. */
+export function deviceBytes(shape: Shape): number {
+  if (shape.type === "tuple") return sum(shape.elements.map(deviceBytes));
+  if (shape.type === "buffer") return deviceBytes(shape.array);
+  if (!isArray(shape)) return 0;
+  const bits = shape.layout?.details?.elementBits ?? 8 * byteWidth(shape.type);
+  return Math.ceil((extent(shape) * bits) / 8);
+}
+/** Whether any of its arrays has a dynamic dimension. */
 export const isDynamic = (shape: Shape): boolean =>
   shape.type === "tuple" ? shape.elements.some(isDynamic) : isArray(shape) && shape.dynamic !== undefined;
 
@@ -114,7 +128,9 @@ export const printPath = (path: readonly number[]): string => (path.length > 0 ?
 /** What is left when all tuples are opened, in order. */
 export const leavesOf = (shape: Shape): Shape[] =>
   shape.type === "tuple" ? shape.elements.flatMap(leavesOf) : [shape];
+/** The arrays among its leaves, in order. */
 export const arraysIn = (shape: Shape): ArrayShape[] => leavesOf(shape).filter(isArray);
+/** The same tuples around other arrays. */
 export const mapArrays = (shape: Shape, change: (array: ArrayShape) => Shape): Shape =>
   shape.type === "tuple"
     ? tupleShape(shape.elements.map((element) => mapArrays(element, change)))
@@ -178,7 +194,7 @@ function printDims({ type, dims, dynamic }: ArrayShape): string {
 
 function printLayout(shape: ArrayShape): string {
   if (shape.dims.length === 0 && !shape.layout) return "";
-  return `{${minorToMajor(shape).join()}${shape.layout?.details ? `:${shape.layout.details}` : ""}}`;
+  return `{${minorToMajor(shape).join()}${shape.layout?.details ? `:${shape.layout.details.text}` : ""}}`;
 }
 
 /** A shape as text, without layouts: `(f32[2,3], s32[])`. */

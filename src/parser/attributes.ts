@@ -1,7 +1,8 @@
-import type { AsyncChains } from "../ir/async.js";
+import { ModuleAssembler } from "../assembler/module.js";
+import { AnnotationReader } from "../ir/annotations/index.js";
 import type { Aliasing, Attribute, SliceDimension, Syntax, Syntaxes } from "../ir/attributes.js";
 import type { Computation } from "../ir/computation.js";
-import type { Cursor } from "./cursor.js";
+import { Cursor } from "../ir/text/cursor.js";
 import { readShapedLiteral } from "./literals.js";
 import { readDomain, readResultAccuracy, readSparsity } from "./options.js";
 import type { ReplicaGroupReader } from "./replica-groups.js";
@@ -13,11 +14,11 @@ export interface ReadContext {
   readonly cursor: Cursor;
   readonly shapes: ShapeReader;
   readonly replicaGroups: ReplicaGroupReader;
-  readonly chains: AsyncChains;
+  readonly annotations: AnnotationReader;
+  readonly assembler: ModuleAssembler;
   readonly allowUnknown: boolean;
   /** Reads a computation's name, or a computation written in place. */
   readCallee(): Computation;
-  findCallee(name: string): Computation | undefined;
 }
 
 export const UNKNOWN_ADVICE = "(--allow-unknown carries it along)";

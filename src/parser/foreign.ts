@@ -1,5 +1,5 @@
 // Names what a text is when it is not HLO, or not all of it, and says how to get HLO from it.
-import { dictionaryEnd } from "./cursor.js";
+import { dictionaryEnd } from "../ir/text/cursor.js";
 
 const AS_TEXT = "dump the module as text, with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'";
 const FROM_JAX = 'in JAX, print jax.jit(f).lower(*args).as_text("hlo")';

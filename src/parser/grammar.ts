@@ -4,8 +4,8 @@ import { HloError } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
 import type { Shape, Signature } from "../ir/shape.js";
-import { Assembly } from "./assembly.js";
-import type { Cursor } from "./cursor.js";
+import { Cursor } from "../ir/text/cursor.js";
+import { Reading } from "./reading.js";
 import { InstructionDraft } from "./instruction.js";
 import { Scope } from "./scope.js";
 import * as T from "./tokens.js";
@@ -15,7 +15,7 @@ import * as T from "./tokens.js";
  * right after a token is consumed an action may read a value straight from the cursor.
  */
 export class Grammar extends EmbeddedActionsParser {
-  #current: Assembly | undefined;
+  #current: Reading | undefined;
   // The hot rules keep their state here, so that they allocate no closure for each instruction.
   #scope: Scope | undefined;
   #draft: InstructionDraft | undefined;
@@ -38,12 +38,12 @@ export class Grammar extends EmbeddedActionsParser {
   }
 
   parse(cursor: Cursor, allowUnknown: boolean): Module {
-    this.#current = new Assembly(cursor, allowUnknown, () => this.SUBRULE(this.inlineComputation));
+    this.#current = new Reading(cursor, allowUnknown, () => this.SUBRULE(this.inlineComputation));
     this.input = [];
     try {
       this.module();
       if (this.LA(1).tokenType !== EOF) this.#expected([EOF]);
-      return this.#assembly.finish();
+      return this.#reading.finish();
     } catch (error) {
       if (error instanceof HloError && error.line === undefined) cursor.fail(error.message);
       throw error;
@@ -53,7 +53,7 @@ export class Grammar extends EmbeddedActionsParser {
     }
   }
 
-  get #assembly(): Assembly {
+  get #reading(): Reading {
     return this.#current!;
   }
 
@@ -61,16 +61,17 @@ export class Grammar extends EmbeddedActionsParser {
   private readonly module = this.RULE("module", (): void => {
     this.OPTION(() => {
       this.CONSUME(T.HloModule);
-      this.ACTION(() => this.#assembly.readName());
+      this.ACTION(() => this.#reading.readName());
       this.MANY(() => {
         const { image, startOffset } = this.CONSUME(T.Attribute);
-        this.ACTION(() => this.#assembly.headerReader.readField(image, startOffset));
+        this.ACTION(() => this.#reading.headerReader.readField(image, startOffset));
       });
     });
     this.MANY1(() => {
       const { image } = this.CONSUME(T.Table);
-      this.ACTION(() => this.#assembly.headerReader.readTable(image));
+      this.ACTION(() => this.#reading.tables.read(this.#reading.cursor, image));
     });
+    this.ACTION(() => (this.#reading.annotations.frames = this.#reading.tables.frames()));
     this.OR([
       { ALT: () => this.AT_LEAST_ONE(() => this.SUBRULE(this.computation)) },
       { ALT: () => this.SUBRULE(this.loose) },
@@ -84,13 +85,13 @@ export class Grammar extends EmbeddedActionsParser {
       { ALT: () => ({ name: this.CONSUME(T.Call), signature: this.SUBRULE(this.signature) }) },
       { ALT: () => ({ name: this.CONSUME(T.Name) }) },
     ]);
-    const scope = this.ACTION(() => new Scope(this.#assembly.cursor, name.image, name.startOffset));
+    const scope = this.ACTION(() => new Scope(this.#reading.assembler, name.image, name.startOffset));
     this.SUBRULE(this.block, { ARGS: [scope] });
-    this.ACTION(() => this.#assembly.add(scope.finish(signature), role));
+    this.ACTION(() => this.#reading.assembler.add(scope.finish(signature), role));
     this.MANY(() => {
       const { image, startOffset } = this.CONSUME(T.Attribute);
       this.ACTION(() => {
-        const { cursor } = this.#assembly;
+        const { cursor } = this.#reading;
         if (image !== "execution_thread") cursor.fail(`a computation has no attribute "${image}"`, startOffset);
         scope.graph.executionThread = cursor.string();
       });
@@ -124,15 +125,15 @@ export class Grammar extends EmbeddedActionsParser {
   });
 
   private readonly inlineComputation = this.RULE("inlineComputation", (): Computation => {
-    const scope = this.ACTION(() => new Scope(this.#assembly.cursor, "_", this.#assembly.cursor.offset));
+    const scope = this.ACTION(() => new Scope(this.#reading.assembler, "_", this.#reading.cursor.offset));
     this.SUBRULE(this.block, { ARGS: [scope] });
-    return this.ACTION(() => scope.finish(undefined));
+    return this.ACTION(() => scope.finish());
   });
 
   /** loose := instruction+ | shape operation attribute* */
   private readonly loose = this.RULE("loose", (): void => {
     const scope = this.ACTION(
-      () => (this.#scope = new Scope(this.#assembly.cursor, "_", this.LA(1).startOffset, "loose")),
+      () => (this.#scope = new Scope(this.#reading.assembler, "_", this.LA(1).startOffset, "loose")),
     );
     let count = 0;
     const named = (): void => {
@@ -146,7 +147,7 @@ export class Grammar extends EmbeddedActionsParser {
       count++;
     };
     this.OR([{ ALT: () => this.AT_LEAST_ONE(named) }, { ALT: unnamed }]);
-    this.ACTION(() => this.#assembly.addLoose(scope.finish(undefined), count));
+    this.ACTION(() => this.#reading.addLoose(scope.finish(), count));
   });
 
   /** instruction := "ROOT"? name "=" shape? operation attribute* */
@@ -164,7 +165,7 @@ export class Grammar extends EmbeddedActionsParser {
     const { image, startOffset } = this.CONSUME(T.Call);
     const outer = this.#draft;
     if (!this.RECORDING_PHASE) {
-      this.#draft = new InstructionDraft(this.#assembly, this.#scope!, image, startOffset, shape);
+      this.#draft = new InstructionDraft(this.#reading, this.#scope!, image, startOffset, shape);
       this.#draft.readPayload();
     }
     const draft = this.#draft!;
@@ -219,7 +220,7 @@ export class Grammar extends EmbeddedActionsParser {
 
   #nestedOperation(stated: Shape | undefined): Instruction {
     const parse = (): InstructionDraft => this.SUBRULE(this.operation, { ARGS: [stated] });
-    const draft = this.RECORDING_PHASE ? parse() : this.#assembly.nested(parse);
+    const draft = this.RECORDING_PHASE ? parse() : this.#reading.nested(parse);
     return this.ACTION(() => {
       const instr = draft.finish(draft.opcodeOffset);
       instr.name = `${instr.opcode}.anon`;
@@ -228,7 +229,7 @@ export class Grammar extends EmbeddedActionsParser {
   }
 
   #expected(tokens: readonly TokenType[]): never {
-    const { cursor } = this.#assembly;
+    const { cursor } = this.#reading;
     const { startOffset, tokenType } = this.LA(1);
     cursor.offset = startOffset;
     if (tokenType === T.HloModule) {
@@ -251,7 +252,7 @@ export class Grammar extends EmbeddedActionsParser {
   }
 
   protected override LA_FAST(): IToken {
-    return (this.#lookahead ??= T.scan(this.#assembly.cursor, this.#assembly.shapes));
+    return (this.#lookahead ??= T.scan(this.#reading.cursor, this.#reading.shapes));
   }
 
   protected consumeToken(): void {

@@ -1,12 +1,12 @@
+import type { HeaderDraft } from "../assembler/module.js";
+import { FrontendAttributes } from "../ir/annotations/frontend-attributes.js";
 import { suggestion } from "../ir/error.js";
-import type { Header, InputOutputAlias, StackFrameTables } from "../ir/module.js";
+import type { Header, InputOutputAlias } from "../ir/module.js";
 import type { Signature } from "../ir/shape.js";
-import { readConfig, readFrontendAttributes } from "./annotations.js";
+import { Cursor } from "../ir/text/cursor.js";
+import { readText } from "../ir/text/embedded.js";
 import { readBool, UNKNOWN_ADVICE } from "./attributes.js";
-import type { Cursor } from "./cursor.js";
 import type { ShapeReader } from "./shapes.js";
-
-type Writable<T> = { -readonly [K in keyof T]: T[K] };
 
 const MODELLED_FIELDS = [
   "is_scheduled",
@@ -14,30 +14,30 @@ const MODELLED_FIELDS = [
   "num_partitions",
   "entry_computation_layout",
   "input_output_alias",
+  "buffer_donor",
+  "frontend_attributes",
 ];
 /** Each gives the text that XLA would print, or `undefined` for the default. */
 const TEXT_FIELDS = new Map<string, (cursor: Cursor) => string | undefined>([
-  ["buffer_donor", readDonors],
   ["alias_passthrough_params", (cursor) => (readBool(cursor) ? "true" : undefined)],
   ["allow_spmd_sharding_propagation_to_parameters", readPermissions],
   ["allow_spmd_sharding_propagation_to_output", readPermissions],
-  ["frontend_attributes", readFrontendAttributes],
   ["origin_recovery_table", (cursor) => cursor.balanced()],
   ["debug_attributes", (cursor) => cursor.balanced()],
-  ["backend_config", readConfig],
+  ["backend_config", readText],
 ]);
-const LOCATION_KEYS = ["file_name_id", "function_name_id", "line", "end_line", "column", "end_column"];
-const FRAME_KEYS = ["file_location_id", "parent_frame_id"];
 
-/** Collects the fields of the `HloModule` line and the stack-frame tables. */
+/** Collects the fields of the `HloModule` line. */
 export class HeaderReader {
   readonly #otherFields = new Map<string, string>();
   readonly #seen = new Set<string>();
-  readonly header: Partial<Writable<Header>> = { otherFields: this.#otherFields };
   constructor(
+    readonly header: HeaderDraft,
     readonly shapes: ShapeReader,
     readonly allowUnknown: boolean,
-  ) {}
+  ) {
+    header.otherFields = this.#otherFields;
+  }
 
   readField(name: string, offset: number): void {
     const { header, shapes } = this;
@@ -49,6 +49,8 @@ export class HeaderReader {
     else if (name === "num_partitions") header.partitionCount = readCount(cursor);
     else if (name === "entry_computation_layout") header.entryLayout = readEntryLayout(shapes);
     else if (name === "input_output_alias") header.aliases = readAliases(cursor);
+    else if (name === "buffer_donor") header.donors = readDonors(cursor);
+    else if (name === "frontend_attributes") header.frontendAttributes = FrontendAttributes.read(cursor);
     else {
       const read = TEXT_FIELDS.get(name);
       if (!read && !this.allowUnknown) {
@@ -58,16 +60,6 @@ export class HeaderReader {
       const text = read ? read(cursor) : cursor.opaqueValue();
       if (text !== undefined) this.#otherFields.set(name, text);
     }
-  }
-
-  readTable(name: string): void {
-    const { cursor } = this.shapes;
-    const empty: StackFrameTables = { fileNames: [], functionNames: [], fileLocations: [], stackFrames: [] };
-    const tables: Writable<StackFrameTables> = (this.header.stackFrames ??= empty);
-    if (name === "FileNames") tables.fileNames = readRows(cursor, () => cursor.string());
-    else if (name === "FunctionNames") tables.functionNames = readRows(cursor, () => cursor.string());
-    else if (name === "FileLocations") tables.fileLocations = readRecords(cursor, LOCATION_KEYS);
-    else tables.stackFrames = readRecords(cursor, FRAME_KEYS);
   }
 }
 
@@ -93,14 +85,14 @@ function readParameterPath(cursor: Cursor): [parameter: number, ...index: number
   return [parameter, ...cursor.integers()];
 }
 
-function readDonors(cursor: Cursor): string | undefined {
+function readDonors(cursor: Cursor): Header["donors"] {
   const paths = cursor.list("{", "}", () => {
     const path = readParameterPath(cursor);
     cursor.expect(")");
     return path;
   });
-  const donors = new Set(paths.sort(comparePaths).map(([parameter, ...index]) => `(${parameter}, {${index.join()}})`));
-  return donors.size === 0 ? undefined : `{ ${[...donors].join(", ")} }`;
+  const distinct = new Map(paths.sort(comparePaths).map((path) => [path.join(), path]));
+  return [...distinct.values()].map(([parameter, ...parameterIndex]) => ({ parameter, parameterIndex }));
 }
 
 function readEntryLayout(shapes: ShapeReader): Signature {
@@ -124,12 +116,3 @@ function readAliases(cursor: Cursor): InputOutputAlias[] {
   });
   return aliases.sort((a, b) => comparePaths(a.outputIndex, b.outputIndex));
 }
-
-function readRows<T>(cursor: Cursor, readRow: () => T): T[] {
-  const rows: T[] = [];
-  while (cursor.take(/\d+/y)) rows.push(readRow());
-  return rows;
-}
-
-const readRecords = (cursor: Cursor, keys: readonly string[]): Map<string, number>[] =>
-  readRows(cursor, () => cursor.record(() => cursor.integer(), keys));

@@ -2,8 +2,8 @@ import { HloError, resultOrFault } from "../ir/error.js";
 import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
-import { Source } from "../ir/source.js";
-import { Cursor, END } from "./cursor.js";
+import { Cursor, readWhole } from "../ir/text/cursor.js";
+import { Source } from "../ir/text/source.js";
 import { describeForeign, isCutShort } from "./foreign.js";
 import { Grammar } from "./grammar.js";
 import { readLiteral, readShapedLiteral, seesLeadingShape } from "./literals.js";
@@ -46,17 +46,11 @@ function parseSource(source: Source, allowUnknown: boolean): Module {
   throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', end);
 }
 
-function readWhole<T>(text: string, read: (shapes: ShapeReader) => T): T {
-  const cursor = new Cursor(new Source(text));
-  const value = read(new ShapeReader(cursor));
-  return cursor.peek() === END ? value : cursor.expected("the end");
-}
-
 /** Reads a shape such as `f32[2,3]{0,1}`. */
-export const parseShape = (text: string): Shape => readWhole(text, (shapes) => shapes.read());
+export const parseShape = (text: string): Shape => readWhole(text, (cursor) => new ShapeReader(cursor).read());
 
 /** Reads a value such as `f32[2] {1, 2}`, or just `{1, 2}` where `shape` is given. */
 export const parseLiteral = (text: string, shape?: Shape): Literal =>
-  readWhole(text, (shapes) =>
-    shape && !seesLeadingShape(shapes.cursor) ? readLiteral(shapes.cursor, shape) : readShapedLiteral(shapes),
+  readWhole(text, (cursor) =>
+    shape && !seesLeadingShape(cursor) ? readLiteral(cursor, shape) : readShapedLiteral(new ShapeReader(cursor)),
   );

@@ -1,16 +1,15 @@
+import { ensureSameChain } from "../assembler/async.js";
+import { ANNOTATION_NAMES, isAnnotation, type AnnotationDraft } from "../ir/annotations/index.js";
 import type { Attribute } from "../ir/attributes.js";
 import { ensure, fail, HloError, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { findOp, OPCODES, opOf, type AnyAttrs, type AnyOp } from "../ir/ops/index.js";
-import { range } from "../ir/lists.js";
-import { elementsOf, joinIndexed, leavesOf, subshape, type Shape } from "../ir/shape.js";
-import { ANNOTATION_NAMES, isAnnotation, readAnnotation, type AnnotationName } from "./annotations.js";
-import { desugar, ensureSameChain, passDown, wrap } from "./async.js";
+import { elementsOf, subshape, type Shape } from "../ir/shape.js";
 import { readAttribute, UNKNOWN_ADVICE, type ReadContext } from "./attributes.js";
 import { readConstant } from "./literals.js";
 import { OpaqueAttributes } from "./opaque.js";
 import type { Scope } from "./scope.js";
-import { constantShape, RETIRED, SPELLINGS, type Written } from "./spellings.js";
+import { constantShape, desugar, RETIRED, SPELLINGS, type Written } from "./spellings.js";
 
 const UNKNOWN = opOf("unknown");
 
@@ -21,20 +20,6 @@ function findAttribute(op: AnyOp, name: string): Attribute | undefined {
   return extra && Object.hasOwn(extra, name) ? extra[name] : undefined;
 }
 
-function completeAttributes(op: AnyOp, given: AnyAttrs | undefined): AnyAttrs {
-  for (const name of op.requiredAttributes) if (given?.[name] === undefined) fail(`${op.opcode} needs ${name}`);
-  if (!given) return op.defaults;
-  const attrs = { ...op.defaults };
-  for (const name in given) if (op.attributes.has(name)) attrs[name] = given[name];
-  return attrs;
-}
-
-/** One sharding on a tuple stands for each of its arrays. */
-function spreadSharding(sharding: string, shape: Shape): string {
-  if (shape.type !== "tuple" || sharding === "{}" || sharding.startsWith("{{")) return sharding;
-  return `{${joinIndexed(range(leavesOf(shape).length || 1).map(() => sharding))}}`;
-}
-
 /** An instruction while its text is read. */
 export class InstructionDraft {
   readonly operands: Instruction[] = [];
@@ -43,7 +28,7 @@ export class InstructionDraft {
   readonly #wrapped: AnyOp | undefined;
   #shape: Shape | undefined;
   #given: Record<string, unknown> | undefined;
-  #annotations: { [N in AnnotationName]?: string | undefined } | undefined;
+  #annotations: AnnotationDraft | undefined;
   #predecessors: readonly Instruction[] | undefined;
   /** Set from the first attribute that we do not know. */
   #opaque: OpaqueAttributes | undefined;
@@ -90,10 +75,10 @@ export class InstructionDraft {
     if (isAnnotation(name)) {
       const annotations = (this.#annotations ??= {});
       if (annotations[name] !== undefined) cursor.fail(`${name} is given twice`, offset);
-      annotations[name] = readAnnotation(cursor, name);
+      this.context.annotations.read(cursor, name, annotations);
     } else if (name === "control-predecessors") {
       if (this.#predecessors) cursor.fail(`${name} is given twice`, offset);
-      this.#predecessors = cursor.list("{", "}", () => this.scope.readReference());
+      this.#predecessors = cursor.list("{", "}", () => this.#readReference());
     } else {
       const attribute = this.#attribute(name);
       if (!attribute) return this.#readUnknownAttribute(name, offset);
@@ -106,14 +91,7 @@ export class InstructionDraft {
   /** Adds the instruction to its computation. */
   finish(offset: number): Instruction {
     try {
-      const instr = this.#add();
-      instr.offset = offset;
-      const annotations = this.#annotations;
-      if (annotations?.sharding) annotations.sharding = spreadSharding(annotations.sharding, instr.shape);
-      if (annotations) instr.notes = annotations;
-      if (this.#predecessors) for (const earlier of this.#predecessors) instr.parent.order(earlier, instr);
-      if (instr.opcode === "async-start") passDown(instr);
-      return instr;
+      return this.#add(offset);
     } catch (error) {
       if (error instanceof HloError && error.line === undefined) this.#fail(error.message);
       throw error;
@@ -142,7 +120,7 @@ export class InstructionDraft {
       );
       context.cursor.fail(`${this.opcode} has no attribute "${name}"${hint} ${UNKNOWN_ADVICE}`, offset);
     }
-    const find = this.#isLeaf ? (): undefined => undefined : (callee: string) => context.findCallee(callee);
+    const find = this.#isLeaf ? (): undefined => undefined : (callee: string) => context.assembler.findCallee(callee);
     this.#becomeOpaque().addUnknown(name, context.cursor.opaqueValue(), find);
   }
 
@@ -156,19 +134,38 @@ export class InstructionDraft {
     return (this.#opaque = opaque);
   }
 
-  #add(): Instruction {
-    const { operands, scope } = this;
+  #readReference(): Instruction {
+    const { cursor } = this.context;
+    const offset = cursor.position();
+    return this.scope.find(cursor.name("an instruction's name"), offset);
+  }
+
+  #assemble(op: AnyOp, attrs: AnyAttrs | undefined, offset: number): Instruction {
+    return this.scope.add({
+      op,
+      // The copy sheds the spare room of a grown array.
+      operands: this.operands.slice(),
+      attrs,
+      shape: this.#shape,
+      annotations: this.#annotations,
+      predecessors: this.#predecessors,
+      offset,
+    });
+  }
+
+  #add(offset: number): Instruction {
+    const { operands } = this;
     const op = this.#op;
     if ((op.opcode === "async-update" || op.opcode === "async-done") && operands[0]) {
       if (operands[0].opcode === "unknown") this.#becomeOpaque();
-      const start = this.context.chains.startOf(operands[0]);
+      const start = this.context.assembler.chains.startOf(operands[0]);
       if (start) ensureSameChain(start, this.#wrapped, this.#given ?? {});
     }
     if (this.#opaque && !this.#isLeaf) {
+      ensure(this.#shape !== undefined, () => `${this.opcode} needs its result shape`);
       const { fragments, callees } = this.#opaque;
       const opcode = RETIRED.has(this.opcode) ? op.opcode : this.opcode;
-      const shape = this.#shape ?? fail(`${opcode} needs its result shape`);
-      return scope.graph.add(UNKNOWN, shape, operands, { opcode, fragments, callees });
+      return this.#assemble(UNKNOWN, { opcode, fragments, callees }, offset);
     }
     if (this.#opaque) this.#given = { ...this.#given, unknown_attributes: this.#opaque.fragments.join("") };
     if (this.#wrapped && op.opcode === "async-start") this.#given = this.#wrap(this.#wrapped);
@@ -181,16 +178,7 @@ export class InstructionDraft {
       spelling.settle(written);
       this.#shape = written.shape;
     }
-    const attrs = completeAttributes(op, this.#given);
-    const shape =
-      this.#shape ??
-      op.resultShape(
-        operands.map((operand) => operand.shape),
-        attrs,
-        undefined,
-      );
-    // The copy sheds the spare room of a grown array.
-    return scope.graph.add(op, shape, operands.slice(), attrs);
+    return this.#assemble(op, this.#given, offset);
   }
 
   /** Moves the wrapped op's attributes into a computation of its own, and gives those of the start. */
@@ -205,7 +193,7 @@ export class InstructionDraft {
     inner.ensureArity(operands.length);
     SPELLINGS.get(inner.opcode)?.settle?.(written);
     ensure(written.shape !== undefined, () => `${inner.opcode} cannot be started`);
-    const calls = wrap(inner, operands, completeAttributes(inner, written.given), written.shape, this.opcodeOffset);
+    const calls = this.context.assembler.wrap(inner, operands, written.given, written.shape, this.opcodeOffset);
     const own = Object.entries(given).filter(([name]) => !inner.attributes.has(name));
     return { ...Object.fromEntries(own), calls };
   }

@@ -4,7 +4,7 @@ import { LIMITS } from "../ir/limits.js";
 import { at } from "../ir/lists.js";
 import { arrayLiteral, TOKEN_LITERAL, tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import { elementCount, isArray, printShape, sameShape, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
-import { code, type Cursor } from "./cursor.js";
+import { code, Cursor } from "../ir/text/cursor.js";
 import { ScalarReader } from "./scalars.js";
 import type { ShapeReader } from "./shapes.js";
 

@@ -1,8 +1,8 @@
 // Attributes that are records of options, which no pass reads. Each is read into the text that XLA would print.
 import { formatGeneral } from "../ir/print/numbers.js";
-import { withoutShardingMetadata } from "../ir/metadata.js";
-import type { Cursor } from "./cursor.js";
-import { readSharding } from "./sharding.js";
+import { readSharding } from "../ir/sharding/read.js";
+import { withoutMetadata } from "../ir/sharding/sharding.js";
+import { Cursor } from "../ir/text/cursor.js";
 
 /** `undefined` for the default. */
 export function readResultAccuracy(cursor: Cursor): string | undefined {
@@ -23,14 +23,14 @@ function readTolerance(cursor: Cursor): string {
 
 export function readDomain(cursor: Cursor): string {
   const start = cursor.position();
-  const read = (key: string): string => (key === "kind" ? cursor.string() : readSharding(cursor));
+  const read = (key: string): string => (key === "kind" ? cursor.string() : withoutMetadata(readSharding(cursor)).text);
   const given = cursor.record(read, ["kind", "entry", "exit"]);
   const entry = given.get("entry");
   const exit = given.get("exit");
   if (given.get("kind") !== "sharding" || !entry || !exit) {
     return cursor.fail('expected {kind="sharding", entry={…}, exit={…}}', start);
   }
-  return `{kind="sharding", entry=${withoutShardingMetadata(entry)}, exit=${withoutShardingMetadata(exit)}}`;
+  return `{kind="sharding", entry=${entry}, exit=${exit}}`;
 }
 
 /** `undefined` if neither operand is sparse. */

@@ -1,8 +1,8 @@
 import type { ReplicaGroups } from "../ir/attributes.js";
 import { at, omit, pick, product, range } from "../ir/lists.js";
-import type { Cursor } from "./cursor.js";
-import { transposedIota } from "./device-order.js";
-import { factorMesh, readAxisPart, readIota, readMesh } from "./devices.js";
+import { transposedIota } from "../ir/sharding/device-order.js";
+import { factorMesh, printAxis, printMesh, readAxis, readIota, readMesh } from "../ir/sharding/mesh.js";
+import { Cursor } from "../ir/text/cursor.js";
 
 /** `count` groups of `size`, cut from `ids` when they are first asked for. */
 function compactGroups(spelling: string, count: number, size: number, ids: () => readonly number[]): ReplicaGroups {
@@ -32,10 +32,10 @@ function readIotaGroups(cursor: Cursor): ReplicaGroups {
 function readMeshGroups(cursor: Cursor): ReplicaGroups {
   const mesh = readMesh(cursor);
   const start = cursor.position();
-  const parts = cursor.list("{", "}", () => readAxisPart(cursor, mesh));
-  const { factors, places } = factorMesh(cursor, mesh, parts, start);
+  const axes = cursor.list("{", "}", () => readAxis(cursor, mesh));
+  const { factors, places } = cursor.blaming(start, () => factorMesh(mesh, axes));
   const size = product(pick(factors, places));
-  const spelling = `${mesh.text} {${parts.map(({ text }) => text).join()}}`;
+  const spelling = `${printMesh(mesh)} {${axes.map((axis) => printAxis(axis)).join()}}`;
   return compactGroups(spelling, mesh.order.count / size, size, () =>
     pick(mesh.order.ids(), transposedIota(factors, [...omit(range(factors.length), places), ...places])),
   );

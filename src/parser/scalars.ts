@@ -1,7 +1,7 @@
 import { integerRange, typeInfo, type TypeInfo } from "../ir/element-type.js";
 import { scalarAt, setScalar, type ArrayLiteral } from "../ir/literal.js";
 import { POWERS_OF_TEN } from "../ir/print/numbers.js";
-import { code, isDigit, isNameCharacter, type Cursor } from "./cursor.js";
+import { code, Cursor, isDigit, isNameCharacter } from "../ir/text/cursor.js";
 
 const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|-?inf|-?nan(?:\(0x[\da-fA-F]+\))?|true|false/y;
 const [MINUS, PLUS, POINT, ZERO, LETTER_E] = [code("-"), code("+"), code("."), code("0"), code("e")];

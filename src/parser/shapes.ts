@@ -1,7 +1,6 @@
 import { ELEMENT_TYPES, isElementType } from "../ir/element-type.js";
 import { suggestion } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
-import { isPermutation } from "../ir/lists.js";
 import {
   arrayShape,
   bufferShape,
@@ -10,17 +9,11 @@ import {
   tupleShape,
   UNBOUNDED,
   type ArrayShape,
-  type Layout,
   type Shape,
 } from "../ir/shape.js";
-import type { Cursor } from "./cursor.js";
+import { Cursor } from "../ir/text/cursor.js";
+import { readLayout } from "./layouts.js";
 
-/** A brace after a shape opens its layout, unless it opens a computation's body or a literal. */
-const LAYOUT = /\{[\d,\s-]*(?::[^{}]*(?:\{[^{}]*\}[^{}]*)?)?\}/y;
-/** Level types, which XLA drops; tiles; tail padding; index types; element size; memory space; splits; a prefix. */
-const DETAILS =
-  /^(?:D\([DCSH+~,]*\))?((?:T(?:\([\d*d,]*\)){1,99})?(?:L\(\d+\))?(?:#\(u\d+\))?(?:\*\(u\d+\))?(?:E\(\d+\))?(?:S\(\d+\))?(?:SC(?:\(\d+:[\d,]*\)){1,99})?(?:M\(\d+\))?)$/;
-const DEFAULT_DETAILS = /L\(1\)|[ESM]\(0\)/g;
 const COMMON_ARRAY = /\w+\[[\d,]*\](?:\{[\d,]*(?::[\w(),]+)?\}|(?!\s*\{))/y;
 
 /** Reads shapes, and gives equal spellings one object. */
@@ -79,38 +72,6 @@ export class ShapeReader {
     });
     if (dims.length > LIMITS.nesting) cursor.fail(`the rank is above the limit of ${LIMITS.nesting}`);
     const mayFollow = layouts === "any" || cursor.text[cursor.offset] === "{";
-    return arrayShape(type, dims, mayFollow ? this.#readLayout(dims.length) : undefined, dynamic);
-  }
-
-  #readLayout(rank: number): Layout | undefined {
-    const { cursor } = this;
-    const start = cursor.offset;
-    const written = cursor.take(LAYOUT);
-    const text = written
-      ?.slice(1, -1)
-      .trim()
-      .replace(/\s+/g, " ")
-      .replace(/ ?(\W) ?/g, "$1");
-    if (text === undefined || (text === "" && rank > 0)) {
-      cursor.offset = start;
-      return undefined;
-    }
-    const colon = text.includes(":") ? text.indexOf(":") : text.length;
-    const minorToMajor =
-      colon === 0
-        ? []
-        : text
-            .slice(0, colon)
-            .split(",")
-            .map((d) => (d ? Number(d) : NaN));
-    if (!isPermutation(minorToMajor, rank))
-      cursor.fail(`the layout ${written} does not order ${rank} dimensions`, start);
-    const details =
-      DETAILS.exec(text.slice(colon + 1))?.[1] ??
-      cursor.fail(
-        `expected layout details such as T(8,128)E(4)S(1), in that order, found ${text.slice(colon + 1)}`,
-        start,
-      );
-    return { minorToMajor, details: details.replace(DEFAULT_DETAILS, "") };
+    return arrayShape(type, dims, mayFollow ? readLayout(cursor, dims.length) : undefined, dynamic);
   }
 }

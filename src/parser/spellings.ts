@@ -1,12 +1,23 @@
 // Where XLA's text, today's or older, says something in another way than the IR holds it.
-import { computation, oneOf, required, type Attribute } from "../ir/attributes.js";
+import { hasAsyncSugar } from "../ir/async.js";
+import { computation, ints, oneOf, required, type Attribute } from "../ir/attributes.js";
 import { typeInfo } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
+import { layoutDetails } from "../ir/layout.js";
 import { at, invert, isPermutation, pick, range } from "../ir/lists.js";
 import { DEFAULT_COMPARISON } from "../ir/ops/elementwise.js";
-import type { AnyAttrs, Opcode } from "../ir/ops/index.js";
-import { arrayShape, asArray, isArray, mapArrays, minorToMajor, subshape, TOKEN, tupleShape } from "../ir/shape.js";
-import type { Shape } from "../ir/shape.js";
+import { AnyOp, findOp, type AnyAttrs, type Opcode } from "../ir/ops/index.js";
+import {
+  arrayShape,
+  asArray,
+  isArray,
+  mapArrays,
+  minorToMajor,
+  subshape,
+  TOKEN,
+  tupleShape,
+  type Shape,
+} from "../ir/shape.js";
 
 /** Opcodes of older XLAs, and what they mean today. */
 export const RETIRED = new Map<string, [opcode: Opcode, attrs?: AnyAttrs]>([
@@ -54,6 +65,7 @@ export const SPELLINGS: ReadonlyMap<string, Spelling> = new Map<Opcode, Spelling
   ["all-reduce", reducing],
   ["all-reduce-start", reducing],
   ["reduce-scatter", reducing],
+  ["ragged-all-to-all", { extra: { dimensions: ints } }],
   ["after-all", inferred],
   ["add-dependency", inferred],
   ["send", inferred],
@@ -122,7 +134,7 @@ export const SPELLINGS: ReadonlyMap<string, Spelling> = new Map<Opcode, Spelling
         if (!isPermutation(dimensions, input.dims.length)) return;
         const layout = {
           minorToMajor: pick(invert(dimensions), minorToMajor(input)),
-          details: input.layout?.details ?? "",
+          details: input.layout?.details,
         };
         const dynamic = input.dynamic && pick(input.dynamic, dimensions);
         written.shape = arrayShape(input.type, pick(input.dims, dimensions), layout, dynamic);
@@ -135,6 +147,15 @@ export const SPELLINGS: ReadonlyMap<string, Spelling> = new Map<Opcode, Spelling
 export const constantShape = (shape: Shape): Shape =>
   mapArrays(shape, (array) => {
     const { type, dims, layout, dynamic } = array;
-    if (!dynamic && !layout?.details.includes("E(")) return array;
-    return arrayShape(type, dims, layout && { ...layout, details: layout.details.replace(/E\(\d+\)/, "") });
+    if (!dynamic && !layout?.details?.elementBits) return array;
+    const details = layoutDetails({ ...layout?.details, elementBits: undefined });
+    return arrayShape(type, dims, layout && { ...layout, details });
   });
+
+/** The async op that an opcode such as `negate-start` stands for, and the op that it wraps. */
+export function desugar(opcode: string): { readonly op: AnyOp; readonly wrapped: AnyOp } | undefined {
+  const [, inner = "", stage] = /^(.+)-(start|update|done)$/.exec(opcode) ?? [];
+  const wrapped = findOp(inner);
+  const op = findOp(`async-${stage}`);
+  return op && wrapped && hasAsyncSugar(wrapped) ? { op, wrapped } : undefined;
+}

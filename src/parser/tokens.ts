@@ -1,6 +1,6 @@
 // Tokens are coarse: a whole shape is one, and a name takes the mark that follows it. That keeps the grammar LL(1).
 import { createToken, EOF, Lexer, type IToken, type TokenType } from "chevrotain";
-import { code, END, isDigit, nameEnd, type Cursor } from "./cursor.js";
+import { code, Cursor, END, isDigit, nameEnd } from "../ir/text/cursor.js";
 import type { ShapeReader } from "./shapes.js";
 
 const token = (name: string, label: string): TokenType => createToken({ name, label, pattern: Lexer.NA });

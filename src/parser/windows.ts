@@ -1,7 +1,7 @@
 // The spellings of windows, paddings and convolution labels.
 import type { DimLabels, PaddingDimension, WindowDimension } from "../ir/attributes.js";
 import { at, range } from "../ir/lists.js";
-import type { Cursor } from "./cursor.js";
+import { Cursor } from "../ir/text/cursor.js";
 
 const PER_DIMENSION = /-?\d+(?:[x_]-?\d+){0,1000}/y;
 const LABELS = /([\dbf?]{2,})_([\dio?]{2,})->([\dbf?]{2,})/y;
@@ -31,7 +31,9 @@ export function readWindow(cursor: Cursor): WindowDimension[] {
   }
   const sizes = fields.get("size") ?? [];
   for (const [field, { length }] of fields) {
-    if (length !== sizes.length) cursor.fail(`${field} has ${length} dimensions, but size has ${sizes.length}`, start);
+    // XLA takes the dimensions that a reversal leaves out as not reversed.
+    if (field === "rhs_reversal" ? length > sizes.length : length !== sizes.length)
+      cursor.fail(`${field} has ${length} dimensions, but size has ${sizes.length}`, start);
   }
   return sizes.map((size, d) => ({
     size: at(size, 0),

@@ -26,6 +26,8 @@ export const option = {
   }),
   /** `{name=12}` */
   count: (help: string, fallback: number): Option<number> => ({ help, fallback, parse: parseCount }),
+  /** `{name=text}` */
+  string: (help: string, fallback = ""): Option<string> => ({ help, fallback, parse: (text) => text }),
   /** `{name=word}` */
   choice: <W extends string>(help: string, words: readonly W[], fallback: NoInfer<W>): Option<W> => ({
     help,

@@ -4,8 +4,10 @@ import type { Module } from "../ir/module.js";
 import type { Option } from "./options.js";
 import type { Rule } from "./rule.js";
 
-type Options = Readonly<Record<string, Option<unknown>>>;
-type Settings<O extends Options> = { readonly [N in keyof O]: O[N]["fallback"] };
+/** The options of a pass, by name. */
+export type Options = Readonly<Record<string, Option<unknown>>>;
+/** The value of each option. */
+export type Settings<O extends Options> = { readonly [N in keyof O]: O[N]["fallback"] };
 
 /** What a pipeline gives each pass. */
 export interface PassContext {
@@ -13,6 +15,8 @@ export interface PassContext {
   readonly topology: Topology | undefined;
   /** Runs other passes as steps of the pipeline, so that each is timed, verified and checked by itself. */
   run(passes: readonly Pass[]): void;
+  /** Tells the user of something that is no error. */
+  warn(message: string): void;
 }
 
 /** A pass with its options set, ready for `runPasses`. */
@@ -26,6 +30,9 @@ export interface Pass {
   run(module: Module, context: PassContext): void;
 }
 
+// As a method's type, so that a definition with options is still a definition of any.
+type Exactness<O extends Options> = { test(settings: Settings<O>): boolean }["test"];
+
 /** What `definePass` takes. */
 export interface PassDefinition<O extends Options = Options> {
   readonly name: string;
@@ -33,7 +40,7 @@ export interface PassDefinition<O extends Options = Options> {
   readonly summary: string;
   readonly options?: O;
   /** Whether results stay the same bit for bit, as they must unless this says otherwise. */
-  exact?(settings: Settings<O>): boolean;
+  readonly exact?: boolean | Exactness<O>;
   /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
   readonly rules?: readonly Rule[];
   /** Set if all it does is `context.run` other passes. */
@@ -62,7 +69,7 @@ export function definePass<O extends Options = {}>(definition: PassDefinition<O>
 }
 
 export function configure(definition: PassDefinition, given: Readonly<Record<string, unknown>>): Pass {
-  const { name, options = {} } = definition;
+  const { name, options = {}, exact = true } = definition;
   for (const key of Object.keys(given)) {
     ensure(Object.hasOwn(options, key), () => `${name} has no option "${key}"${suggestion(key, Object.keys(options))}`);
   }
@@ -71,7 +78,7 @@ export function configure(definition: PassDefinition, given: Readonly<Record<str
   );
   return {
     name,
-    isExact: definition.exact?.(settings) ?? true,
+    isExact: typeof exact === "function" ? exact(settings) : exact,
     isComposite: definition.composite ?? false,
     run: (module, context) => definition.run(module, settings, context),
   };

@@ -3,8 +3,15 @@ import type { Opcode } from "../ir/ops/index.js";
 
 /** The captures of a match under way. Matchers add to it, and take back what they added when they fail. */
 export type Bindings = Record<string, Instruction | undefined>;
+/** A match under way. */
+export interface Attempt {
+  readonly bound: Bindings;
+  /** Whether an instruction that the pattern names by its opcode may be taken for just that op. */
+  admits(instr: Instruction): boolean;
+}
+
 /** Tries each way to match `instr`, until `next` accepts one. */
-type Matcher = (instr: Instruction, bound: Bindings, next: () => boolean) => boolean;
+type Matcher = (instr: Instruction, attempt: Attempt, next: () => boolean) => boolean;
 
 /** A pattern, or a string that matches anything and captures it. A repeated name must be the same instruction. */
 export type Operand = string | AnyPattern;
@@ -38,31 +45,26 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   /** Also captures the instruction itself, typed by its opcode. */
   as<N extends string>(name: N): Pattern<K, C & { readonly [_ in N]: Instruction<K> }> {
     const capture = capturing(name);
-    const match: Matcher = (instr, bound, next) => this.match(instr, bound, () => capture(instr, bound, next));
+    const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => capture(instr, attempt, next));
     return new Pattern(this.opcodes, match, this.operands);
   }
 
   /** Matches only where `test` holds. */
   where(test: (instr: Instruction<K>) => boolean): Pattern<K, C> {
-    return this.guarded(test as never);
-  }
-
-  /** @internal `where`, for code that is generic in the opcode. */
-  guarded(test: (instr: Instruction) => boolean): Pattern<K, C> {
-    const match: Matcher = (instr, bound, next) => this.match(instr, bound, () => test(instr) && next());
+    const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => test(instr as never) && next());
     return new Pattern(this.opcodes, match, this.operands);
   }
 
   /** The captures of the first match, if there is one. */
   capturesOf(instr: Instruction): C | undefined {
     const bound: Bindings = Object.create(null);
-    return this.match(instr, bound, () => true) ? ({ ...bound } as C) : undefined;
+    return this.match(instr, { bound, admits: () => true }, () => true) ? ({ ...bound } as C) : undefined;
   }
 }
 
 const capturing =
   (name: string): Matcher =>
-  (instr, bound, next) => {
+  (instr, { bound }, next) => {
     if (bound[name]) return bound[name] === instr && next();
     bound[name] = instr;
     if (next()) return true;
@@ -79,14 +81,15 @@ export function op<K extends Opcode, const Ps extends readonly Operand[] & Opera
 ): Pattern<K, AllCaptured<Ps> & {}> {
   const opcodes: readonly Opcode[] = typeof opcode === "string" ? [opcode] : opcode;
   const matchers = (operands as readonly Operand[]).map(matcherOf);
-  const matchFrom = (i: number, values: readonly Instruction[], bound: Bindings, next: () => boolean): boolean =>
-    i === values.length ? next() : matchers[i]!(values[i]!, bound, () => matchFrom(i + 1, values, bound, next));
-  const match: Matcher = (instr, bound, next) => {
+  const matchFrom = (i: number, values: readonly Instruction[], attempt: Attempt, next: () => boolean): boolean =>
+    i === values.length ? next() : matchers[i]!(values[i]!, attempt, () => matchFrom(i + 1, values, attempt, next));
+  const match: Matcher = (instr, attempt, next) => {
     if (!opcodes.includes(instr.opcode)) return false;
     const values = operandsOf(instr);
     if (values.length !== matchers.length) return false;
-    if (matchFrom(0, values, bound, next)) return true;
-    return instr.hasTrait("commutative") && matchFrom(0, values.toReversed(), bound, next);
+    const finish = (): boolean => attempt.admits(instr) && next();
+    if (matchFrom(0, values, attempt, finish)) return true;
+    return instr.hasTrait("commutative") && matchFrom(0, values.toReversed(), attempt, finish);
   };
   return new Pattern(opcodes as readonly K[], match, operands as readonly Operand[]);
 }
@@ -94,5 +97,8 @@ export function op<K extends Opcode, const Ps extends readonly Operand[] & Opera
 /** An instruction of one of these opcodes, whatever its operands; with none given, any instruction. */
 export function anyOp<K extends Opcode = Opcode>(...opcodes: K[]): Pattern<K, {}> {
   if (opcodes.length === 0) return new Pattern<K, {}>(undefined, (_, __, next) => next());
-  return new Pattern(opcodes, (instr, _, next) => (opcodes as Opcode[]).includes(instr.opcode) && next());
+  return new Pattern(
+    opcodes,
+    (instr, attempt, next) => (opcodes as Opcode[]).includes(instr.opcode) && attempt.admits(instr) && next(),
+  );
 }

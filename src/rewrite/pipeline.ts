@@ -1,6 +1,7 @@
-import { fail } from "../ir/error.js";
 import type { Topology } from "../analysis/topology.js";
+import { fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
+import { tidyAfterPass } from "./driver.js";
 import type { Pass, PassContext } from "./pass.js";
 
 /** Wraps each pass that edits the module itself. It calls `run` to let the pass go ahead, or skips it by not calling. */
@@ -9,6 +10,8 @@ export type Instrument = (pass: Pass, module: Module, run: () => void) => void;
 export interface PipelineOptions {
   /** Which devices share a host, for the passes that lower collectives. */
   readonly topology?: Topology | undefined;
+  /** Gets what a pass has to say that is no error, as when `optimize` runs out of rounds. */
+  readonly warn?: ((message: string) => void) | undefined;
   /** @internal The first is outermost. */
   readonly instruments?: readonly Instrument[];
 }
@@ -16,7 +19,7 @@ export interface PipelineOptions {
 const MAX_ROUNDS = 100;
 
 /** Repeats `passes` until a round changes nothing. After `rounds` of them, a pass that still does goes to `giveUp`. */
-const repeating = (passes: readonly Pass[], rounds: number, giveUp?: (pass: Pass) => void): Pass => ({
+export const repeating = (passes: readonly Pass[], rounds: number, giveUp?: (pass: Pass) => void): Pass => ({
   name: "fixpoint",
   isExact: passes.every((pass) => pass.isExact),
   isComposite: true,
@@ -38,18 +41,19 @@ export const fixpoint = (...passes: readonly Pass[]): Pass =>
     fail(`no fixed point after ${MAX_ROUNDS} rounds: ${name} still changes the module`),
   );
 
-/** As `fixpoint`, for passes that do converge but may need a round for each link of a chain: it stops, and does not fail. */
-export const fixpointWithin = (rounds: number, ...passes: readonly Pass[]): Pass => repeating(passes, rounds);
-
 /** Runs `passes` in order, in place. True if anything changed. */
 export function runPipeline(module: Module, passes: readonly Pass[], options: PipelineOptions = {}): boolean {
-  const { topology, instruments = [] } = options;
+  const { topology, warn = () => {}, instruments = [] } = options;
   const runOne = (pass: Pass, depth = 0): void => {
     const instrument = pass.isComposite ? undefined : instruments[depth];
     if (instrument) instrument(pass, module, () => runOne(pass, depth + 1));
-    else pass.run(module, context);
+    else {
+      const { version } = module;
+      pass.run(module, context);
+      if (!pass.isComposite && module.version !== version) tidyAfterPass(module, version);
+    }
   };
-  const context: PassContext = { topology, run: (steps) => steps.forEach((pass) => runOne(pass)) };
+  const context: PassContext = { topology, warn, run: (steps) => steps.forEach((pass) => runOne(pass)) };
   const { version } = module;
   context.run(passes);
   module.settleNames();

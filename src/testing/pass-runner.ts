@@ -6,7 +6,7 @@ import type { Module } from "../ir/module.js";
 import { printModule } from "../ir/print/module.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { parseModule } from "../parser/index.js";
-import { runPasses, type Pipeline, type RunPassesOptions } from "../passes/registry.js";
+import { runPasses, type Pipeline, type RunPassesOptions } from "../pipeline/run-passes.js";
 import { withRuleMonitor } from "../rewrite/monitor.js";
 import type { Instrument } from "../rewrite/pipeline.js";
 import { checkPasses } from "../tools/check/index.js";

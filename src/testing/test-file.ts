@@ -1,7 +1,7 @@
 // One `.hlo` file of a suite: its pipeline, from a `// passes:` comment or from RUN lines, and its CHECK lines.
 import { ensure, fail } from "../ir/error.js";
 import { printModule } from "../ir/print/module.js";
-import type { RunPassesOptions } from "../passes/registry.js";
+import type { RunPassesOptions } from "../pipeline/run-passes.js";
 import { readDirectives } from "./directives.js";
 import { linesOf } from "./faults.js";
 import { directiveFinder, readChecks } from "./filecheck/checks.js";

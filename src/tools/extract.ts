@@ -1,8 +1,7 @@
-import { continuesAsync } from "../analysis/cost.js";
 import { Computation } from "../ir/computation.js";
 import { copyComputation, copyInstructions } from "../ir/copy.js";
 import { ensure } from "../ir/error.js";
-import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
+import { continuesAsync, isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { calleesFirst, Module } from "../ir/module.js";
 import { findByName } from "./lookup.js";
 
@@ -27,16 +26,8 @@ export function extractItem(module: Module, found: Instruction | Computation, de
     found instanceof Computation && depth === undefined
       ? copyWhole(found)
       : copyCone(found instanceof Computation ? found.root : found, depth ?? Infinity);
-  // The other fields describe the old entry's parameters and results.
-  const { isScheduled, replicaCount, partitionCount, stackFrames, otherFields } = module.header;
-  const extracted = new Module(`${module.name}.${found.name}`, entry, {
-    isScheduled,
-    replicaCount,
-    partitionCount,
-    stackFrames,
-    otherFields: new Map([...otherFields].filter(([field]) => field === "frontend_attributes")),
-  });
-  extracted.source = module.source;
+  const extracted = module.withEntry(entry);
+  extracted.name = `${module.name}.${found.name}`;
   extracted.settleNames();
   return extracted;
 }
@@ -134,7 +125,7 @@ function makeInputs(graph: Computation, inputs: readonly Instruction[]): Map<Ins
   const byValue = new Map<string, Instruction>();
   const make = (original: Instruction): Instruction => {
     const input = standInFor(graph, original);
-    const { sharding, metadata } = original.annotations;
+    const { sharding, metadata } = original;
     graph.annotate(input, { sharding, metadata });
     return input;
   };

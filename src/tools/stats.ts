@@ -1,12 +1,12 @@
-import { bytesIn, collectiveBytes } from "../analysis/cost.js";
+import { collectiveBytes } from "../analysis/cost.js";
 import { peakMemory } from "../analysis/liveness.js";
 import { times, Workload } from "../analysis/workload.js";
+import { describeSource } from "../ir/annotations/metadata.js";
 import { ensure, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { groupBy, sum } from "../ir/lists.js";
-import { describeSource, opNameOf } from "../ir/metadata.js";
 import { allInstructions, type Module } from "../ir/module.js";
-import { printShape } from "../ir/shape.js";
+import { deviceBytes, printShape } from "../ir/shape.js";
 
 export const GROUPINGS = ["opcode", "op_name", "source"] as const;
 export type Grouping = (typeof GROUPINGS)[number];
@@ -72,7 +72,7 @@ export function moduleStats(module: Module, { by = "opcode", buffers = 10 }: Sta
   const running = reached.filter(({ parent }) => workload.runsOf(parent) > 0);
   const groups = groupCosts(module, workload, by);
   const totalBytes = (instructions: readonly Instruction[]): number =>
-    sum(instructions.map(({ shape }) => bytesIn(shape)));
+    sum(instructions.map(({ shape }) => deviceBytes(shape)));
   return {
     name: module.name,
     computations: module.computations.length,
@@ -96,8 +96,8 @@ export function moduleStats(module: Module, { by = "opcode", buffers = 10 }: Sta
 export function groupCosts(module: Module, workload: Workload, by: Grouping): Stats["groups"] {
   const keyOf: (instr: Instruction) => string | undefined = {
     opcode: (instr: Instruction) => (instr.opcode === "unknown" ? instr.attrs.opcode : instr.opcode),
-    op_name: opNameOf,
-    source: (instr: Instruction) => describeSource(module, instr),
+    op_name: (instr: Instruction) => instr.metadata?.opName,
+    source: describeSource,
   }[by];
   const groups = new Map<string, { total: Writable<Stats["groups"][number]>; flops: number; bytes: number }>();
   for (const graph of module.computations) {
@@ -131,7 +131,7 @@ function describePeak(module: Module, count: number): Stats["peak"] {
     opcode: instr.opcode,
     shape: printShape(shape),
     bytes,
-    opName: opNameOf(instr),
+    opName: instr.metadata?.opName,
   }));
   return { bytes: peak.bytes, instruction: peak.instr.name, buffers };
 }

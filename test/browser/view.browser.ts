@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { describe, expect, it } from "vitest";
-import { escapeString } from "../../src/ir/strings.js";
+import { escapeString } from "../../src/ir/text/strings.js";
 import { scratch } from "../cli/harness.js";
 import { chain, MARKUP, SAMPLE, SHORT_MARKUP } from "../tools/view-samples.js";
 import { useChromium } from "./chromium.js";

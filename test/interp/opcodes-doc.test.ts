@@ -2,7 +2,7 @@
 import { format, resolveConfig } from "prettier";
 import { expect, test } from "vitest";
 import { kernels } from "../../src/interp/dispatch.js";
-import { BUILT_IN_CUSTOM_CALLS } from "../../src/interp/kernels/custom-calls.js";
+import { BUILT_IN_TARGETS } from "../../src/custom-calls/index.js";
 import { functions } from "../../src/interp/scalar/functions.js";
 import { families, opOf } from "../../src/ir/ops/index.js";
 
@@ -54,7 +54,7 @@ ${Object.entries(families).map(section).join("\n\n")}
 
 ## Built-in custom call targets
 
-${code([...BUILT_IN_CUSTOM_CALLS.keys()].sort())}
+${code([...BUILT_IN_TARGETS.keys()].sort())}
 `;
   const formatted = await format(page, { ...(await resolveConfig("docs/opcodes.md")), parser: "markdown" });
   await expect(formatted).toMatchFileSnapshot("../../docs/opcodes.md");

@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import { parseModule, printModule, verifyModule } from "../../src/index.js";
 import { Computation } from "../../src/ir/computation.js";
 import { cloneModule } from "../../src/ir/copy.js";
-import { buildComputation, scalar } from "../../src/ir/emit.js";
+import { builderOf } from "../../src/builder/builder.js";
+import { buildComputation } from "../support/modules.js";
 import { arrayShape } from "../../src/ir/shape.js";
 
 function parse(text) {
@@ -55,7 +56,7 @@ describe("replace", () => {
     const { module, graph, x, a } = parse(chain);
     const [text, version] = [printModule(module), module.version];
     expect(graph.replace(a, (emit) => emit("sine", [x]) && false)).toBe(false);
-    expect(() => graph.replace(a, (emit) => scalar(emit, "f32", 1))).toThrow(/cannot be replaced by f32\[\]/);
+    expect(() => graph.replace(a, () => builderOf(graph).scalar("f32", 1))).toThrow(/cannot be replaced by f32\[\]/);
     expect([printModule(module), module.version]).toEqual([text, version]);
   });
 
@@ -71,13 +72,16 @@ describe("replace", () => {
     for (const copy of [sharded, ordered, turned]) expect(graph.replace(copy, () => x)).toBe(false);
   });
 
-  test("keeps a side effect unless an heir takes it over", () => {
+  test("refuses to replace a side effect unless an heir takes it over, or the replacement uses it", () => {
     const { graph, zero, random } = parse(`ENTRY e {
       zero = f32[] constant(0)
       random = f32[] rng(zero, zero), distribution=rng_normal
       ROOT n = f32[] negate(random)
     }`);
-    graph.replace(random, () => zero);
+    expect(() => graph.replace(random, () => zero)).toThrow(/has a side effect.*heir/);
+    expect(() => graph.replace(random, () => graph.clone(random))).toThrow(/has a side effect.*heir/);
+    expect(graph.size).toBe(3);
+    expect(graph.replace(random, (emit) => emit("abs", [random]))).toBe(true);
     expect(graph.has(random)).toBe(true);
     graph.replace(random, () => ({ result: zero, heir: zero }));
     expect(graph.has(random)).toBe(false);

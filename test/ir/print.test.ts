@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { parseModule } from "../../src/index.js";
-import { opNameOf, sourcePositionOf } from "../../src/ir/metadata.js";
 import { ADD, faultOf, moduleWith, printedRoot, reprint, SAMPLER } from "../parser/support.js";
 
 test("computations come in the order of first use, a loop's body before its condition", () => {
@@ -63,6 +62,6 @@ test("the tables keep the frames in use, and their parents", () => {
 
 test.each([framed, reprint(framed)])("metadata gives an op's name and source", (text) => {
   const module = parseModule(text);
-  expect(opNameOf(module.entry.root)).toBe('a " stack_frame_id=1');
-  expect(sourcePositionOf(module, module.entry.root)).toEqual({ file: "café.py", line: 3, functionName: "inner" });
+  expect(module.entry.root.metadata.opName).toBe('a " stack_frame_id=1');
+  expect(module.entry.root.metadata.source).toEqual({ file: "café.py", line: 3, functionName: "inner" });
 });

@@ -10,7 +10,7 @@ test.each([
   ["x = f33[4] negate(p)", 7, 'unknown element type "f33"'],
   ["p = f32[4] negate(p)", 3, "p is defined twice"],
   ["x = f32[4]{1} negate(p)", 13, "the layout {1} does not order 1 dimensions"],
-  ["x = f32[4]{0:S(1)T(2)} negate(p)", 13, "expected layout details"],
+  ["x = f32[4]{0:S(1)T(2)} negate(p)", 20, "expected layout details"],
   ["x = s8[] constant(128)", 21, "128 is out of range for s8"],
   ["x = f16[] constant(70000)", 22, "70000 is out of range for f16"],
   ["x = s32[] constant(1.5)", 22, "1.5 is not an integer"],

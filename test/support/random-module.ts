@@ -2,7 +2,8 @@
 // reshapes, short loops.
 import { Computation } from "../../src/ir/computation.js";
 import { isFloat, isInteger } from "../../src/ir/element-type.js";
-import { broadcastTo, buildComputation, constant, element, scalar, splat } from "../../src/ir/emit.js";
+import { builderOf } from "../../src/builder/builder.js";
+import { buildComputation } from "./modules.js";
 import { omit, product, range, sameList } from "../../src/ir/lists.js";
 import { literalOf } from "../../src/ir/literal.js";
 import { Module } from "../../src/ir/module.js";
@@ -49,7 +50,7 @@ class Grower {
     public options,
     public depth,
   ) {
-    this.emit = graph.emit;
+    this.emit = builderOf(graph);
   }
 
   type = () => this.dice.oneOf(this.options.smooth ? SMOOTH_TYPES : EXACT_TYPES);
@@ -65,9 +66,8 @@ class Grower {
     const fitting = this.values.filter((value) => value.type === type && sameList(value.dims, dims));
     if (fitting.length > 0 && dice.chance(0.65)) return dice.oneOf(fitting);
     const special = isFloat(type) && !this.options.smooth ? [-0, 0.5, Infinity, -Infinity, NaN] : [];
-    if (dice.chance(0.7)) return splat(emit, arrayShape(type, dims), dice.oneOf([0, 0, 1, 1, -1, 2, 3, 4, ...special]));
-    return constant(
-      emit,
+    if (dice.chance(0.7)) return emit.splat(arrayShape(type, dims), dice.oneOf([0, 0, 1, 1, -1, 2, 3, 4, ...special]));
+    return emit.constant(
       literalOf(
         type,
         dims,
@@ -89,10 +89,10 @@ class Grower {
     );
   /** A reduction whose initial value is its identity, as XLA demands. */
   reduction(type) {
-    if (type === "pred") return { to_apply: this.combiner(type, ["or"]), init: scalar(this.emit, type, 0) };
+    if (type === "pred") return { to_apply: this.combiner(type, ["or"]), init: this.emit.scalar(type, 0) };
     const isMaximum = isFloat(type) && !this.options.smooth && this.dice.chance(0.4);
     const to_apply = this.combiner(type, [isMaximum ? "maximum" : "add"]);
-    return { to_apply, init: scalar(this.emit, type, isMaximum ? -Infinity : 0) };
+    return { to_apply, init: this.emit.scalar(type, isMaximum ? -Infinity : 0) };
   }
 
   /** A computation of random steps, whose root `finish` makes. */
@@ -108,7 +108,7 @@ class Grower {
 
   take(value) {
     if (isArray(value.shape)) this.values.push(value);
-    else value.shape.elements?.forEach((_, index) => this.take(element(this.emit, value, index)));
+    else value.shape.elements?.forEach((_, index) => this.take(this.emit.getTupleElement(value, index)));
   }
 
   /** Side effects are chained by control edges, so they have one right order. */
@@ -183,7 +183,7 @@ const COMMON = [
   function broadcast(g, x) {
     const axis = g.dice.between(0, x.dims.length);
     const dims = x.dims.toSpliced(axis, 0, g.dice.between(1, 3));
-    return dims.length <= 4 && broadcastTo(g.emit, x, dims, omit(range(dims.length), [axis]));
+    return dims.length <= 4 && g.emit.broadcastInDim(x, dims, omit(range(dims.length), [axis]));
   },
   function reshape(g, x) {
     const [first = 1, second = 1, ...rest] = x.dims;
@@ -265,7 +265,7 @@ const RARE = [
     });
   },
   function bitcastByLayout(g, x) {
-    const layout = { minorToMajor: g.dice.shuffled(range(x.dims.length)), details: "" };
+    const layout = { minorToMajor: g.dice.shuffled(range(x.dims.length)) };
     const laidOut = g.emit("copy", [x], {}, arrayShape(x.type, x.dims, layout));
     return g.emit("bitcast", [laidOut], {}, arrayShape(x.type, [product(x.dims)]));
   },
@@ -330,7 +330,7 @@ const RARE = [
   (g, x) => g.emit("map", [x, g.twin(x)], { dimensions: range(x.dims.length), to_apply: g.combiner(x.type) }),
   (g, x) => g.options.effects && g.emit("outfeed", [x, g.emit("after-all", [])], { outfeed_shape: x.shape }),
   function rng(g, x) {
-    const bounds = [scalar(g.emit, "f32", 0), scalar(g.emit, "f32", 1)];
+    const bounds = [g.emit.scalar("f32", 0), g.emit.scalar("f32", 1)];
     return g.options.effects && g.emit("rng", bounds, { distribution: "rng_uniform" }, arrayShape("f32", x.dims));
   },
 ];
@@ -371,14 +371,14 @@ const CALLS = [
     const state = tupleShape([arrayShape("s32"), ...carried.map(({ shape }) => shape)]);
     const limit = g.dice.between(0, 3);
     const condition = buildComputation("condition", [state], (emit, [p]) =>
-      emit("compare", [element(emit, p, 0), scalar(emit, "s32", limit)], { direction: "LT" }),
+      emit("compare", [emit.getTupleElement(p, 0), emit.scalar("s32", limit)], { direction: "LT" }),
     );
     const body = g.callee([state], (inner, [counter, ...inputs]) => {
-      const next = inner.emit("add", [counter, scalar(inner.emit, "s32", 1)]);
+      const next = inner.emit("add", [counter, inner.emit.scalar("s32", 1)]);
       const update = (input) => g.dice.oneOf([() => input, () => inner.twin(input), () => binary(inner, input)])();
       return inner.emit("tuple", [next, ...inputs.map(update)]);
     });
-    return g.emit("while", [g.emit("tuple", [scalar(g.emit, "s32", g.dice.between(0, 1)), ...carried])], {
+    return g.emit("while", [g.emit("tuple", [g.emit.scalar("s32", g.dice.between(0, 1)), ...carried])], {
       condition,
       body,
     });

@@ -3,7 +3,6 @@ import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { applyRules, checkPasses, definePass, op, parseModule, rule } from "../../src/index.js";
 import { cloneModule } from "../../src/ir/copy.js";
-import { splat } from "../../src/ir/emit.js";
 
 const passOf = (rules, exact = true) =>
   definePass({ name: "mine", summary: "", exact: () => exact, run: ({ entry }) => applyRules(entry, rules) })();
@@ -11,7 +10,7 @@ const check = (lines, pass, options) => checkPasses(parseModule(`x = f32[64] par
 
 const doubleNegate = rule("double-negate", op("negate", op("negate", "x")), ({ x }) => x);
 const dropAbs = rule("drop-abs", op("abs", "x"), ({ x }) => x);
-const subtractSelf = rule("subtract-self", op("subtract", "x", "x"), ({ x }, emit) => splat(emit, x.shape, 0));
+const subtractSelf = rule("subtract-self", op("subtract", "x", "x"), ({ x }, emit) => emit.splat(x.shape, 0));
 const expOfLog = rule("exp-of-log", op("exponential", op("log", "x")), ({ x }) => x);
 
 test("a right rule passes, and a pass that changes nothing gets no verdict", () => {

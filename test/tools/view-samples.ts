@@ -1,4 +1,4 @@
-import { escapeString } from "../../src/ir/strings.js";
+import { escapeString } from "../../src/ir/text/strings.js";
 
 /** Text that DOT, XML or HTML would act on if it were not escaped. */
 export const MARKUP = String.raw`</script><img src=x onerror="document.title='ran'"> &amp; &x; \N \n " ]]> <!--<script>`;

@@ -1,8 +1,8 @@
 // Apart from the simulation, so that a run on one device loads none of it.
 import { Option, type Command } from "commander";
-import { deviceCount } from "../../analysis/replica-groups.js";
 import { gridOf } from "../../devices/grid.js";
 import { ensure } from "../../ir/error.js";
+import { deviceCount } from "../../ir/groups.js";
 import type { Module } from "../../ir/module.js";
 import { note } from "../io/terminal.js";
 import { positiveWholeNumber, wholeNumber } from "./values.js";

@@ -2,7 +2,6 @@
 import { ensure, fail, plural } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
-import { opNameOf } from "../../ir/metadata.js";
 import { arraysIn, isArray, printShape } from "../../ir/shape.js";
 
 type Parameter = Instruction<"parameter">;
@@ -20,7 +19,7 @@ const REMEDY = "name each array after its parameter, or save them without names 
 export const describeParameter = ({ attrs, name }: Parameter): string => `parameter ${attrs.number} (%${name})`;
 
 function describePath(parameter: Parameter): string {
-  const path = opNameOf(parameter);
+  const path = parameter.metadata?.opName;
   return path ? `parameter ${parameter.attrs.number} (${path})` : describeParameter(parameter);
 }
 
@@ -37,7 +36,7 @@ const spelling = (path: string): string => (path.match(/[A-Za-z\d]+/g) ?? []).jo
 
 /** The steps of a parameter's path among the function's arguments. */
 function stepsOf(parameter: Parameter): string[] {
-  const path = opNameOf(parameter);
+  const path = parameter.metadata?.opName;
   if (path) return path.split(/[.[/]/);
   // In a name all punctuation is `_`, so any may start a step, except inside the last key of `p['ln_b']`, `p__ln_b__`.
   const stem = stemOf(parameter);
@@ -64,7 +63,7 @@ function matchByName(file: string, keys: readonly string[], parameters: readonly
   const matches = new Map<Parameter, string>();
   const owners = new Map<string, Parameter>();
   for (const parameter of parameters.filter(({ shape }) => isArray(shape))) {
-    const exact = [parameter.name, opNameOf(parameter), stemOf(parameter)].find((name) => name && all.has(name));
+    const exact = [parameter.name, parameter.metadata?.opName, stemOf(parameter)].find((name) => name && all.has(name));
     const candidates = exact === undefined ? keysFor(parameter, bySpelling) : [exact];
     const [key] = candidates;
     if (key === undefined) continue;
@@ -84,13 +83,13 @@ function matchByName(file: string, keys: readonly string[], parameters: readonly
 
 /** Whether it is a named member of an argument, such as a dict, whose order is the framework's and not the user's. */
 function isMember(parameter: Parameter): boolean {
-  const path = opNameOf(parameter);
+  const path = parameter.metadata?.opName;
   return path ? /\['|\.[A-Za-z_]/.test(path) : /[^_]__.*[^_]__/.test(stemOf(parameter));
 }
 
 /** Whether nothing tells if it is a member. */
 const isNameless = (parameter: Parameter): boolean =>
-  !isArray(parameter.shape) || (!opNameOf(parameter) && /^Arg_\d+$/.test(stemOf(parameter)));
+  !isArray(parameter.shape) || (!parameter.metadata?.opName && /^Arg_\d+$/.test(stemOf(parameter)));
 
 /** Arrays of one shape can swap unnoticed, and JAX takes a dict's in the order of their keys, not as they were saved. */
 function ensureOrderIsPlain(file: string, keys: readonly string[], parameters: readonly Parameter[]): void {

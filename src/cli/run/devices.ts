@@ -1,10 +1,10 @@
 // `hlo-opt run` on simulated devices.
 import { setImmediate } from "node:timers/promises";
-import { deviceCount } from "../../analysis/replica-groups.js";
 import { listDevices } from "../../devices/faults.js";
 import { DeviceRun, evaluateOnDevices, gridOf, type DeviceOptions } from "../../devices/index.js";
 import type { Observer } from "../../interp/index.js";
 import { HloError, plural } from "../../ir/error.js";
+import { deviceCount } from "../../ir/groups.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";

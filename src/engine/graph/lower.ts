@@ -1,17 +1,17 @@
 // Lowers a module to the engine's graph. What has no lowering, or declines, is left to the interpreter.
-import { ANNOTATIONS } from "../../interp/kernels/custom-calls.js";
+import { usableExpansion } from "../../custom-calls/index.js";
 import type { Computation } from "../../ir/computation.js";
 import { byteWidth } from "../../ir/element-type.js";
-import { type Instruction, operandsOf } from "../../ir/instruction.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { range } from "../../ir/lists.js";
-import { type ArrayLiteral, arraysOf, bytesOf } from "../../ir/literal.js";
+import { arraysOf, bytesOf, type ArrayLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { type Shape, arraysIn, elementCount, isArray, sameShape } from "../../ir/shape.js";
+import { arraysIn, elementCount, isArray, type Shape } from "../../ir/shape.js";
 import { firstConstant } from "../kernel/terms.js";
 import { remembered } from "../remembered.js";
 import { operation } from "../vector/operations.js";
 import { fitsLanes } from "../vector/vector.js";
-import { GraphBuilder, UNSUPPORTED, inMemory, supported } from "./builder.js";
+import { GraphBuilder, inMemory, supported, UNSUPPORTED } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
 import { bitsAs, elementwiseLowerings, lowerArithmetic } from "./elementwise.js";
@@ -19,10 +19,10 @@ import { indexingLowerings } from "./indexing.js";
 import type { LoweringContext, Lowerings } from "./lowering.js";
 import { movementLowerings } from "./movement.js";
 import { withVisibleNaNs } from "./nan-signs.js";
-import { type Graph, type ArrayNode, type ScalarFunction, mustRun } from "./nodes.js";
-import { type Arrays, Plumbing } from "./plumbing.js";
+import { mustRun, type ArrayNode, type Graph, type ScalarFunction } from "./nodes.js";
+import { Plumbing, type Arrays } from "./plumbing.js";
 import { reductionLowerings } from "./reductions.js";
-import { sortingLowerings, topK } from "./sorting.js";
+import { sortingLowerings } from "./sorting.js";
 
 const table = {
   ...elementwiseLowerings,
@@ -140,7 +140,7 @@ class Lowerer implements LoweringContext {
     }
     if (instr.opcode === "call") return this.call(instr.attrs.to_apply, args);
     if (instr.opcode === "fusion") return this.call(instr.attrs.calls, args);
-    if (instr.opcode === "custom-call") return this.customCall(instr, args.flat());
+    if (instr.opcode === "custom-call") return this.customCall(instr, args);
     if (instr.opcode === "while") return this.while(instr, args[0]!);
     if (instr.opcode === "conditional") return this.conditional(instr, args);
 
@@ -155,19 +155,10 @@ class Lowerer implements LoweringContext {
     return isLowered ? [lowerByTable(this, instr, inputs)].flat() : [lowerArithmetic(this.b, instr, inputs)];
   }
 
-  /** The built-in targets that dumps use most. */
-  private customCall(
-    { attrs: { custom_call_target: target }, shape }: Instruction<"custom-call">,
-    args: Arrays,
-  ): Arrays {
-    const declared = arraysIn(shape);
-    const input = supported(args[0]);
-    const k = declared[0]?.dims.at(-1) ?? 0;
-    const isTopK = target === "TopK" && k > 0 && k <= (input.dims.at(-1) ?? 0) && input.size > 0;
-    supported(!Object.hasOwn(this.customCalls, target) && (isTopK || ANNOTATIONS.includes(target)));
-    const results = isTopK ? topK(this.b, input, k, "largest") : args;
-    supported(results.length === declared.length && results.every((result, i) => sameShape(result, declared[i]!)));
-    return results;
+  /** A target that is plain HLO in disguise runs as that. */
+  private customCall(instr: Instruction<"custom-call">, args: readonly Arrays[]): Arrays {
+    supported(!Object.hasOwn(this.customCalls, instr.attrs.custom_call_target));
+    return this.call(supported(usableExpansion(this.module, instr)), args);
   }
 
   private literal(literal: ArrayLiteral): ArrayNode {

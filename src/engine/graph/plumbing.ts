@@ -1,14 +1,11 @@
 import type { Computation } from "../../ir/computation.js";
-import { type Instruction, operandsOf } from "../../ir/instruction.js";
-import type { Opcode } from "../../ir/ops/index.js";
-import { type Shape, arraysIn, elementsOf } from "../../ir/shape.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { arraysIn, elementsOf, type Shape } from "../../ir/shape.js";
 import { remembered } from "../remembered.js";
 import type { ArrayNode } from "./nodes.js";
 
 /** The arrays of a value, in order, with its tuples opened. */
 export type Arrays<T = ArrayNode> = readonly T[];
-
-const PASSING_ON: readonly Opcode[] = ["copy", "opt-barrier", "domain", "add-dependency"];
 
 /** Follows values through the instructions that only group them and pass them on. */
 export class Plumbing {
@@ -17,7 +14,7 @@ export class Plumbing {
   follow<T>(instr: Instruction, args: readonly Arrays<T>[]): Arrays<T> | undefined {
     if (instr.opcode === "tuple") return args.flat();
     if (instr.opcode === "after-all") return [];
-    if (PASSING_ON.includes(instr.opcode)) return args[0];
+    if (instr.hasTrait("identity")) return args[0];
     if (instr.opcode !== "get-tuple-element") return undefined;
     const offsets = this.offsetsIn(instr.operands[0].shape);
     return args[0]!.slice(offsets[instr.attrs.index], offsets[instr.attrs.index + 1]);

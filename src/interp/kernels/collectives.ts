@@ -1,9 +1,16 @@
 // What each collective computes for one group of devices. A device that runs alone is a group of one.
-import { ensure, plural } from "../../ir/error.js";
+import { ensure, fail, plural } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { arraysOf, asArrayLiteral, scalarLiteral, tupleLiteral, zeroLiteral } from "../../ir/literal.js";
-import type { ArrayLiteral, Literal } from "../../ir/literal.js";
-import { at, range } from "../../ir/lists.js";
+import { at, range, sameList } from "../../ir/lists.js";
+import {
+  arraysOf,
+  asArrayLiteral,
+  scalarLiteral,
+  tupleLiteral,
+  zeroLiteral,
+  type ArrayLiteral,
+  type Literal,
+} from "../../ir/literal.js";
 import type { collectiveOps } from "../../ir/ops/collectives.js";
 import { arraysIn, printShape, subshape, type Shape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
@@ -121,6 +128,19 @@ function raggedAllToAll(members: Members): Literal[] {
   return outputs;
 }
 
+/** The last operand gives, for each other, the place in the group of the member that sends it. */
+function fromDynamicRoots(members: Members): Literal[] {
+  const lists = column(members, at(members, 0).length - 1).map((roots) => [...numbersOf(roots)]);
+  const roots = at(lists, 0);
+  ensure(
+    lists.every((list) => sameList(list, roots)),
+    () => "the members of the group disagree on the roots",
+  );
+  return roots.map((root, operand) =>
+    at(members[root] ?? fail(`the root ${root} is not in a group of ${plural(members.length, "device")}`), operand),
+  );
+}
+
 /** The result for each member. Reductions fold in the group's order, once, and all members share the result. */
 export function exchange(instr: Instruction<GroupOpcode>, members: Members, context: Context): Literal[] {
   const forAll = (value: Literal): Literal[] => members.map(() => value);
@@ -150,7 +170,7 @@ export function exchange(instr: Instruction<GroupOpcode>, members: Members, cont
     case "ragged-all-to-all":
       return raggedAllToAll(members);
     case "collective-broadcast":
-      return forAll(oneOrMany(at(members, 0)));
+      return forAll(oneOrMany(instr.attrs.has_dynamic_root ? fromDynamicRoots(members) : at(members, 0)));
   }
 }
 

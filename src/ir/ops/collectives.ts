@@ -1,11 +1,23 @@
-import { computation, defaulted, flag, int, ints, maybe, optionalInts, required, type Values } from "../attributes.js";
+import {
+  computation,
+  defaulted,
+  flag,
+  int,
+  ints,
+  maybe,
+  optionalInts,
+  required,
+  unlisted,
+  type Values,
+} from "../attributes.js";
 import { ensure } from "../error.js";
-import { at } from "../lists.js";
+import { at, sum } from "../lists.js";
 import {
   arrayShape,
   asArray,
   asTuple,
   elementsOf,
+  extent,
   identicalShape,
   isArray,
   oneOrTuple,
@@ -16,24 +28,40 @@ import {
   type Shape,
 } from "../shape.js";
 import { ensureKind, ensureShape, soleDimension } from "./constraints.js";
-import { defineOp, defineShapedOp, type Trait } from "./define.js";
+import { defineOp, defineShapedOp, type AsyncFamily, type InferredOp, type Trait } from "./define.js";
+import { along, pairwise } from "./factors.js";
 
-const groupAttrs = {
+const channelAttrs = {
   channel_id: maybe(int),
+  /** Not in the text: set in a module with several partitions, all of which run this same program. */
+  is_spmd: unlisted(flag),
+};
+const groupAttrs = {
+  ...channelAttrs,
   replica_groups: defaulted(required("replicaGroups"), { groups: [] }),
   constrain_layout: flag,
 };
 const reduceAttrs = { ...groupAttrs, use_global_device_ids: flag, to_apply: computation };
 const gatherAttrs = { ...groupAttrs, dimensions: ints, use_global_device_ids: flag };
 const permuteAttrs = {
-  channel_id: maybe(int),
+  ...channelAttrs,
   source_target_pairs: required("intLists"),
   slice_sizes: maybe(required("intLists")),
 };
 
-const MOVES: Trait[] = ["collective", "data-movement"];
-const ASYNC: Trait[] = ["collective", "async", "side-effect", "type-agnostic"];
-const effectful = (attrs: { readonly constrain_layout: boolean }): boolean => attrs.constrain_layout;
+const MOVES: Trait[] = ["collective", "exchange", "data-movement"];
+const ASYNC: Trait[] = ["collective", "side-effect", "type-agnostic"];
+const ALL_REDUCE: AsyncFamily = { synchronous: "all-reduce", resultAt: [], link: "direct" };
+const ALL_GATHER: AsyncFamily = { synchronous: "all-gather", operandsAt: [0], resultAt: [1], link: "any" };
+const PERMUTE: AsyncFamily = { synchronous: "collective-permute", operandsAt: [0], resultAt: [1], link: "direct" };
+
+/** The other end of a channel may be in another program, which would wait for ever if this end went. */
+const hasForeignPeer = (attrs: Values<typeof channelAttrs>): boolean =>
+  attrs.channel_id !== undefined && !attrs.is_spmd;
+
+const effectful = (attrs: Values<typeof groupAttrs>): boolean => attrs.constrain_layout || hasForeignPeer(attrs);
+
+const oneForEachElement = (operands: readonly Shape[]): number => sum(operands.map(extent));
 
 /** Each of `wholes` is the matching part, repeated the same number of times along one dimension. */
 function ensureTiled(parts: readonly Shape[], wholes: readonly Shape[], dimensions: readonly number[]): void {
@@ -97,12 +125,14 @@ function permuted(operands: readonly Shape[], attrs: Values<typeof permuteAttrs>
 }
 
 const deviceId = defineOp({ operands: [], traits: ["collective"], infer: (): ArrayShape => arrayShape("u32") });
-const done = defineOp({
-  operands: ["start"],
-  anyShapes: true,
-  traits: ASYNC,
-  infer: ([start]) => subshape(start, [1]),
-});
+const done = (family: AsyncFamily): InferredOp<readonly ["start"], {}, true> =>
+  defineOp({
+    operands: ["start"],
+    anyShapes: true,
+    traits: ASYNC,
+    async: { role: "done", family },
+    infer: ([start]) => subshape(start, family.resultAt ?? []),
+  });
 
 export const collectiveOps = {
   "replica-id": deviceId,
@@ -111,17 +141,23 @@ export const collectiveOps = {
   "all-reduce": defineOp({
     operands: ["first", "...rest"],
     attrs: reduceAttrs,
-    traits: ["collective"],
+    traits: ["collective", "exchange"],
     effectful,
+    calls: "elements",
     infer: (operands) => oneOrTuple(operands),
+    flops: oneForEachElement,
+    factors: (operands) => pairwise(operands),
   }),
   "all-reduce-start": defineOp({
     operands: ["first", "...rest"],
     attrs: reduceAttrs,
     traits: ASYNC,
+    calls: "elements",
+    async: { role: "start", family: ALL_REDUCE },
     infer: (operands) => oneOrTuple(operands),
+    flops: oneForEachElement,
   }),
-  "all-reduce-done": defineOp({ operands: ["start"], anyShapes: true, traits: ASYNC, infer: ([start]) => start }),
+  "all-reduce-done": done(ALL_REDUCE),
 
   "all-gather": defineShapedOp({
     operands: ["first", "...rest"],
@@ -129,24 +165,29 @@ export const collectiveOps = {
     traits: MOVES,
     effectful,
     check: (operands, attrs, result) => ensureTiled(operands, elementsOf(result), attrs.dimensions),
+    factors: (operands, { dimensions }) => pairwise(operands, along(dimensions, "whole")),
   }),
   "all-gather-start": defineShapedOp({
     operands: ["first", "...rest"],
     attrs: gatherAttrs,
     traits: ASYNC,
+    async: { role: "start", family: ALL_GATHER },
     check(operands, attrs, result) {
       ensureShape(subshape(result, [0]), oneOrTuple(operands), "the first element of the result");
       ensureTiled(operands, elementsOf(subshape(result, [1])), attrs.dimensions);
     },
   }),
-  "all-gather-done": done,
+  "all-gather-done": done(ALL_GATHER),
 
   "reduce-scatter": defineShapedOp({
     operands: ["first", "...rest"],
     attrs: { ...groupAttrs, use_global_device_ids: flag, dimensions: ints, to_apply: computation },
-    traits: ["collective"],
+    traits: ["collective", "exchange"],
     effectful,
+    calls: "elements",
     check: (operands, attrs, result) => ensureTiled(elementsOf(result), operands, attrs.dimensions),
+    flops: oneForEachElement,
+    factors: (operands, { dimensions }) => pairwise(operands, along(dimensions, "whole")),
   }),
 
   /** With a dimension it splits one array; without, it takes one array per device and gives a tuple. */
@@ -184,11 +225,18 @@ export const collectiveOps = {
     },
   }),
 
+  /** The first of each group sends. With a dynamic root, the last operand gives the sender's place for each other. */
   "collective-broadcast": defineOp({
     operands: ["first", "...rest"],
-    attrs: groupAttrs,
-    traits: MOVES,
-    infer: (operands) => oneOrTuple(operands),
+    attrs: { ...groupAttrs, has_dynamic_root: flag },
+    traits: [...MOVES, "side-effect"],
+    infer(operands, { has_dynamic_root }) {
+      if (!has_dynamic_root) return oneOrTuple(operands);
+      const data = operands.slice(0, -1);
+      ensure(data.length > 0, () => "has_dynamic_root needs the roots as a further operand");
+      ensureShape(at(operands, data.length), arrayShape("s32", [data.length]), "the roots");
+      return oneOrTuple(data);
+    },
   }),
 
   "collective-permute": defineOp({
@@ -196,6 +244,7 @@ export const collectiveOps = {
     anyShapes: true,
     attrs: permuteAttrs,
     traits: MOVES,
+    effectful: hasForeignPeer,
     infer: permuted,
   }),
   /** Gives (operands, results, any contexts). */
@@ -204,11 +253,12 @@ export const collectiveOps = {
     anyShapes: true,
     attrs: permuteAttrs,
     traits: ASYNC,
+    async: { role: "start", family: PERMUTE },
     check(operands, attrs, result) {
       const sent = attrs.slice_sizes ? operands[0] : oneOrTuple(operands);
       ensureShape(subshape(result, [0]), sent, "the first element of the result");
       ensureShape(subshape(result, [1]), permuted(operands, attrs), "the second element of the result");
     },
   }),
-  "collective-permute-done": done,
+  "collective-permute-done": done(PERMUTE),
 };

@@ -10,13 +10,15 @@ import {
   optionalWindow,
   required,
   type Values,
+  type WindowDimension,
 } from "../attributes.js";
 import { widerType, type ElementType } from "../element-type.js";
 import { ensure } from "../error.js";
-import { at, omit, pick, sameList } from "../lists.js";
-import { arrayShape, asArray, printShape, type ArrayShape, type Shape } from "../shape.js";
+import { at, gcd, omit, pick, product, sameList } from "../lists.js";
+import { arrayShape, asArray, extent, printShape, type ArrayShape, type Shape } from "../shape.js";
 import { ensureDimensions, ensureKind, windowedDims } from "./constraints.js";
 import { defineOp } from "./define.js";
+import { along, newFactors, wholeFactors, type Factor, type FactorKind, type Factors } from "./factors.js";
 
 const dotDimensions = {
   lhs_batch_dims: optionalInts,
@@ -55,21 +57,57 @@ function dotDims(
   ];
 }
 
+function dotFactors([lhs, rhs]: readonly [Shape, Shape], attrs: Values<typeof dotDimensions>): Factors {
+  const lhsBound = [...attrs.lhs_batch_dims, ...attrs.lhs_contracting_dims];
+  const rhsBound = [...attrs.rhs_batch_dims, ...attrs.rhs_contracting_dims];
+  const left = newFactors(lhs, along(attrs.lhs_contracting_dims, "reduced"));
+  const right = newFactors(rhs).map((own, d) =>
+    rhsBound.includes(d) ? at(left, at(lhsBound, rhsBound.indexOf(d))) : own,
+  );
+  const result = [...pick(left, attrs.lhs_batch_dims), ...omit(left, lhsBound), ...omit(right, rhsBound)];
+  return { operands: [left, right], results: [result] };
+}
+
+const dotFlops = (operands: readonly Shape[], attrs: Values<typeof dotDimensions>, result: Shape): number =>
+  2 * extent(result) * extent({ dims: pick(at(operands, 0).dims, attrs.lhs_contracting_dims) });
+
+/** The pairs of an output position and a kernel position that meet an element of the input, not padding or a hole. */
+function realTaps(inputSize: number, outputSize: number, window: WindowDimension): number {
+  const { stride, padLow, baseDilation, windowDilation } = window;
+  const period = baseDilation / gcd(baseDilation, stride);
+  let taps = 0;
+  for (let k = 0; k < window.size; k++) {
+    const shift = k * windowDilation - padLow;
+    const last = Math.min(outputSize - 1, Math.floor(((inputSize - 1) * baseDilation - shift) / stride));
+    let first = Math.max(0, Math.ceil(-shift / stride));
+    const searchEnd = Math.min(first + period - 1, last);
+    while (first <= searchEnd && (first * stride + shift) % baseDilation !== 0) first++;
+    if (first <= searchEnd) taps += Math.floor((last - first) / period) + 1;
+  }
+  return taps;
+}
+
 export const contractionOps = {
   dot: defineOp({
     operands: ["lhs", "rhs"],
+    traits: ["contraction"],
     attrs: { ...dotDimensions, ...precisionAttrs },
     infer: ([lhs, rhs], attrs, declared) => arrayShape(resultType(lhs, rhs, declared), dotDims(lhs, rhs, attrs)),
+    factors: dotFactors,
+    flops: dotFlops,
   }),
 
   "scaled-dot": defineOp({
     operands: ["lhs", "rhs", "lhsScale", "rhsScale"],
+    traits: ["contraction"],
     attrs: { ...dotDimensions, ...precisionAttrs },
     infer: ([lhs, rhs], attrs, declared) => arrayShape(resultType(lhs, rhs, declared), dotDims(lhs, rhs, attrs)),
+    flops: dotFlops,
   }),
 
   "ragged-dot": defineOp({
     operands: ["lhs", "rhs", "groupSizes"],
+    traits: ["contraction"],
     attrs: { ...dotDimensions, lhs_ragged_dims: optionalInts, rhs_group_dims: optionalInts, ...precisionAttrs },
     infer([lhs, rhs, groupSizes], attrs, declared) {
       const { lhs_ragged_dims, rhs_group_dims } = attrs;
@@ -86,10 +124,16 @@ export const contractionOps = {
       );
       return arrayShape(resultType(lhs, rhs, declared), isContracting ? [groups, ...dims] : dims);
     },
+    flops([lhs, rhs], { rhs_batch_dims, rhs_contracting_dims, rhs_group_dims }) {
+      // Each element of the left side belongs to one group, and meets only that group's columns.
+      const columns = omit(rhs.dims, [...rhs_batch_dims, ...rhs_contracting_dims, ...rhs_group_dims]);
+      return 2 * extent(lhs) * extent({ dims: columns });
+    },
   }),
 
   convolution: defineOp({
     operands: ["input", "kernel"],
+    traits: ["contraction"],
     attrs: {
       window: optionalWindow,
       dim_labels: required("dimLabels"),
@@ -130,6 +174,36 @@ export const contractionOps = {
       const dims = input.dims.with(labels.outputBatch, batch / batchGroups).with(labels.outputFeature, outputs);
       labels.outputSpatial.forEach((d, i) => (dims[d] = at(spatial, i)));
       return arrayShape(resultType(input, kernel, declared), dims);
+    },
+    factors([input, kernel], { dim_labels: labels, feature_group_count, batch_group_count }, results) {
+      const groups = feature_group_count * batch_group_count;
+      const part = (kind: FactorKind, size: number): Factor[] => (size === 1 ? [] : [{ kind, size }]);
+      const group = part("parallel", groups);
+      const batch = part("parallel", at(input.dims, labels.inputBatch) / batch_group_count);
+      const inputs = part("reduced", at(kernel.dims, labels.kernelInput));
+      const outputs = [...group, ...part("parallel", at(kernel.dims, labels.kernelOutput) / groups)];
+      const ofInput = newFactors(input, () => "shifted")
+        .with(labels.inputBatch, batch_group_count > 1 ? [...group, ...batch] : batch)
+        .with(labels.inputFeature, feature_group_count > 1 ? [...group, ...inputs] : inputs);
+      const ofKernel = wholeFactors(kernel).with(labels.kernelInput, inputs).with(labels.kernelOutput, outputs);
+      const ofResult = at(results, 0).dims.map((_, d) => {
+        if (d === labels.outputBatch) return batch;
+        return d === labels.outputFeature
+          ? outputs
+          : at(ofInput, at(labels.inputSpatial, labels.outputSpatial.indexOf(d)));
+      });
+      return { operands: [ofInput, ofKernel], results: [ofResult] };
+    },
+    flops([input, kernel], { window, dim_labels: labels }, { dims }) {
+      const inputSizes = pick(input.dims, labels.inputSpatial);
+      const outputSizes = pick(dims, labels.outputSpatial);
+      const taps = window.map((each, d) => realTaps(at(inputSizes, d), at(outputSizes, d), each));
+      const channels = [
+        at(dims, labels.outputBatch),
+        at(dims, labels.outputFeature),
+        at(kernel.dims, labels.kernelInput),
+      ];
+      return 2 * extent({ dims: channels }) * product(taps);
     },
   }),
 };

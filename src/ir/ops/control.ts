@@ -28,6 +28,7 @@ export const controlOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: { to_apply: computation, is_composite: flag, ...aliasingAttrs },
+    calls: "steps",
     infer: (operands, { to_apply }) => resultOf(to_apply.signature, operands, "to_apply"),
   }),
 
@@ -36,6 +37,7 @@ export const controlOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: { kind: oneOf("kLoop", "kInput", "kOutput", "kCustom"), ...aliasingAttrs, calls: computation },
+    calls: "fused",
     infer(operands, { calls, output_to_operand_aliasing }) {
       const { signature } = calls;
       // Operands beyond the parameters only order the fusion.
@@ -50,6 +52,7 @@ export const controlOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: { condition: computation, body: computation },
+    calls: "steps",
     infer([state], { condition, body }) {
       ensureExactShape(
         resultOf(condition.signature, [state], "condition"),
@@ -68,6 +71,7 @@ export const controlOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: { branch_computations: required("computations") },
+    calls: "steps",
     infer([selector, ...operands], { branch_computations: branches }) {
       ensure(
         selector.dims.length === 0 && (selector.type === "s32" || (selector.type === "pred" && branches.length === 2)),
@@ -115,6 +119,7 @@ export const controlOps = {
     },
     traits: ["type-agnostic", "barrier"],
     effectful: (attrs) => attrs.custom_call_has_side_effect,
+    calls: "opaque",
     check(operands, { operand_layout_constraints: layouts, output_to_operand_aliasing }, result) {
       if (layouts) ensureExactShape(tupleShape(layouts), tupleShape(operands), "operand_layout_constraints");
       ensureAliasing(output_to_operand_aliasing, operands, result);
@@ -131,6 +136,7 @@ export const controlOps = {
       callees: unlisted(required("computations")),
     },
     traits: ["type-agnostic", "barrier", "side-effect"],
+    calls: "opaque",
     check() {},
   }),
 };

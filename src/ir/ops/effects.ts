@@ -3,11 +3,14 @@ import { flag, int, maybe, oneOf, optional, required } from "../attributes.js";
 import { ensure } from "../error.js";
 import { arrayShape, asArray, printShape, subshape, TOKEN, tupleShape } from "../shape.js";
 import { ensureExactShape, ensureKind, ensureShape, scalarOf } from "./constraints.js";
-import { defineOp, defineShapedOp } from "./define.js";
+import { defineOp, defineShapedOp, type AsyncFamily } from "./define.js";
 
 const config = optional(required("string"), "");
 const transferAttrs = { channel_id: maybe(int), is_host_transfer: flag };
 const CONTEXT = arrayShape("u32");
+
+const SEND: AsyncFamily = { link: "direct-or-tuple" };
+const RECEIVE: AsyncFamily = { resultAt: [0], link: "direct-or-tuple" };
 
 export const effectOps = {
   rng: defineShapedOp({
@@ -72,7 +75,8 @@ export const effectOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: transferAttrs,
-    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    traits: ["type-agnostic", "side-effect", "collective"],
+    async: { role: "start", family: SEND },
     infer: ([data]) => tupleShape([data, CONTEXT, TOKEN]),
   }),
 
@@ -80,7 +84,8 @@ export const effectOps = {
     operands: ["send"],
     anyShapes: true,
     attrs: transferAttrs,
-    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    traits: ["type-agnostic", "side-effect", "collective"],
+    async: { role: "done", family: SEND },
     infer: () => TOKEN,
   }),
 
@@ -88,7 +93,8 @@ export const effectOps = {
     operands: ["token"],
     anyShapes: true,
     attrs: transferAttrs,
-    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    traits: ["type-agnostic", "side-effect", "collective"],
+    async: { role: "start", family: RECEIVE },
     check: (_, __, result) => ensureShape(result, tupleShape([subshape(result, [0]), CONTEXT, TOKEN]), "the result"),
   }),
 
@@ -97,7 +103,8 @@ export const effectOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: transferAttrs,
-    traits: ["type-agnostic", "side-effect", "collective", "async"],
+    traits: ["type-agnostic", "side-effect", "collective"],
+    async: { role: "done", family: RECEIVE },
     infer: ([recv]) => tupleShape([subshape(recv, [0]), TOKEN]),
   }),
 };

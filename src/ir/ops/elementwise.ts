@@ -25,8 +25,16 @@ const unary = (
   });
 
 const accuracy = { result_accuracy: late(maybe(required("resultAccuracy"))) };
-const transcendental: InferredOp<readonly ["x"], typeof accuracy, false> = { ...unary(INEXACT), attrs: accuracy };
-const realTranscendental: typeof transcendental = { ...unary(["float"]), attrs: accuracy };
+const transcendental: InferredOp<readonly ["x"], typeof accuracy, false> = {
+  ...unary(INEXACT),
+  attrs: accuracy,
+  traits: ["elementwise", "costly"],
+};
+const realTranscendental: typeof transcendental = {
+  ...unary(["float"]),
+  attrs: accuracy,
+  traits: ["elementwise", "costly"],
+};
 
 function join(lhs: ArrayShape, rhs: ArrayShape): ArrayShape {
   if (lhs === rhs) return lhs;
@@ -95,10 +103,10 @@ export const elementwiseOps = {
   maximum: binary(ANY, "commutative"),
   minimum: binary(ANY, "commutative"),
   subtract: binary(NUMERIC),
-  divide: binary(NUMERIC),
-  remainder: binary(NUMERIC),
-  power: binary(NUMERIC),
-  atan2: binary(INEXACT),
+  divide: binary(NUMERIC, "costly"),
+  remainder: binary(NUMERIC, "costly"),
+  power: binary(NUMERIC, "costly"),
+  atan2: binary(INEXACT, "costly"),
   mulhi: binary(INTEGER, "commutative"),
   and: binary(LOGICAL, "commutative"),
   or: binary(LOGICAL, "commutative"),

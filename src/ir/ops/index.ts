@@ -6,9 +6,10 @@ import { asyncOps } from "./async.js";
 import { collectiveOps } from "./collectives.js";
 import { contractionOps } from "./contractions.js";
 import { controlOps } from "./control.js";
-import type { Arity, Trait } from "./define.js";
+import type { Arity, AsyncRole, CallKind, FlopsOfCallee, Trait } from "./define.js";
 import { effectOps } from "./effects.js";
 import { elementwiseOps } from "./elementwise.js";
+import type { Factors } from "./factors.js";
 import { indexingOps } from "./indexing.js";
 import { movementOps } from "./movement.js";
 import { numericOps } from "./numerics.js";
@@ -50,6 +51,11 @@ interface Declaration {
   readonly keepsPrecision?: boolean;
   readonly attrs?: Schema;
   readonly traits?: readonly Trait[];
+  readonly calls?: CallKind;
+  readonly async?: AsyncRole;
+  factors?(operands: readonly Shape[], attrs: AnyAttrs, results: readonly Shape[]): Factors;
+  flops?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape, ofCallee: FlopsOfCallee): number;
+  bytes?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape): number;
   effectful?(attrs: AnyAttrs): boolean;
   checkRunnable?(operands: readonly Shape[], attrs: AnyAttrs): void;
   infer?(operands: readonly Shape[], attrs: AnyAttrs, declared: Shape | undefined): Shape;
@@ -66,6 +72,8 @@ export class AnyOp {
   readonly requiredAttributes: readonly string[];
   readonly traits: ReadonlySet<Trait>;
   readonly isVariadic: boolean;
+  readonly calls: CallKind | undefined;
+  readonly async: AsyncRole | undefined;
   readonly #calleeAttributes: readonly string[];
 
   constructor(
@@ -79,7 +87,9 @@ export class AnyOp {
     this.defaults = Object.fromEntries(entries.map(([name, { fallback }]) => [name, fallback]));
     this.requiredAttributes = entries.filter(([, attribute]) => !("fallback" in attribute)).map(([name]) => name);
     this.#calleeAttributes = entries.filter(([, { syntax }]) => syntax.startsWith("computation")).map(([name]) => name);
-    this.traits = new Set(declaration.traits);
+    this.calls = declaration.calls;
+    this.async = declaration.async;
+    this.traits = new Set<Trait>([...(declaration.traits ?? []), ...(this.async ? ["async" as const] : [])]);
     this.isVariadic = declaration.operands.at(-1)?.startsWith("...") ?? false;
   }
 
@@ -147,3 +157,6 @@ const table = new Map<string, AnyOp>(
 export const OPCODES = [...table.keys()] as readonly Opcode[];
 export const findOp = (name: string): AnyOp | undefined => table.get(name);
 export const opOf = (opcode: Opcode): AnyOp => table.get(opcode) ?? fail(`unknown opcode "${opcode}"`);
+
+/** The opcodes that have a trait, as for `anyOp(...opcodesWith("elementwise"))`. */
+export const opcodesWith = (trait: Trait): Opcode[] => OPCODES.filter((opcode) => opOf(opcode).traits.has(trait));

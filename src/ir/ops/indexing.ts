@@ -1,9 +1,10 @@
 import { computation, flag, int, ints, optionalInts, type Values } from "../attributes.js";
 import { ensure, plural } from "../error.js";
-import { at, isAscending, omit, pick, range, sameList } from "../lists.js";
-import { arrayShape, oneOrTuple, printShape, type ArrayShape } from "../shape.js";
+import { at, isAscending, omit, pick, range, sameList, sum } from "../lists.js";
+import { arrayShape, deviceBytes, extent, oneOrTuple, printShape, type ArrayShape, type Shape } from "../shape.js";
 import { ensureDimensions, ensureKind, ensureReducer, ensureSameDims } from "./constraints.js";
 import { defineOp } from "./define.js";
+import { newFactors, type ArrayFactors, type FactorKind } from "./factors.js";
 import { ensureFits } from "./movement.js";
 
 /** What gather and scatter share, under one set of names. */
@@ -39,6 +40,7 @@ const scatterAttrs = {
   to_apply: computation,
 };
 
+/** A gather's dimension numbers, under the names that it shares with scatter. */
 export const gatherIndexing = (attrs: Values<typeof gatherAttrs>): Indexing => ({
   indexVectorDim: attrs.index_vector_dim,
   indexMap: attrs.start_index_map,
@@ -48,6 +50,7 @@ export const gatherIndexing = (attrs: Values<typeof gatherAttrs>): Indexing => (
   windowDims: attrs.offset_dims,
 });
 
+/** A scatter's dimension numbers, under the names that it shares with gather. */
 export const scatterIndexing = (attrs: Values<typeof scatterAttrs>): Indexing => ({
   indexVectorDim: attrs.index_vector_dim,
   indexMap: attrs.scatter_dims_to_operand_dims,
@@ -94,11 +97,35 @@ function ensureSameBatches(
   );
 }
 
+/**
+ * The factors of the input, the indices and the array of windows, which a gather gives and a scatter takes.
+ * `batchKind` is for a dimension that only numbers the windows.
+ */
+function indexingFactors(
+  [input, indices, windows]: readonly [Shape, Shape, Shape],
+  { indexVectorDim, indexMap, collapsed, inputBatching, indicesBatching, windowDims }: Indexing,
+  batchKind: FactorKind,
+): [input: ArrayFactors, indices: ArrayFactors, windows: ArrayFactors] {
+  const spanned = omit(range(input.dims.length), [...collapsed, ...inputBatching]);
+  const isSpannedWhole = (d: number): boolean =>
+    !indexMap.includes(d) && spanned.includes(d) && windows.dims[at(windowDims, spanned.indexOf(d))] === input.dims[d];
+  const ofInput = newFactors(input, (d) => (inputBatching.includes(d) || isSpannedWhole(d) ? "parallel" : "whole"));
+  const ofIndices = newFactors(indices, (d) => (d === indexVectorDim ? "whole" : batchKind)).map((own, d) =>
+    indicesBatching.includes(d) ? at(ofInput, at(inputBatching, indicesBatching.indexOf(d))) : own,
+  );
+  const batch = omit(ofIndices, [indexVectorDim]);
+  const batchDims = omit(range(windows.dims.length), windowDims);
+  const ofWindows = windows.dims.map((_, d) =>
+    windowDims.includes(d) ? at(ofInput, at(spanned, windowDims.indexOf(d))) : at(batch, batchDims.indexOf(d)),
+  );
+  return [ofInput, ofIndices, ofWindows];
+}
+
 export const indexingOps = {
   gather: defineOp({
     operands: ["input", "indices"],
     attrs: gatherAttrs,
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first", "reads-part", "costly"],
     infer([input, indices], attrs) {
       const { offset_dims, slice_sizes } = attrs;
       const batch = batchSizes(input, indices, gatherIndexing(attrs));
@@ -117,12 +144,22 @@ export const indexingOps = {
     },
     checkRunnable: ([input, indices], attrs) =>
       ensureSameBatches(input, attrs.operand_batching_dims, indices, attrs.start_indices_batching_dims),
+    factors(operands, attrs, results) {
+      const [input, indices, result] = indexingFactors(
+        [...operands, at(results, 0)],
+        gatherIndexing(attrs),
+        "parallel",
+      );
+      return { operands: [input, indices], results: [result] };
+    },
   }),
 
   /** Takes N inputs, the indices, and N updates. */
   scatter: defineOp({
     operands: ["...operands"],
     attrs: scatterAttrs,
+    traits: ["updates-part"],
+    calls: "elements",
     infer(operands, attrs) {
       ensure(operands.length >= 3 && operands.length % 2 === 1, () => "takes N inputs, the indices and N updates");
       const count = operands.length >> 1;
@@ -152,6 +189,18 @@ export const indexingOps = {
       const input = at(operands, 0);
       const indices = at(operands, operands.length >> 1);
       ensureSameBatches(input, attrs.input_batching_dims, indices, attrs.scatter_indices_batching_dims);
+    },
+    factors(operands, attrs, results) {
+      const shapes = [at(operands, 0), at(operands, results.length), at(operands, results.length + 1)] as const;
+      const [input, indices, updates] = indexingFactors(shapes, scatterIndexing(attrs), "reduced");
+      const inputs = results.map(() => input);
+      return { operands: [...inputs, indices, ...results.map(() => updates)], results: inputs };
+    },
+    flops: (operands, { to_apply }, _, ofCallee) => extent(at(operands, operands.length - 1)) * ofCallee(to_apply),
+    bytes(operands) {
+      // Each update is read, and so is the element that it is then written over.
+      const [indices = 0, ...updates] = operands.slice(operands.length >> 1).map(deviceBytes);
+      return indices + 3 * sum(updates);
     },
   }),
 };

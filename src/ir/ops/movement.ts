@@ -3,7 +3,7 @@ import { int, ints, maybe, optionalInts, required } from "../attributes.js";
 import { isComplex, typeInfo, widerType } from "../element-type.js";
 import { ensure, plural } from "../error.js";
 import { at, isPermutation, omit, pick, sameList, sum } from "../lists.js";
-import { arrayShape, asArray, elementCount, printShape, type ArrayShape, type Shape } from "../shape.js";
+import { arrayShape, asArray, deviceBytes, elementCount, printShape, type ArrayShape, type Shape } from "../shape.js";
 import {
   ensureDimensions,
   ensureKind,
@@ -14,6 +14,7 @@ import {
   soleDimension,
 } from "./constraints.js";
 import { defineOp, defineShapedOp } from "./define.js";
+import { aligned, along, newFactors, reshapeFactors, wholeFactors, type FactorKind } from "./factors.js";
 
 const S32 = arrayShape("s32");
 
@@ -44,11 +45,16 @@ export function ensureFits(sizes: readonly number[], input: ArrayShape, what: st
   );
 }
 
+const unlessResized =
+  (before: Shape, after: Shape, kind: FactorKind) =>
+  (d: number): FactorKind =>
+    before.dims[d] === after.dims[d] ? "parallel" : kind;
+
 export const movementOps = {
   broadcast: defineShapedOp({
     operands: ["input"],
     attrs: { dimensions: { ...optionalInts, printed: "always" } },
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first"],
     check([input], { dimensions }, result) {
       ensureSameType(input, asArray(result));
       ensureOnePerDimension(dimensions, input, "dimensions");
@@ -58,13 +64,18 @@ export const movementOps = {
         () => `dimensions={${dimensions.join()}} does not place ${printShape(input)} in ${printShape(result)}`,
       );
     },
+    factors(_, { dimensions }, results) {
+      const result = newFactors(at(results, 0));
+      return { operands: [pick(result, dimensions)], results: [result] };
+    },
   }),
 
   reshape: defineShapedOp({
     operands: ["input"],
     attrs: { inferred_dimension: maybe(int) },
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first"],
     check: ([input], _, result) => ensureSameElements(input, result),
+    factors: ([input], _, results) => reshapeFactors(input, at(results, 0)),
   }),
 
   "dynamic-reshape": defineShapedOp({
@@ -77,7 +88,7 @@ export const movementOps = {
     },
   }),
 
-  bitcast: defineShapedOp({ operands: ["input"], anyShapes: true, traits: ["type-agnostic"], check() {} }),
+  bitcast: defineShapedOp({ operands: ["input"], anyShapes: true, traits: ["type-agnostic", "view"], check() {} }),
 
   "bitcast-convert": defineShapedOp({
     operands: ["input"],
@@ -92,12 +103,18 @@ export const movementOps = {
         () => `the bits of ${printShape(input)} do not make ${printShape(result)}`,
       );
     },
+    factors([input], _, results) {
+      const result = at(results, 0);
+      const rank = Math.min(input.dims.length, result.dims.length);
+      const all = newFactors(input.dims.length > rank ? input : result, along([rank], "whole"));
+      return { operands: [all.slice(0, input.dims.length)], results: [all.slice(0, result.dims.length)] };
+    },
   }),
 
   transpose: defineOp({
     operands: ["input"],
     attrs: { dimensions: ints },
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first"],
     infer([input], { dimensions }) {
       ensure(
         isPermutation(dimensions, input.dims.length),
@@ -106,22 +123,27 @@ export const movementOps = {
       const dynamic = input.dynamic && pick(input.dynamic, dimensions);
       return arrayShape(input.type, pick(input.dims, dimensions), undefined, dynamic);
     },
+    factors([input], { dimensions }) {
+      const operand = newFactors(input);
+      return { operands: [operand], results: [pick(operand, dimensions)] };
+    },
   }),
 
   reverse: defineOp({
     operands: ["input"],
     attrs: { dimensions: ints },
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first"],
     infer([input], { dimensions }) {
       ensureDimensions(dimensions, input.dims.length);
       return input;
     },
+    factors: (operands, { dimensions }, results) => aligned(operands, results, along(dimensions, "shifted")),
   }),
 
   slice: defineOp({
     operands: ["input"],
     attrs: { slice: required("slice") },
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first", "reads-part"],
     infer([input], { slice }) {
       ensureOnePerDimension(slice, input, "slice");
       const dims = slice.map(({ start, limit, stride }, d) => {
@@ -133,29 +155,39 @@ export const movementOps = {
       });
       return arrayShape(input.type, dims);
     },
+    factors: ([input], _, results) => aligned([input], results, unlessResized(input, at(results, 0), "shifted")),
   }),
 
   "dynamic-slice": defineOp({
     operands: ["input", "...starts"],
     attrs: { dynamic_slice_sizes: ints },
-    traits: ["data-movement"],
+    traits: ["data-movement", "picks-from-first", "reads-part"],
     infer([input, ...starts], { dynamic_slice_sizes }) {
       ensureStarts(input, starts);
       ensureFits(dynamic_slice_sizes, input, "dynamic_slice_sizes");
       return arrayShape(input.type, dynamic_slice_sizes);
+    },
+    factors([input, ...starts], _, results) {
+      const shared = newFactors(input, unlessResized(input, at(results, 0), "whole"));
+      return { operands: [shared, ...starts.map(wholeFactors)], results: [shared] };
     },
   }),
 
   "dynamic-update-slice": defineOp({
     operands: ["input", "update", "...starts"],
     keepsPrecision: true,
-    traits: ["data-movement"],
+    traits: ["data-movement", "updates-part"],
     infer([input, update, ...starts]) {
       ensureSameType(input, update);
       ensureStarts(input, starts);
       ensureFits(update.dims, input, "the update");
       return input;
     },
+    factors([input, update, ...starts]) {
+      const shared = newFactors(input, unlessResized(input, update, "whole"));
+      return { operands: [shared, shared, ...starts.map(wholeFactors)], results: [shared] };
+    },
+    bytes: ([, update, ...starts]) => 2 * deviceBytes(update) + sum(starts.map(deviceBytes)),
   }),
 
   concatenate: defineOp({
@@ -176,6 +208,7 @@ export const movementOps = {
       const size = sum(inputs.map((input) => at(input.dims, axis)));
       return arrayShape(inputs.map((input) => input.type).reduce(widerType), first.dims.with(axis, size));
     },
+    factors: (inputs, { dimensions }, results) => aligned(inputs, results, along(dimensions, "shifted")),
   }),
 
   pad: defineOp({
@@ -193,6 +226,8 @@ export const movementOps = {
       });
       return arrayShape(input.type, dims);
     },
+    factors: (operands, { padding }, results) =>
+      aligned(operands, results, (d) => (Object.values(at(padding, d)).some(Boolean) ? "shifted" : "parallel")),
   }),
 
   "get-dimension-size": defineOp({

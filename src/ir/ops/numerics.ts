@@ -1,11 +1,12 @@
 // Transforms, linear algebra and batch normalization.
-import { flag, int, ints, oneOf, required } from "../attributes.js";
+import { flag, int, ints, maybe, oneOf, required, type Values } from "../attributes.js";
 import { componentType } from "../element-type.js";
 import { ensure } from "../error.js";
-import { at, sameList } from "../lists.js";
-import { arrayShape, printShape, tupleShape, type ArrayShape } from "../shape.js";
+import { at, product, sameList } from "../lists.js";
+import { arrayShape, extent, printShape, tupleShape, type ArrayShape, type Shape } from "../shape.js";
 import { ensureDimensions, ensureKind, ensureSameType, ensureShape } from "./constraints.js";
 import { defineOp } from "./define.js";
+import { aligned, newFactors, type ArrayFactors, type FactorKind, type Factors } from "./factors.js";
 
 function ensureSquare(a: ArrayShape): void {
   ensureKind(a, ["float", "complex"]);
@@ -22,6 +23,23 @@ function perFeature(input: ArrayShape, featureIndex: number, vectors: readonly A
   for (const vector of vectors) ensureShape(vector, expected, "each per-feature operand");
   return expected;
 }
+
+/** The last `count` dimensions are worked on together, and the others are a batch. */
+const batched = (operands: readonly Shape[], results: readonly Shape[], count: number): Factors =>
+  aligned(operands, results, (d) => (d < at(operands, 0).dims.length - count ? "parallel" : "whole"));
+
+/** Each array has the input's dimensions, or one value for each feature. */
+const batchNormFactors =
+  (otherKind: FactorKind) =>
+  (
+    operands: readonly Shape[],
+    { feature_index }: Values<typeof batchNormAttrs>,
+    results: readonly Shape[],
+  ): Factors => {
+    const input = newFactors(at(operands, 0), (d) => (d === feature_index ? "parallel" : otherKind));
+    const factorsOf = ({ dims }: Shape): ArrayFactors => (dims.length === 1 ? [at(input, feature_index)] : input);
+    return { operands: operands.map(factorsOf), results: results.map(factorsOf) };
+  };
 
 export const numericOps = {
   fft: defineOp({
@@ -43,6 +61,8 @@ export const numericOps = {
       ensure(input.type === "f32" || input.type === "f64", () => `RFFT takes f32 or f64, not ${input.type}`);
       return arrayShape(input.type === "f32" ? "c64" : "c128", input.dims.with(-1, halved));
     },
+    factors: (operands, { fft_length }, results) => batched(operands, results, fft_length.length),
+    flops: ([input], { fft_length }) => Math.round(5 * extent(input) * Math.log2(Math.max(product(fft_length), 1))),
   }),
 
   cholesky: defineOp({
@@ -52,6 +72,8 @@ export const numericOps = {
       ensureSquare(a);
       return a;
     },
+    factors: (operands, _, results) => batched(operands, results, 2),
+    flops: ([a]) => Math.round((extent(a) * (a.dims.at(-1) ?? 0)) / 3),
   }),
 
   "triangular-solve": defineOp({
@@ -60,9 +82,11 @@ export const numericOps = {
       left_side: flag,
       lower: flag,
       unit_diagonal: flag,
-      transpose_a: oneOf("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"),
+      transpose_a: maybe(oneOf("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT")),
     },
-    infer([a, b], { left_side }) {
+    infer([a, b], { left_side, transpose_a }) {
+      // XLA reads and prints a solve without it, and only then refuses it.
+      ensure(transpose_a !== undefined, () => "needs transpose_a, such as transpose_a=NO_TRANSPOSE");
       ensureSquare(a);
       ensureSameType(a, b);
       ensure(
@@ -73,6 +97,8 @@ export const numericOps = {
       );
       return b;
     },
+    factors: (operands, _, results) => batched(operands, results, 2),
+    flops: ([a, b]) => extent(b) * (a.dims.at(-1) ?? 0),
   }),
 
   "batch-norm-inference": defineOp({
@@ -82,6 +108,8 @@ export const numericOps = {
       perFeature(input, feature_index, vectors);
       return input;
     },
+    factors: batchNormFactors("parallel"),
+    flops: ([input]) => 4 * extent(input),
   }),
 
   "batch-norm-training": defineOp({
@@ -91,6 +119,8 @@ export const numericOps = {
       const vector = perFeature(input, feature_index, vectors);
       return tupleShape([input, vector, vector]);
     },
+    factors: batchNormFactors("whole"),
+    flops: ([input]) => 7 * extent(input),
   }),
 
   "batch-norm-grad": defineOp({
@@ -101,5 +131,7 @@ export const numericOps = {
       ensureShape(gradient, input, "the gradient");
       return tupleShape([input, vector, vector]);
     },
+    factors: batchNormFactors("whole"),
+    flops: ([input]) => 9 * extent(input),
   }),
 };

@@ -4,6 +4,7 @@ import { ensure } from "../error.js";
 import { asArray, leavesOf, printShape, subshape, TOKEN, tupleShape } from "../shape.js";
 import { ensureDimensions, ensureExactShape, ensureKind, ensureShape } from "./constraints.js";
 import { defineOp, defineShapedOp } from "./define.js";
+import { aligned, along } from "./factors.js";
 
 /** Attributes from a newer XLA, as text. Any other op that has some becomes `unknown`. */
 const carried = { unknown_attributes: unlisted(maybe(required("string"))) };
@@ -12,7 +13,7 @@ export const valueOps = {
   parameter: defineShapedOp({
     operands: [],
     attrs: { number: unlisted(int), parameter_replication: maybe(required("bools")), ...carried },
-    traits: ["type-agnostic"],
+    traits: ["type-agnostic", "resident"],
     check(_, { parameter_replication: flags }, result) {
       ensure(
         !flags || flags.length === leavesOf(result).length,
@@ -25,7 +26,7 @@ export const valueOps = {
   constant: defineShapedOp({
     operands: [],
     attrs: { literal: unlisted(maybe(required("literal"))), ...carried },
-    traits: ["type-agnostic"],
+    traits: ["type-agnostic", "resident"],
     check: (_, { literal }, result) => ensureExactShape(literal?.shape ?? result, result, "the literal"),
   }),
 
@@ -36,13 +37,14 @@ export const valueOps = {
       ensureKind(asArray(result), ["signed", "unsigned", "float", "complex"], "the result");
       ensureDimensions([iota_dimension], result.dims.length, "iota_dimension");
     },
+    factors: (_, { iota_dimension }, results) => aligned([], results, along([iota_dimension], "shifted")),
   }),
 
   tuple: defineOp({
     operands: ["...elements"],
     keepsPrecision: true,
     anyShapes: true,
-    traits: ["type-agnostic"],
+    traits: ["type-agnostic", "view"],
     infer: (elements) => tupleShape(elements),
   }),
 
@@ -51,17 +53,17 @@ export const valueOps = {
     keepsPrecision: true,
     anyShapes: true,
     attrs: { index: int },
-    traits: ["type-agnostic"],
+    traits: ["type-agnostic", "view"],
     infer: ([tuple], { index }) => subshape(tuple, [index]),
   }),
 
-  copy: defineOp({ operands: ["x"], anyShapes: true, traits: ["data-movement"], infer: ([x]) => x }),
+  copy: defineOp({ operands: ["x"], anyShapes: true, traits: ["data-movement", "identity"], infer: ([x]) => x }),
 
   "opt-barrier": defineOp({
     operands: ["x"],
     keepsPrecision: true,
     anyShapes: true,
-    traits: ["type-agnostic", "barrier"],
+    traits: ["type-agnostic", "barrier", "identity", "view"],
     infer: ([x]) => x,
   }),
 
@@ -69,7 +71,7 @@ export const valueOps = {
     operands: ["x"],
     anyShapes: true,
     attrs: { domain: required("domain") },
-    traits: ["type-agnostic", "barrier"],
+    traits: ["type-agnostic", "barrier", "identity", "view"],
     infer: ([x]) => x,
   }),
 
@@ -78,7 +80,7 @@ export const valueOps = {
   "add-dependency": defineOp({
     operands: ["x", "token"],
     anyShapes: true,
-    traits: ["type-agnostic", "barrier"],
+    traits: ["type-agnostic", "barrier", "identity", "view"],
     infer([x, token]) {
       ensureShape(token, TOKEN, "the second operand");
       return x;

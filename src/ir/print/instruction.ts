@@ -1,10 +1,11 @@
 import { AsyncChains, isSugared } from "../async.js";
 import type { Computation } from "../computation.js";
 import { operandsOf, type Instruction } from "../instruction.js";
-import { renumberStackFrame, withoutShardingMetadata } from "../metadata.js";
 import { elementCount, isArray, joinIndexed, printShape, printShapeWithLayout, type Shape } from "../shape.js";
+import { withoutMetadata } from "../sharding/sharding.js";
 import { printAttributes, printAttributeValue, printLateAttributes } from "./attributes.js";
 import { printValues } from "./literal.js";
+import { UsedStackFrames } from "./stack-frames.js";
 
 /** How to print a module. */
 export interface PrintOptions {
@@ -41,7 +42,8 @@ export class InstructionPrinter {
 
   constructor(
     readonly options: PrintOptions,
-    readonly renumberFrame?: (id: number) => number,
+    /** Without them, a stack frame prints as its file and line. */
+    readonly frames?: UsedStackFrames,
   ) {
     this.sigil = options.longText === false ? "" : "%";
   }
@@ -110,12 +112,12 @@ export class InstructionPrinter {
 
   /** A sugared start also speaks for the instruction that it wraps, which is `inner`. */
   #annotations(instr: Instruction, inner: Instruction): string {
-    const { options, sigil, renumberFrame } = this;
+    const { options, sigil, frames } = this;
     const notes = inner === instr ? instr.notes : { ...inner.notes, ...instr.notes };
     const { sharding, frontend_attributes, statistics, origin, backend_config } = notes;
     let text = "";
-    if (sharding) text += `, sharding=${options.metadata === false ? withoutShardingMetadata(sharding) : sharding}`;
-    if (frontend_attributes) text += `, frontend_attributes=${frontend_attributes}`;
+    if (sharding) text += `, sharding=${(options.metadata === false ? withoutMetadata(sharding) : sharding).text}`;
+    if (frontend_attributes) text += `, frontend_attributes=${frontend_attributes.text}`;
     const { controlPredecessors } = instr;
     if (controlPredecessors.length > 0 && options.longText !== false) {
       text += `, control-predecessors={${controlPredecessors.map(({ name }) => sigil + name).join(", ")}}`;
@@ -124,10 +126,12 @@ export class InstructionPrinter {
     text += printLateAttributes(inner);
     if (origin) text += `, origin=${origin}`;
     if (notes.metadata && options.metadata !== false) {
-      const metadata = renumberFrame ? renumberStackFrame(notes.metadata, renumberFrame) : notes.metadata;
+      const metadata = frames
+        ? notes.metadata.print(frames.idOf(notes.metadata.frame))
+        : notes.metadata.withoutFrame().print(0);
       if (metadata) text += `, metadata=${metadata}`;
     }
-    return backend_config ? `${text}, backend_config=${backend_config}` : text;
+    return backend_config ? `${text}, backend_config=${backend_config.text}` : text;
   }
 }
 

@@ -1,10 +1,15 @@
 import { isSugared } from "../async.js";
 import type { Computation } from "../computation.js";
-import type { Module } from "../module.js";
+import type { Header, Module } from "../module.js";
 import { joinIndexed, printShapeWithLayout } from "../shape.js";
 import { InstructionPrinter, type PrintOptions } from "./instruction.js";
 import { printOrder } from "./order.js";
 import { UsedStackFrames } from "./stack-frames.js";
+
+export function printDonors({ donors }: Header): string | undefined {
+  const places = donors.map(({ parameter, parameterIndex }) => `(${parameter}, {${parameterIndex.join()}})`);
+  return places.length > 0 ? `{ ${places.join(", ")} }` : undefined;
+}
 
 function printHeader({ name, header }: Module): string {
   const { entryLayout, otherFields } = header;
@@ -16,14 +21,14 @@ function printHeader({ name, header }: Module): string {
   const fields = new Map<string, string | false | undefined>([
     ["is_scheduled", header.isScheduled && "true"],
     ["input_output_alias", aliases.length > 0 && `{ ${aliases.join(", ")} }`],
-    other("buffer_donor"),
+    ["buffer_donor", printDonors(header)],
     other("alias_passthrough_params"),
     ["entry_computation_layout", `{(${parameters})->${printShapeWithLayout(entryLayout.result)}}`],
     other("allow_spmd_sharding_propagation_to_parameters"),
     other("allow_spmd_sharding_propagation_to_output"),
     ["replica_count", header.replicaCount !== 1 && String(header.replicaCount)],
     ["num_partitions", header.partitionCount !== 1 && String(header.partitionCount)],
-    other("frontend_attributes"),
+    ["frontend_attributes", header.frontendAttributes?.text],
     ...otherFields,
   ]);
   return `HloModule ${name}${[...fields].map(([field, value]) => (value ? `, ${field}=${value}` : "")).join("")}\n\n`;
@@ -45,8 +50,8 @@ const isHidden = (graph: Computation): boolean =>
 /** The module in XLA's text form. */
 export function printModule(module: Module, options: PrintOptions = {}): string {
   module.settleNames();
-  const frames = new UsedStackFrames(module.header.stackFrames);
-  const printer = new InstructionPrinter(options, (id) => frames.renumber(id));
+  const frames = new UsedStackFrames();
+  const printer = new InstructionPrinter(options, frames);
   const shown = printOrder(module).filter((graph) => graph === module.entry || !isHidden(graph));
   const bodies = shown.map((graph) => printComputation(module, graph, printer));
   return [printHeader(module), frames.print(), ...bodies].join("");

@@ -1,4 +1,5 @@
-import type { StackFrameTables } from "../module.js";
+import { StackFrame, type CodeLocation } from "../annotations/stack-frame.js";
+import { escapeString } from "../text/strings.js";
 
 /** Rows as text, each once, numbered from 1 in the order that they come. */
 class Table {
@@ -21,27 +22,21 @@ export class UsedStackFrames {
   readonly #functions = new Table("FunctionNames");
   readonly #locations = new Table("FileLocations");
   readonly #frames = new Table("StackFrames");
-  readonly #newIds = new Map<number, number>();
-  constructor(readonly tables: StackFrameTables | undefined) {}
+  readonly #frameIds = new Map<StackFrame | undefined, number>([[undefined, 0]]);
+  readonly #locationIds = new Map<CodeLocation, number>();
 
-  /** 0 for an id that the tables lack. */
-  renumber(id: number): number {
-    const unseen: [id: number, frame: ReadonlyMap<string, number>][] = [];
-    let ancestor = id;
-    for (let frame; !this.#newIds.has(ancestor) && (frame = this.tables?.stackFrames[ancestor - 1]);) {
-      // Marked at once, so that a cycle of parents ends.
-      this.#newIds.set(ancestor, 0);
-      unseen.push([ancestor, frame]);
+  /** 0 for no frame. */
+  idOf(innermost: StackFrame | undefined): number {
+    const unseen: StackFrame[] = [];
+    let ancestor = innermost;
+    for (; ancestor && !this.#frameIds.has(ancestor); ancestor = ancestor.parent) unseen.push(ancestor);
+    let id = this.#frameIds.get(ancestor) ?? 0;
+    for (const frame of unseen.reverse()) {
       // In text, a parent's id is one too high, and 1 means none.
-      ancestor = (frame.get("parent_frame_id") ?? 1) - 1;
+      id = this.#frames.idOf(`{file_location_id=${this.#locationId(frame.location)} parent_frame_id=${id + 1}}`);
+      this.#frameIds.set(frame, id);
     }
-    let parent = this.#newIds.get(ancestor) ?? 0;
-    for (const [old, frame] of unseen.reverse()) {
-      const location = this.#locationId(frame.get("file_location_id") ?? 0);
-      parent = this.#frames.idOf(`{file_location_id=${location} parent_frame_id=${parent + 1}}`);
-      this.#newIds.set(old, parent);
-    }
-    return parent;
+    return id;
   }
 
   print(): string {
@@ -49,11 +44,15 @@ export class UsedStackFrames {
     return this.#frames.rows.size === 0 ? "" : `${tables.map((table) => table.print()).join("")}\n`;
   }
 
-  #locationId(id: number): number {
-    const field = (key: string): number => this.tables?.fileLocations[id - 1]?.get(key) ?? 0;
-    const file = this.#files.idOf(`"${this.tables?.fileNames[field("file_name_id") - 1] ?? ""}"`);
-    const name = this.#functions.idOf(`"${this.tables?.functionNames[field("function_name_id") - 1] ?? ""}"`);
-    const place = ["line", "end_line", "column", "end_column"].map((key) => `${key}=${field(key)}`).join(" ");
-    return this.#locations.idOf(`{file_name_id=${file} function_name_id=${name} ${place}}`);
+  #locationId(location: CodeLocation): number {
+    const known = this.#locationIds.get(location);
+    if (known) return known;
+    const { line, endLine, column, endColumn } = location;
+    const file = this.#files.idOf(`"${escapeString(location.file)}"`);
+    const name = this.#functions.idOf(`"${escapeString(location.functionName)}"`);
+    const place = `line=${line} end_line=${endLine} column=${column} end_column=${endColumn}`;
+    const id = this.#locations.idOf(`{file_name_id=${file} function_name_id=${name} ${place}}`);
+    this.#locationIds.set(location, id);
+    return id;
   }
 }

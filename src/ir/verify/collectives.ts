@@ -1,6 +1,7 @@
 // What a collective must satisfy, given how many replicas and partitions the module has.
 import type { ReplicaGroups } from "../attributes.js";
 import { ensure, plural } from "../error.js";
+import { groupMode, ID_NOUNS, idCount } from "../groups.js";
 import type { Instruction } from "../instruction.js";
 import { at } from "../lists.js";
 import type { Header } from "../module.js";
@@ -9,19 +10,11 @@ import { elementsOf, subshape, type Shape } from "../shape.js";
 type Grouped = Extract<Instruction, { readonly attrs: { readonly replica_groups: ReplicaGroups } }>;
 const isGrouped = (instr: Instruction): instr is Grouped => instr.op.attributes.has("replica_groups");
 
-/** What the ids in the groups count, how many there are, and how many devices each stands for. */
-function idSpace(
-  { attrs }: Grouped,
-  { replicaCount, partitionCount }: Header,
-): [noun: string, ids: number, each: number] {
-  const hasChannel = attrs.channel_id !== undefined;
-  if (!("use_global_device_ids" in attrs))
-    return hasChannel ? ["partition", partitionCount, 1] : ["replica", replicaCount, 1];
-  if (!attrs.use_global_device_ids) return ["replica", replicaCount, hasChannel ? partitionCount : 1];
-  ensure(hasChannel, () => "use_global_device_ids needs a channel_id");
-  const { extent } = attrs.replica_groups;
-  ensure(!!extent || attrs.replica_groups.groups.length > 0, () => "use_global_device_ids needs replica_groups");
-  return ["device", replicaCount * partitionCount, 1];
+function checkGlobalIds({ attrs }: Grouped): void {
+  if (!("use_global_device_ids" in attrs) || !attrs.use_global_device_ids) return;
+  const groups = attrs.replica_groups;
+  ensure(attrs.channel_id !== undefined, () => "use_global_device_ids needs a channel_id");
+  ensure(!!groups.extent || groups.groups.length > 0, () => "use_global_device_ids needs replica_groups");
 }
 
 /** The number of ids in all, and in each group. */
@@ -52,17 +45,19 @@ function ensureRatio(part: Shape, whole: Shape, dimensions: readonly number[], d
 function checkGrouped(instr: Grouped, header: Header): void {
   // XLA says nothing of a broadcast's groups, which may leave devices out.
   if (instr.opcode === "collective-broadcast") return;
-  const [noun, ids, each] = idSpace(instr, header);
+  checkGlobalIds(instr);
+  const mode = groupMode(instr.attrs);
+  const ids = idCount(mode, header);
   const [total, sizes] = measure(instr.attrs.replica_groups);
   // A count of 1 may only mean that the header is silent.
   ensure(
     total === 0 || ids === 1 || total === ids,
-    () => `replica_groups names ${plural(total, noun)}, but the module has ${ids}`,
+    () => `replica_groups names ${plural(total, ID_NOUNS[mode])}, but the module has ${ids}`,
   );
   if (instr.opcode === "all-reduce" || instr.opcode === "all-reduce-start") return;
   ensure(new Set(sizes).size <= 1, () => "the groups of replica_groups must be of one size");
 
-  const devices = (sizes[0] ?? ids) * each;
+  const devices = (sizes[0] ?? ids) * (mode === "cross-replica-and-partition" ? header.partitionCount : 1);
   const { shape: first } = instr.operands[0];
   if (instr.opcode === "all-gather" || instr.opcode === "all-gather-start") {
     const results = instr.opcode === "all-gather" ? instr.shape : subshape(instr.shape, [1]);
@@ -83,13 +78,12 @@ function checkGrouped(instr: Grouped, header: Header): void {
 export function checkCollective(instr: Instruction, header: Header): void {
   if (isGrouped(instr)) checkGrouped(instr, header);
   else if (instr.opcode === "collective-permute" || instr.opcode === "collective-permute-start") {
-    const { channel_id, source_target_pairs } = instr.attrs;
-    const [noun, count] =
-      channel_id === undefined ? ["replica", header.replicaCount] : ["partition", header.partitionCount];
-    for (const id of source_target_pairs.flat()) {
+    const mode = groupMode(instr.attrs);
+    const count = idCount(mode, header);
+    for (const id of instr.attrs.source_target_pairs.flat()) {
       ensure(
         id >= 0 && (count === 1 || id < count),
-        () => `source_target_pairs names ${id}, but the module has ${plural(count, noun)}`,
+        () => `source_target_pairs names ${id}, but the module has ${plural(count, ID_NOUNS[mode])}`,
       );
     }
   }

@@ -1,6 +1,5 @@
 // What the `HloModule` line promises about the entry.
 import { ensure } from "../error.js";
-import { at } from "../lists.js";
 import type { Module } from "../module.js";
 import { ensureExactParameters, ensureExactShape } from "../ops/constraints.js";
 import { identicalShape, isArray, printShapeWithLayout, subshape, type Shape } from "../shape.js";
@@ -35,11 +34,11 @@ function checkAliases({ header: { aliases, entryLayout } }: Module): void {
   }
 }
 
-function checkDonors({ header: { aliases, entryLayout, otherFields } }: Module): void {
+function checkDonors({ header: { aliases, donors, entryLayout } }: Module): void {
   const aliased = new Set(aliases.map(({ parameter, parameterIndex }) => placeOf(parameter, parameterIndex)));
-  for (const [place] of otherFields.get("buffer_donor")?.matchAll(/\(.*?\)/g) ?? []) {
-    const numbers = place.match(/-?\d+/g)?.map(Number) ?? [];
-    arrayAt(entryLayout.parameters[at(numbers, 0)], numbers.slice(1), `parameter ${at(numbers, 0)}`);
+  for (const { parameter, parameterIndex } of donors) {
+    const place = placeOf(parameter, parameterIndex);
+    arrayAt(entryLayout.parameters[parameter], parameterIndex, `parameter ${parameter}`);
     ensure(!aliased.has(place), () => `${place} is also in input_output_alias`);
   }
 }

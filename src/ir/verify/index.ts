@@ -1,6 +1,6 @@
 import type { Computation } from "../computation.js";
 import { fail, HloError, locationOf } from "../error.js";
-import { operandsOf, type Instruction } from "../instruction.js";
+import { operandShapes, operandsOf, type Instruction } from "../instruction.js";
 import type { Module } from "../module.js";
 import { isArray, printShape, UNBOUNDED, type Shape } from "../shape.js";
 import { Channels, checkCollective } from "./collectives.js";
@@ -32,12 +32,14 @@ function findFaults(module: Module): HloError[] {
     for (const instr of instructions) {
       try {
         checkShape(instr);
-        if (instr.hasTrait("async")) checkAsyncLinks(instr);
+        if (instr.async) checkAsyncLinks(instr, instr.async);
         if (instr.hasTrait("collective")) {
           checkCollective(instr, header);
           channels.check(instr);
         }
         if (instr.callees.length > 0) checkCallSite(instr);
+        // As in XLA, calls of the built-in targets are checked only when they are to run.
+        if (instr.opcode === "custom-call") module.targets.get(instr.attrs.custom_call_target)?.check(instr);
         shardings.check(instr);
       } catch (error) {
         faults.push(module.errorAt(instr, messageOf(error)));
@@ -62,11 +64,7 @@ const isUnbounded = (shape: Shape): boolean => isArray(shape) && !!shape.dynamic
 
 function checkShape(instr: Instruction): void {
   if (isUnbounded(instr.shape)) fail(`${printShape(instr.shape)} has a dimension without a bound`);
-  instr.op.resultShape(
-    operandsOf(instr).map(({ shape }) => shape),
-    instr.anyAttrs,
-    instr.shape,
-  );
+  instr.op.resultShape(operandShapes(instr), instr.anyAttrs, instr.shape);
 }
 
 function findCycle(computation: Computation, instructions: readonly Instruction[]): Instruction | undefined {

@@ -1,34 +1,39 @@
 // Rules on an instruction's neighbours and callees, beyond their shapes.
+import { argumentsOf, AsyncChains } from "../async.js";
 import { ensure, fail } from "../error.js";
 import type { Instruction } from "../instruction.js";
 import { isCalledBy } from "../module.js";
-import type { Opcode } from "../ops/index.js";
+import { ensureExactParameters, ensureExactShape } from "../ops/constraints.js";
+import type { AsyncRole } from "../ops/define.js";
+import { opcodesWith, opOf, type Opcode } from "../ops/index.js";
 
-/** What each async op may feed. A transfer may also pass through a tuple, to finish in a loop's next round. */
-const FOLLOWERS = new Map<Opcode, readonly Opcode[]>([
-  ["async-start", ["async-update", "async-done"]],
-  ["async-update", ["async-update", "async-done"]],
-  ["all-reduce-start", ["all-reduce-done"]],
-  ["copy-start", ["copy-done"]],
-  ["collective-permute-start", ["collective-permute-done"]],
-  ["send", ["send-done", "tuple"]],
-  ["recv", ["recv-done", "tuple"]],
-]);
-const LEADERS = new Map<Opcode, readonly Opcode[]>([
-  ["async-update", ["async-start", "async-update"]],
-  ["async-done", ["async-start", "async-update"]],
-  ["all-reduce-done", ["all-reduce-start"]],
-  ["copy-done", ["copy-start"]],
-  ["collective-permute-done", ["collective-permute-start"]],
-  ["send-done", ["send", "get-tuple-element"]],
-  ["recv-done", ["recv", "get-tuple-element"]],
-]);
+interface Neighbours {
+  readonly leaders: readonly Opcode[] | undefined;
+  readonly followers: readonly Opcode[] | undefined;
+}
+
+/** What may feed an async op, and what it may feed. A transfer may pass through a tuple, to finish in a loop's next round. */
+function neighboursOf({ role, family }: AsyncRole): Neighbours {
+  if (family.link === "any") return { leaders: undefined, followers: undefined };
+  const kin = opcodesWith("async").filter((opcode) => opOf(opcode).async?.family === family);
+  const leaders = kin.filter((opcode) => opOf(opcode).async?.role !== "done");
+  const followers = kin.filter((opcode) => opOf(opcode).async?.role !== "start");
+  if (family.link === "direct-or-tuple") {
+    leaders.push("get-tuple-element");
+    followers.push("tuple");
+  }
+  return { leaders: role === "start" ? undefined : leaders, followers: role === "done" ? undefined : followers };
+}
+
+const knownNeighbours = new Map<AsyncRole, Neighbours>();
 
 const isAmong = (opcodes: readonly Opcode[], { opcode }: Instruction): boolean =>
   opcode === "unknown" || opcodes.includes(opcode);
 
-export function checkAsyncLinks(instr: Instruction): void {
-  const leaders = LEADERS.get(instr.opcode);
+export function checkAsyncLinks(instr: Instruction, role: AsyncRole): void {
+  const neighbours = knownNeighbours.get(role) ?? neighboursOf(role);
+  knownNeighbours.set(role, neighbours);
+  const { leaders, followers } = neighbours;
   const leader = instr.operands.at(0);
   if (leaders && leader) {
     ensure(isAmong(leaders, leader), () => `its operand must be ${leaders.join(" or ")}, but is ${leader.opcode}`);
@@ -44,7 +49,7 @@ export function checkAsyncLinks(instr: Instruction): void {
       () => `is_host_transfer must be as in ${leader.name}`,
     );
   }
-  const followers = FOLLOWERS.get(instr.opcode);
+  if (instr.opcode === "async-done") checkBindings(instr);
   // The root of an async computation is finished by that computation's done.
   if (!followers || (instr.isRoot && isCalledBy(instr.parent, "async-start"))) return;
   const users = instr.users();
@@ -52,6 +57,16 @@ export function checkAsyncLinks(instr: Instruction): void {
     users.length === 1 && users.every((user) => isAmong(followers, user)),
     () => `it needs one user, ${followers.join(" or ")}, but has ${users.map(({ name }) => name).join(", ") || "none"}`,
   );
+}
+
+/** By its done, a chain must have stated the result that its computation gives, and bound only what that takes. */
+function checkBindings(done: Instruction<"async-done">): void {
+  const start = new AsyncChains().startOf(done);
+  if (!start) return;
+  const { signature } = start.attrs.calls;
+  const bound = argumentsOf(start).map(({ shape }) => shape);
+  ensureExactParameters(signature, [...bound, ...signature.parameters.slice(bound.length)], "calls");
+  ensureExactShape(done.shape, signature.result, "the result");
 }
 
 function checkFusion(fusion: Instruction<"fusion">): void {
@@ -63,12 +78,12 @@ function checkFusion(fusion: Instruction<"fusion">): void {
   }
 }
 
-function checkComposite({ annotations: { frontend_attributes = "" } }: Instruction): void {
-  const value = (key: string): string | undefined =>
-    new RegExp(String.raw`[{,]composite\.${key}="([^"]*)"`).exec(frontend_attributes)?.[1];
-  ensure(!!value("name"), () => "a composite needs the frontend attribute composite.name");
-  ensure(value("attributes") !== "", () => "composite.attributes may not be empty");
-  ensure(/^\d+$/.test(value("version") ?? "0"), () => "composite.version must be a whole number");
+function checkComposite({ frontendAttributes: attributes }: Instruction): void {
+  const version = attributes?.get("composite.version") ?? "0";
+  ensure(!!attributes?.get("composite.name"), () => "a composite needs the frontend attribute composite.name");
+  ensure(attributes?.get("composite.attributes") !== "", () => "composite.attributes may not be empty");
+  const isWhole = version !== "" && Number.isInteger(Number(version)) && Number(version) >= 0;
+  ensure(isWhole, () => "composite.version must be a whole number");
 }
 
 export function checkCallSite(instr: Instruction): void {

@@ -1,12 +1,17 @@
-import { groupMode } from "../../analysis/replica-groups.js";
-import type { Computation } from "../../ir/computation.js";
-import { element } from "../../ir/emit.js";
-import { predecessorsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { byteSize, tupleShape } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { plainReduction } from "./reducers.js";
+import {
+  at,
+  builderOf,
+  byteSize,
+  combinerOf,
+  definePass,
+  groupMode,
+  option,
+  predecessorsOf,
+  shardingKey,
+  tupleShape,
+  type Computation,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 type AllReduce = Instruction<"all-reduce">;
 
@@ -36,7 +41,10 @@ export const allReduceCombiner = definePass({
 });
 
 const isCandidate = (instr: Instruction): instr is AllReduce =>
-  instr.opcode === "all-reduce" && instr.operands.length === 1 && !instr.hasSideEffect;
+  instr.opcode === "all-reduce" &&
+  instr.operands.length === 1 &&
+  !instr.attrs.constrain_layout &&
+  !instr.attrs.to_apply.hasSideEffect;
 
 /** An order in which nothing uses an all-reduce until all those behind equally many others have come. */
 function byDepth(graph: Computation): Instruction[] {
@@ -69,10 +77,12 @@ function findBatches(order: readonly Instruction[], limits: Limits): AllReduce[]
       if (needed) needed.isOpen = false;
     }
     if (!isCandidate(instr) || byteSize(instr.shape) > limits.bytes) continue;
-    const [key, bytes] = [kindOf(instr, reducerNumbers), byteSize(instr.shape)];
+    const key = kindOf(instr, reducerNumbers);
+    const bytes = byteSize(instr.shape);
     let batch = latest.get(key);
     if (!batch?.isOpen || batch.bytes + bytes > limits.bytes || batch.members.length >= limits.count) {
-      batches.push((batch = { members: [], bytes: 0, isOpen: true }));
+      batch = { members: [], bytes: 0, isOpen: true };
+      batches.push(batch);
       latest.set(key, batch);
     }
     batch.members.push(instr);
@@ -83,14 +93,15 @@ function findBatches(order: readonly Instruction[], limits: Limits): AllReduce[]
 }
 
 /** Equal for all-reduces that one instruction can stand for. */
-function kindOf({ type, operands, attrs, annotations }: AllReduce, reducerNumbers: Map<Computation, number>): string {
+function kindOf(instr: AllReduce, reducerNumbers: Map<Computation, number>): string {
+  const { type, operands, attrs, sharding } = instr;
   const { to_apply, replica_groups } = attrs;
   if (!reducerNumbers.has(to_apply)) reducerNumbers.set(to_apply, reducerNumbers.size);
   return JSON.stringify([
     [type, operands[0].type, to_apply.root.shape.type],
-    plainReduction(to_apply) ?? reducerNumbers.get(to_apply),
+    combinerOf(to_apply) ?? reducerNumbers.get(to_apply),
     [groupMode(attrs), replica_groups.groups],
-    [annotations.sharding, annotations.frontend_attributes, annotations.backend_config],
+    [sharding && shardingKey(sharding), instr.frontendAttributes?.text, instr.backendConfig?.text],
   ]);
 }
 
@@ -98,15 +109,15 @@ function kindOf({ type, operands, attrs, annotations }: AllReduce, reducerNumber
 function combine(members: readonly AllReduce[]): void {
   const last = at(members, members.length - 1);
   const graph = last.parent;
-  graph.replace(last, (emit) => {
+  graph.replace(last, () => {
     const operands = members.map((member) => member.operands[0]);
     const heir = graph.clone(last, { operands, shape: tupleShape(members.map(({ shape }) => shape)) });
-    const { sharding } = last.annotations;
-    graph.annotate(heir, { sharding: sharding && `{${members.map(() => sharding).join(", ")}}`, origin: undefined });
-    const results = members.map((_, index) => element(emit, heir, index));
+    const { sharding } = last;
+    graph.annotate(heir, { sharding, origin: undefined });
+    const results = members.map((_, index) => builderOf(graph).getTupleElement(heir, index));
     members.slice(0, -1).forEach((member, index) => {
       const result = at(results, index);
-      graph.annotate(result, { sharding, metadata: member.annotations.metadata, origin: member.annotations.origin });
+      graph.annotate(result, { sharding, metadata: member.metadata, origin: member.origin });
       graph.replace(member, () => ({ result, heir }));
     });
     return { result: at(results, members.length - 1), heir };

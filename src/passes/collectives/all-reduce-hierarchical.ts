@@ -1,12 +1,26 @@
-import { deviceGroups, groupMode, idGroups, type GroupAttrs, type Groups } from "../../analysis/replica-groups.js";
-import { splitByHost } from "../../analysis/topology.js";
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, gcd, pick, range, sorted, sum } from "../../ir/lists.js";
-import { arrayShape, arraysIn, elementCount, isDynamic } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach } from "../expand/expansion.js";
+import {
+  anyOp,
+  arrayShape,
+  arraysIn,
+  at,
+  Builder,
+  definePass,
+  deviceGroups,
+  elementCount,
+  expandMatches,
+  gcd,
+  groupMode,
+  idGroups,
+  isDynamic,
+  pick,
+  range,
+  sorted,
+  splitByHost,
+  sum,
+  type GroupAttrs,
+  type Groups,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { freshChannelIds, hostOfId, placementOf, topologyOptions, type Placement } from "./placement.js";
 
 export const allReduceHierarchical = definePass({
@@ -14,13 +28,14 @@ export const allReduceHierarchical = definePass({
   summary:
     "Turn an all-reduce over several hosts into a reduce-scatter within, an all-reduce across and an all-gather.",
   options: topologyOptions,
-  exact: () => false,
+  exact: false,
   run(module, settings, context) {
-    const [placement, nextChannel] = [placementOf(module, settings, context), freshChannelIds(module)];
+    const placement = placementOf(module, settings, context);
+    const nextChannel = freshChannelIds(module);
     const splittable = anyOp("all-reduce").where(
       (instr) => !instr.attrs.constrain_layout && !isDynamic(instr.shape) && teamsOf(instr, placement).size > 1,
     );
-    expandEach(module, splittable, (b, instr) => lower(b, instr, teamsOf(instr, placement), nextChannel), {
+    expandMatches(module, splittable, ({ root }, b) => lower(b, root, teamsOf(root, placement), nextChannel), {
       dissolvesFusions: true,
     });
   },
@@ -47,10 +62,10 @@ function teamsOf({ attrs, shape }: Instruction<"all-reduce">, placement: Placeme
 }
 
 function lower(b: Builder, instr: Instruction<"all-reduce">, teams: Teams, nextChannel: () => number): Instruction[] {
-  const { to_apply } = instr.attrs;
+  const { to_apply, is_spmd } = instr.attrs;
   const isGlobal = groupMode(instr.attrs) !== "cross-replica";
-  const { backend_config, frontend_attributes } = instr.annotations;
-  const among = (groups: Groups): GroupAttrs => ({
+  const among = (groups: Groups): GroupAttrs & { is_spmd: boolean } => ({
+    is_spmd,
     channel_id: isGlobal ? nextChannel() : undefined,
     replica_groups: { groups },
     use_global_device_ids: isGlobal,
@@ -63,7 +78,7 @@ function lower(b: Builder, instr: Instruction<"all-reduce">, teams: Teams, nextC
     const shard = arrayShape(vector.type, [shardLength]);
     const ofTeam = b.emit("reduce-scatter", [padded], { ...among(teams.within), dimensions: [0], to_apply }, shard);
     const ofGroup = b.emit("all-reduce", [ofTeam], { ...among(teams.across), to_apply });
-    b.graph.annotate(ofGroup, { backend_config, frontend_attributes });
+    b.graph.annotate(ofGroup, { backend_config: instr.backendConfig, frontend_attributes: instr.frontendAttributes });
     return b.emit("all-gather", [ofGroup], { ...among(teams.within), dimensions: [0] }, whole);
   };
 
@@ -80,7 +95,9 @@ function lower(b: Builder, instr: Instruction<"all-reduce">, teams: Teams, nextC
     let offset = 0;
     for (const k of places) {
       const { shape } = at(results, k);
-      results[k] = b.reshape(b.sliceInDim(reduced, offset, (offset += elementCount(shape))), shape.dims);
+      const limit = offset + elementCount(shape);
+      results[k] = b.reshape(b.sliceInDim(reduced, offset, limit), shape.dims);
+      offset = limit;
     }
   }
   return results;

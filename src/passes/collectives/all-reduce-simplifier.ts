@@ -1,13 +1,22 @@
-import { deviceCount, deviceGroups, groupMode, type GroupAttrs } from "../../analysis/replica-groups.js";
-import { isInteger, typeInfo } from "../../ir/element-type.js";
-import { scalar } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { isCalledBy, type Module } from "../../ir/module.js";
-import { oneOrTuple, sameShape } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { expandOne } from "../expand/expansion.js";
-import { plainReduction } from "./reducers.js";
+import {
+  combinerOf,
+  definePass,
+  deviceCount,
+  deviceGroups,
+  groupMode,
+  isAsyncWrapper,
+  isInteger,
+  oneOrTuple,
+  operandShapes,
+  option,
+  sameShape,
+  scalarLiteral,
+  splice,
+  typeInfo,
+  type GroupAttrs,
+  type Instruction,
+  type Module,
+} from "../../toolkit/index.js";
 import { ACROSS_REPLICAS, EVERYWHERE, findUniformity, VARIES } from "./uniformity.js";
 
 type Collective = Instruction<"all-reduce" | "all-gather" | "reduce-scatter">;
@@ -19,7 +28,7 @@ export const allReduceSimplifier = definePass({
   exact: ({ exact }) => exact,
   run(module, { exact }) {
     const collectives = module.computations
-      .filter((graph) => !isCalledBy(graph, "async-start"))
+      .filter((graph) => !isAsyncWrapper(graph))
       .flatMap((graph) => graph.instructions().filter(keepsItsShape));
     if (collectives.length === 0) return;
     const levels = findUniformity(module);
@@ -28,14 +37,17 @@ export const allReduceSimplifier = definePass({
     for (const { instr, factor } of factors) {
       if (factor === undefined || !instr.parent.has(instr)) continue;
       if (exact && factor > 1 && !instr.operands.every(({ type }) => isInteger(type))) continue;
-      expandOne(instr, (b) => instr.operands.map((x) => (factor === 1 ? x : b.mul(x, scalar(b.emit, x.type, factor)))));
+      splice(instr, (b) =>
+        instr.operands.map((x) => (factor === 1 ? x : b.mul(x, b.constant(scalarLiteral(x.type, factor))))),
+      );
     }
   },
 });
 
 function keepsItsShape(instr: Instruction): instr is Collective {
   if (instr.opcode !== "all-reduce" && instr.opcode !== "all-gather" && instr.opcode !== "reduce-scatter") return false;
-  return !instr.hasSideEffect && sameShape(instr.shape, oneOrTuple(operandsOf(instr).map(({ shape }) => shape)));
+  const isPinned = instr.attrs.constrain_layout || instr.callees.some((callee) => callee.hasSideEffect);
+  return !isPinned && sameShape(instr.shape, oneOrTuple(operandShapes(instr)));
 }
 
 /** The number that the collective multiplies its operands by, if that is all it does. */
@@ -47,7 +59,7 @@ function factorOf(instr: Collective, module: Module, levels: ReadonlyMap<Instruc
   const needed = groupMode(attrs) === "cross-replica" ? ACROSS_REPLICAS : EVERYWHERE;
   const { type } = attrs.to_apply.root.shape;
   if (!operands.every((x) => x.type === type && (levels.get(x) ?? VARIES) >= needed)) return undefined;
-  switch (plainReduction(attrs.to_apply)) {
+  switch (combinerOf(attrs.to_apply)) {
     case "minimum":
     case "maximum":
     case "and":

@@ -1,20 +1,23 @@
-import { Builder } from "../../builder/builder.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { isCalledBy } from "../../ir/module.js";
-import { byteSize, oneOrTuple, tupleShape } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
+import {
+  anyOp,
+  at,
+  Builder,
+  builderOf,
+  byteSize,
+  definePass,
+  editMatches,
+  isCalledBy,
+  oneOrTuple,
+  opcodesWith,
+  operandShapes,
+  operandsOf,
+  option,
+  tupleShape,
+  type Instruction,
+} from "../../toolkit/index.js";
 
-export const SYNC_COLLECTIVES = [
-  "all-reduce",
-  "all-gather",
-  "reduce-scatter",
-  "all-to-all",
-  "ragged-all-to-all",
-  "collective-permute",
-  "collective-broadcast",
-] as const;
+/** The ops that pass data between devices and end when it has arrived. */
+const SYNC_COLLECTIVES = opcodesWith("exchange");
 
 export const asyncCollectiveCreator = definePass({
   name: "async-collective-creator",
@@ -24,21 +27,18 @@ export const asyncCollectiveCreator = definePass({
     "min-bytes": option.count("leave collectives with a smaller result", 0),
   },
   run(module, { ops, "min-bytes": minBytes }) {
-    for (const graph of module.computations) {
-      if (isCalledBy(graph, "async-start") || isCalledBy(graph, "fusion")) continue;
-      for (const instr of graph.instructions()) {
-        const isChosen = ops.some((opcode) => opcode === instr.opcode) && byteSize(instr.shape) >= minBytes;
-        if (isChosen && graph.has(instr)) split(instr);
-      }
-    }
+    if (ops.length === 0) return;
+    editMatches(module, anyOp(...ops), ({ root }) => {
+      if (byteSize(root.shape) >= minBytes && !isCalledBy(root.parent, "fusion")) split(root);
+    });
   },
 });
 
 function split(instr: Instruction): void {
   const graph = instr.parent;
   graph.replace(instr, () => {
-    const [start, done] = startAndDone(new Builder(graph), instr);
-    const { frontend_attributes, backend_config, sharding } = instr.annotations;
+    const [start, done] = startAndDone(builderOf(graph), instr);
+    const { frontendAttributes: frontend_attributes, backendConfig: backend_config, sharding } = instr;
     // Only this start has the shape that the sharding describes.
     const isAlike = start.opcode === "all-reduce-start";
     graph.annotate(start, { frontend_attributes, backend_config, sharding: isAlike ? sharding : undefined });
@@ -51,7 +51,7 @@ function split(instr: Instruction): void {
 }
 
 function startAndDone({ emit, computation }: Builder, instr: Instruction): [Instruction, Instruction] {
-  const shapes = operandsOf(instr).map(({ shape }) => shape);
+  const shapes = operandShapes(instr);
   switch (instr.opcode) {
     case "all-reduce": {
       const start = emit("all-reduce-start", instr.operands, instr.attrs, instr.shape);

@@ -1,6 +1,5 @@
 // Who sends to whom, and when, in a broadcast over binary trees.
-import { splitByHost } from "../../analysis/topology.js";
-import { at, sorted } from "../../ir/lists.js";
+import { at, sorted, splitByHost } from "../../toolkit/index.js";
 
 /** A member's rank is its place in `members`. */
 interface Tree {
@@ -40,7 +39,8 @@ export function planBroadcast(groups: readonly (readonly number[])[], hostOf: (i
     const senders = [sourceRank];
     for (const rank of senders) {
       for (const child of childRanks(rank, sourceRank, members.length)) {
-        const [from, to] = [at(members, rank), at(members, child)];
+        const from = at(members, rank);
+        const to = at(members, child);
         const round = freeFrom.get(from) ?? 0;
         (rounds[round] ??= []).push([from, to]);
         freeFrom.set(from, round + 1).set(to, round + 1);

@@ -1,11 +1,16 @@
-import { groupMode, idCount, idGroups } from "../../analysis/replica-groups.js";
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, range } from "../../ir/lists.js";
-import { literalOf } from "../../ir/literal.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach } from "../expand/expansion.js";
+import {
+  anyOp,
+  at,
+  Builder,
+  definePass,
+  expandMatches,
+  groupMode,
+  idCount,
+  idGroups,
+  literalOf,
+  range,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { planBroadcast } from "./broadcast-plan.js";
 import { freshChannelIds, hostOfId, placementOf, topologyOptions, type Placement } from "./placement.js";
 
@@ -17,8 +22,11 @@ export const collectiveBroadcastTree = definePass({
   summary: "Turn each collective-broadcast into rounds of collective-permute that enter each host once.",
   options: topologyOptions,
   run(module, settings, context) {
-    const [placement, nextChannel] = [placementOf(module, settings, context), freshChannelIds(module)];
-    expandEach(module, anyOp("collective-broadcast"), (b, instr) => lower(b, instr, placement, nextChannel), {
+    const placement = placementOf(module, settings, context);
+    const nextChannel = freshChannelIds(module);
+    // A tree is planned from its root, which a dynamic one names only at run time.
+    const broadcast = anyOp("collective-broadcast").where(({ attrs }) => !attrs.has_dynamic_root);
+    expandMatches(module, broadcast, ({ root }, b) => lower(b, root, placement, nextChannel), {
       dissolvesFusions: true,
     });
   },
@@ -30,7 +38,8 @@ function lower(
   placement: Placement,
   nextChannel: () => number,
 ): Instruction[] {
-  const [mode, groups] = [groupMode(attrs), idGroups(attrs, placement.grid)];
+  const mode = groupMode(attrs);
+  const groups = idGroups(attrs, placement.grid);
   const { rounds, arrivals } = planBroadcast(groups, hostOfId(attrs, placement));
   const ids = groups.flat();
   const idLimit = ids.reduce((limit, id) => Math.max(limit, id + 1), 0);
@@ -46,7 +55,11 @@ function lower(
     const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), 0, operand) : operand;
     return rounds.reduce((value, source_target_pairs, round) => {
       const channel_id = mode === "cross-replica" ? undefined : nextChannel();
-      const received = b.emit("collective-permute", [value], { channel_id, source_target_pairs });
+      const received = b.emit("collective-permute", [value], {
+        channel_id,
+        source_target_pairs,
+        is_spmd: attrs.is_spmd,
+      });
       return b.select(at(receivesIn, round), received, value);
     }, initial);
   });

@@ -1,15 +1,29 @@
-import { Builder } from "../../builder/builder.js";
-import type { Changes, Computation } from "../../ir/computation.js";
-import { ELEMENT_TYPES, integerRange, isInteger, typeInfo, type ElementType } from "../../ir/element-type.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { allInstructions, type Module } from "../../ir/module.js";
-import { arrayShape, arraysIn, mapArrays, withType } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach, expandOne } from "../expand/expansion.js";
-import { plainReduction } from "./reducers.js";
+import {
+  allInstructions,
+  anyOp,
+  arrayShape,
+  arraysIn,
+  at,
+  Builder,
+  builderOf,
+  combinerOf,
+  definePass,
+  ELEMENT_TYPES,
+  expandMatches,
+  holdsEveryValue,
+  isInteger,
+  mapArrays,
+  operandsOf,
+  option,
+  splice,
+  typeInfo,
+  withType,
+  type Changes,
+  type Computation,
+  type ElementType,
+  type Instruction,
+  type Module,
+} from "../../toolkit/index.js";
 
 type Reduction = Instruction<"all-reduce" | "all-reduce-start" | "reduce-scatter">;
 /** The type to reduce in, for each type. */
@@ -23,7 +37,7 @@ export const collectiveTypeLegalizer = definePass({
   options: {
     reduce: option.list(option.choice("the types that the library can reduce", ELEMENT_TYPES, "f32"), COMMON_TYPES),
   },
-  exact: () => false,
+  exact: false,
   run(module, { reduce: supported }) {
     const isIllegal = (instr: Instruction): boolean => typesOf(instr).some((type) => !supported.includes(type));
     const illegal = allInstructions(module).filter(isReduction).filter(isIllegal);
@@ -31,15 +45,15 @@ export const collectiveTypeLegalizer = definePass({
     for (const instr of illegal) ensureWidenable(module, instr, supported);
 
     const widen: Widen = (type) => narrowestHolding(type, supported) ?? type;
-    expandEach(module, anyOp("all-reduce", "reduce-scatter").where(isIllegal), (b, instr) => {
-      const wide = b.graph.clone(instr, widenedParts(b, instr, widen));
-      return arraysOf(b, wide);
-    });
+    expandMatches(module, anyOp("all-reduce", "reduce-scatter").where(isIllegal), ({ root }, b) =>
+      b.graph.clone(root, widenedParts(b, root, widen)),
+    );
     for (const start of illegal) {
       if (start.opcode !== "all-reduce-start") continue;
-      const [graph, done] = [start.parent, at(start.users(), 0)];
-      const wide = graph.rebuild<Reduction>(start, widenedParts(new Builder(graph), start, widen));
-      expandOne(done, (b) => arraysOf(b, graph.clone(done, { shape: wide.shape })));
+      const graph = start.parent;
+      const done = at(start.users(), 0);
+      const wide = graph.rebuild<Reduction>(start, widenedParts(builderOf(graph), start, widen));
+      splice(done, () => graph.clone(done, { shape: wide.shape }));
     }
   },
 });
@@ -49,9 +63,6 @@ const isReduction = (instr: Instruction): instr is Reduction =>
 
 const typesOf = (instr: Instruction): ElementType[] =>
   [...operandsOf(instr), instr].flatMap(({ shape }) => arraysIn(shape).map(({ type }) => type));
-
-const arraysOf = (b: Builder, value: Instruction): Instruction[] =>
-  value.shape.type === "tuple" ? value.shape.elements.map((_, index) => b.getTupleElement(value, index)) : [value];
 
 function ensureWidenable(module: Module, instr: Reduction, supported: readonly ElementType[]): void {
   const isPaired = instr.hasOneUse && at(instr.users(), 0).opcode === "all-reduce-done";
@@ -74,14 +85,9 @@ function narrowestHolding(type: ElementType, supported: readonly ElementType[]):
 
 /** An integer stays an integer, since its sums must wrap. */
 function holdsAll(wide: ElementType, narrow: ElementType): boolean {
-  const [outer, inner] = [typeInfo[wide], typeInfo[narrow]];
-  if (isInteger(narrow) || narrow === "pred") {
-    const [[min, max], [least, greatest]] = [integerRange(wide), integerRange(narrow)];
-    return isInteger(wide) && min <= least && greatest <= max;
-  }
-  if (outer.kind !== inner.kind || outer.bits < inner.bits) return false;
-  const { format } = outer;
-  return !format || (inner.format?.values.every((value) => Object.is(format.round(value), value)) ?? false);
+  const isAlike =
+    isInteger(narrow) || narrow === "pred" ? isInteger(wide) : typeInfo[wide].kind === typeInfo[narrow].kind;
+  return isAlike && holdsEveryValue(wide, narrow);
 }
 
 function widenedParts(b: Builder, instr: Reduction, widen: Widen): Changes<Reduction> {
@@ -94,7 +100,8 @@ function widenedParts(b: Builder, instr: Reduction, widen: Widen): Changes<Reduc
 
 /** A plain op runs in the wide type, where a library has it. Any other reducer still sees only narrow values. */
 function widenedReducer(b: Builder, reducer: Computation, widen: Widen): Computation {
-  const [{ type }, plain] = [reducer.root, plainReduction(reducer)];
+  const { type } = reducer.root;
+  const plain = combinerOf(reducer);
   const wide = arrayShape(widen(type));
   if (wide.type === type) return reducer;
   return b.computation(`${reducer.name}_${wide.type}`, [wide, wide], (c, x, y) => {

@@ -1,10 +1,4 @@
-import type { Emit } from "../../ir/computation.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at, pick } from "../../ir/lists.js";
-import type { Opcode } from "../../ir/ops/index.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { SYNC_COLLECTIVES } from "./async-collective-creator.js";
+import { at, Builder, builderOf, definePass, operandsOf, option, pick, type Instruction } from "../../toolkit/index.js";
 
 export const convertAsyncCollectivesToSync = definePass({
   name: "convert-async-collectives-to-sync",
@@ -23,14 +17,16 @@ export const convertAsyncCollectivesToSync = definePass({
   },
 });
 
-/** These take no time, so nothing is gained by a transfer that runs beside them. */
-const FREE_OPCODES: readonly Opcode[] = ["parameter", "constant", "bitcast", "tuple", "get-tuple-element"];
+/** It takes no time, so nothing is gained by a transfer that runs beside it. */
+const isFree = (instr: Instruction): boolean =>
+  instr.hasTrait("resident") || (instr.hasTrait("view") && !instr.hasTrait("barrier"));
 
 function isCollectiveStart(instr: Instruction): boolean {
-  if (instr.opcode !== "async-start") return SYNC_COLLECTIVES.some((opcode) => instr.opcode === `${opcode}-start`);
+  if (instr.opcode !== "async-start")
+    return instr.async?.role === "start" && instr.hasTrait("collective") && !!instr.async.family.synchronous;
   const { root, size, parameters } = instr.attrs.calls;
   const isAlone = size === parameters.length + 1 && instr.attrs.async_execution_thread === instr.parent.executionThread;
-  return isAlone && SYNC_COLLECTIVES.some((opcode) => root.opcode === opcode);
+  return isAlone && root.hasTrait("exchange") && instr.operands.length === parameters.length;
 }
 
 /** The dones that are the only use of a collective's start. */
@@ -39,8 +35,8 @@ function findDones(schedule: readonly Instruction[], keepsOverlap: boolean): Ins
   const inFlight = new Set<Instruction | undefined>();
   for (const instr of schedule) {
     if (isCollectiveStart(instr) && instr.hasOneUse) inFlight.add(instr);
-    else if (instr.opcode.endsWith("-done") && inFlight.delete(operandsOf(instr)[0])) dones.push(instr);
-    else if (keepsOverlap && !FREE_OPCODES.includes(instr.opcode)) inFlight.clear();
+    else if (instr.async?.role === "done" && inFlight.delete(operandsOf(instr)[0])) dones.push(instr);
+    else if (keepsOverlap && !isFree(instr)) inFlight.clear();
   }
   return dones;
 }
@@ -51,12 +47,14 @@ function join(start: Instruction, done: Instruction): boolean {
   // Control edges on both inner sides may hold something between the two, and joining them would close a cycle.
   if (followers.length > 0 && done.controlPredecessors.some((earlier) => earlier !== start)) return false;
   graph.unorder(start, done);
-  const isJoined = graph.replace(done, (emit) => {
-    const result = synchronous(emit, start, done);
-    const given = Object.entries(start.annotations).filter(
-      ([name, text]) => text && name !== "sharding" && name !== "origin",
-    );
-    graph.annotate(result, Object.fromEntries(given));
+  const isJoined = graph.replace(done, () => {
+    const result = synchronous(builderOf(graph), start, done);
+    graph.annotate(result, {
+      metadata: start.metadata ?? result.metadata,
+      frontend_attributes: start.frontendAttributes ?? result.frontendAttributes,
+      backend_config: start.backendConfig ?? result.backendConfig,
+      statistics: start.annotations.statistics,
+    });
     for (const earlier of start.controlPredecessors) graph.order(earlier, result);
     for (const later of followers) graph.order(result, later);
     return { result, heir: result };
@@ -67,7 +65,7 @@ function join(start: Instruction, done: Instruction): boolean {
   return true;
 }
 
-function synchronous(emit: Emit, start: Instruction, { shape }: Instruction): Instruction {
+function synchronous({ emit }: Builder, start: Instruction, { shape }: Instruction): Instruction {
   switch (start.opcode) {
     case "all-reduce-start":
       return emit("all-reduce", start.operands, start.attrs, shape);

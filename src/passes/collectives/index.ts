@@ -1,4 +1,4 @@
-import type { AnyPassFactory } from "../../rewrite/pass.js";
+import type { AnyPassFactory } from "../../toolkit/index.js";
 import { allReduceCombiner } from "./all-reduce-combiner.js";
 import { allReduceHierarchical } from "./all-reduce-hierarchical.js";
 import { allReduceSimplifier } from "./all-reduce-simplifier.js";

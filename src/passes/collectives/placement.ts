@@ -1,10 +1,17 @@
 // Where the ids of a collective lie, for the passes that lower one for a topology.
-import { deviceCount, groupMode, type DeviceGrid, type GroupAttrs } from "../../analysis/replica-groups.js";
-import { Topology } from "../../analysis/topology.js";
-import { ensure, plural } from "../../ir/error.js";
-import { allInstructions, type Module } from "../../ir/module.js";
-import { option } from "../../rewrite/options.js";
-import type { PassContext } from "../../rewrite/pass.js";
+import {
+  allInstructions,
+  deviceCount,
+  ensure,
+  groupMode,
+  option,
+  plural,
+  Topology,
+  type DeviceGrid,
+  type GroupAttrs,
+  type Module,
+  type PassContext,
+} from "../../toolkit/index.js";
 
 export const topologyOptions = {
   hosts: option.list(option.count("the devices on each host, in place of --topology", 0), []),
@@ -47,5 +54,8 @@ export function freshChannelIds(module: Module): () => number {
       (highest, { attrs }) => Math.max(highest, ("channel_id" in attrs && attrs.channel_id) || 0),
       0,
     );
-  return () => (last = (last ?? highestInUse()) + 1);
+  return () => {
+    last = (last ?? highestInUse()) + 1;
+    return last;
+  };
 }

@@ -1,8 +1,5 @@
 // Which values are the same on many devices.
-import { groupMode } from "../../analysis/replica-groups.js";
-import type { Computation } from "../../ir/computation.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import type { Module } from "../../ir/module.js";
+import { groupMode, operandsOf, type Computation, type Instruction, type Module } from "../../toolkit/index.js";
 
 /** How far a value is known to be the same. Each level includes those below it. */
 export const VARIES = 0;

@@ -1,8 +1,4 @@
-import { Equivalence } from "../../analysis/equivalence.js";
-import type { Computation } from "../../ir/computation.js";
-import type { Module } from "../../ir/module.js";
-import { definePass } from "../../rewrite/pass.js";
-import { ownsCallee } from "./call-sites.js";
+import { definePass, Equivalence, mustStay, ownsCallee, type Computation, type Module } from "../../toolkit/index.js";
 
 export const computationDeduplicator = definePass({
   name: "computation-deduplicator",
@@ -30,7 +26,8 @@ function candidates(module: Module): Computation[] {
   const shareable = module.computations.filter(
     (graph) =>
       graph.callerCount > 0 &&
-      !graph.callers().some(ownsCallee) &&
+      // A call that must stay may be known by the name of what it calls.
+      !graph.callers().some((site) => ownsCallee(site) || mustStay(site)) &&
       // Equal graphs may schedule their side effects in different orders.
       !(module.header.isScheduled && graph.hasSideEffect),
   );

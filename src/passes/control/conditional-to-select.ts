@@ -1,8 +1,5 @@
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { embeddedComputations, rewriteCallSites } from "./call-sites.js";
+import { anyOp, definePass, editMatches, embeddedComputations, option, speculationTest } from "../../toolkit/index.js";
 import { canSelect, replaceBySelects } from "./selects.js";
-import { speculationTest } from "./speculation.js";
 
 export const conditionalToSelect = definePass({
   name: "conditional-to-select",
@@ -13,9 +10,9 @@ export const conditionalToSelect = definePass({
   run(module, { everywhere }) {
     const embedded = embeddedComputations(module);
     const canSpeculate = speculationTest(module);
-    rewriteCallSites(module, "conditional", (site) => {
-      if ((everywhere || embedded.has(site.parent)) && canSpeculate(site) && canSelect(site))
-        return replaceBySelects(site);
-    });
+    const selectable = anyOp("conditional").where(
+      (site) => (everywhere || embedded.has(site.parent)) && canSpeculate(site) && canSelect(site),
+    );
+    editMatches(module, selectable, ({ root }) => replaceBySelects(root), { from: "callers" });
   },
 });

@@ -1,8 +1,13 @@
-import { ensure } from "../../ir/error.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { expandedSizes, isControlFlow, ownsCallee, unshareCallees } from "./call-sites.js";
+import {
+  definePass,
+  ensure,
+  expandedSizes,
+  isControlFlow,
+  option,
+  ownsCallee,
+  unshareCallees,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 const needsOwnCallees = (site: Instruction): boolean => isControlFlow(site) || ownsCallee(site);
 

@@ -1,4 +1,4 @@
-import type { AnyPassFactory } from "../../rewrite/pass.js";
+import type { AnyPassFactory } from "../../toolkit/index.js";
 import { callInliner } from "./call-inliner.js";
 import { computationDeduplicator } from "./computation-deduplicator.js";
 import { conditionalToSelect } from "./conditional-to-select.js";

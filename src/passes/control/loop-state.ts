@@ -1,24 +1,27 @@
 // Ways to make a loop carry less. The first three take the readers from an element, and the last removes it.
-import { Equivalence } from "../../analysis/equivalence.js";
-import { element } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at, range } from "../../ir/lists.js";
-import { sameLiteral } from "../../ir/literal.js";
-import { isScalar, leavesOf } from "../../ir/shape.js";
-import { dependencyOrder } from "../../ir/traversal.js";
-import { backendSettings, stateIndex, type Loop, type While } from "./loop.js";
-import { findRepeats } from "./repeated-state.js";
-import { splice } from "./splice.js";
 import {
+  at,
+  builderOf,
+  dependencyOrder,
   elementOf,
-  indicesRead,
+  elementsRead,
+  Equivalence,
   isNeeded,
+  isScalar,
   isUsedWhole,
-  keepElements,
+  leavesOf,
+  narrowTuple,
+  operandsOf,
+  range,
   readByElement,
   readersOf,
+  sameLiteral,
+  splice,
   subtuple,
-} from "./tuples.js";
+  type Instruction,
+} from "../../toolkit/index.js";
+import { stateIndex, type Loop, type While } from "./loop.js";
+import { findRepeats } from "./repeated-state.js";
 
 /** Returns the instruction that the loop has become, if it changed anything. */
 type Step = (loop: Loop) => While | undefined;
@@ -55,13 +58,13 @@ const mergeRepeats: Step = (shared) => {
   const loop = shared.owned();
   loop.replaceReads(({ attrs, parent, operands: [state] }) => {
     const first = repeats.get(attrs.index);
-    return first === undefined ? undefined : () => element(parent.emit, state, first);
+    return first === undefined ? undefined : () => builderOf(parent).getTupleElement(state, first);
   });
   const { site } = loop;
   readByElement(site);
   replaceResults(site, (index) => {
     const first = repeats.get(index);
-    return first === undefined ? undefined : () => element(site.parent.emit, site, first);
+    return first === undefined ? undefined : () => builderOf(site.parent).getTupleElement(site, first);
   });
   return site;
 };
@@ -89,18 +92,19 @@ const bypassInvariants: Step = (loop) => {
 
 /** Removes the elements that neither the result, the condition nor a side effect depends on. */
 const dropDeadElements: Step = (shared) => {
-  if (isUsedWhole(shared.site)) return;
-  const kept = liveElements(shared, [...indicesRead(shared.site)]);
+  const read = elementsRead([shared.site]);
+  if (!read) return;
+  const kept = liveElements(shared, read);
   if (kept.length === shared.elements.length) return;
   const { site, body, states } = shared.owned();
-  keepElements(body.root, kept);
+  narrowTuple(body.root, kept);
   for (const state of states) {
     state.parent.prune(state.parent.instructions().filter((instr) => !instr.isUsed));
-    keepElements(state, kept);
+    narrowTuple(state, kept);
   }
   const [init] = site.operands;
   const isOwn = init.opcode === "tuple" && init.hasOneUse;
-  const narrowed = keepElements(site, kept, { operands: [isOwn ? keepElements(init, kept) : subtuple(init, kept)] });
+  const narrowed = narrowTuple(site, kept, { operands: [isOwn ? narrowTuple(init, kept) : subtuple(init, kept)] });
   site.parent.prune([init, ...operandsOf(init)]);
   forgetIndices(narrowed);
   return narrowed;
@@ -141,14 +145,14 @@ function liveElements(loop: Loop, wanted: readonly number[]): number[] {
   return all.filter((index) => live.has(index));
 }
 
-/** XLA's notes on a loop that name elements by index. It works them out again. */
-const INDEXED_SETTING = /^(known_induction_variable|known_init_step|dynamic_variable)/;
+/** How XLA's notes on a loop start that name elements by index. It works them out again. */
+const INDEXED_SETTINGS = ["known_induction_variable", "known_init_step", "dynamic_variable"];
 
 function forgetIndices(site: While): void {
-  const settings = Object.entries(backendSettings(site) ?? {});
-  const kept = settings.filter(([name]) => !INDEXED_SETTING.test(name));
-  if (kept.length === settings.length) return;
-  site.parent.annotate(site, {
-    backend_config: kept.length > 0 ? JSON.stringify(Object.fromEntries(kept)) : undefined,
-  });
+  const config = site.backendConfig;
+  const names = Object.keys(config?.json ?? {});
+  const stale = names.filter((name) => INDEXED_SETTINGS.some((prefix) => name.startsWith(prefix)));
+  if (!config || stale.length === 0) return;
+  const removals = Object.fromEntries(stale.map((name) => [name, undefined]));
+  site.parent.annotate(site, { backend_config: stale.length < names.length ? config.with(removals) : undefined });
 }

@@ -1,19 +1,21 @@
 // A while loop seen as a list of state elements.
-import type { Computation } from "../../ir/computation.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { asTuple, sameShape, type Shape } from "../../ir/shape.js";
-import { withOwnCallees } from "./call-sites.js";
-import { splice } from "./splice.js";
 import {
+  asTuple,
+  at,
   isPlainResult,
   isSeparable,
   isSeparableWithReaders,
   isUsedWhole,
   knownElement,
   readersOf,
+  sameShape,
+  splice,
+  withOwnCallees,
+  type Computation,
+  type Instruction,
   type Reader,
-} from "./tuples.js";
+  type Shape,
+} from "../../toolkit/index.js";
 
 export type While = Instruction<"while">;
 
@@ -75,13 +77,3 @@ export class Loop {
 /** Which element of the state an instruction of a body or a condition reads, if it is such a read. */
 export const stateIndex = (instr: Instruction): number | undefined =>
   instr.opcode === "get-tuple-element" && instr.operands[0].opcode === "parameter" ? instr.attrs.index : undefined;
-
-/** The settings in a `backend_config`, if it is a JSON object or absent. */
-export function backendSettings({ annotations }: While): Record<string, unknown> | undefined {
-  try {
-    const settings: unknown = JSON.parse(annotations.backend_config ?? "{}");
-    return typeof settings === "object" && settings !== null ? { ...settings } : undefined;
-  } catch {
-    return undefined;
-  }
-}

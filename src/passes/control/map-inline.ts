@@ -1,24 +1,31 @@
-import { broadcastTo, convertLike } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { arrayShape, asArray, isArray, isDynamic, isScalar } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { rewriteCallSites } from "./call-sites.js";
-import { splice } from "./splice.js";
+import {
+  anyOp,
+  arrayShape,
+  asArray,
+  at,
+  definePass,
+  editMatches,
+  isArray,
+  isDynamic,
+  isScalar,
+  operandsOf,
+  splice,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 export const mapInline = definePass({
   name: "map-inline",
   summary: "Replace a map whose computation is elementwise by those ops on whole arrays.",
   run(module) {
-    rewriteCallSites(module, "map", (site) => (canLift(site) ? lift(site) : undefined));
+    editMatches(module, anyOp("map").where(canLift), ({ root }) => lift(root), { from: "callers" });
   },
 });
 
 const isLiftable = (instr: Instruction): boolean =>
   isScalar(instr.shape) &&
   !instr.hasControlEdges &&
-  instr.annotations.sharding === undefined &&
-  (instr.hasTrait("elementwise") || ["parameter", "constant", "copy", "map"].includes(instr.opcode));
+  instr.sharding === undefined &&
+  (instr.hasTrait("elementwise") || instr.hasTrait("resident") || instr.opcode === "copy" || instr.opcode === "map");
 
 function canLift({ shape, operands, attrs: { to_apply } }: Instruction<"map">): boolean {
   const body = to_apply.instructions();
@@ -35,13 +42,13 @@ function canLift({ shape, operands, attrs: { to_apply } }: Instruction<"map">): 
 function lift(site: Instruction<"map">): Instruction[] {
   const { to_apply } = site.attrs;
   const { dims, layout, dynamic } = asArray(site.shape);
-  const order = layout && { ...layout, details: "" };
-  return splice(site, (emit) => {
+  const order = layout && { minorToMajor: layout.minorToMajor };
+  return splice(site, (b) => {
     const arrays: Instruction[] = [];
     const lifted = (scalar: Instruction): Instruction => {
       const shape = arrayShape(scalar.type, dims, order, dynamic);
-      if (scalar.opcode === "parameter") return convertLike(emit, at(site.operands, scalar.attrs.number), shape);
-      if (scalar.opcode === "constant") return broadcastTo(emit, site.parent.clone(scalar), dims);
+      if (scalar.opcode === "parameter") return b.convertLike(at(site.operands, scalar.attrs.number), shape);
+      if (scalar.opcode === "constant") return b.broadcast(site.parent.clone(scalar), dims);
       const operands = operandsOf(scalar).map(({ id }) => at(arrays, id));
       const attrs = scalar.opcode === "map" ? { dimensions: site.attrs.dimensions } : {};
       return site.parent.clone(scalar, { shape, operands, attrs });

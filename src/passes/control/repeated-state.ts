@@ -1,12 +1,10 @@
 // Finds the elements of a loop's state that start equal and stay equal.
-import { InternTable, type Equivalence } from "../../analysis/equivalence.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { identicalShape } from "../../ir/shape.js";
+import { at, Equivalence, identicalShape, InternTable, operandsOf, type Instruction } from "../../toolkit/index.js";
 import { stateIndex, type Loop } from "./loop.js";
 
 /** Updates are compared this many instructions deep, and this wide; below that they must be the same instruction. */
-const [MAX_DEPTH, MAX_OPERANDS] = [2, 8];
+const MAX_DEPTH = 2;
+const MAX_OPERANDS = 8;
 const MAX_ROUNDS = 8;
 
 /** For each element that repeats an earlier one, the first that it equals. */

@@ -1,11 +1,15 @@
 // A conditional as straight code: every branch runs, and selects choose among the results.
-import type { Emit } from "../../ir/computation.js";
-import { broadcastTo, convertLike, scalar } from "../../ir/emit.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { isArray, isDynamic, leavesOf } from "../../ir/shape.js";
-import { canInline, splice } from "./splice.js";
-import { elementOf } from "./tuples.js";
+import {
+  at,
+  Builder,
+  canInline,
+  elementOf,
+  isArray,
+  isDynamic,
+  leavesOf,
+  splice,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 export type Conditional = Instruction<"conditional">;
 
@@ -21,27 +25,25 @@ export const canSelect = (site: Conditional): boolean =>
 /** Returns the new instructions. */
 export function replaceBySelects(site: Conditional): Instruction[] {
   const [selector, ...args] = site.operands;
-  return splice(site, (emit, inline) => {
+  return splice(site, (b, inline) => {
     const results = site.attrs.branch_computations.map((branch, index) =>
-      convertLike(emit, inline(branch, [at(args, index)]), site.shape),
+      b.convertLike(inline(branch, [at(args, index)]), site.shape),
     );
     const takes = (index: number): Instruction =>
-      selector.type === "pred"
-        ? selector
-        : emit("compare", [selector, scalar(emit, "s32", index)], { direction: "EQ" });
+      selector.type === "pred" ? selector : b.emit("compare", [selector, b.scalar("s32", index)], { direction: "EQ" });
     // An index out of range takes the last branch.
-    return results.reduceRight((otherwise, result, index) => select(emit, takes(index), result, otherwise));
+    return results.reduceRight((otherwise, result, index) => select(b, takes(index), result, otherwise));
   });
 }
 
-function select(emit: Emit, predicate: Instruction, onTrue: Instruction, onFalse: Instruction): Instruction {
+function select(b: Builder, predicate: Instruction, onTrue: Instruction, onFalse: Instruction): Instruction {
   const { shape } = onTrue;
   if (onTrue === onFalse) return onTrue;
-  if (shape.type === "token") return emit("after-all", [onTrue, onFalse]);
-  if (shape.type !== "tuple") return emit("select", [broadcastTo(emit, predicate, shape.dims), onTrue, onFalse]);
+  if (shape.type === "token") return b.emit("after-all", [onTrue, onFalse]);
+  if (shape.type !== "tuple") return b.emit("select", [b.broadcast(predicate, shape.dims), onTrue, onFalse]);
   const elements = shape.elements.map((element, index) => {
-    const part = (tuple: Instruction): Instruction => convertLike(emit, elementOf(tuple, index), element);
-    return select(emit, predicate, part(onTrue), part(onFalse));
+    const part = (tuple: Instruction): Instruction => b.convertLike(elementOf(tuple, index), element);
+    return select(b, predicate, part(onTrue), part(onFalse));
   });
-  return emit("tuple", elements);
+  return b.tuple(elements);
 }

@@ -1,24 +1,28 @@
-import { knownScalar } from "../../analysis/trip-count.js";
-import type { Computation } from "../../ir/computation.js";
-import { element } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at, range, sorted } from "../../ir/lists.js";
-import { isCalledBy } from "../../ir/module.js";
-import { elementsOf } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { expandedSizes, rewriteCallSites, withOwnCallees } from "./call-sites.js";
-import { canInlineBranch, canSelect, replaceBySelects, type Conditional } from "./selects.js";
-import { inlineAt, splice } from "./splice.js";
 import {
-  indicesRead,
+  anyOp,
+  at,
+  definePass,
+  editMatches,
+  elementsOf,
+  elementsRead,
+  expandedSizes,
+  inlineAt,
+  isCalledBy,
   isPlainResult,
   isSeparable,
   isSeparableWithReaders,
-  isUsedWhole,
-  keepElements,
+  knownScalar,
+  narrowTuple,
+  operandsOf,
+  range,
   readersOf,
+  splice,
   subtuple,
-} from "./tuples.js";
+  withOwnCallees,
+  type Computation,
+  type Instruction,
+} from "../../toolkit/index.js";
+import { canInlineBranch, canSelect, replaceBySelects, type Conditional } from "./selects.js";
 
 /** A branch with more instructions than this is worth skipping, however cheap each is. */
 const MAX_CHEAP_BRANCH = 10_000;
@@ -33,7 +37,7 @@ export const simplifyConditional = definePass({
       (site) => site.opcode === "conditional",
       (graph) => (isBranch(graph) && graph.instructions().every(isCheap) ? graph.size : Infinity),
     );
-    rewriteCallSites(module, "conditional", (site) => {
+    const simplify = ({ root: site }: { root: Conditional }): Instruction[] | void => {
       const taken = branchTaken(site);
       if (taken !== undefined && canInlineBranch(site, taken)) {
         return inlineAt(site, at(site.callees, taken), [at(site.operands, taken + 1)]);
@@ -41,7 +45,8 @@ export const simplifyConditional = definePass({
       const areCheap = site.callees.every((branch) => costOf(branch) <= MAX_CHEAP_BRANCH);
       if (areCheap && isTwoWay(site) && !site.hasSideEffect && canSelect(site)) return replaceBySelects(site);
       dropUnusedOperands(dropUnusedResults(site));
-    });
+    };
+    editMatches(module, anyOp("conditional"), simplify, { from: "callers" });
   },
 });
 
@@ -51,11 +56,11 @@ const isTwoWay = (instr: Instruction): boolean =>
 
 /** Whether it does no more than a pass over its operands. */
 function isCheap(instr: Instruction): boolean {
-  if (instr.hasTrait("collective") || instr.opcode === "gather" || instr.opcode === "dynamic-update-slice")
-    return false;
-  if (instr.hasTrait("elementwise") || instr.hasTrait("data-movement") || isTwoWay(instr)) return true;
+  if (instr.hasTrait("collective") || instr.hasTrait("barrier") || instr.hasTrait("updates-part")) return false;
+  if (instr.hasTrait("elementwise") || instr.hasTrait("resident") || instr.hasTrait("view")) return true;
+  if (instr.hasTrait("data-movement")) return !instr.hasTrait("costly");
   if (instr.opcode === "reduce") return instr.attrs.to_apply.callSites().length === 0;
-  return ["parameter", "constant", "iota", "tuple", "get-tuple-element"].includes(instr.opcode);
+  return instr.opcode === "iota" || isTwoWay(instr);
 }
 
 function branchTaken(site: Conditional): number | undefined {
@@ -72,12 +77,13 @@ function branchTaken(site: Conditional): number | undefined {
 /** Also of results that are equal in every branch, only the first stays. */
 function dropUnusedResults(shared: Conditional): Conditional {
   const roots = shared.callees.map(({ root }) => root);
-  if (isUsedWhole(shared) || !roots.every(isPlainResult)) return shared;
+  const read = elementsRead([shared]);
+  if (!read || !roots.every(isPlainResult)) return shared;
   if (![shared, ...roots].every((tuple) => isSeparableWithReaders(tuple, shared.shape))) return shared;
 
   const firsts = new Map<string, number>();
   const sources = new Map<number, number>();
-  for (const index of sorted([...indicesRead(shared)])) {
+  for (const index of read) {
     const values = roots.map((root) => at(root.operands, index).id).join();
     if (!firsts.has(values)) firsts.set(values, index);
     sources.set(index, firsts.get(values) ?? index);
@@ -88,14 +94,14 @@ function dropUnusedResults(shared: Conditional): Conditional {
   const site = withOwnCallees(shared);
   for (const reader of readersOf(site)) {
     const source = sources.get(reader.attrs.index) ?? reader.attrs.index;
-    if (source !== reader.attrs.index) splice(reader, (emit) => element(emit, site, source));
+    if (source !== reader.attrs.index) splice(reader, (b) => b.getTupleElement(site, source));
   }
   for (const branch of site.callees) {
     const results = operandsOf(branch.root);
-    keepElements(branch.root, kept);
+    narrowTuple(branch.root, kept);
     branch.prune(results);
   }
-  return keepElements(site, kept);
+  return narrowTuple(site, kept);
 }
 
 function dropUnusedOperands(shared: Conditional): void {
@@ -103,10 +109,10 @@ function dropUnusedOperands(shared: Conditional): void {
     const argument = site.operands[index + 1];
     const [parameter] = at(site.attrs.branch_computations, index).parameters;
     if (argument?.opcode !== "tuple" || argument.hasControlEdges || !parameter) return;
-    if (isUsedWhole(parameter) || parameter.attrs.parameter_replication) return;
+    const read = elementsRead([parameter]);
+    if (!read || parameter.attrs.parameter_replication) return;
     if (!isSeparable(argument, argument.shape) || !isSeparableWithReaders(parameter, argument.shape)) return;
-    const read = indicesRead(parameter);
-    return read.size < argument.operands.length ? sorted([...read]) : undefined;
+    return read.length < argument.operands.length ? read : undefined;
   };
   const keptByBranch = range(shared.callees.length).map((index) => keptOf(shared, index));
   if (!keptByBranch.some(Boolean)) return;
@@ -115,11 +121,11 @@ function dropUnusedOperands(shared: Conditional): void {
   keptByBranch.forEach((kept, index) => {
     if (!kept) return;
     const argument = at(site.operands, index + 1);
-    keepElements(at(at(site.attrs.branch_computations, index).parameters, 0), kept);
+    narrowTuple(at(at(site.attrs.branch_computations, index).parameters, 0), kept);
     site.parent.setOperand(
       site,
       index + 1,
-      argument.hasOneUse ? keepElements(argument, kept) : subtuple(argument, kept),
+      argument.hasOneUse ? narrowTuple(argument, kept) : subtuple(argument, kept),
     );
     site.parent.prune([argument, ...operandsOf(argument)]);
   });

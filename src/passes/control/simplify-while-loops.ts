@@ -1,31 +1,29 @@
-import { provenTripCount } from "../../analysis/trip-count.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { sameShapeUpToPrecision } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { isEditable } from "../simplify/sweep.js";
-import { rewriteCallSites, tidyCallGraph } from "./call-sites.js";
-import { Loop, type While } from "./loop.js";
+import {
+  anyOp,
+  canInline,
+  definePass,
+  editMatches,
+  inlineAt,
+  provenTripCount,
+  sameShapeUpToPrecision,
+  splice,
+  tidyCallGraph,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { stateSteps } from "./loop-state.js";
-import { canInline, inlineAt, splice } from "./splice.js";
+import { Loop, type While } from "./loop.js";
 
 export const simplifyWhileLoops = definePass({
   name: "simplify-while-loops",
   summary: "Remove loops of no trip or one, and the dead, repeated, constant and invariant elements of a loop's state.",
   run(module) {
     const { version } = module;
-    rewriteCallSites(module, "while", (site) => {
-      const added = removeShortLoop(site);
-      if (!added) shrinkState(site);
-      return added;
-    });
+    editMatches(module, anyOp("while"), ({ root }) => removeShortLoop(root) ?? shrinkState(root), { from: "callers" });
     if (module.version === version) return;
 
     // What an inner loop has let go of may be invariant or dead in the loop around it.
-    for (const graph of module.computations.filter(isEditable)) {
-      for (const site of graph.callSites()) {
-        if (site.opcode === "while" && graph.has(site) && site.attrs.body.version > version) shrinkState(site);
-      }
-    }
+    const enclosing = anyOp("while").where(({ attrs }) => attrs.body.version > version);
+    editMatches(module, enclosing, ({ root }) => shrinkState(root));
     tidyCallGraph(module);
   },
 });
@@ -37,9 +35,7 @@ function removeShortLoop(site: While): Instruction[] | undefined {
   // A loop that changes nothing and does nothing ends at once, if it ends at all.
   const trips = body.root.opcode === "parameter" && !body.hasSideEffect ? 0 : provenTripCount(site);
   if (trips === 0) return splice(site, () => init);
-  const isMarkedToStay = site.annotations.frontend_attributes?.includes(
-    'skip-simplify-while-loops_trip-count-one="true"',
-  );
+  const isMarkedToStay = site.frontendAttributes?.get("skip-simplify-while-loops_trip-count-one") === "true";
   if (trips === 1 && !isMarkedToStay && canInline(site, body, [init])) return inlineAt(site, body, [init]);
 }
 

@@ -1,23 +1,27 @@
-import type { Computation } from "../../ir/computation.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { isScalar } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { rewriteCallSites } from "./call-sites.js";
+import {
+  anyOp,
+  definePass,
+  editMatches,
+  isNeeded,
+  isScalar,
+  operandsOf,
+  readersOf,
+  type Computation,
+  type Instruction,
+  type Reader,
+} from "../../toolkit/index.js";
 import { Loop } from "./loop.js";
-import { isNeeded, readersOf, type Reader } from "./tuples.js";
 
 export const whileLoopConstantSinking = definePass({
   name: "while-loop-constant-sinking",
   summary: "Copy into a loop the constants that it only hands on, so that they can be folded there.",
   run(module) {
-    rewriteCallSites(module, "while", (site) => {
-      const loop = Loop.open(site);
-      if (loop) sinkConstants(loop);
-    });
+    editMatches(module, anyOp("while"), ({ root }) => sinkConstants(Loop.open(root)), { from: "callers" });
   },
 });
 
-function sinkConstants(shared: Loop): void {
+function sinkConstants(shared: Loop | undefined): void {
+  if (!shared) return;
   const constants = new Map<number, Instruction>();
   const isComputedWith = (reader: Reader): boolean =>
     isNeeded(reader) &&

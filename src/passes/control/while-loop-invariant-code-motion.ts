@@ -1,15 +1,23 @@
-import { tripCount } from "../../analysis/trip-count.js";
-import { copyInstructions } from "../../ir/copy.js";
-import { element } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { identicalShape, isArray, tupleShape } from "../../ir/shape.js";
-import { dependencyOrder } from "../../ir/traversal.js";
-import { definePass } from "../../rewrite/pass.js";
-import { rewriteCallSites } from "./call-sites.js";
-import { Loop, stateIndex } from "./loop.js";
-import { speculationTest } from "./speculation.js";
-import { elementOf, readByElement } from "./tuples.js";
+import {
+  anyOp,
+  at,
+  builderOf,
+  copyInstructions,
+  definePass,
+  dependencyOrder,
+  editMatches,
+  elementOf,
+  identicalShape,
+  isArray,
+  isSharded,
+  operandsOf,
+  readByElement,
+  speculationTest,
+  tripCount,
+  tupleShape,
+  type Instruction,
+} from "../../toolkit/index.js";
+import { Loop, stateIndex, type While } from "./loop.js";
 
 /** Each sweep moves code out of one loop. Without a bound, deep nests would carry quadratically many values. */
 const MAX_SWEEPS = 8;
@@ -21,25 +29,26 @@ export const whileLoopInvariantCodeMotion = definePass({
     for (let sweep = 0, version; sweep < MAX_SWEEPS && module.version !== version; sweep++) {
       version = module.version;
       const canSpeculate = speculationTest(module);
-      rewriteCallSites(module, "while", (site) => {
+      const hoistFrom = ({ root: site }: { root: While }): void => {
         const loop = (tripCount(site) ?? Infinity) > 1 ? Loop.open(site) : undefined;
         if (!loop || !canGrow(loop) || valuesToHoist(loop, canSpeculate).length === 0) return;
         const own = loop.owned();
         hoist(own, valuesToHoist(own, canSpeculate));
-      });
+      };
+      editMatches(module, anyOp("while"), hoistFrom, { from: "callers" });
     }
   },
 });
 
 /** A sharding for the whole state would say nothing, or the wrong thing, of new elements. */
 const canGrow = ({ site, body, states }: Loop): boolean =>
-  [site, site.operands[0], body.root, ...states].every((tuple) => tuple.annotations.sharding === undefined);
+  [site, site.operands[0], body.root, ...states].every((tuple) => !isSharded(tuple));
 
 /** These cost little or nothing where they are used, so they move only along with something that does. */
-const isNearlyFree = (instr: Instruction): boolean =>
-  !isArray(instr.shape) ||
-  stateIndex(instr) !== undefined ||
-  ["constant", "iota", "broadcast", "reshape", "bitcast", "slice", "reverse", "transpose"].includes(instr.opcode);
+function isNearlyFree(instr: Instruction): boolean {
+  if (!isArray(instr.shape) || stateIndex(instr) !== undefined || instr.operands.length === 0) return true;
+  return instr.opcode === "bitcast" || (instr.hasTrait("picks-from-first") && instr.operands.length === 1);
+}
 
 /** The invariant values of the body that are worth carrying: those that what stays in the loop still needs. */
 function valuesToHoist(loop: Loop, canSpeculate: (instr: Instruction) => boolean): Instruction[] {
@@ -83,20 +92,20 @@ function hoist({ site, body, states, elements }: Loop, values: readonly Instruct
 
   readByElement(site);
   const start = graph.emit("tuple", [...elements.map((_, index) => elementOf(init, index)), ...values.map(copyOf)]);
-  graph.annotate(start, { metadata: init.annotations.metadata });
+  graph.annotate(start, { metadata: init.metadata });
   grow(site, [start]);
   graph.prune([init]);
 
   for (const state of states) grow(state);
-  const readers = values.map((_, i) => element(body.emit, at(body.parameters, 0), elements.length + i));
+  const readers = values.map((_, i) => builderOf(body).getTupleElement(at(body.parameters, 0), elements.length + i));
   grow(body.root, [...operandsOf(body.root), ...readers]);
   values.forEach((value, i) => {
-    const { sharding, metadata } = value.annotations;
+    const { sharding, metadata } = value;
     body.annotate(at(readers, i), { sharding, metadata });
     body.replaceUses(value, at(readers, i));
   });
   body.prune(values);
-  for (const original of moved)
-    if (!body.has(original) && stateIndex(original) === undefined)
-      copyOf(original).hasUniqueName = original.hasUniqueName;
+  for (const original of moved) {
+    if (!body.has(original) && stateIndex(original) === undefined) graph.inheritName(copyOf(original), original);
+  }
 }

@@ -1,19 +1,24 @@
-import type { Builder } from "../../builder/builder.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { omit, product, range } from "../../ir/lists.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { sizesOf } from "./dynamic-sizes.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  Builder,
+  defineExpander,
+  omit,
+  operandsOf,
+  product,
+  range,
+  sizesOf,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { workingType } from "./working-type.js";
 
 const batchNorm = anyOp("batch-norm-inference", "batch-norm-training", "batch-norm-grad");
 
-export const batchnormExpander = definePass({
+export const batchnormExpander = defineExpander({
   name: "batchnorm_expander",
   summary: "Turn batch-norm-inference, -training and -grad into arithmetic and reductions.",
-  exact: () => false,
-  run: (module) => expandEach(module, batchNorm, expandBatchNorm),
+  exact: false,
+  pattern: batchNorm,
+  expand: ({ root }, b) => expandBatchNorm(b, root),
 });
 
 function expandBatchNorm(

@@ -1,7 +1,5 @@
 // Threefry and Philox as graphs, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
+import { at, Builder, type Instruction } from "../../toolkit/index.js";
 
 /** Two arrays of u32, the less significant first. */
 export type Pair = [Instruction, Instruction];

@@ -1,17 +1,21 @@
-import type { Builder } from "../../builder/builder.js";
-import { integerRange, integerType, typeInfo } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  Builder,
+  defineExpander,
+  integerRange,
+  integerType,
+  typeInfo,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { workingType } from "./working-type.js";
 
 const totalOrderComparison = anyOp("compare").where(({ attrs }) => attrs.type === "TOTALORDER");
 
-export const comparisonExpander = definePass({
+export const comparisonExpander = defineExpander({
   name: "comparison-expander",
   summary: "Turn each total-order comparison of floats into a comparison of integers.",
-  run: (module) => expandEach(module, totalOrderComparison, expandComparison),
+  pattern: totalOrderComparison,
+  expand: ({ root }, b) => expandComparison(b, root),
 });
 
 function expandComparison(b: Builder, { operands: [lhs, rhs], attrs }: Instruction<"compare">): Instruction {
@@ -23,9 +27,9 @@ function expandComparison(b: Builder, { operands: [lhs, rhs], attrs }: Instructi
 /** An integer that orders as the float does in -NaN < -∞ < -0 < +0 < +∞ < +NaN. */
 function orderKey(b: Builder, x: Instruction): Instruction {
   const { bits, format } = typeInfo[x.type];
-  // Without a sign bit, or with -0's code as NaN, the bits do not order so. Widening to f32 loses nothing.
-  if (format?.specials === "exponent-only" || format?.specials === "unsigned-zero")
-    return orderKey(b, b.convert(x, "f32"));
+  // Without a sign bit, or with -0's code as NaN, the bits do not order so. Nor has any integer six bits.
+  const hasNoKey = format?.specials === "exponent-only" || format?.specials === "unsigned-zero" || bits === 6;
+  if (hasNoKey) return orderKey(b, b.convert(x, "f32"));
   const code = b.bitcastConvert(x, integerType("signed", bits));
   const [, magnitudeBits] = integerRange(code.type);
   return b.select(b.lt(code, 0), b.xor(code, magnitudeBits), code);

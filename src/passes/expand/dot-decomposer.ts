@@ -1,11 +1,17 @@
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { isIdentity, omit, pick, product, range } from "../../ir/lists.js";
-import { isCalledBy } from "../../ir/module.js";
-import { arrayShape, isDynamic } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  arrayShape,
+  Builder,
+  defineExpander,
+  isCalledBy,
+  isDynamic,
+  isIdentity,
+  omit,
+  pick,
+  product,
+  range,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 // Merging dimensions would mix a dynamic one's padding into the sum, and a fusion around a dot is a chosen kernel.
 const decomposableDot = anyOp("dot").where(
@@ -13,10 +19,11 @@ const decomposableDot = anyOp("dot").where(
     !isCanonical(dot) && !dot.operands.some(({ shape }) => isDynamic(shape)) && !isCalledBy(dot.parent, "fusion"),
 );
 
-export const dotDecomposer = definePass({
+export const dotDecomposer = defineExpander({
   name: "dot_decomposer",
   summary: "Give each dot leading batch dimensions, one contracting dimension and at most one other on each side.",
-  run: (module) => expandEach(module, decomposableDot, expandDot),
+  pattern: decomposableDot,
+  expand: ({ root }, b) => expandDot(b, root),
 });
 
 function isCanonical({ operands, attrs }: Instruction<"dot">): boolean {
@@ -53,7 +60,6 @@ function expandDot(b: Builder, dot: Instruction<"dot">): Instruction {
     },
     arrayShape(dot.type, [...batch, ...rows, ...columns]),
   );
-  const { backend_config, frontend_attributes } = dot.annotations;
-  b.graph.annotate(canonical, { backend_config, frontend_attributes });
+  b.graph.annotate(canonical, { backend_config: dot.backendConfig, frontend_attributes: dot.frontendAttributes });
   return b.reshape(canonical, dot.dims);
 }

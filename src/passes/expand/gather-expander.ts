@@ -1,18 +1,27 @@
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, invert, omit, pick, range } from "../../ir/lists.js";
-import { gatherIndexing } from "../../ir/ops/indexing.js";
-import { elementCount } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { atBounds, sizesOf, withSizes } from "./dynamic-sizes.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  at,
+  atBounds,
+  Builder,
+  defineExpander,
+  elementCount,
+  gatherIndexing,
+  invert,
+  omit,
+  pick,
+  range,
+  sizesOf,
+  withSizes,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { cornerOf, forEachWindow, listWindows, rowStart } from "./windows.js";
 
-export const gatherExpander = definePass({
+export const gatherExpander = defineExpander({
   name: "gather_expander",
   summary: "Turn each gather into a loop of dynamic slices.",
-  run: (module) => expandEach(module, anyOp("gather"), expandGather, { dissolvesFusions: true }),
+  pattern: anyOp("gather"),
+  dissolvesFusions: true,
+  expand: ({ root }, b) => expandGather(b, root),
 });
 
 function expandGather(b: Builder, gather: Instruction<"gather">): Instruction {

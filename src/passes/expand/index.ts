@@ -1,4 +1,4 @@
-import type { AnyPassFactory } from "../../rewrite/pass.js";
+import type { AnyPassFactory } from "../../toolkit/index.js";
 import { batchnormExpander } from "./batchnorm-expander.js";
 import { comparisonExpander } from "./comparison-expander.js";
 import { dotDecomposer } from "./dot-decomposer.js";

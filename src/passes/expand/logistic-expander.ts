@@ -1,15 +1,12 @@
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach } from "./expansion.js";
+import { anyOp, Builder, defineExpander, type Instruction } from "../../toolkit/index.js";
 import { workingType } from "./working-type.js";
 
-export const logisticExpander = definePass({
+export const logisticExpander = defineExpander({
   name: "logistic-expander",
   summary: "Turn each logistic(x) into 1 / (1 + exp(-x)).",
-  exact: () => false,
-  run: (module) => expandEach(module, anyOp("logistic"), expandLogistic),
+  exact: false,
+  pattern: anyOp("logistic"),
+  expand: ({ root }, b) => expandLogistic(b, root),
 });
 
 function expandLogistic(b: Builder, { operands: [input], attrs, type }: Instruction<"logistic">): Instruction {

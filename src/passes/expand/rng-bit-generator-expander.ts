@@ -1,18 +1,26 @@
-import type { Builder } from "../../builder/builder.js";
-import { integerType, isFloat, isInteger, typeInfo } from "../../ir/element-type.js";
-import { ensure } from "../../ir/error.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, product } from "../../ir/lists.js";
-import { arraysIn, elementCount, printShape } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
+import {
+  anyOp,
+  arraysIn,
+  at,
+  Builder,
+  defineExpander,
+  elementCount,
+  ensure,
+  integerType,
+  isFloat,
+  isInteger,
+  printShape,
+  product,
+  typeInfo,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { joinWords, philox, threefry, type Pair } from "./ciphers.js";
-import { expandEach } from "./expansion.js";
 
-export const rngBitGeneratorExpander = definePass({
+export const rngBitGeneratorExpander = defineExpander({
   name: "rng-bit-generator-expander",
   summary: "Turn each rng-bit-generator into the integer arithmetic of Threefry or Philox, with the same bits.",
-  run: (module) => expandEach(module, anyOp("rng-bit-generator"), expandGenerator),
+  pattern: anyOp("rng-bit-generator"),
+  expand: ({ root }, b) => expandGenerator(b, root),
 });
 
 /** From the u64 scalars of the state, the key first: random words, and what replaces the entries after the key. */

@@ -1,22 +1,27 @@
-import type { Builder } from "../../builder/builder.js";
-import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { literalOf } from "../../ir/literal.js";
-import { product } from "../../ir/lists.js";
-import { arrayShape, tupleShape } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  arrayShape,
+  Builder,
+  defineExpander,
+  isFloat,
+  literalOf,
+  option,
+  product,
+  tupleShape,
+  typeInfo,
+  type ElementType,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { workingType } from "./working-type.js";
 
-export const rngExpander = definePass({
+export const rngExpander = defineExpander({
   name: "rng-expander",
   summary: "Turn each rng into a step of the global state, a Philox rng-bit-generator and arithmetic on its bits.",
   options: { key: option.count("the key of the Philox generator", 0) },
-  exact: () => false,
-  run: (module, { key }) =>
-    expandEach(module, anyOp("rng"), (b, rng) => expandRng(b, rng, key), { dissolvesFusions: true }),
+  exact: false,
+  pattern: anyOp("rng"),
+  dissolvesFusions: true,
+  expand: ({ root }, b, { key }) => expandRng(b, root, key),
 });
 
 /** Draws an array of random bits. */

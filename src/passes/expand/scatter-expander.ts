@@ -1,19 +1,29 @@
-import type { Builder } from "../../builder/builder.js";
-import type { Computation } from "../../ir/computation.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, omit, pick, range } from "../../ir/lists.js";
-import { scatterIndexing } from "../../ir/ops/indexing.js";
-import { elementCount } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { atBounds, masksOf, sizesOf, withSizes, type Size } from "./dynamic-sizes.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  at,
+  atBounds,
+  Builder,
+  defineExpander,
+  elementCount,
+  masksOf,
+  omit,
+  pick,
+  range,
+  scatterIndexing,
+  sizesOf,
+  withSizes,
+  type Computation,
+  type Instruction,
+  type Size,
+} from "../../toolkit/index.js";
 import { cornerOf, forEachWindow, listWindows, rowOf, type Windows } from "./windows.js";
 
-export const scatterExpander = definePass({
+export const scatterExpander = defineExpander({
   name: "scatter_expander",
   summary: "Turn each scatter into a loop that combines one window at a time.",
-  run: (module) => expandEach(module, anyOp("scatter"), expandScatter, { dissolvesFusions: true }),
+  pattern: anyOp("scatter"),
+  dissolvesFusions: true,
+  expand: ({ root }, b) => expandScatter(b, root),
 });
 
 function expandScatter(b: Builder, { operands, attrs }: Instruction<"scatter">): Instruction[] {

@@ -1,20 +1,25 @@
-import type { Builder } from "../../builder/builder.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import { arrayShape, elementCount } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { sizesOf, withSizes } from "./dynamic-sizes.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  arrayShape,
+  at,
+  Builder,
+  defineExpander,
+  elementCount,
+  sizesOf,
+  withSizes,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { indexTypeFor } from "./windows.js";
 
 /** The position of padding. It loses to any element, and a scatter drops it. */
 const NOWHERE = -1;
 
-export const selectAndScatterExpander = definePass({
+export const selectAndScatterExpander = defineExpander({
   name: "select_and_scatter_expander",
   summary: "Turn each select-and-scatter into a reduce-window that finds positions and a scatter to them.",
-  run: (module) => expandEach(module, anyOp("select-and-scatter"), expandSelectAndScatter, { dissolvesFusions: true }),
+  pattern: anyOp("select-and-scatter"),
+  dissolvesFusions: true,
+  expand: ({ root }, b) => expandSelectAndScatter(b, root),
 });
 
 function expandSelectAndScatter(b: Builder, instr: Instruction<"select-and-scatter">): Instruction {

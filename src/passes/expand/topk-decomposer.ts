@@ -1,15 +1,20 @@
-import type { Builder } from "../../builder/builder.js";
-import { isFloat } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { atBounds, sizesOf, withSizes } from "./dynamic-sizes.js";
-import { expandEach } from "./expansion.js";
+import {
+  anyOp,
+  atBounds,
+  Builder,
+  defineExpander,
+  isFloat,
+  sizesOf,
+  withSizes,
+  type Instruction,
+} from "../../toolkit/index.js";
 
-export const topkDecomposer = definePass({
+export const topkDecomposer = defineExpander({
   name: "topk-decomposer",
   summary: "Turn each topk into a stable sort and two slices.",
-  run: (module) => expandEach(module, anyOp("topk"), expandTopk, { dissolvesFusions: true }),
+  pattern: anyOp("topk"),
+  dissolvesFusions: true,
+  expand: ({ root }, b) => expandTopk(b, root),
 });
 
 function expandTopk(b: Builder, { operands: [input], attrs: { k, largest } }: Instruction<"topk">): Instruction[] {

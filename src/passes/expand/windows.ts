@@ -1,10 +1,18 @@
 // What gather and scatter share: a list of windows into an array, and a loop over it.
-import type { Builder } from "../../builder/builder.js";
-import { integerRange, isUnsigned, typeInfo, type ElementType } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, omit, product, range } from "../../ir/lists.js";
-import type { Indexing } from "../../ir/ops/indexing.js";
-import { atBounds } from "./dynamic-sizes.js";
+import {
+  at,
+  atBounds,
+  Builder,
+  integerRange,
+  isUnsigned,
+  omit,
+  product,
+  range,
+  typeInfo,
+  type ElementType,
+  type Indexing,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 export interface Windows {
   /** The dimensions of the indices that number the windows. */

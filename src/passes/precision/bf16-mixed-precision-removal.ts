@@ -1,10 +1,10 @@
-import { definePass } from "../../rewrite/pass.js";
+import { definePass } from "../../toolkit/index.js";
 import { handlesElements, mixesBf16AndF32, retypeWhere } from "./retype.js";
 
 export const bf16MixedPrecisionRemoval = definePass({
   name: "bf16-mixed-precision-removal",
   summary: "Compute wholly in f32 each op that mixes bf16 and f32, with explicit converts.",
   // A bf16 result is rounded twice.
-  exact: () => false,
+  exact: false,
   run: (module) => retypeWhere(module, "bf16", "f32", (instr) => handlesElements(instr) && mixesBf16AndF32(instr)),
 });

@@ -1,8 +1,5 @@
-import { ELEMENT_TYPES, isFloat, type ElementType } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { involves, retypeWhere } from "./retype.js";
+import { definePass, ELEMENT_TYPES, isFloat, option, type ElementType, type Instruction } from "../../toolkit/index.js";
+import { handlesElements, involves, retypeWhere } from "./retype.js";
 
 const FLOAT_TYPES = ELEMENT_TYPES.filter(isFloat);
 
@@ -13,12 +10,12 @@ export const elementTypeConverter = definePass({
     from: option.choice("the type to stop computing in", FLOAT_TYPES, "bf16"),
     to: option.choice("the type to compute in", FLOAT_TYPES, "f32"),
   },
-  exact: () => false,
+  exact: false,
   run(module, { from, to }) {
     if (from !== to) retypeWhere(module, from, to, (instr) => computesIn(instr, from));
   },
 });
 
-/** An op that calls a computation is converted inside it. */
+/** An op that calls a computation is converted inside it, but a collective's reducer must stay one op. */
 const computesIn = (instr: Instruction, type: ElementType): boolean =>
-  !instr.hasTrait("type-agnostic") && instr.callees.length === 0 && involves(instr, type);
+  handlesElements(instr) && (instr.callees.length === 0 || instr.hasTrait("collective")) && involves(instr, type);

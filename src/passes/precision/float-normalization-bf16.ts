@@ -1,12 +1,11 @@
-import type { Instruction } from "../../ir/instruction.js";
-import { definePass } from "../../rewrite/pass.js";
+import { definePass, type Instruction } from "../../toolkit/index.js";
 import { handlesElements, involves, mixesBf16AndF32, retypeWhere } from "./retype.js";
 
 export const floatNormalizationBf16 = definePass({
   name: "float-normalization-bf16",
   summary: "Compute in f32 each op on bf16, reductions and sorts too, for a backend that can only store and move bf16.",
   // A result is rounded twice, and `rng` draws other numbers.
-  exact: () => false,
+  exact: false,
   run: (module) => retypeWhere(module, "bf16", "f32", needsBf16Support),
 });
 

@@ -1,4 +1,4 @@
-import type { AnyPassFactory } from "../../rewrite/pass.js";
+import type { AnyPassFactory } from "../../toolkit/index.js";
 import { bf16MixedPrecisionRemoval } from "./bf16-mixed-precision-removal.js";
 import { elementTypeConverter } from "./element-type-converter.js";
 import { floatNormalizationBf16 } from "./float-normalization-bf16.js";

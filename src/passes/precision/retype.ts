@@ -1,14 +1,30 @@
 // Making single instructions compute in another float type, with converts around them.
-import type { Computation } from "../../ir/computation.js";
-import { copyInstructions } from "../../ir/copy.js";
-import { isFloat, type ElementType } from "../../ir/element-type.js";
-import { buildComputation, convertLike } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at } from "../../ir/lists.js";
-import type { Module } from "../../ir/module.js";
-import { arraysIn, isArray, mapArrays, withType, type Shape } from "../../ir/shape.js";
-import { isAsyncWrapper, isControlFlow, tidyCallGraph, visitTopDown } from "../control/call-sites.js";
-import { outline } from "../control/outline.js";
+import {
+  anyOp,
+  arraysIn,
+  at,
+  builderOf,
+  combinerOf,
+  copyComputation,
+  copyInstructions,
+  editMatches,
+  isArray,
+  isAsyncWrapper,
+  isCollectiveReducer,
+  isFloat,
+  mapArrays,
+  operandsOf,
+  outline,
+  runsCallees,
+  tidyCallGraph,
+  withType,
+  type Combiner,
+  type Computation,
+  type ElementType,
+  type Instruction,
+  type Module,
+  type Shape,
+} from "../../toolkit/index.js";
 
 const holds = (shape: Shape, type: ElementType): boolean =>
   isArray(shape) ? shape.type === type : arraysIn(shape).some((array) => array.type === type);
@@ -18,8 +34,7 @@ export const involves = (instr: Instruction, type: ElementType): boolean =>
   holds(instr.shape, type) || operandsOf(instr).some(({ shape }) => holds(shape, type));
 
 /** Whether it works on its operands' elements itself, perhaps with a reducer or a comparator. */
-export const handlesElements = (instr: Instruction): boolean =>
-  !instr.hasTrait("type-agnostic") && !isControlFlow(instr) && instr.opcode !== "fusion";
+export const handlesElements = (instr: Instruction): boolean => !instr.hasTrait("type-agnostic") && !runsCallees(instr);
 
 /** Whether bf16 and f32 meet in it, and do not just pass side by side as through a sort of keys and values. */
 export function mixesBf16AndF32(instr: Instruction): boolean {
@@ -41,46 +56,63 @@ export function retypeWhere(
 ): void {
   const retyped = (shape: Shape): Shape =>
     mapArrays(shape, (array) => (array.type === from ? withType(array, to) : array));
+
+  const reducers = module.computations.filter((graph) => graph.root.shape.type === from && combinerOf(graph));
+  for (const reducer of reducers.filter(isCollectiveReducer)) leaveToCollectives(reducer);
+  // Taken now, as converts are about to enter the reducers. One that is a single op stays one.
+  const combiners = new Map(module.computations.map((graph) => [graph, combinerOf(graph)]));
+
   const adapters = new Map<Computation, Computation>();
   const adapted = (callee: Computation): Computation => {
     if (![callee.root, ...callee.parameters].some(({ shape }) => holds(shape, from))) return callee;
-    const adapter = adapters.get(callee) ?? withSignature(callee, retyped);
+    const adapter = adapters.get(callee) ?? withSignature(callee, retyped, combiners.get(callee));
     adapters.set(callee, adapter);
     return adapter;
   };
-  const visited = new Set<Computation>();
-  const visit = (graph: Computation): void => {
-    visited.add(graph);
-    const isWrapper = isAsyncWrapper(graph);
-    for (const chosen of graph.instructions()) {
-      // A backend knows an async collective by the op that it wraps.
-      if (!graph.has(chosen) || !isChosen(chosen) || (isWrapper && chosen.hasTrait("collective"))) continue;
-      const instr = isWrapper ? outline(chosen) : chosen;
-      instr.parent.replace(instr, (emit) => {
-        const operands = operandsOf(instr).map((operand) => convertLike(emit, operand, retyped(operand.shape)));
-        const attrs = instr.op.mapCallees(instr.anyAttrs, adapted);
-        const heir = instr.parent.clone(instr, { operands, attrs, shape: retyped(instr.shape) });
-        return { result: convertLike(emit, heir, instr.shape), heir };
-      });
-    }
-  };
-  visitTopDown(module, visit);
+
+  function retype({ root }: { root: Instruction }): void {
+    const isWrapped = isAsyncWrapper(root.parent);
+    // A backend knows an async collective by the op that it wraps.
+    if (isWrapped && root.hasTrait("collective")) return;
+    const old = isWrapped ? outline(root) : root;
+    const b = builderOf(old.parent);
+    old.parent.replace(old, () => {
+      const operands = operandsOf(old).map((operand) => b.convertLike(operand, retyped(operand.shape)));
+      const heir = b.graph.clone(old, { operands, callee: adapted, shape: retyped(old.shape) });
+      return { result: b.convertLike(heir, old.shape), heir };
+    });
+  }
+  editMatches(module, anyOp().where(isChosen), retype, { reach: "all" });
   if (adapters.size > 0) tidyCallGraph(module);
-  // Replacing an unused instruction prunes what fed it, which may have been a computation's only caller.
-  for (const graph of module.computations) if (!visited.has(graph)) visit(graph);
 }
 
-/** A copy that takes and gives other types, and converts them on the way in and out. */
-function withSignature(original: Computation, retyped: (shape: Shape) => Shape): Computation {
+/** No pass edits a collective's reducer, so its other callers get a copy that may be. */
+function leaveToCollectives(reducer: Computation): void {
+  const others = reducer.callers().filter((site) => !site.hasTrait("collective"));
+  if (others.length === 0) return;
+  const copy = copyComputation(reducer);
+  for (const site of others) site.parent.retarget(site, (callee) => (callee === reducer ? copy : callee));
+}
+
+/** A copy that takes and gives other types. It converts them on the way in and out, unless it is just `combiner`. */
+function withSignature(
+  original: Computation,
+  retyped: (shape: Shape) => Shape,
+  combiner: Combiner | undefined,
+): Computation {
   const shapes = original.parameters.map(({ shape }) => retyped(shape));
-  const copy = buildComputation(original.name, shapes, (emit, parameters) => {
-    const copyOf = copyInstructions(original.schedule(), at(parameters, 0).parent, {
+  const copy = builderOf(original).computation(original.name, shapes, (b, ...parameters) => {
+    if (combiner) {
+      const combined = b.emit(combiner, [at(parameters, 0), at(parameters, 1)]);
+      b.graph.annotate(combined, { metadata: original.root.metadata });
+      return combined;
+    }
+    const copyOf = copyInstructions(original.schedule(), b.graph, {
       substitute: (instr) =>
-        instr.opcode === "parameter" ? convertLike(emit, at(parameters, instr.attrs.number), instr.shape) : undefined,
+        instr.opcode === "parameter" ? b.convertLike(at(parameters, instr.attrs.number), instr.shape) : undefined,
     });
-    return convertLike(emit, copyOf(original.root), retyped(original.root.shape));
+    return b.convertLike(copyOf(original.root), retyped(original.root.shape));
   });
-  copy.executionThread = original.executionThread;
   copy.prune(copy.instructions());
   return copy;
 }

@@ -1,9 +1,4 @@
-import { isFloat } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { definePass } from "../../rewrite/pass.js";
-import { op } from "../../rewrite/pattern.js";
-import { applyRules, rule } from "../../rewrite/rule.js";
-import { sweep } from "../simplify/sweep.js";
+import { applyRules, definePass, isFloat, op, rule, type Instruction } from "../../toolkit/index.js";
 
 const isBetweenFloats = ({ shape, operands: [x] }: Instruction<"convert">): boolean =>
   isFloat(shape.type) && isFloat(x.shape.type);
@@ -11,13 +6,13 @@ const twoConverts = op("convert", op("convert", "x").where(isBetweenFloats)).whe
 
 const rules = [
   rule("drop-float-round-trip", twoConverts, ({ x, root }) => x.type === root.type && x),
-  rule("merge-float-converts", twoConverts, ({ x, root }, emit) => emit("convert", [x], {}, root.shape)),
+  rule("merge-float-converts", twoConverts, ({ x, root }, b) => b.emit("convert", [x], {}, root.shape)),
 ];
 
 export const simplifyFpConversions = definePass({
   name: "simplify-fp-conversions",
   summary: "Shorten each chain of converts between floats to one or none, which skips the rounding on the way.",
-  exact: () => false,
+  exact: false,
   rules,
-  run: (module) => sweep(module, rules, (graph) => applyRules(graph, rules)),
+  run: (module) => applyRules(module, rules),
 });

@@ -1,17 +1,26 @@
-import { createContext, evaluateInstruction } from "../../interp/index.js";
-import { calleesFirst, Module } from "../../ir/module.js";
-import type { Computation, Emit } from "../../ir/computation.js";
-import { buildComputation, constant } from "../../ir/emit.js";
-import { HloError } from "../../ir/error.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { sum } from "../../ir/lists.js";
-import type { Literal } from "../../ir/literal.js";
-import { arraysIn, elementCount, isArray, isDynamic, leavesOf, sameShape, type Shape } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp } from "../../rewrite/pattern.js";
-import { rule, type Rule } from "../../rewrite/rule.js";
-import { sweepRules } from "./sweep.js";
+import {
+  anyOp,
+  applyRules,
+  arraysIn,
+  Builder,
+  calleesFirst,
+  definePass,
+  elementCount,
+  evaluateConstant,
+  isArray,
+  isDynamic,
+  leavesOf,
+  operandsOf,
+  option,
+  rule,
+  sameShape,
+  sum,
+  type Computation,
+  type Instruction,
+  type Literal,
+  type Rule,
+  type Shape,
+} from "../../toolkit/index.js";
 
 const options = {
   max_elements: option.count("the most elements that an operand or a result may have", 1_000_000),
@@ -71,38 +80,12 @@ function isWorthFolding(instr: Instruction, { max_elements }: Caps): boolean {
   return isDeterminate(instr) && !instr.hasSideEffect && callsDeterminately(instr);
 }
 
-/** The evaluator wants a module, though a determinate instruction never looks at it. */
-const NOWHERE = new Module(
-  "folding",
-  buildComputation("nothing", [], (emit) => emit("tuple", [])),
-);
-
-function evaluated(instr: Instruction, { max_elements, max_steps }: Caps): Literal | undefined {
-  const context = createContext(NOWHERE, { maxSteps: max_steps, maxMemory: max_elements * BYTES_PER_ELEMENT });
-  const uniformValue = (each: Instruction): Literal =>
-    each.opcode === "constant" && each.attrs.literal
-      ? each.attrs.literal
-      : evaluateInstruction(each, operandsOf(each).map(uniformValue), context);
-  try {
-    return uniformValue(instr);
-  } catch (error) {
-    if (error instanceof HloError) return undefined;
-    throw error;
-  }
-}
-
-const emitLiteral = (emit: Emit, literal: Literal): Instruction =>
-  literal.kind === "tuple"
-    ? emit(
-        "tuple",
-        literal.elements.map((element) => emitLiteral(emit, element)),
-      )
-    : constant(emit, literal);
-
 /** The constant that `instr` computes; nothing if that is unknown, over a cap, or better left to be computed. */
-export function fold(instr: Instruction, caps: Caps, emit: Emit): Instruction | undefined {
-  const value = isWorthFolding(instr, caps) ? evaluated(instr, caps) : undefined;
-  return value && sameShape(value.shape, instr.shape) ? emitLiteral(emit, value) : undefined;
+export function fold(instr: Instruction, caps: Caps, b: Builder): Instruction | undefined {
+  const value = isWorthFolding(instr, caps)
+    ? evaluateConstant(instr, { maxSteps: caps.max_steps, maxMemory: caps.max_elements * BYTES_PER_ELEMENT })
+    : undefined;
+  return value && sameShape(value.shape, instr.shape) ? b.constant(value) : undefined;
 }
 
 function foldingRules(caps: Caps): Rule[] {
@@ -111,11 +94,16 @@ function foldingRules(caps: Caps): Rule[] {
   const hasConstantOperands = (instr: Instruction): boolean =>
     instr.operands.length > 0 && operandsOf(instr).every(storedValue) && !refused.has(instr);
   return [
-    rule("fold", anyOp().where(hasConstantOperands), ({ root }, emit) => {
-      const result = fold(root, caps, emit);
-      if (!result && root.callees.length > 0) refused.add(root);
-      return result;
-    }),
+    rule(
+      "fold",
+      anyOp().where(hasConstantOperands),
+      ({ root }, b) => {
+        const result = fold(root, caps, b);
+        if (!result && root.callees.length > 0) refused.add(root);
+        return result;
+      },
+      { mixedPrecision: true },
+    ),
   ];
 }
 
@@ -129,6 +117,6 @@ export const constantFolding = definePass({
   run(module, caps) {
     const rules = configured.get(caps) ?? foldingRules(caps);
     configured.set(caps, rules);
-    sweepRules(module, caps, rules);
+    applyRules(module, rules, { memo: caps });
   },
 });

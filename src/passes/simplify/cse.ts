@@ -1,17 +1,26 @@
-import { Equivalence, hashOperands, InternTable } from "../../analysis/equivalence.js";
-import type { Computation } from "../../ir/computation.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at, sameList } from "../../ir/lists.js";
-import { identicalShape, isArray, sameShape } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { sweep } from "./sweep.js";
+import {
+  at,
+  definePass,
+  editComputations,
+  Equivalence,
+  hashOperands,
+  hidesLayout,
+  identicalShape,
+  InternTable,
+  isArray,
+  operandsOf,
+  sameList,
+  sameShape,
+  type Computation,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 export const cse = definePass({
   name: "cse",
   summary: "Compute once what several instructions compute alike.",
   run(module, settings) {
     const equivalence = new Equivalence();
-    sweep(module, settings, (graph, since) => mergeDuplicates(graph, since, equivalence));
+    editComputations(module, (graph, since) => mergeDuplicates(graph, since, equivalence), { memo: settings });
   },
 });
 
@@ -31,17 +40,19 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
   const passedOver = new Uint8Array(graph.idLimit);
   const isMarked = ({ id }: Instruction): boolean => marked[id] === 1;
   const isNewer = ({ version }: Computation): boolean => version > since;
+  function catchUp(user: Instruction): void {
+    if (passedOver[user.id]) intern(user);
+    passedOver[user.id] = 0;
+  }
   function isSuspect(instr: Instruction): boolean {
     const operands = operandsOf(instr);
     if (operands.length === 0) return !hasDomains;
     if (operands.some(isMarked)) return true;
-    if ((instr.touchedAt <= since && !instr.callees.some(isNewer)) || !operands.every(isShared)) return false;
+    if ((instr.touchedAt <= since && !instr.callees.some(isNewer)) || !operands.every((operand) => operand.isShared))
+      return false;
     const value = operands.find(({ opcode }) => opcode !== "broadcast" && opcode !== "constant") ?? at(operands, 0);
     marked[value.id] = 1;
-    for (let use = value.firstUse; use; use = use.next) {
-      if (passedOver[use.user.id]) intern(use.user);
-      passedOver[use.user.id] = 0;
-    }
+    value.forEachUser(catchUp);
     return true;
   }
 
@@ -58,13 +69,11 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
 }
 
 const idOf = ({ id }: Instruction): number => id;
-const isShared = ({ firstUse }: Instruction): boolean => firstUse?.next !== undefined;
-
-const hidesLayout = (first: Instruction, duplicate: Instruction): boolean =>
-  !identicalShape(duplicate.shape, first.shape) && duplicate.users().some((user) => user.opcode === "bitcast");
 
 function isMergeable(instr: Instruction): boolean {
   if (instr.hasControlEdges || instr.hasSideEffect || instr.hasTrait("async")) return false;
+  // Each belongs to the kernel that it is to be fused into.
+  if (instr.frontendAttributes?.has("MUST_FUSE")) return false;
   if (instr.opcode === "constant") return instr.attrs.literal !== undefined;
   // A parameter, a fresh token and an allocating custom call each stand for something of their own.
   return instr.operands.length > 0 || instr.opcode === "iota" || instr.hasTrait("collective");

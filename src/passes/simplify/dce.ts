@@ -1,17 +1,21 @@
-import type { Computation } from "../../ir/computation.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { pick } from "../../ir/lists.js";
-import { elementsOf, isArray, oneOrTuple } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
 import {
   canChangeSignature,
-  canNarrow,
+  canUnwrap,
+  definePass,
   dropDeadParameters,
   dropDeadResults,
   elementsRead,
-  renumberReaders,
-} from "./dead-interface.js";
-import { isEditable } from "./sweep.js";
+  hasTargetTrait,
+  isArray,
+  isEditable,
+  isSharded,
+  narrowResults,
+  narrowTuple,
+  operandsOf,
+  type Computation,
+  type Instruction,
+  type Module,
+} from "../../toolkit/index.js";
 
 export const dce = definePass({
   name: "dce",
@@ -21,7 +25,7 @@ export const dce = definePass({
     const graphs = module.computations.filter(isEditable);
     // A dead result frees work in a callee, and a dead parameter frees work in a caller.
     for (const graph of graphs.toReversed()) {
-      removeDeadInstructions(graph);
+      removeDeadInstructions(module, graph);
       if (canChangeSignature(graph)) dropDeadResults(graph);
     }
     for (const graph of graphs) if (canChangeSignature(graph)) dropDeadParameters(graph);
@@ -29,12 +33,12 @@ export const dce = definePass({
   },
 });
 
-function removeDeadInstructions(graph: Computation): void {
+function removeDeadInstructions(module: Module, graph: Computation): void {
   const instructions = graph.instructions();
-  graph.prune(instructions.filter((instr) => !instr.isUsed && !isShardingHint(instr)));
+  graph.prune(instructions.filter((instr) => !instr.isUsed && !isShardingHint(module, instr)));
   for (const instr of instructions.reverse()) {
     if (instr.opcode === "opt-barrier" && graph.has(instr)) narrowBarrier(instr);
-    if (isAsyncDone(instr) && graph.has(instr)) removeIfIdle(instr);
+    if (instr.async?.role === "done" && graph.has(instr)) removeIfIdle(instr);
   }
 }
 
@@ -47,33 +51,31 @@ function narrowBarrier(barrier: Instruction<"opt-barrier">): void {
   const isNeeded = (element: Instruction, i: number): boolean =>
     read.has(i) || !element.hasOneUse || element.hasSideEffect || element.hasControlEdges || !isArray(element.shape);
   const kept = tuple.operands.flatMap((element, i) => (isNeeded(element, i) ? [i] : []));
-  if (kept.length === tuple.operands.length || !canNarrow(barrier) || tuple.annotations.sharding) return;
-  const elements = pick(tuple.operands, kept);
-  const shape = oneOrTuple(pick(elementsOf(barrier.shape), kept));
-  const operands = kept.length === 1 ? elements : [graph.rebuild(tuple, { operands: elements, shape })];
-  renumberReaders(graph.rebuild(barrier, { operands, shape }), kept);
-  graph.prune([tuple, ...tuple.operands]);
+  if (kept.length === tuple.operands.length || !canUnwrap(barrier) || isSharded(tuple)) return;
+  // The tuple is now narrower than the barrier that it feeds, until that follows.
+  const narrowed = narrowTuple(tuple, kept);
+  narrowResults(barrier, kept, { operands: kept.length === 1 ? narrowed.operands : [narrowed] });
+  graph.prune([narrowed, ...tuple.operands]);
 }
 
 /** An unused `Sharding` custom call still tells the partitioner about an operand that lives on. */
-function isShardingHint(instr: Instruction): boolean {
-  if (instr.opcode !== "custom-call" || instr.attrs.custom_call_target !== "Sharding") return false;
-  return instr.operands.some((operand) => operand.opcode === "parameter" || !operand.hasOneUse);
+function isShardingHint(module: Module, instr: Instruction): boolean {
+  if (!hasTargetTrait(module, instr, "constrains-operand")) return false;
+  return operandsOf(instr).some((operand) => operand.opcode === "parameter" || !operand.hasOneUse);
 }
-
-const isAsyncDone = ({ opcode }: Instruction): boolean => opcode === "async-done" || opcode === "copy-done";
 
 /** A start, its updates and its done go together or not at all. */
 function removeIfIdle(done: Instruction): void {
   if (done.isUsed || done.isRoot) return;
   const chain = [done];
   let start = done;
-  while (start.opcode !== "async-start" && start.opcode !== "copy-start") {
+  while (start.async?.role !== "start") {
     const [previous] = operandsOf(start);
     if (!previous?.hasTrait("async") || !previous.hasOneUse) return;
-    chain.push((start = previous));
+    start = previous;
+    chain.push(start);
   }
   if (chain.some((link) => link.hasSideEffect || link.hasControlEdges)) return;
   for (const link of chain) done.parent.remove(link);
-  done.parent.prune(operandsOf(start));
+  done.parent.prune(chain.flatMap(operandsOf));
 }

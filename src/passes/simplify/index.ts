@@ -1,4 +1,4 @@
-import type { AnyPassFactory } from "../../rewrite/pass.js";
+import type { AnyPassFactory } from "../../toolkit/index.js";
 import { algsimp } from "./algsimp/index.js";
 import { constantFolding } from "./constant-folding.js";
 import { cse } from "./cse.js";

@@ -1,6 +1,4 @@
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { fixpointWithin } from "../../rewrite/pipeline.js";
+import { definePass, option, plural, repeating } from "../../toolkit/index.js";
 import { callInliner } from "../control/call-inliner.js";
 import { computationDeduplicator } from "../control/computation-deduplicator.js";
 import { mapInline } from "../control/map-inline.js";
@@ -29,26 +27,26 @@ export const optimize = definePass({
   composite: true,
   run(_, { exact, rounds }, context) {
     // algsimp has the rules of tuple-simplifier and zero_sized_hlo_elimination among its own.
-    const local = fixpointWithin(LOCAL_ROUNDS, cse(), algsimp({ exact }), constantFolding(), reshapeMover());
+    const local = repeating([cse(), algsimp({ exact }), constantFolding(), reshapeMover()], LOCAL_ROUNDS);
     const removeDead = dce();
     const deduplicate = computationDeduplicator();
-    context.run([
-      // A dump has thousands of copies of a few reducers, which every later pass would otherwise visit.
+    const round = [
+      callInliner(),
+      mapInline(),
+      local,
+      transposeFolding(),
+      simplifySorts(),
       removeDead,
       deduplicate,
-      fixpointWithin(
-        rounds,
-        callInliner(),
-        mapInline(),
-        local,
-        transposeFolding(),
-        simplifySorts(),
-        removeDead,
-        deduplicate,
-        whileLoopConstantSinking(),
-        simplifyWhileLoops(),
-        simplifyConditional(),
-      ),
-    ]);
+      whileLoopConstantSinking(),
+      simplifyWhileLoops(),
+      simplifyConditional(),
+    ];
+    const giveUp = (): void =>
+      context.warn(
+        `optimize used up its ${plural(rounds, "round")} while the module still changed; optimize{rounds=N} allows more`,
+      );
+    // A dump has thousands of copies of a few reducers, which every later pass would otherwise visit.
+    context.run([removeDead, deduplicate, repeating(round, rounds, giveUp)]);
   },
 });

@@ -1,14 +1,21 @@
-import type { Computation, Emit } from "../../ir/computation.js";
-import { reshapeTo } from "../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at, invert, sameList } from "../../ir/lists.js";
-import { definePass } from "../../rewrite/pass.js";
-import { reapplyRules, rule } from "../../rewrite/rule.js";
-import { applyTo, transposeOf } from "./algsimp/build.js";
-import { elementwiseOn, isPlain } from "./algsimp/match.js";
+import {
+  applyRules,
+  at,
+  Builder,
+  builderOf,
+  definePass,
+  editComputations,
+  invert,
+  operandsOf,
+  rule,
+  sameList,
+  type Computation,
+  type Instruction,
+} from "../../toolkit/index.js";
+import { transposeOf } from "./algsimp/build.js";
+import { elementwiseOn, isPlain, isRegular, onRegular } from "./algsimp/match.js";
 import { reshapeMerges } from "./algsimp/reshapes.js";
 import { isConstant, isUniform, resized } from "./algsimp/uniform.js";
-import { sweep } from "./sweep.js";
 
 type Rearrangement = Instruction<"reshape" | "transpose">;
 
@@ -23,10 +30,8 @@ function isLike(model: Rearrangement, other: Instruction): other is Rearrangemen
   return sameList(model.attrs.dimensions, other.attrs.dimensions);
 }
 
-function isOnlyFor(value: Instruction, isOurs: (user: Instruction) => boolean): boolean {
-  for (let use = value.firstUse; use; use = use.next) if (!isOurs(use.user)) return false;
-  return !value.isRoot;
-}
+const isOnlyFor = (value: Instruction, isOurs: (user: Instruction) => boolean): boolean =>
+  !value.isRoot && !value.someUser((user) => !isOurs(user));
 
 /** It can be had in any dimensions with no instruction more, once its present form is no longer needed. */
 const isShapeless = (value: Instruction): boolean =>
@@ -36,7 +41,7 @@ const isShapeless = (value: Instruction): boolean =>
 const isScalarFor = (operand: Instruction, user: Instruction): boolean => operand.dims.length < user.dims.length;
 
 /** f(move x, move y) = move f(x, y), where that adds no instruction. */
-function sink({ root }: { root: Instruction }, emit: Emit): Instruction | undefined {
+function sink({ root }: { root: Instruction }, b: Builder): Instruction | undefined {
   const model = operandsOf(root).find((operand) => isRearrangement(operand) && !isScalarFor(operand, root));
   if (!model || !isRearrangement(model)) return undefined;
   let freed = 0;
@@ -53,19 +58,16 @@ function sink({ root }: { root: Instruction }, emit: Emit): Instruction | undefi
   const operands = operandsOf(root).map((operand) => {
     if (isScalarFor(operand, root)) return operand;
     if (isLike(model, operand)) return operand.operands[0];
-    if (isUniform(operand)) return resized(emit, operand, dims);
+    if (isUniform(operand)) return resized(b, operand, dims);
     return model.opcode === "reshape"
-      ? reshapeTo(emit, operand, dims)
-      : transposeOf(emit, operand, invert(model.attrs.dimensions));
+      ? b.reshape(operand, dims)
+      : transposeOf(b, operand, invert(model.attrs.dimensions));
   });
-  const result = applyTo(root, operands, dims);
-  return model.opcode === "reshape"
-    ? reshapeTo(emit, result, root.dims)
-    : transposeOf(emit, result, model.attrs.dimensions);
+  const result = b.like(root, operands, dims);
+  return model.opcode === "reshape" ? b.reshape(result, root.dims) : transposeOf(b, result, model.attrs.dimensions);
 }
 
-const isMovable = (instr: Instruction): boolean =>
-  instr.hasTrait("elementwise") && !instr.annotations.sharding && isPlain(instr);
+const isMovable = (instr: Instruction): boolean => instr.hasTrait("elementwise") && !instr.sharding && isPlain(instr);
 
 /** The groups of elementwise instructions that hang together, next to what has changed `since`, or at first to a reshape. */
 function regionsOf(graph: Computation, since: number): Instruction[][] {
@@ -81,13 +83,13 @@ function regionsOf(graph: Computation, since: number): Instruction[][] {
       isTaken[next.id] = 1;
       region.push(next);
       for (const operand of operandsOf(next)) pending.push(operand);
-      for (let use = next.firstUse; use; use = use.next) pending.push(use.user);
+      next.forEachUser((user) => pending.push(user));
     }
     regions.push(region);
   }
   for (const instr of changed) {
     grow(instr.opcode === "reshape" ? instr.operands[0] : instr);
-    for (let use = instr.firstUse; use; use = use.next) grow(use.user);
+    instr.forEachUser(grow);
   }
   return regions;
 }
@@ -108,7 +110,7 @@ function bestDimensions(region: readonly Instruction[]): readonly number[] | und
     for (const operand of operandsOf(member))
       if (!isMember(operand) && !isScalarFor(operand, member)) inputs.add(operand);
     if (!isOnlyFor(member, (user) => isMember(user) || isReshape(user))) cost++;
-    for (let use = member.firstUse; use; use = use.next) if (isReshape(use.user)) vote(use.user.dims);
+    member.forEachUser((user) => isReshape(user) && vote(user.dims));
   }
   for (const input of inputs) {
     if (isReshape(input)) vote(input.operands[0].dims);
@@ -116,7 +118,11 @@ function bestDimensions(region: readonly Instruction[]): readonly number[] | und
   }
   votes.delete(region[0]?.dims.join() ?? "");
   let best: readonly number[] | undefined;
-  for (const { dims, count } of votes.values()) if (count > cost) [best, cost] = [dims, count];
+  for (const { dims, count } of votes.values()) {
+    if (count <= cost) continue;
+    best = dims;
+    cost = count;
+  }
   return best;
 }
 
@@ -126,20 +132,21 @@ function recast(region: readonly Instruction[], dims: readonly number[]): void {
     const graph = member.parent;
     if (!graph.has(member)) continue;
     const exits = member.users().filter(isReshape);
-    graph.replace(member, (emit) => {
+    const b = builderOf(graph);
+    graph.replace(member, () => {
       const operands = operandsOf(member).map((operand) => {
         if (isScalarFor(operand, member)) return operand;
         const known = recasts.get(operand);
         if (known && graph.has(known)) return known;
         const source = isReshape(operand) ? operand.operands[0] : operand;
-        const value = isUniform(source) ? resized(emit, source, dims) : reshapeTo(emit, source, dims);
+        const value = isUniform(source) ? resized(b, source, dims) : b.reshape(source, dims);
         recasts.set(operand, value);
         return value;
       });
-      return reshapeTo(emit, applyTo(member, operands, dims), member.dims);
+      return b.reshape(b.like(member, operands, dims), member.dims);
     });
     // The next region is judged by the reshapes that are really left.
-    for (const exit of exits) for (const merge of reshapeMerges) if (graph.has(exit)) merge.apply(exit);
+    for (const exit of exits) for (const merge of merges) if (graph.has(exit)) merge.apply(exit);
   }
 }
 
@@ -148,7 +155,8 @@ function recastRegions(graph: Computation, since: number): void {
   for (const region of regionsOf(graph, since)) {
     const dims = region.every((member) => graph.has(member)) ? bestDimensions(region) : undefined;
     if (!dims) continue;
-    const placeOf = (places ??= placesIn(graph));
+    places ??= placesIn(graph);
+    const placeOf = places;
     recast(
       region.sort((a, b) => at(placeOf, a.id) - at(placeOf, b.id)),
       dims,
@@ -164,22 +172,24 @@ function placesIn(graph: Computation): Int32Array {
 }
 
 const RECAST_ROUNDS = 4;
-const rules = [...reshapeMerges, rule("sink-rearrangement", elementwiseOn(isRearrangement), sink)];
+const merges = onRegular(reshapeMerges);
+const rules = [...merges, rule("sink-rearrangement", elementwiseOn(isRearrangement), sink).only(isRegular)];
 
 export const reshapeMover = definePass({
   name: "reshape-mover",
   summary: "Move reshapes and transposes past elementwise instructions, so that they meet and merge.",
   rules,
-  run(module, settings) {
-    sweep(module, settings, (graph, since) => {
-      reapplyRules(graph, rules, since);
-      // Recasting one region may make it pay for a neighbour that was passed over.
-      for (let round = 0, seen = since; round < RECAST_ROUNDS; round++) {
-        const { version } = graph;
-        recastRegions(graph, seen);
-        if (graph.version === version) break;
-        reapplyRules(graph, rules, (seen = version));
-      }
-    });
-  },
+  run: (module, settings) => editComputations(module, moveReshapes, { memo: settings }),
 });
+
+function moveReshapes(graph: Computation, since: number): void {
+  applyRules(graph, rules, { since });
+  // Recasting one region may make it pay for a neighbour that was passed over.
+  for (let round = 0, seen = since; round < RECAST_ROUNDS; round++) {
+    const { version } = graph;
+    recastRegions(graph, seen);
+    if (graph.version === version) break;
+    seen = version;
+    applyRules(graph, rules, { since: seen });
+  }
+}

@@ -1,10 +1,20 @@
-import type { Instruction } from "../../ir/instruction.js";
-import { at, invert, isAscending, isPermutation, pick, range, sameList } from "../../ir/lists.js";
-import { definePass } from "../../rewrite/pass.js";
-import { rule } from "../../rewrite/rule.js";
+import {
+  anyOp,
+  applyRules,
+  at,
+  definePass,
+  invert,
+  isAscending,
+  isPermutation,
+  op,
+  pick,
+  range,
+  rule,
+  sameList,
+  type Instruction,
+} from "../../toolkit/index.js";
 import { others } from "./algsimp/dimensions.js";
-import { anyOp, isPlain, op, usedOnce } from "./algsimp/match.js";
-import { sweepRules } from "./sweep.js";
+import { isPlain, onRegular, usedOnce } from "./algsimp/match.js";
 
 type Dot = Instruction<"dot">;
 
@@ -39,7 +49,7 @@ export function dotOf(
     operand_precision: precisions,
   };
   const copy = dot.parent.clone(dot, { operands: [lhs.value, rhs.value], attrs, shape: result.shape });
-  dot.parent.annotate(copy, { sharding: result.annotations.sharding, origin: result.annotations.origin });
+  dot.parent.annotate(copy, { sharding: result.sharding, origin: result.origin });
   return copy;
 }
 
@@ -76,7 +86,7 @@ export const dotTransposeRules = [
   }),
 ];
 
-const rules = [
+const rules = onRegular([
   ...dotTransposeRules,
   rule(
     "convolution-of-transposed-input",
@@ -120,15 +130,15 @@ const rules = [
         outputFeature: at(places, labels.outputFeature),
         outputSpatial: pick(places, labels.outputSpatial),
       };
-      const { sharding, origin } = inner.annotations;
+      const { sharding, origin } = inner;
       return !sharding && !origin && root.parent.clone(inner, { attrs: { dim_labels }, shape: root.shape });
     },
   ),
-];
+]);
 
 export const transposeFolding = definePass({
   name: "transpose-folding",
   summary: "Fold transposes into the dimension numbers of dots and convolutions.",
   rules,
-  run: (module, settings) => sweepRules(module, settings, rules),
+  run: (module, settings) => applyRules(module, rules, { memo: settings }),
 });

@@ -1,9 +1,4 @@
-import type { Instruction } from "../../ir/instruction.js";
-import { sameShape } from "../../ir/shape.js";
-import { definePass } from "../../rewrite/pass.js";
-import { anyOp, op } from "../../rewrite/pattern.js";
-import { rule } from "../../rewrite/rule.js";
-import { sweepRules } from "./sweep.js";
+import { anyOp, applyRules, definePass, op, rule, sameShape, type Instruction } from "../../toolkit/index.js";
 
 /** The tuple that `element` is element `index` of. */
 const sourceOf = (element: Instruction | undefined, index: number): Instruction | undefined =>
@@ -14,7 +9,7 @@ const sourceOf = (element: Instruction | undefined, index: number): Instruction 
 export const tupleRules = [
   rule("element-of-tuple", op("get-tuple-element", anyOp("tuple").as("tuple")), ({ root, tuple }) => {
     const element = tuple.operands[root.attrs.index];
-    return !tuple.hasControlEdges && element && sameShape(element.shape, root.shape) && element;
+    return element && sameShape(element.shape, root.shape) && element;
   }),
   rule("tuple-of-elements", anyOp("tuple"), ({ root }) => {
     const source = sourceOf(root.operands[0], 0);
@@ -27,5 +22,5 @@ export const tupleSimplifier = definePass({
   name: "tuple-simplifier",
   summary: "Bypass tuples that are built only to be taken apart, or taken apart only to be built again.",
   rules: tupleRules,
-  run: (module, settings) => sweepRules(module, settings, tupleRules),
+  run: (module, settings) => applyRules(module, tupleRules, { memo: settings }),
 });

@@ -1,4 +1,4 @@
-import { definePass } from "../../rewrite/pass.js";
+import { definePass } from "../../toolkit/index.js";
 
 export const controlDepRemover = definePass({
   name: "control-dep-remover",

@@ -1,10 +1,18 @@
-import { Computation } from "../../ir/computation.js";
-import { copyInstructions } from "../../ir/copy.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { elementCount, isArray, isDynamic, isScalar } from "../../ir/shape.js";
-import { option } from "../../rewrite/options.js";
-import { definePass } from "../../rewrite/pass.js";
-import { embeddedComputations, isAsyncWrapper } from "../control/call-sites.js";
+import {
+  builderOf,
+  copyInstructions,
+  definePass,
+  elementCount,
+  embeddedComputations,
+  isArray,
+  isAsyncWrapper,
+  isDynamic,
+  isScalar,
+  operandsOf,
+  option,
+  type Computation,
+  type Instruction,
+} from "../../toolkit/index.js";
 
 export const fusion = definePass({
   name: "fusion",
@@ -31,11 +39,7 @@ const isLoopLike = (instr: Instruction): boolean =>
   [instr, ...operandsOf(instr)].every(({ shape }) => isArray(shape) && !isDynamic(shape));
 
 /** A reduce would run again for each read of it, and an update can be done in place only at the end. */
-const mustBeRoot = ({ opcode }: Instruction): boolean => opcode === "reduce" || opcode === "dynamic-update-slice";
-
-/** Whether it is worth storing rather than computing several times for each element. */
-const isExpensive = (instr: Instruction): boolean =>
-  "result_accuracy" in instr.attrs || ["divide", "remainder", "power", "atan2", "gather"].includes(instr.opcode);
+const mustBeRoot = (instr: Instruction): boolean => instr.opcode === "reduce" || instr.hasTrait("updates-part");
 
 const rereads = (user: Instruction, operand: Instruction): boolean =>
   user.opcode === "gather" || (elementCount(operand.shape) < elementCount(user.shape) && user.opcode !== "concatenate");
@@ -58,7 +62,7 @@ function findGroups(graph: Computation, maxSize: number): Group[] {
     const group = users[0] && groupOf.get(users[0]);
     const isInside = group && !instr.isRoot && users.every((user) => groupOf.get(user) === group);
     const isRecomputed = isInside && users.some((user) => recomputed.has(user) || rereads(user, instr));
-    if (isInside && group.length < maxSize && !mustBeRoot(instr) && !(isRecomputed && isExpensive(instr))) {
+    if (isInside && group.length < maxSize && !mustBeRoot(instr) && !(isRecomputed && instr.hasTrait("costly"))) {
       group.push(instr);
       groupOf.set(instr, group);
       if (isRecomputed) recomputed.add(instr);
@@ -80,17 +84,14 @@ function fuse(group: Group): void {
   const free = new Set(read.filter(isFree).flatMap((instr) => [...operandsOf(instr), instr]));
   const inputs = read.filter((operand) => !free.has(operand));
 
-  const fused = new Computation("fused_computation");
-  fused.executionThread = graph.executionThread;
-  const parameters = new Map(
-    inputs.map((input, number) => {
-      const parameter = fused.emit("parameter", [], { number }, input.shape);
-      parameter.name = `param_${number}`;
-      return [input, parameter];
-    }),
-  );
-  const copyOf = copyInstructions([...free, ...members], fused, { substitute: (instr) => parameters.get(instr) });
-  fused.setRoot(copyOf(root));
-  graph.replace(root, (emit) => emit("fusion", inputs, { kind: "kLoop", calls: fused }));
-  for (const member of members) copyOf(member).hasUniqueName = member.hasUniqueName;
+  const b = builderOf(graph);
+  const shapes = inputs.map(({ shape }) => shape);
+  const calls = b.computation("fused_computation", shapes, ({ graph: fused }, ...parameters) => {
+    parameters.forEach((parameter, number) => (parameter.name = `param_${number}`));
+    const standIns = new Map(inputs.map((input, number) => [input, parameters[number]]));
+    const copyOf = copyInstructions([...free, ...members], fused, { substitute: (instr) => standIns.get(instr) });
+    for (const member of members) fused.inheritName(copyOf(member), member);
+    return copyOf(root);
+  });
+  graph.replace(root, () => b.emit("fusion", inputs, { kind: "kLoop", calls }));
 }

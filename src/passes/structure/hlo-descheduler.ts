@@ -1,7 +1,4 @@
-import type { Computation } from "../../ir/computation.js";
-import type { Instruction } from "../../ir/instruction.js";
-import { at, sameList } from "../../ir/lists.js";
-import { definePass } from "../../rewrite/pass.js";
+import { at, definePass, sameList, type Computation, type Instruction } from "../../toolkit/index.js";
 
 export const hloDescheduler = definePass({
   name: "hlo-descheduler",

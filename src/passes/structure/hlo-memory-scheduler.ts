@@ -1,6 +1,4 @@
-import { isCalledBy } from "../../ir/module.js";
-import { leanestOrder } from "../../analysis/liveness.js";
-import { definePass } from "../../rewrite/pass.js";
+import { definePass, isCalledBy, leanestOrder } from "../../toolkit/index.js";
 import { candidateOrders } from "./schedules.js";
 
 export const hloMemoryScheduler = definePass({

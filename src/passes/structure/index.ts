@@ -1,4 +1,4 @@
-import type { AnyPassFactory } from "../../rewrite/pass.js";
+import type { AnyPassFactory } from "../../toolkit/index.js";
 import { controlDepRemover } from "./control-dep-remover.js";
 import { defuser } from "./defuser.js";
 import { fusion } from "./fusion.js";

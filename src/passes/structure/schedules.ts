@@ -1,8 +1,5 @@
 // Heuristic orders of a computation. They steer by a rough count of bytes; the caller measures which is best.
-import { bytesIn } from "../../analysis/cost.js";
-import type { Computation } from "../../ir/computation.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { at, sameList } from "../../ir/lists.js";
+import { at, deviceBytes, operandsOf, sameList, type Computation, type Instruction } from "../../toolkit/index.js";
 
 /** Distinct valid orders, `present` first. All keep its side effects and collectives in their order. */
 export function candidateOrders(graph: Computation, present: readonly Instruction[]): (readonly Instruction[])[] {
@@ -27,9 +24,6 @@ interface Task {
   readonly allocated: number;
 }
 
-const isView = ({ opcode }: Instruction): boolean =>
-  opcode === "tuple" || opcode === "get-tuple-element" || opcode === "bitcast";
-
 function makeTasks(graph: Computation, order: readonly Instruction[]): Task[] {
   const byId = Array.from<Task>({ length: graph.idLimit });
   const tasksOf = (instrs: readonly Instruction[]): Task[] => [...new Set(instrs)].map(({ id }) => at(byId, id));
@@ -42,15 +36,15 @@ function makeTasks(graph: Computation, order: readonly Instruction[]): Task[] {
       ...tasksOf(instr.controlPredecessors),
       ...(isOrdered && lastEffect ? [lastEffect] : []),
     ];
-    const isResident = instr.opcode === "parameter" || instr.opcode === "constant";
-    const viewed = isView(instr) ? operands.reduce((total, { held }) => total + held, 0) : Infinity;
-    const held = isResident ? 0 : Math.min(bytesIn(instr.shape), viewed);
-    const allocated = isView(instr) ? 0 : held;
+    const viewed = instr.hasTrait("view") ? operands.reduce((total, { held }) => total + held, 0) : Infinity;
+    const held = instr.hasTrait("resident") ? 0 : Math.min(deviceBytes(instr.shape), viewed);
+    const allocated = instr.hasTrait("view") ? 0 : held;
     const task: Task = { instr, place, operands, users: [], inputs, dependents: [], held, allocated };
     for (const operand of operands) operand.users.push(task);
     for (const input of inputs) input.dependents.push(task);
     if (isOrdered) lastEffect = task;
-    return (byId[instr.id] = task);
+    byId[instr.id] = task;
+    return task;
   });
 }
 
@@ -61,7 +55,8 @@ function hungriestFirst(tasks: readonly Task[]): Task[] {
   const byScratch = (some: readonly Task[]): Task[] => some.toSorted((a, b) => scratch(b) - scratch(a));
   const inputsOf = tasks.map((task) => {
     const inputs = byScratch(task.inputs);
-    let [need, held] = [0, 0];
+    let need = 0;
+    let held = 0;
     for (const input of inputs) {
       need = Math.max(need, held + at(needs, input.place));
       held += input.held;
@@ -106,7 +101,7 @@ function freeEarly(base: readonly Task[]): Task[] {
   const consider = (task: Task | undefined): void => {
     if (!task || waitingFor[task.place] !== 0) return;
     const freed = at(frees, task.place);
-    if (isView(task.instr) ? task.held > 0 : freed > 0 && freed >= task.allocated) stack.push(task);
+    if (task.instr.hasTrait("view") ? task.held > 0 : freed > 0 && freed >= task.allocated) stack.push(task);
   };
   for (const next of base) {
     for (let task: Task | undefined = next; task; task = stack.pop()) {

@@ -2,7 +2,7 @@ import { cloneModule } from "../../ir/copy.js";
 import { HloError, resultOrFault } from "../../ir/error.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { verifyModule } from "../../ir/verify/index.js";
-import { runPasses, type Pipeline, type RunPassesOptions } from "../../passes/registry.js";
+import { runPasses, type Pipeline, type RunPassesOptions } from "../../pipeline/run-passes.js";
 import { withoutRuleMonitors, withRuleMonitor } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";

@@ -1,10 +1,10 @@
 // The arguments that two versions of a module are run on, and what a run shows.
-import { deviceCount, type DeviceGrid } from "../../analysis/replica-groups.js";
 import { evaluateOnDevices, gridOf } from "../../devices/index.js";
 import { evaluate, randomArguments, type EvaluateOptions } from "../../interp/index.js";
 import { lanesOf, literalFromLanes } from "../../interp/lanes.js";
 import { isFloat } from "../../ir/element-type.js";
 import { ensure, HloError, resultOrFault } from "../../ir/error.js";
+import { deviceCount, type DeviceGrid } from "../../ir/groups.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";

@@ -1,7 +1,7 @@
 // Where in a run, and where in the user's program, an instruction stands.
 import type { Caller } from "../../interp/index.js";
+import type { SourcePosition } from "../../ir/annotations/metadata.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { opNameOf, sourcePositionOf, type SourcePosition } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 
 /** An instruction, as a report names it. */
@@ -25,8 +25,8 @@ export const siteOf = (module: Module, instr: Instruction): Site => ({
   name: instr.name,
   opcode: instr.opcode,
   computation: instr.parent.name,
-  opName: opNameOf(instr),
-  source: sourcePositionOf(module, instr),
+  opName: instr.metadata?.opName,
+  source: instr.metadata?.source,
 });
 
 /** Innermost first. */

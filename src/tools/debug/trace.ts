@@ -2,7 +2,6 @@ import { evaluate, type EvaluateOptions, type Observer } from "../../interp/inde
 import { fail, suggestion } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import type { Literal } from "../../ir/literal.js";
-import { opNameOf } from "../../ir/metadata.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { printShape } from "../../ir/shape.js";
 import { entriesOf, leavesIn, summarize, type Summary } from "./summary.js";
@@ -29,7 +28,7 @@ function matching(module: Module, pattern: RegExp): Instruction[] {
   const isOpcode = (opcode: string): boolean => opcode.replace(pattern, "") === "";
   const byName = all.filter(({ name, opcode }) => occursIn(name) || occursIn(`%${name}`) || isOpcode(opcode));
   if (byName.length > 0) return byName;
-  const byOpName = all.filter((instr) => occursIn(opNameOf(instr)));
+  const byOpName = all.filter((instr) => occursIn(instr.metadata?.opName));
   if (byOpName.length > 0) return byOpName;
   const words = new Set(all.flatMap(({ name, opcode }) => [name, opcode]));
   return fail(`no instruction matches "${written}"${suggestion(written, words)}`);

@@ -1,14 +1,15 @@
 // What is compared, as named pieces of text. Names, operands and callees are not among them.
 import { hashLiteral } from "../../analysis/equivalence.js";
+import { describeSource } from "../../ir/annotations/metadata.js";
 import type { Attribute } from "../../ir/attributes.js";
 import { byteWidth } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { range } from "../../ir/lists.js";
 import { bytesOf, sameLiteral, type Literal } from "../../ir/literal.js";
-import { describeSource, opNameOf, withoutShardingMetadata } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 import { printAttributeValue } from "../../ir/print/attributes.js";
 import { printElement, printValues } from "../../ir/print/literal.js";
+import { printDonors } from "../../ir/print/module.js";
 import {
   coordinatesOf,
   elementCount,
@@ -17,6 +18,7 @@ import {
   sameShape,
   type Shape,
 } from "../../ir/shape.js";
+import { shardingKey } from "../../ir/sharding/sharding.js";
 
 /** One way in which a thing differs. A side is absent if it does not have the field. */
 export interface Change {
@@ -39,7 +41,8 @@ export const namesCallees = ({ syntax }: Attribute): boolean => syntax.startsWit
 
 function attributeText(instr: Instruction, name: string, attribute: Attribute): string | undefined {
   const value = instr.anyAttrs[name];
-  if (value === undefined || namesCallees(attribute)) return undefined;
+  // The header says whether a program is SPMD.
+  if (value === undefined || namesCallees(attribute) || name === "is_spmd") return undefined;
   // The printer rounds a float, and keeps whichever spelling the groups came in.
   if (attribute.syntax === "float") return JSON.stringify(value);
   if (attribute.syntax === "replicaGroups") return printAttributeValue(attribute, { ...value, spelling: undefined });
@@ -57,16 +60,16 @@ export function instructionFields(instr: Instruction): Fields {
       fields.push([name === "opcode" ? "unknown opcode" : name, attributeText(instr, name, attribute)]);
     }
   }
-  const { sharding, frontend_attributes, backend_config } = instr.annotations;
-  if (sharding) fields.push(["sharding", withoutShardingMetadata(sharding)]);
-  if (frontend_attributes) fields.push(["frontend_attributes", frontend_attributes]);
-  if (backend_config) fields.push(["backend_config", backend_config]);
+  const { sharding, frontendAttributes, backendConfig } = instr;
+  if (sharding) fields.push(["sharding", shardingKey(sharding)]);
+  if (frontendAttributes) fields.push(["frontend_attributes", frontendAttributes.text]);
+  if (backendConfig) fields.push(["backend_config", backendConfig.key]);
   return fields;
 }
 
-export const metadataFields = (module: Module, instr: Instruction): Fields => [
-  ["op_name", opNameOf(instr)],
-  ["source", describeSource(module, instr)],
+export const metadataFields = (instr: Instruction): Fields => [
+  ["op_name", instr.metadata?.opName],
+  ["source", describeSource(instr)],
 ];
 
 export function headerFields({ header }: Module): Fields {
@@ -79,6 +82,8 @@ export function headerFields({ header }: Module): Fields {
     ["replica_count", String(header.replicaCount)],
     ["num_partitions", String(header.partitionCount)],
     ...aliases,
+    ["buffer_donor", printDonors(header)],
+    ["frontend_attributes", header.frontendAttributes?.text],
     ...header.otherFields,
   ];
 }

@@ -1,6 +1,6 @@
+import { describeSource } from "../../ir/annotations/metadata.js";
 import { Computation } from "../../ir/computation.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { describeSource } from "../../ir/metadata.js";
 import { isCalledBy, type Module } from "../../ir/module.js";
 import { printInstruction } from "../../ir/print/instruction.js";
 import { changesShape, compareEdge, compareSchedules, compareVertices, type Finding } from "./compare.js";
@@ -54,7 +54,7 @@ function placeOf(module: Module, item: Instruction | Computation): Place {
   const [name, line] = [item.name, module.locate(item)?.line];
   if (item instanceof Computation) return { name, line };
   const text = printInstruction(item, { largeConstants: false, metadata: false });
-  return { name, line, opcode: item.opcode, computation: item.parent.name, text, source: describeSource(module, item) };
+  return { name, line, opcode: item.opcode, computation: item.parent.name, text, source: describeSource(item) };
 }
 
 const withoutVerdict = ({ field, before, after }: Finding): Change => ({ field, before, after });
@@ -136,7 +136,7 @@ class Comparison {
 
   #compareMetadata(a: Instruction, b: Instruction): Finding[] {
     if (!this.options.metadata) return [];
-    const changes = compareFields(metadataFields(this.before, a), metadataFields(this.after, b));
+    const changes = compareFields(metadataFields(a), metadataFields(b));
     return changes.map((change) => ({ ...change, follows: false }));
   }
 

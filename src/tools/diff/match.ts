@@ -2,7 +2,6 @@
 // so a poor pairing can make a report longer, but never hide a difference.
 import { hashText, mix } from "../../analysis/equivalence.js";
 import { at, groupBy } from "../../ir/lists.js";
-import { opNameOf } from "../../ir/metadata.js";
 import { printShape, sameShape } from "../../ir/shape.js";
 import type { Link, Outline, Vertex } from "./outline.js";
 
@@ -15,10 +14,10 @@ const exact: Key = (vertex) => vertex.exact;
 const labelled: Key = (vertex) => (isParameter(vertex) ? vertex.exact : vertex.label.hash);
 const loose: Key = (vertex) => vertex.loose;
 const color: Key = (vertex) => vertex.color;
-const byOpName: Key = (vertex) => mix(vertex.exact, hashText(opNameOf(vertex.instr) ?? ""));
+const byOpName: Key = (vertex) => mix(vertex.exact, hashText(vertex.instr.metadata?.opName ?? ""));
 const byName: Key = ({ instr }) => hashText(instr.name);
 /** A name outlives a pass, but in another dump it may be another instruction's. This tells the two apart. */
-const byOrigin: Key = ({ instr }) => hashText(`${instr.opcode}[${instr.dims.join()}]${instr.annotations.metadata}`);
+const byOrigin: Key = ({ instr }) => hashText(`${instr.opcode}[${instr.dims.join()}]${instr.metadata?.text}`);
 const inputsAlone: Key = ({ operands, exact: own }) =>
   operands.length === 0 ? own : operands.slice(0, LOOKAHEAD).reduce((hash, operand) => mix(hash + 1, operand.exact), 0);
 const outwardForm: Key = ({ instr }) => mix(hashText(printShape(instr.shape)), instr.operands.length);

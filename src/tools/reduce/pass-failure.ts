@@ -1,7 +1,7 @@
 import { HloError } from "../../ir/error.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { parseModule, type ParseOptions } from "../../parser/index.js";
-import { runPasses } from "../../passes/registry.js";
+import { runPasses } from "../../pipeline/run-passes.js";
 import type { Pass } from "../../rewrite/pass.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { checkInstrument, type CheckOptions } from "../check/index.js";

@@ -1,15 +1,17 @@
 // The ways to make a module smaller. None has to keep its meaning, or even succeed: each candidate is verified and tested.
+import { Builder, builderOf } from "../../builder/builder.js";
 import { evaluate, randomArguments, type Observer } from "../../interp/index.js";
-import { Computation, type Emit } from "../../ir/computation.js";
+import type { AnnotationName } from "../../ir/annotations/index.js";
+import { Computation } from "../../ir/computation.js";
 import { cloneModule, copyInstructions } from "../../ir/copy.js";
-import { constant, splat } from "../../ir/emit.js";
 import { fail, resultOrFault } from "../../ir/error.js";
-import { operandsOf, type Annotations, type Instruction } from "../../ir/instruction.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import { allInstructions, Module } from "../../ir/module.js";
+import { ShapeTree } from "../../ir/shape-tree.js";
 import { byteSize, isArray, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
-import { runPasses } from "../../passes/registry.js";
+import { runPasses } from "../../pipeline/run-passes.js";
 import { extractItem, standInFor } from "../extract.js";
 
 export interface Step {
@@ -48,8 +50,7 @@ function keepOnly(module: Module, keeps: (instr: Instruction) => boolean, output
   const results = outputs.map(copyInstructions(body, graph, { substitute: (original) => inputs.get(original) }));
   graph.setRoot(results.length === 1 ? at(results, 0) : graph.emit("tuple", results));
   graph.prune(graph.instructions());
-  const { isScheduled, replicaCount, partitionCount, stackFrames } = module.header;
-  return new Module(module.name, graph, { isScheduled, replicaCount, partitionCount, stackFrames });
+  return module.withEntry(graph);
 }
 
 /** What loses its last user becomes an output, so that any part of the graph can go, whichever end it is at. */
@@ -105,10 +106,9 @@ const runningPass = (name: string): Step =>
     }
   });
 
-const stripping = (annotation: keyof Annotations): Step =>
+const stripping = (annotation: AnnotationName): Step =>
   wholeModule(`stripping ${annotation}`, (module) => {
     for (const instr of allInstructions(module)) instr.parent.annotate(instr, { [annotation]: undefined });
-    if (annotation === "metadata") module.setHeader({ stackFrames: undefined });
   });
 
 const stripOrder = wholeModule("stripping the schedule and control dependencies", (module) => {
@@ -119,7 +119,7 @@ const stripOrder = wholeModule("stripping the schedule and control dependencies"
 });
 
 const stripHeader = wholeModule("stripping the header", (module) => {
-  module.setHeader({ otherFields: new Map(), aliases: [] });
+  module.setHeader({ otherFields: new Map(), aliases: [], donors: [], frontendAttributes: undefined });
 });
 
 const enterCallee: Step = {
@@ -136,7 +136,7 @@ const enterCallee: Step = {
 function replacing(
   activity: string,
   applies: (instr: Instruction, module: Module) => boolean,
-  build: (instr: Instruction, emit: Emit, original: Module) => Instruction,
+  build: (instr: Instruction, b: Builder, original: Module) => Instruction,
 ): Step {
   return {
     activity,
@@ -146,7 +146,7 @@ function replacing(
       for (const instr of allInstructions(module).reverse()) {
         const graph = instr.parent;
         if (!chosen.has(instr.name) || !graph.has(instr)) continue;
-        const standIn = build(instr, graph.emit, original);
+        const standIn = build(instr, builderOf(graph), original);
         graph.replaceUses(instr, standIn);
         graph.remove(instr);
         graph.prune([...operandsOf(instr), standIn]);
@@ -156,17 +156,11 @@ function replacing(
   };
 }
 
-function filled(emit: Emit, shape: Shape, value: number): Instruction {
-  if (isArray(shape)) return splat(emit, shape, value);
-  if (shape.type !== "tuple") return emit("after-all", []);
-  return emit(
-    "tuple",
-    shape.elements.map((element) => filled(emit, element, value)),
-  );
-}
+const filled = (b: Builder, shape: Shape, value: number): Instruction =>
+  ShapeTree.of(shape, (leaf) => (isArray(leaf) ? b.splat(leaf, value) : b.emit("after-all", []))).close(b.tuple);
 
 const cutToConstant = (value: number): Step =>
-  replacing(`replacing instructions by ${value}`, isWork, ({ shape }, emit) => filled(emit, shape, value));
+  replacing(`replacing instructions by ${value}`, isWork, ({ shape }, b) => filled(b, shape, value));
 
 const MAX_CONSTANT_BYTES = 4096;
 const RUN_LIMITS = { maxSteps: 1e6, maxMemory: 2 ** 28, fillElided: true };
@@ -190,7 +184,7 @@ function valuesSeenIn(module: Module): ReadonlyMap<string, Literal> {
 const cutToSeenValue = replacing(
   "replacing instructions by their values",
   (instr, module) => isWork(instr) && valuesSeenIn(module).has(instr.name),
-  ({ name }, emit, original) => constant(emit, valuesSeenIn(original).get(name)!),
+  ({ name }, b, original) => b.constant(valuesSeenIn(original).get(name)!),
 );
 
 const likeOperands = (instr: Instruction): Instruction[] =>

@@ -1,9 +1,9 @@
 // Draws instructions in Graphviz's language.
+import { describeSource } from "../../ir/annotations/metadata.js";
 import type { Computation } from "../../ir/computation.js";
 import { plural } from "../../ir/error.js";
 import { operandsOf, predecessorsOf, type Instruction } from "../../ir/instruction.js";
 import { at, groupBy, range } from "../../ir/lists.js";
-import { describeSource, opNameOf } from "../../ir/metadata.js";
 import type { Module } from "../../ir/module.js";
 import { families } from "../../ir/ops/index.js";
 import { printAttributes } from "../../ir/print/attributes.js";
@@ -83,7 +83,7 @@ function nodeAttributes(module: Module, instr: Instruction, hidden: string, isSe
     ...detailsOf(instr).map((text) => small(text, "#5d6673")),
     hidden && small(hidden, "#a3480a"),
   ];
-  const tooltip = [`%${instr.name}`, printShape(instr.shape), opNameOf(instr), describeSource(module, instr)];
+  const tooltip = [`%${instr.name}`, printShape(instr.shape), instr.metadata?.opName, describeSource(instr)];
   return [
     `label=<${label.join("")}>`,
     `tooltip="${tooltip.flatMap((text) => (text ? [escapeTooltip(text)] : [])).join("&#10;")}"`,

@@ -3,7 +3,7 @@ import { cloneModule } from "../../ir/copy.js";
 import { ensure } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import type { Module } from "../../ir/module.js";
-import { runPasses } from "../../passes/registry.js";
+import { runPasses } from "../../pipeline/run-passes.js";
 import { findInstruction } from "../lookup.js";
 import { isOneOperation, printDot, type Drawing } from "./dot.js";
 import type { ViewOptions } from "./index.js";

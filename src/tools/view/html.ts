@@ -1,10 +1,9 @@
 // One self-contained page. Its script reads the module's text with the library's own parser.
 import { licenses, script, style } from "hlo-opt:page";
 import { cloneModule } from "../../ir/copy.js";
-import { selfContainedMetadata } from "../../ir/metadata.js";
-import type { Module } from "../../ir/module.js";
+import { allInstructions, type Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
-import { runPasses } from "../../passes/registry.js";
+import { runPasses } from "../../pipeline/run-passes.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { findInstruction } from "../lookup.js";
 import type { ViewOptions } from "./index.js";
@@ -17,10 +16,7 @@ const linesOf = (module: Module): string[] => printModule(module, { largeConstan
 /** Printing renumbers stack frames, which would make lines differ that no pass has touched. */
 function copyWithoutStackFrames(original: Module): Module {
   const copy = cloneModule(original);
-  for (const graph of copy.header.stackFrames ? copy.computations : []) {
-    for (const instr of graph.instructions()) graph.annotate(instr, { metadata: selfContainedMetadata(copy, instr) });
-  }
-  copy.setHeader({ stackFrames: undefined });
+  for (const instr of allInstructions(copy)) instr.parent.annotate(instr, { metadata: instr.metadata?.withoutFrame() });
   return copy;
 }
 

@@ -1,5 +1,5 @@
 import type { Module } from "../../ir/module.js";
-import type { Pipeline, RunPassesOptions } from "../../passes/registry.js";
+import type { Pipeline, RunPassesOptions } from "../../pipeline/run-passes.js";
 
 /** What to show, and in which form. */
 export interface ViewOptions extends RunPassesOptions {

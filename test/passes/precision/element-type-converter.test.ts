@@ -60,7 +60,6 @@ test("ops that call computations are converted inside them", () => {
       scattered = scatter(x, i, x), update_window_dims={}, inserted_window_dims={0},
         scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=plus
       chosen = conditional(p, x, x), true_computation=flip, false_computation=flip
-      total = all-reduce(x), to_apply=plus
     }`);
   verifyModule(module);
   expect(module.entry.instructions().map((instr) => instr.opcode)).not.toContain("convert");

@@ -1,6 +1,7 @@
 // Short chains of ops on tiny arrays and telling constants: the inputs on which rules fire, or only just must not.
 import { Computation } from "../../../src/ir/computation.js";
-import { broadcastTo, buildComputation, constant, convertTo, splat } from "../../../src/ir/emit.js";
+import { builderOf } from "../../../src/builder/builder.js";
+import { buildComputation } from "../../support/modules.js";
 import { HloError } from "../../../src/ir/error.js";
 import { omit, pick, product, range } from "../../../src/ir/lists.js";
 import { literalOf } from "../../../src/ir/literal.js";
@@ -35,15 +36,14 @@ export function randomChain(seed, types = TYPES) {
   const someOf = (items) => items.filter(() => below(2));
 
   const graph = new Computation("main");
-  const { emit } = graph;
+  const emit = builderOf(graph);
   const values = [];
   const number = (type) =>
     oneOf(/^b?f/.test(type) ? [0, 0, -0, 1, 1, -1, 2, 0.5, Infinity, -Infinity] : [0, 0, 1, 1, -1, 2, 3, 127, -128]);
   const parameter = (type, dims) => emit("parameter", [], { number: graph.parameters.length }, arrayShape(type, dims));
   const iota = (type, dims) => emit("iota", [], { iota_dimension: below(dims.length) }, arrayShape(type, dims));
   const table = (type, dims) =>
-    constant(
-      emit,
+    emit.constant(
       literalOf(
         type,
         dims,
@@ -56,7 +56,7 @@ export function randomChain(seed, types = TYPES) {
     if (kind < 4 && known.length > 0) return oneOf(known);
     const fresh =
       kind < 7
-        ? splat(emit, arrayShape(type, dims), number(type))
+        ? emit.splat(arrayShape(type, dims), number(type))
         : kind < 9
           ? parameter(type, dims)
           : below(2) && dims.length > 0 && type !== "pred"
@@ -95,7 +95,7 @@ export function randomChain(seed, types = TYPES) {
   const steps = [
     (x) => emit(oneOf(BINARY), shuffled([x, like(x.type, x.dims)])),
     (x) => emit(oneOf(UNARY), [x]),
-    (x) => convertTo(emit, x, oneOf(types)),
+    (x) => emit.convert(x, oneOf(types)),
     (x) =>
       emit("compare", shuffled([x, like(x.type, x.dims)]), { direction: oneOf(["EQ", "NE", "LT", "LE", "GT", "GE"]) }),
     (x) => {
@@ -109,7 +109,7 @@ export function randomChain(seed, types = TYPES) {
     (x) => emit("reverse", [x], { dimensions: someOf(range(x.dims.length)) }),
     (x) => {
       const d = below(x.dims.length + 1);
-      return broadcastTo(emit, x, x.dims.toSpliced(d, 0, 1 + below(3)), omit(range(x.dims.length + 1), [d]));
+      return emit.broadcastInDim(x, x.dims.toSpliced(d, 0, 1 + below(3)), omit(range(x.dims.length + 1), [d]));
     },
     (x) => {
       const slice = x.dims.map((size) => {
@@ -173,7 +173,7 @@ export function randomChain(seed, types = TYPES) {
       });
     },
     (x) => {
-      const laidOut = (dims) => arrayShape(x.type, dims, { minorToMajor: shuffled(range(dims.length)), details: "" });
+      const laidOut = (dims) => arrayShape(x.type, dims, { minorToMajor: shuffled(range(dims.length)) });
       return emit("bitcast", [emit("copy", [x], {}, laidOut(x.dims))], {}, laidOut(regrouped(shuffled(x.dims))));
     },
   ];

@@ -1,10 +1,16 @@
 // What a short look at its operands tells about the values of an instruction.
-import { integerRange, isFloat } from "../../../ir/element-type.js";
-import { operandsOf, type Instruction } from "../../../ir/instruction.js";
-import { at } from "../../../ir/lists.js";
-import { valuesOf } from "../../../ir/literal.js";
+import {
+  at,
+  integerRange,
+  isFloat,
+  literalIn,
+  operandsOf,
+  uniformValue,
+  valuesOf,
+  type Instruction,
+} from "../../../toolkit/index.js";
 import { isPlain, ofDiscrete } from "./match.js";
-import { literalIn, numberOf, uniformValue } from "./uniform.js";
+import { numberOf } from "./uniform.js";
 
 /** The least and the greatest value that an element may have. */
 export type Bounds = readonly [low: bigint, high: bigint];
@@ -15,16 +21,6 @@ const LONGEST_TABLE = 256;
 const least = (a: bigint, b: bigint): bigint => (a < b ? a : b);
 const greatest = (a: bigint, b: bigint): bigint => (a > b ? a : b);
 const spanOf = (values: readonly bigint[]): Bounds => [values.reduce(least), values.reduce(greatest)];
-
-/** Its elements all come from its first operand. */
-const selectsFromFirst = ({ opcode }: Instruction): boolean =>
-  opcode === "broadcast" ||
-  opcode === "reshape" ||
-  opcode === "transpose" ||
-  opcode === "reverse" ||
-  opcode === "slice" ||
-  opcode === "dynamic-slice" ||
-  opcode === "gather";
 
 /** For integers and preds. Whatever may wrap around is taken to cover its whole type. */
 export function boundsOf(instr: Instruction, depth = DEPTH): Bounds {
@@ -40,7 +36,7 @@ function unwrappedBounds(instr: Instruction, depth: number): Bounds | undefined 
   // Right for a function that is monotone in each argument.
   const corners = (f: (x: bigint, y: bigint) => bigint, x = operand(0), y = operand(1)): Bounds =>
     spanOf([f(x[0], y[0]), f(x[0], y[1]), f(x[1], y[0]), f(x[1], y[1])]);
-  if (selectsFromFirst(instr)) return operand(0);
+  if (instr.hasTrait("picks-from-first")) return operand(0);
 
   switch (instr.opcode) {
     case "constant": {
@@ -89,7 +85,7 @@ export function isNonNegative(instr: Instruction, depth = DEPTH): boolean {
   if (ofDiscrete(instr)) return boundsOf(instr, depth)[0] >= 0n;
   if (!isFloat(instr.shape.type) || depth === 0 || !isPlain(instr)) return false;
   const holds = (operand: Instruction): boolean => isNonNegative(operand, depth - 1);
-  if (selectsFromFirst(instr)) return holds(at(operandsOf(instr), 0));
+  if (instr.hasTrait("picks-from-first")) return holds(at(operandsOf(instr), 0));
 
   switch (instr.opcode) {
     case "abs":

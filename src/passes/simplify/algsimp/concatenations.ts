@@ -1,10 +1,7 @@
 // Concatenations.
-import type { Emit } from "../../../ir/computation.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import { at, sum } from "../../../ir/lists.js";
-import { rule } from "../../../rewrite/rule.js";
+import { anyOp, at, Builder, op, rule, sum, type Instruction } from "../../../toolkit/index.js";
 import { sliceOf, span } from "./build.js";
-import { anyOp, isPlain, op, type Topic } from "./match.js";
+import { isPlain, type Topic } from "./match.js";
 import { isUniform, resized, sameValue, scalarIn } from "./uniform.js";
 
 type Concatenate = Instruction<"concatenate">;
@@ -14,9 +11,9 @@ const FEW_PARTS = 8;
 const CONCATENATE = anyOp("concatenate");
 const axisOf = (concatenate: Concatenate): number => at(concatenate.attrs.dimensions, 0);
 
-function joined(emit: Emit, parts: readonly Instruction[], axis: number): Instruction | undefined {
+function joined(b: Builder, parts: readonly Instruction[], axis: number): Instruction | undefined {
   const [first, ...rest] = parts;
-  return first && rest.length > 0 ? emit("concatenate", [first, ...rest], { dimensions: [axis] }) : first;
+  return first && rest.length > 0 ? b.emit("concatenate", [first, ...rest], { dimensions: [axis] }) : first;
 }
 
 const knownStarts = new WeakMap<Concatenate, number[]>();
@@ -25,10 +22,12 @@ const knownStarts = new WeakMap<Concatenate, number[]>();
 function locate(concatenate: Concatenate, position: number): { index: number; start: number } {
   let starts = knownStarts.get(concatenate);
   if (!starts) {
+    starts = [];
     let end = 0;
-    starts = concatenate.operands.map(
-      ({ dims }) => (end += at(dims, axisOf(concatenate))) - at(dims, axisOf(concatenate)),
-    );
+    for (const { dims } of concatenate.operands) {
+      starts.push(end);
+      end += at(dims, axisOf(concatenate));
+    }
     knownStarts.set(concatenate, starts);
   }
   let index = 0;
@@ -51,7 +50,7 @@ const meltsInto = (part: Instruction, whole: Instruction | undefined): part is C
   isPlain(whole);
 
 /** The outermost of a nest takes all the leaves at once; level by level would be quadratic. */
-function flatten({ root }: { root: Concatenate }, emit: Emit): Instruction | undefined {
+function flatten({ root }: { root: Concatenate }, b: Builder): Instruction | undefined {
   if (!root.operands.some((part) => meltsInto(part, root))) return undefined;
   if (root.hasOneUse && meltsInto(root, root.users()[0])) return undefined;
   const leaves: Instruction[] = [];
@@ -60,7 +59,7 @@ function flatten({ root }: { root: Concatenate }, emit: Emit): Instruction | und
     if (meltsInto(part, root)) for (const inner of part.operands.toReversed()) pending.push(inner);
     else leaves.push(part);
   }
-  return joined(emit, leaves, axisOf(root));
+  return joined(b, leaves, axisOf(root));
 }
 
 /** Whether `b` goes on where `a` stops. */
@@ -75,7 +74,7 @@ function continues(a: Instruction | undefined, b: Instruction, axis: number): bo
 }
 
 /** Neighbouring slices of one array become one slice, and neighbouring runs of one value one run. */
-function joinNeighbours({ root }: { root: Concatenate }, emit: Emit): Instruction | undefined {
+function joinNeighbours({ root }: { root: Concatenate }, b: Builder): Instruction | undefined {
   const axis = axisOf(root);
   const runs: Instruction[][] = [];
   for (const part of root.operands) {
@@ -92,23 +91,23 @@ function joinNeighbours({ root }: { root: Concatenate }, emit: Emit): Instructio
     const first = at(run, 0);
     const last = at(run, run.length - 1);
     if (first.opcode !== "slice" || last.opcode !== "slice") {
-      return resized(emit, first, first.dims.with(axis, sum(run.map(({ dims }) => at(dims, axis)))));
+      return resized(b, first, first.dims.with(axis, sum(run.map(({ dims }) => at(dims, axis)))));
     }
     const { limit } = at(last.attrs.slice, axis);
-    return sliceOf(emit, first.operands[0], first.attrs.slice.with(axis, { ...at(first.attrs.slice, axis), limit }));
+    return sliceOf(b, first.operands[0], first.attrs.slice.with(axis, { ...at(first.attrs.slice, axis), limit }));
   });
-  return joined(emit, parts, axis);
+  return joined(b, parts, axis);
 }
 
 const exact = [
   rule("concatenate-one", op("concatenate", "x"), ({ x }) => x),
-  rule("concatenate-empty", CONCATENATE, ({ root }, emit) => {
+  rule("concatenate-empty", CONCATENATE, ({ root }, b) => {
     const parts = root.operands.filter(({ dims }) => dims[axisOf(root)] !== 0);
-    return parts.length < root.operands.length && joined(emit, parts, axisOf(root));
+    return parts.length < root.operands.length && joined(b, parts, axisOf(root));
   }),
   rule("flatten-concatenates", CONCATENATE, flatten),
   rule("concatenate-neighbours", CONCATENATE, joinNeighbours),
-  rule("concatenate-is-pad", CONCATENATE, ({ root }, emit) => {
+  rule("concatenate-is-pad", CONCATENATE, ({ root }, b) => {
     const { operands } = root;
     const place = operands.findIndex((part) => !isUniform(part));
     const x = operands[place];
@@ -120,9 +119,9 @@ const exact = [
     const low = sum(operands.slice(0, place).map(({ dims }) => at(dims, axis)));
     const edges = { low, high: at(root.dims, axis) - low - at(x.dims, axis), interior: 0 };
     const padding = root.dims.map((_, d) => (d === axis ? edges : { low: 0, high: 0, interior: 0 }));
-    return emit("pad", [x, scalarIn(emit, fill)], { padding });
+    return b.emit("pad", [x, scalarIn(b, fill)], { padding });
   }),
-  rule("slice-of-concatenate", op("slice", CONCATENATE.as("whole")), ({ root, whole }, emit) => {
+  rule("slice-of-concatenate", op("slice", CONCATENATE.as("whole")), ({ root, whole }, b) => {
     const axis = axisOf(whole);
     const { start, stride } = at(root.attrs.slice, axis);
     const limit = start + (at(root.dims, axis) - 1) * stride + 1;
@@ -135,9 +134,9 @@ const exact = [
     const isOnlyCut = root.dims.every((size, d) => d === axis || size === whole.dims[d]);
     if (count === whole.operands.length || !(count === 1 || whole.hasOneUse || (takesWholeParts && isOnlyCut)))
       return false;
-    const rest = joined(emit, whole.operands.slice(first.index, last.index + 1), axis);
+    const rest = joined(b, whole.operands.slice(first.index, last.index + 1), axis);
     return (
-      rest && sliceOf(emit, rest, root.attrs.slice.with(axis, { ...span(start - first.start, limit - start), stride }))
+      rest && sliceOf(b, rest, root.attrs.slice.with(axis, { ...span(start - first.start, limit - start), stride }))
     );
   }),
 ];

@@ -1,16 +1,25 @@
 // Dots and convolutions.
-import type { Emit } from "../../../ir/computation.js";
-import { reshapeTo, splat } from "../../../ir/emit.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import { at, omit, pick, range, sameList, sorted } from "../../../ir/lists.js";
-import { rule } from "../../../rewrite/rule.js";
+import {
+  anyOp,
+  at,
+  Builder,
+  literalIn,
+  omit,
+  op,
+  pick,
+  range,
+  rule,
+  sameList,
+  sorted,
+  type Instruction,
+} from "../../../toolkit/index.js";
 import { dotOf, dotTransposeRules, sideOf, type Side } from "../transpose-folding.js";
 import { transposeOf } from "./build.js";
-import { combinersOf } from "./combiners.js";
+import { combinersAt } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
-import { anyOp, isPlain, ofIntegers, op, usedOnce, type Topic } from "./match.js";
+import { isPlain, ofIntegers, usedOnce, type Topic } from "./match.js";
 import { absorbPadding } from "./reductions.js";
-import { literalIn, numberOf, PLUS_ZERO, ZERO } from "./uniform.js";
+import { numberOf, PLUS_ZERO, ZERO } from "./uniform.js";
 
 type Dot = Instruction<"dot">;
 
@@ -36,7 +45,7 @@ function dropUnitContractions({ root }: { root: Dot }): Instruction | undefined 
  * Where one side is shuffled only within the dimension that is contracted, and the other is a constant, the constant
  * takes the inverse shuffle, which folds away.
  */
-function shuffleConstantInstead(root: Dot, index: 0 | 1, emit: Emit): Instruction | undefined {
+function shuffleConstantInstead(root: Dot, index: 0 | 1, b: Builder): Instruction | undefined {
   const side = sideOf(root, index);
   const table = sideOf(root, index === 0 ? 1 : 0);
   const { value: flat } = side;
@@ -59,17 +68,17 @@ function shuffleConstantInstead(root: Dot, index: 0 | 1, emit: Emit): Instructio
   // Dimensions of size 1 may move anywhere, but those that are merged must stay between the same neighbours.
   if (!untouched.every((d) => merged.every((m) => m < d === at(dimensions, m) < d))) return undefined;
 
-  const split = reshapeTo(emit, table.value, table.value.dims.toSpliced(axis, 1, ...pick(shuffled.dims, merged)));
+  const split = b.reshape(table.value, table.value.dims.toSpliced(axis, 1, ...pick(shuffled.dims, merged)));
   const unshuffle = sorted(sources).map((source) => axis + sources.indexOf(source));
-  const unshuffled = transposeOf(emit, split, range(split.dims.length).toSpliced(axis, merged.length, ...unshuffle));
-  const operands = [reshapeTo(emit, shuffled.operands[0], flat.dims), reshapeTo(emit, unshuffled, table.value.dims)];
+  const unshuffled = transposeOf(b, split, range(split.dims.length).toSpliced(axis, merged.length, ...unshuffle));
+  const operands = [b.reshape(shuffled.operands[0], flat.dims), b.reshape(unshuffled, table.value.dims)];
   return root.parent.clone(root, { operands: index === 0 ? operands : operands.reverse() });
 }
 
 const exact = [
-  rule("contract-with-zeros", anyOp("dot", "convolution").where(ofIntegers), ({ root }, emit) => {
+  rule("contract-with-zeros", anyOp("dot", "convolution").where(ofIntegers), ({ root }, b) => {
     const { operands } = root;
-    return operands.every(ofIntegers) && operands.some((side) => numberOf(side) === 0) && splat(emit, root.shape, 0);
+    return operands.every(ofIntegers) && operands.some((side) => numberOf(side) === 0) && b.splat(root.shape, 0);
   }),
   ...dotTransposeRules,
   rule("dot-of-unit-reshapes", anyOp("dot"), dropUnitContractions),
@@ -99,13 +108,13 @@ const inexact = [
   rule(
     "dot-of-shuffled",
     anyOp("dot"),
-    ({ root }, emit) => shuffleConstantInstead(root, 0, emit) ?? shuffleConstantInstead(root, 1, emit),
+    ({ root }, b) => shuffleConstantInstead(root, 0, b) ?? shuffleConstantInstead(root, 1, b),
   ),
   // Summing over a batch dimension contracts it.
   rule("sum-of-dot", op("reduce", anyOp("dot").where(usedOnce).as("dot"), ZERO), ({ root, dot }) => {
     const { dimensions } = root.attrs;
     const isBatch = (d: number): boolean => d < dot.attrs.lhs_batch_dims.length;
-    if (root.shape.type === "tuple" || combinersOf(root)?.[0] !== "add" || !dimensions.every(isBatch)) return false;
+    if (root.shape.type === "tuple" || combinersAt(root)?.[0] !== "add" || !dimensions.every(isBatch)) return false;
     const contract = ({ value, batch, contracting }: Side): Side => ({
       value,
       batch: omit(batch, dimensions),

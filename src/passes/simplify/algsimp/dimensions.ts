@@ -1,5 +1,5 @@
 // How the dimensions of an array are carried through a reshape or a transpose.
-import { at, isAscending, range } from "../../../ir/lists.js";
+import { at, isAscending, range } from "../../../toolkit/index.js";
 
 /**
  * For each of `from`, the dimension of `to` that a reshape turns it into, if it is neither split nor merged: the one

@@ -1,7 +1,4 @@
-import { option } from "../../../rewrite/options.js";
-import { definePass } from "../../../rewrite/pass.js";
-import type { Rule } from "../../../rewrite/rule.js";
-import { sweepRules } from "../sweep.js";
+import { applyRules, definePass, option, type Rule } from "../../../toolkit/index.js";
 import { tupleRules } from "../tuple-simplifier.js";
 import { emptyRules } from "../zero-sized-hlo-elimination.js";
 import { arithmetic } from "./arithmetic.js";
@@ -12,6 +9,7 @@ import { conversions } from "./conversions.js";
 import { indexing } from "./indexing.js";
 import { layoutRules } from "./layouts.js";
 import { logic } from "./logic.js";
+import { onRegular } from "./match.js";
 import { order } from "./order.js";
 import { powers } from "./powers.js";
 import { reductions } from "./reductions.js";
@@ -35,14 +33,19 @@ const topics = [
   contractions,
   broadcasts,
 ];
-const exactRules = [...tupleRules, ...emptyRules, ...topics.flatMap((topic) => topic.exact)];
-const allRules = [...exactRules, ...topics.flatMap((topic) => topic.inexact)];
+const exactRules = [
+  ...tupleRules,
+  ...emptyRules,
+  ...topics.flatMap(({ exact, irregular = [] }) => [...onRegular(exact), ...irregular]),
+];
+const allRules = [...exactRules, ...onRegular(topics.flatMap((topic) => topic.inexact))];
 
 const byStage = (rules: readonly Rule[]): Record<"scheduled" | "unscheduled", readonly Rule[]> => ({
   scheduled: rules,
-  unscheduled: [...rules, ...layoutRules],
+  unscheduled: [...rules, ...onRegular(layoutRules)],
 });
-const [exactly, freely] = [byStage(exactRules), byStage(allRules)];
+const exactly = byStage(exactRules);
+const freely = byStage(allRules);
 
 export const algsimp = definePass({
   name: "algsimp",
@@ -52,6 +55,6 @@ export const algsimp = definePass({
   rules: freely.unscheduled,
   run(module, settings) {
     const rules = settings.exact ? exactly : freely;
-    sweepRules(module, settings, module.header.isScheduled ? rules.scheduled : rules.unscheduled);
+    applyRules(module, module.header.isScheduled ? rules.scheduled : rules.unscheduled, { memo: settings });
   },
 });

@@ -1,9 +1,6 @@
 // Bitwise logic and selection.
-import { convertTo, splat } from "../../../ir/emit.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import { sameList } from "../../../ir/lists.js";
-import { rule } from "../../../rewrite/rule.js";
-import { ofDiscrete, ofPreds, op, usedOnce, type Topic } from "./match.js";
+import { op, rule, sameList, type Instruction } from "../../../toolkit/index.js";
+import { ofDiscrete, ofPreds, usedOnce, type Topic } from "./match.js";
 import { filled, isAllOnes, isUniform, ONE, PLUS_ZERO, sameValue, ZERO } from "./uniform.js";
 
 const ALL_ONES = filled(isAllOnes);
@@ -17,11 +14,11 @@ const exact = [
   rule("and-zero", op("and", "x", ZERO.as("zero")), ({ zero }) => zero),
   rule("or-ones", op("or", "x", ALL_ONES.as("ones")), ({ ones }) => ones),
   rule("or-xor-zero", op(["or", "xor"], "x", ZERO), ({ x }) => x),
-  rule("xor-ones", op("xor", "x", ALL_ONES), ({ x }, emit) => emit("not", [x])),
-  rule("xor-self", op("xor", "x", "x"), ({ root }, emit) => splat(emit, root.shape, 0)),
+  rule("xor-ones", op("xor", "x", ALL_ONES), ({ x }, b) => b.not(x)),
+  rule("xor-self", op("xor", "x", "x"), ({ root }, b) => b.splat(root.shape, 0)),
   rule("xor-twice", op("xor", op("xor", "x", "y"), "y"), ({ x }) => x),
-  rule("and-complement", op("and", "x", op("not", "x")), ({ root }, emit) => splat(emit, root.shape, 0)),
-  rule("or-complement", op("or", "x", op("not", "x")), ({ root }, emit) => splat(emit, root.shape, -1)),
+  rule("and-complement", op("and", "x", op("not", "x")), ({ root }, b) => b.splat(root.shape, 0)),
+  rule("or-complement", op("or", "x", op("not", "x")), ({ root }, b) => b.splat(root.shape, -1)),
   // x & (x & y) = x & y, and x & (x | y) = x.
   rule("absorb", op(["and", "or"], op(["and", "or"], "x", "y").as("inner"), "x"), ({ root, inner, x }) =>
     root.opcode === inner.opcode ? inner : x,
@@ -29,7 +26,7 @@ const exact = [
   rule(
     "de-morgan",
     op(["and", "or"], op("not", "x").where(usedOnce), op("not", "y").where(usedOnce)),
-    ({ root, x, y }, emit) => emit("not", [emit(root.opcode === "and" ? "or" : "and", [x, y])]),
+    ({ root, x, y }, b) => b.not(b.emit(root.opcode === "and" ? "or" : "and", [x, y])),
   ),
 
   rule("select-true", op("select", ONE, "x", "y"), ({ x }) => x),
@@ -39,18 +36,18 @@ const exact = [
     op("select", "p", "x", "y"),
     ({ x, y }) => (x === y || (isUniform(x) && isUniform(y) && sameValue(x, y))) && x,
   ),
-  rule("select-not", op("select", op("not", "p"), "x", "y"), ({ p, x, y }, emit) => emit("select", [p, y, x])),
-  rule("select-again-if-true", op("select", "p", op("select", "p", "x", "unreached"), "y"), ({ p, x, y }, emit) =>
-    emit("select", [p, x, y]),
+  rule("select-not", op("select", op("not", "p"), "x", "y"), ({ p, x, y }, b) => b.emit("select", [p, y, x])),
+  rule("select-again-if-true", op("select", "p", op("select", "p", "x", "unreached"), "y"), ({ p, x, y }, b) =>
+    b.emit("select", [p, x, y]),
   ),
-  rule("select-again-if-false", op("select", "p", "x", op("select", "p", "unreached", "y")), ({ p, x, y }, emit) =>
-    emit("select", [p, x, y]),
+  rule("select-again-if-false", op("select", "p", "x", op("select", "p", "unreached", "y")), ({ p, x, y }, b) =>
+    b.emit("select", [p, x, y]),
   ),
-  rule("select-is-and", op("select", "p", "x", ZERO).where(choosesPreds), ({ p, x }, emit) => emit("and", [p, x])),
-  rule("select-is-or", op("select", "p", ONE, "y").where(choosesPreds), ({ p, y }, emit) => emit("or", [p, y])),
-  rule("select-is-not", op("select", "p", ZERO, ONE).where(choosesPreds), ({ p }, emit) => emit("not", [p])),
-  rule("select-is-convert", op("select", "p", ONE, PLUS_ZERO).where(choosesPerElement), ({ root, p }, emit) =>
-    convertTo(emit, p, root.type),
+  rule("select-is-and", op("select", "p", "x", ZERO).where(choosesPreds), ({ p, x }, b) => b.and(p, x)),
+  rule("select-is-or", op("select", "p", ONE, "y").where(choosesPreds), ({ p, y }, b) => b.or(p, y)),
+  rule("select-is-not", op("select", "p", ZERO, ONE).where(choosesPreds), ({ p }, b) => b.not(p)),
+  rule("select-is-convert", op("select", "p", ONE, PLUS_ZERO).where(choosesPerElement), ({ root, p }, b) =>
+    b.convert(p, root.type),
   ),
   // Where the two are equal, either will do.
   rule(
@@ -61,6 +58,9 @@ const exact = [
       return ((a === x && b === y) || (a === y && b === x)) && (direction === "EQ" ? y : direction === "NE" && x);
     },
   ),
+];
+
+const irregular = [
   // Index 1 is the true branch, which comes first under a pred.
   rule(
     "branch-on-pred",
@@ -75,4 +75,4 @@ const exact = [
   ),
 ];
 
-export const logic: Topic = { exact, inexact: [] };
+export const logic: Topic = { exact, inexact: [], irregular };

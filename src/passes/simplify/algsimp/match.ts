@@ -1,62 +1,54 @@
-// The patterns that identities are written in. They match only instructions that mean just what their opcode says.
-import { isComplex, isFloat, isInteger } from "../../../ir/element-type.js";
-import { operandsOf, type Instruction } from "../../../ir/instruction.js";
-import { OPCODES, opOf, type Opcode } from "../../../ir/ops/index.js";
-import { elementsOf, isArray, isDynamic, type Shape } from "../../../ir/shape.js";
-import * as patterns from "../../../rewrite/pattern.js";
-import type { Rule } from "../../../rewrite/rule.js";
+// The patterns and the tests that identities are written in.
+import {
+  anyOp,
+  isComplex,
+  isDynamic,
+  isFloat,
+  isInteger,
+  mixesPrecision,
+  opcodesWith,
+  operandsOf,
+  shapeTest,
+  type Instruction,
+  type Opcode,
+  type Pattern,
+  type Rule,
+  type Shape,
+} from "../../../toolkit/index.js";
 
-type AnyPattern = patterns.Pattern<Opcode, {}>;
+type AnyPattern = Pattern<Opcode, {}>;
 
 /** The rules of one topic. An exact rule changes no bit of any result, NaN payloads aside. */
 export interface Topic {
   readonly exact: readonly Rule[];
   readonly inexact: readonly Rule[];
+  /** Exact rules that are meant for instructions with a side effect or a dynamic dimension too. */
+  readonly irregular?: readonly Rule[];
 }
 
 /** These types lack a zero, a one or a sign, and so most identities. */
 const isAwkward = (shape: Shape): boolean =>
   shape.type === "f8e8m0fnu" || shape.type === "s1" || shape.type === "u1" || isDynamic(shape);
 
-function convertsImplicitly(instr: Instruction): boolean {
-  if (instr.hasTrait("type-agnostic") || instr.opcode === "dot" || instr.opcode === "convolution") return false;
-  const operands = operandsOf(instr);
-  if (!isArray(instr.shape)) {
-    const results = elementsOf(instr.shape);
-    return operands.some(({ shape }, i) => isFloat(shape.type) && shape.type !== results[i % results.length]?.type);
-  }
-  let type: string = instr.shape.type;
-  for (const { shape } of operands) {
-    if (shape.type === type || !isFloat(shape.type)) continue;
-    if (isFloat(type)) return true;
-    type = shape.type;
-  }
-  return false;
-}
+const hasAwkwardShapes = shapeTest(
+  (instr) => isAwkward(instr.shape) || operandsOf(instr).some(({ shape }) => isAwkward(shape)),
+);
 
-const hasPlainShapes = (instr: Instruction): boolean =>
-  !isAwkward(instr.shape) && !operandsOf(instr).some(({ shape }) => isAwkward(shape)) && !convertsImplicitly(instr);
+/** It has no control edge, no side effect, no dynamic dimension, and types in which the identities hold. */
+export const isRegular = (instr: Instruction): boolean =>
+  !instr.hasControlEdges && !hasAwkwardShapes(instr) && !instr.hasSideEffect;
 
-const verdicts = new WeakMap<Instruction, boolean>();
+/** The same rules, for regular instructions only. */
+export const onRegular = (rules: readonly Rule[]): Rule[] => rules.map((each) => each.only(isRegular));
 
-/** It has no control edge, no dynamic dimension, and one float precision throughout. */
-export function isPlain(instr: Instruction): boolean {
-  if (instr.hasControlEdges) return false;
-  if (instr.operands.length <= 8) return hasPlainShapes(instr);
-  // Each user of a wide instruction may ask.
-  if (!verdicts.has(instr)) verdicts.set(instr, hasPlainShapes(instr));
-  return verdicts.get(instr) === true;
-}
+/** What a pattern would ask of an instruction, for one that a rule looks at by itself. */
+export const isPlain = (instr: Instruction): boolean => isRegular(instr) && !mixesPrecision(instr);
 
-export const op: typeof patterns.op = (opcode, ...operands) => patterns.op(opcode, ...operands).guarded(isPlain);
-export const anyOp: typeof patterns.anyOp = (...opcodes) => patterns.anyOp(...opcodes).guarded(isPlain);
-
-const ELEMENTWISE = OPCODES.filter((opcode) => opOf(opcode).traits.has("elementwise"));
 /** An elementwise instruction with an operand that passes `test`. */
 export const elementwiseOn = (test: (operand: Instruction) => boolean): AnyPattern =>
-  patterns.anyOp(...ELEMENTWISE).guarded((instr) => operandsOf(instr).some(test) && isPlain(instr));
+  anyOp(...opcodesWith("elementwise")).where((instr) => operandsOf(instr).some(test));
 /** Any instruction that passes `test`. */
-export const such = (test: (instr: Instruction) => boolean): AnyPattern => patterns.anyOp().where(test);
+export const such = (test: (instr: Instruction) => boolean): AnyPattern => anyOp().where(test);
 
 export const ofIntegers = ({ shape }: Instruction): boolean => isInteger(shape.type);
 export const ofPreds = ({ shape }: Instruction): boolean => shape.type === "pred";

@@ -1,26 +1,17 @@
 // Comparisons, minima, maxima and clamps.
-import type { Emit } from "../../../ir/computation.js";
-import { broadcastTo, splat } from "../../../ir/emit.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import type { Scalar } from "../../../ir/literal.js";
-import type { Attrs } from "../../../ir/ops/index.js";
-import { op as mixedOp } from "../../../rewrite/pattern.js";
-import { rule } from "../../../rewrite/rule.js";
-import { boundsOf, isNonNegative, type Bounds } from "./bounds.js";
 import {
   anyOp,
-  isPlain,
-  ofDiscrete,
-  ofFloats,
-  ofIntegers,
-  ofPreds,
-  ofReals,
+  Builder,
   op,
-  such,
-  usedOnce,
-  type Topic,
-} from "./match.js";
-import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO, uniformValue } from "./uniform.js";
+  rule,
+  uniformValue,
+  type Attrs,
+  type Instruction,
+  type Scalar,
+} from "../../../toolkit/index.js";
+import { boundsOf, isNonNegative, type Bounds } from "./bounds.js";
+import { isPlain, ofDiscrete, ofFloats, ofIntegers, ofPreds, ofReals, such, usedOnce, type Topic } from "./match.js";
+import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO } from "./uniform.js";
 
 type Direction = Attrs<"compare">["direction"];
 type Compare = Instruction<"compare">;
@@ -67,28 +58,28 @@ function asChoice(x: Instruction): { predicate: Instruction; values: (Scalar | u
   return { predicate: x.operands[0], values: x.operands.slice(1).map(uniformValue) };
 }
 
-function compareChoice({ root }: { root: Compare }, emit: Emit): Instruction | undefined {
+function compareChoice({ root }: { root: Compare }, b: Builder): Instruction | undefined {
   for (const [x, direction, c] of readingsOf(root)) {
     const bound = uniformValue(c);
     const choice = bound === undefined ? undefined : asChoice(x);
     const [ifTrue, ifFalse] = choice?.values ?? [];
     if (bound === undefined || !choice || ifTrue === undefined || ifFalse === undefined) continue;
     const verdict = HOLDS[direction](ifTrue, bound);
-    if (verdict === HOLDS[direction](ifFalse, bound)) return splat(emit, root.shape, Number(verdict));
-    const answer = verdict ? choice.predicate : emit("not", [choice.predicate]);
-    return answer.dims.length === 0 ? broadcastTo(emit, answer, root.dims) : answer;
+    if (verdict === HOLDS[direction](ifFalse, bound)) return b.splat(root.shape, Number(verdict));
+    const answer = verdict ? choice.predicate : b.not(choice.predicate);
+    return answer.dims.length === 0 ? b.broadcast(answer, root.dims) : answer;
   }
 }
 
 /** max(a, b) > a just when b > a, and never is max(a, b) < a. Likewise for min. */
-function compareWithExtremum({ root }: { root: Compare }, emit: Emit): Instruction | undefined {
+function compareWithExtremum({ root }: { root: Compare }, b: Builder): Instruction | undefined {
   for (const [extremum, direction, a] of readingsOf(root)) {
     if ((extremum.opcode !== "maximum" && extremum.opcode !== "minimum") || !isPlain(extremum)) continue;
     const [lhs, rhs] = extremum.operands;
     const beyond = extremum.opcode === "maximum" ? "GT" : "LT";
     if (lhs !== a && rhs !== a) continue;
-    if (direction === beyond) return emit("compare", [lhs === a ? rhs : lhs, a], { direction });
-    if (direction === MIRRORED[beyond]) return splat(emit, root.shape, 0);
+    if (direction === beyond) return b.emit("compare", [lhs === a ? rhs : lhs, a], { direction });
+    if (direction === MIRRORED[beyond]) return b.splat(root.shape, 0);
   }
 }
 
@@ -107,29 +98,31 @@ function implies(p: Compare, q: Compare): boolean {
 const isAtMost = (a: Instruction, b: Instruction): boolean => boundsOf(a)[1] <= boundsOf(b)[0];
 const hasFullSize = (x: Instruction, root: Instruction): boolean => x.dims.length === root.dims.length;
 
+const ANY_PRECISION = { mixedPrecision: true };
+
 const exact = [
-  rule("compare-self", op("compare", "x", "x").where(comparesDiscrete), ({ root }, emit) =>
-    splat(emit, root.shape, Number(HOLDS[root.attrs.direction](0, 0))),
+  rule("compare-self", op("compare", "x", "x").where(comparesDiscrete), ({ root }, b) =>
+    b.splat(root.shape, Number(HOLDS[root.attrs.direction](0, 0))),
   ),
-  rule("compare-by-bounds", op("compare", "x", "y").where(comparesDiscrete), ({ root, x, y }, emit) => {
+  rule("compare-by-bounds", op("compare", "x", "y").where(comparesDiscrete), ({ root, x, y }, b) => {
     const verdict = decide(root.attrs.direction, boundsOf(x), boundsOf(y));
-    return verdict !== undefined && splat(emit, root.shape, Number(verdict));
+    return verdict !== undefined && b.splat(root.shape, Number(verdict));
   }),
   rule(
     "non-negative-below-zero",
     COMPARE,
-    ({ root }, emit) =>
+    ({ root }, b) =>
       readingsOf(root).some(
         ([x, direction, c]) => direction === "LT" && numberOf(c) <= 0 && ofFloats(x) && isNonNegative(x),
-      ) && splat(emit, root.shape, 0),
+      ) && b.splat(root.shape, 0),
   ),
   rule("compare-choice", COMPARE, compareChoice),
   rule("compare-with-extremum", COMPARE, compareWithExtremum),
-  rule("not-of-compare", op("not", op("compare", "x", "y").where(usedOnce).as("test")), ({ test, x, y }, emit) => {
+  rule("not-of-compare", op("not", op("compare", "x", "y").where(usedOnce).as("test")), ({ test, x, y }, b) => {
     const { direction, type } = test.attrs;
     // With a NaN, x < y and x ≥ y are both false.
     const isTotal = ofDiscrete(x) || type === "TOTALORDER" || direction === "EQ" || direction === "NE";
-    return isTotal && emit("compare", [x, y], { direction: NEGATED[direction], type });
+    return isTotal && b.emit("compare", [x, y], { direction: NEGATED[direction], type });
   }),
   rule(
     "implied-comparison",
@@ -139,11 +132,17 @@ const exact = [
 
   rule("extremum-of-self", op(["minimum", "maximum"], "x", "x"), ({ x }) => x),
   // An infinity is the same in every precision.
-  rule("maximum-with-least", mixedOp("maximum", "x", filled(isLeast).as("c")), ({ x, c }) => isNeutralFor(c, x) && x),
+  rule(
+    "maximum-with-least",
+    op("maximum", "x", filled(isLeast).as("c")),
+    ({ x, c }) => isNeutralFor(c, x) && x,
+    ANY_PRECISION,
+  ),
   rule(
     "minimum-with-greatest",
-    mixedOp("minimum", "x", filled(isGreatest).as("c")),
+    op("minimum", "x", filled(isGreatest).as("c")),
     ({ x, c }) => isNeutralFor(c, x) && x,
+    ANY_PRECISION,
   ),
   rule(
     "extremum-twice",
@@ -159,12 +158,12 @@ const exact = [
   rule(
     "minimum-of-maximum",
     op("minimum", op("maximum", "x", KNOWN.as("low")).where(usedOnce), KNOWN.as("high")).where(ofReals),
-    ({ low, x, high }, emit) => emit("clamp", [low, x, high]),
+    ({ low, x, high }, b) => b.emit("clamp", [low, x, high]),
   ),
   rule(
     "maximum-of-minimum",
     op("maximum", op("minimum", "x", KNOWN.as("high")).where(usedOnce), KNOWN.as("low")).where(ofReals),
-    ({ low, x, high }, emit) => numberOf(low) < numberOf(high) && emit("clamp", [low, x, high]),
+    ({ low, x, high }, b) => numberOf(low) < numberOf(high) && b.emit("clamp", [low, x, high]),
   ),
   rule(
     "maximum-of-clamp",
@@ -182,8 +181,8 @@ const exact = [
     ({ inner }) => inner,
   ),
   rule("clamp-to-whole-range", op("clamp", filled(isLeast), "x", filled(isGreatest)), ({ x }) => x),
-  rule("clamp-by-bounds", op("clamp", "low", "x", "high").where(ofIntegers), ({ root, low, x, high }, emit) => {
-    if (isAtMost(high, low)) return hasFullSize(high, root) ? high : broadcastTo(emit, high, root.dims);
+  rule("clamp-by-bounds", op("clamp", "low", "x", "high").where(ofIntegers), ({ root, low, x, high }, b) => {
+    if (isAtMost(high, low)) return hasFullSize(high, root) ? high : b.broadcast(high, root.dims);
     return isAtMost(low, x) && isAtMost(x, high) && x;
   }),
 ];

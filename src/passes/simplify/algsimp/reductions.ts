@@ -1,46 +1,59 @@
 // Reductions, over whole dimensions and over windows.
-import type { PaddingDimension, WindowDimension } from "../../../ir/attributes.js";
-import type { Emit } from "../../../ir/computation.js";
-import { broadcastTo, reshapeTo, splat } from "../../../ir/emit.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import { at, isAscending, pick, product, range, sorted } from "../../../ir/lists.js";
-import { scalarAt, scalarLiteral } from "../../../ir/literal.js";
-import { elementsOf, isArray } from "../../../ir/shape.js";
-import { rule, type Rule } from "../../../rewrite/rule.js";
-import { COMBINERS, combinersOf, isOrderFree, type Combiner } from "./combiners.js";
+import {
+  anyOp,
+  at,
+  Builder,
+  elementsOf,
+  isArray,
+  isAscending,
+  op,
+  pick,
+  product,
+  range,
+  rule,
+  scalarAt,
+  scalarLiteral,
+  sorted,
+  type Combiner,
+  type Instruction,
+  type PaddingDimension,
+  type Rule,
+  type WindowDimension,
+} from "../../../toolkit/index.js";
+import { COMBINERS, combinersAt, isOrderFree } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
-import { anyOp, ofDiscrete, ofPreds, ofReals, op, usedOnce, type Topic } from "./match.js";
+import { ofDiscrete, ofPreds, ofReals, usedOnce, type Topic } from "./match.js";
 import { isUniform, resized, sameValue, UNIFORM } from "./uniform.js";
 
 type Reduce = Instruction<"reduce">;
 type Reduction = Instruction<"reduce" | "reduce-window">;
 
 const givesArray = (instr: Instruction): boolean => isArray(instr.shape);
-const combinerOf = (instr: Reduction): Combiner | undefined =>
-  givesArray(instr) ? combinersOf(instr)?.[0] : undefined;
+const combinerAt = (instr: Reduction): Combiner | undefined =>
+  givesArray(instr) ? combinersAt(instr)?.[0] : undefined;
 const keptBy = (reduce: Reduce): number[] => others(at(reduce.operands, 0).dims.length, reduce.attrs.dimensions);
 
 const reduceLike = (
-  emit: Emit,
+  b: Builder,
   { attrs: { to_apply } }: Reduction,
   x: Instruction,
   init: Instruction,
   dimensions: readonly number[],
-): Instruction => emit("reduce", [x, init], { dimensions: sorted(dimensions), to_apply });
+): Instruction => b.emit("reduce", [x, init], { dimensions: sorted(dimensions), to_apply });
 
 /** The reducer takes and gives the type of the elements, so that a copy of the reduction has that type too. */
 const keepsType = (instr: Reduction): boolean =>
   givesArray(instr) && instr.attrs.to_apply.root.shape.type === instr.type;
 
 /** Each result is its initial value combined with one element. */
-function combineOnce({ root }: { root: Reduction }, emit: Emit): Instruction | undefined {
-  const results = combinersOf(root)?.map((combiner, i, { length }) => {
+function combineOnce({ root }: { root: Reduction }, b: Builder): Instruction | undefined {
+  const results = combinersAt(root)?.map((combiner, i, { length }) => {
     const { dims } = at(elementsOf(root.shape), i);
     const x = at(root.operands, i);
     const init = at(root.operands, length + i);
-    return emit(combiner, [reshapeTo(emit, x, dims), broadcastTo(emit, init, dims)]);
+    return b.emit(combiner, [b.reshape(x, dims), b.broadcast(init, dims)]);
   });
-  return results && (givesArray(root) ? results[0] : emit("tuple", results));
+  return results && (givesArray(root) ? results[0] : b.tuple(results));
 }
 
 const isUnpadded = ({ padLow, padHigh, baseDilation }: WindowDimension): boolean =>
@@ -64,48 +77,48 @@ export function absorbPadding(
 /** Rules that regroup or reorder the elements, which only sums and products of floats notice. */
 function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Instruction) => boolean): Rule[] {
   const holds = (root: Reduce): boolean => {
-    const combiner = combinerOf(root);
+    const combiner = combinerAt(root);
     return combiner !== undefined && isInDomain(combiner, root);
   };
   return [
     rule(
       `${domain}-merge-reduces`,
       op("reduce", op("reduce", "x", "innerInit").where(usedOnce).as("inner"), "init").where(holds),
-      ({ root, inner, x, init, innerInit }, emit) => {
-        const combiner = combinerOf(inner);
-        if (!combiner || combiner !== combinerOf(root)) return false;
+      ({ root, inner, x, init, innerInit }, b) => {
+        const combiner = combinerAt(inner);
+        if (!combiner || combiner !== combinerAt(root)) return false;
         const { isIdentity, isIdempotent } = COMBINERS[combiner];
         const dimensions = [...inner.attrs.dimensions, ...pick(keptBy(inner), root.attrs.dimensions)];
         return (
           (isIdentity(innerInit) || (isIdempotent && sameValue(init, innerInit))) &&
-          reduceLike(emit, root, x, init, dimensions)
+          reduceLike(b, root, x, init, dimensions)
         );
       },
     ),
     rule(
       `${domain}-reduce-of-transpose`,
       op("reduce", op("transpose", "x").as("inner"), "init").where(holds),
-      ({ root, inner, x, init }, emit) => {
+      ({ root, inner, x, init }, b) => {
         const { dimensions } = inner.attrs;
         return (
           isAscending(pick(dimensions, keptBy(root))) &&
-          reduceLike(emit, root, x, init, pick(dimensions, root.attrs.dimensions))
+          reduceLike(b, root, x, init, pick(dimensions, root.attrs.dimensions))
         );
       },
     ),
     rule(
       `${domain}-reduce-of-reverse`,
       op("reduce", op("reverse", "x").as("inner"), "init").where(holds),
-      ({ root, inner, x, init }, emit) =>
+      ({ root, inner, x, init }, b) =>
         inner.attrs.dimensions.every((d) => root.attrs.dimensions.includes(d)) &&
-        reduceLike(emit, root, x, init, root.attrs.dimensions),
+        reduceLike(b, root, x, init, root.attrs.dimensions),
     ),
     // n copies of x sum to n·x, and their maximum is x.
     rule(
       `${domain}-reduce-of-copies`,
       op("reduce", op("broadcast", "x").as("inner"), "init").where(holds),
-      ({ root, inner, x, init }, emit) => {
-        const combiner = combinerOf(root);
+      ({ root, inner, x, init }, b) => {
+        const combiner = combinerAt(root);
         const { dimensions: varying } = inner.attrs;
         const repeated = root.attrs.dimensions.filter((d) => !varying.includes(d));
         const copies = product(pick(inner.dims, repeated));
@@ -114,12 +127,12 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
         if (scales && (combiner !== "add" || !canCount(root, copies) || !(inner.hasOneUse || isUniform(inner))))
           return false;
 
-        const terms = scales ? emit("multiply", [x, splat(emit, x.shape, copies)]) : x;
+        const terms = scales ? b.mul(x, b.splat(x.shape, copies)) : x;
         const reduced = range(varying.length).filter((d) => root.attrs.dimensions.includes(at(varying, d)));
         const places = varying
           .filter((d) => !root.attrs.dimensions.includes(d))
           .map((d) => afterDropping(d, root.attrs.dimensions));
-        return broadcastTo(emit, reduceLike(emit, root, terms, init, reduced), root.dims, places);
+        return b.broadcastInDim(reduceLike(b, root, terms, init, reduced), root.dims, places);
       },
     ),
   ];
@@ -148,28 +161,28 @@ const exact = [
   rule(
     "reduce-of-reshape",
     op("reduce", op("reshape", "x").as("inner"), "init").where(keepsType),
-    ({ root, inner, x, init }, emit) => {
+    ({ root, inner, x, init }, b) => {
       const origins = survivors(inner.dims, x.dims);
       const kept = complete(keptBy(root).map((d) => origins[d]));
-      return kept && !x.dims.includes(0) && reduceLike(emit, root, x, init, others(x.dims.length, kept));
+      return kept && !x.dims.includes(0) && reduceLike(b, root, x, init, others(x.dims.length, kept));
     },
   ),
   rule(
     "reduce-drops-units",
     op("reshape", op("reduce", "x", "init").where(usedOnce).where(keepsType).as("inner")),
-    ({ root, inner, x, init }, emit) => {
+    ({ root, inner, x, init }, b) => {
       const kept = complete(survivors(root.dims, inner.dims));
       return (
         kept &&
         !root.dims.includes(0) &&
-        reduceLike(emit, inner, x, init, others(x.dims.length, pick(keptBy(inner), kept)))
+        reduceLike(b, inner, x, init, others(x.dims.length, pick(keptBy(inner), kept)))
       );
     },
   ),
   rule(
     "window-of-whole-dimensions",
     op("reshape", op("reduce-window", "x", "init").where(usedOnce).where(keepsType).as("inner")),
-    ({ root, inner, x, init }, emit) => {
+    ({ root, inner, x, init }, b) => {
       const { window } = inner.attrs;
       const whole = range(window.length).filter((d) => at(window, d).size === x.dims[d]);
       const isReduce = window.every(
@@ -179,30 +192,26 @@ const exact = [
           !each.reversed &&
           (whole.includes(d) || (each.size === 1 && each.stride === 1)),
       );
-      return isReduce && reshapeTo(emit, reduceLike(emit, inner, x, init, whole), root.dims);
+      return isReduce && b.reshape(reduceLike(b, inner, x, init, whole), root.dims);
     },
   ),
   ...regroupings("orderless", isOrderFree),
 
-  rule(
-    "window-of-uniform",
-    op("reduce-window", UNIFORM.as("x"), "init").where(keepsType),
-    ({ root, x, init }, emit) => {
-      const { window, to_apply } = root.attrs;
-      if (window.length === 0 || !window.every(isUnpadded) || to_apply.hasSideEffect) return false;
-      const taps = resized(
-        emit,
-        x,
-        window.map(({ size }) => size),
-      );
-      return broadcastTo(emit, reduceLike(emit, root, taps, init, range(window.length)), root.dims);
-    },
-  ),
+  rule("window-of-uniform", op("reduce-window", UNIFORM.as("x"), "init").where(keepsType), ({ root, x, init }, b) => {
+    const { window, to_apply } = root.attrs;
+    if (window.length === 0 || !window.every(isUnpadded) || to_apply.hasSideEffect) return false;
+    const taps = resized(
+      b,
+      x,
+      window.map(({ size }) => size),
+    );
+    return b.broadcast(reduceLike(b, root, taps, init, range(window.length)), root.dims);
+  }),
   rule(
     "window-of-pad",
     op("reduce-window", op("pad", "x", "fill").as("pad"), "init"),
     ({ root, pad, x, fill, init }) => {
-      const combiner = combinerOf(root);
+      const combiner = combinerAt(root);
       const window = complete(root.attrs.window.map((each, d) => absorbPadding(each, at(pad.attrs.padding, d))));
       const isUnseen = combiner && ofReals(root) && COMBINERS[combiner].isIdentity(fill) && sameValue(fill, init);
       return (

@@ -1,13 +1,19 @@
 // Slices and pads.
-import type { PaddingDimension, SliceDimension } from "../../../ir/attributes.js";
-import type { Emit } from "../../../ir/computation.js";
-import { broadcastTo, reshapeTo } from "../../../ir/emit.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import { at, product, sameList } from "../../../ir/lists.js";
-import { rule } from "../../../rewrite/rule.js";
+import {
+  anyOp,
+  at,
+  Builder,
+  op,
+  product,
+  rule,
+  sameList,
+  type Instruction,
+  type PaddingDimension,
+  type SliceDimension,
+} from "../../../toolkit/index.js";
 import { sliceOf, span, takesAll } from "./build.js";
 import { complete, survivors } from "./dimensions.js";
-import { anyOp, op, usedOnce, type Topic } from "./match.js";
+import { usedOnce, type Topic } from "./match.js";
 import { resized, sameValue, UNIFORM } from "./uniform.js";
 
 /** `count` elements from `start` on, `stride` apart. */
@@ -25,7 +31,7 @@ interface SliceOfPad {
 }
 
 /** Keeps just the padding, just the array, or the whole array with less padding. */
-function sliceOfPad({ root, pad, x, fill }: SliceOfPad, emit: Emit): Instruction | undefined {
+function sliceOfPad({ root, pad, x, fill }: SliceOfPad, b: Builder): Instruction | undefined {
   const axes = root.attrs.slice.map(({ start, stride }, d) => {
     const padding = at(pad.attrs.padding, d);
     const size = at(x.dims, d);
@@ -45,20 +51,20 @@ function sliceOfPad({ root, pad, x, fill }: SliceOfPad, emit: Emit): Instruction
           : undefined,
     };
   });
-  if (axes.some((axis) => axis.missesArray)) return broadcastTo(emit, fill, root.dims);
+  if (axes.some((axis) => axis.missesArray)) return b.broadcast(fill, root.dims);
   const slice = complete(axes.map((axis) => axis.inside));
   const padding = complete(axes.map((axis) => axis.around));
-  return slice ? sliceOf(emit, x, slice) : padding && emit("pad", [x, fill], { padding });
+  return slice ? sliceOf(b, x, slice) : padding && b.emit("pad", [x, fill], { padding });
 }
 
 /** `cut`, a slice of a reshape of `x`, as a reshape of a slice, if the reshape keeps each dimension that is cut. */
-function sliceFirst(emit: Emit, cut: Instruction<"slice">, x: Instruction): Instruction | undefined {
+function sliceFirst(b: Builder, cut: Instruction<"slice">, x: Instruction): Instruction | undefined {
   const { dims } = cut.operands[0];
   const { slice } = cut.attrs;
   const places = survivors(x.dims, dims);
   if (!slice.every((each, d) => takesAll(each, dims[d]) || places.includes(d))) return undefined;
   const earlier = places.map((place, d) => (place === undefined ? span(0, at(x.dims, d)) : at(slice, place)));
-  return reshapeTo(emit, sliceOf(emit, x, earlier), cut.dims);
+  return b.reshape(sliceOf(b, x, earlier), cut.dims);
 }
 
 const exact = [
@@ -66,7 +72,7 @@ const exact = [
   rule(
     "rows-through-reshapes",
     op("reshape", op("slice", op("reshape", "x").as("flat")).as("part")),
-    ({ root, part, flat, x }, emit) => {
+    ({ root, part, flat, x }, b) => {
       const [rows, ...rest] = part.attrs.slice;
       const row = x.dims.slice(1);
       if (rows?.stride !== 1 || !rest.every((each, d) => takesAll(each, flat.dims[d + 1]))) return false;
@@ -75,7 +81,7 @@ const exact = [
       return (
         Number.isInteger(first) &&
         sliceOf(
-          emit,
+          b,
           x,
           root.dims.map((size, d) => span(d === 0 ? first : 0, size)),
         )
@@ -83,15 +89,15 @@ const exact = [
     },
   ),
   rule("slice-all", op("slice", "x"), ({ root, x }) => sameList(root.dims, x.dims) && x),
-  rule("merge-slices", op("slice", op("slice", "x").as("inner")), ({ root, inner, x }, emit) => {
+  rule("merge-slices", op("slice", op("slice", "x").as("inner")), ({ root, inner, x }, b) => {
     const slice = root.attrs.slice.map(({ start, stride }, d) => {
       const base = at(inner.attrs.slice, d);
       return strided(base.start + start * base.stride, at(root.dims, d), stride * base.stride);
     });
-    return sliceOf(emit, x, slice);
+    return sliceOf(b, x, slice);
   }),
   rule("slice-of-pad", op("slice", op("pad", "x", "fill").as("pad")), sliceOfPad),
-  rule("slice-of-reverse", op("slice", op("reverse", "x").as("inner")), ({ root, inner, x }, emit) => {
+  rule("slice-of-reverse", op("slice", op("reverse", "x").as("inner")), ({ root, inner, x }, b) => {
     const dimensions = inner.attrs.dimensions.filter((d) => at(root.dims, d) > 1);
     if (dimensions.length > 0 && !inner.hasOneUse) return false;
     const slice = root.attrs.slice.map((each, d) => {
@@ -100,30 +106,28 @@ const exact = [
         ? strided(at(x.dims, d) - 1 - last, at(root.dims, d), each.stride)
         : each;
     });
-    return emit("reverse", [sliceOf(emit, x, slice)], { dimensions });
+    return b.emit("reverse", [sliceOf(b, x, slice)], { dimensions });
   }),
   // Slicing first brings two slices, or two reshapes, together.
-  rule(
-    "slice-across-reshape",
-    op("slice", op("reshape", anyOp("slice").as("x")).where(usedOnce)),
-    ({ root, x }, emit) => sliceFirst(emit, root, x),
+  rule("slice-across-reshape", op("slice", op("reshape", anyOp("slice").as("x")).where(usedOnce)), ({ root, x }, b) =>
+    sliceFirst(b, root, x),
   ),
   rule(
     "reshape-across-slice",
     op("reshape", op("slice", op("reshape", "x").where(usedOnce)).where(usedOnce).as("cut")),
-    ({ root, cut, x }, emit) => {
-      const result = sliceFirst(emit, cut, x);
-      return result && reshapeTo(emit, result, root.dims);
+    ({ root, cut, x }, b) => {
+      const result = sliceFirst(b, cut, x);
+      return result && b.reshape(result, root.dims);
     },
   ),
 
-  rule("pad-only-crops", op("pad", "x", "fill"), ({ root, x }, emit) => {
+  rule("pad-only-crops", op("pad", "x", "fill"), ({ root, x }, b) => {
     const { padding } = root.attrs;
     const crops = padding.every((each, d) => each.low <= 0 && each.high <= 0 && gapsIn(each, x.dims[d]) === 0);
     return (
       crops &&
       sliceOf(
-        emit,
+        b,
         x,
         padding.map(({ low }, d) => span(0 - low, at(root.dims, d))),
       )
@@ -132,12 +136,12 @@ const exact = [
   rule(
     "pad-with-own-value",
     op("pad", UNIFORM.as("x"), "fill"),
-    ({ root, x, fill }, emit) => sameValue(x, fill) && resized(emit, x, root.dims),
+    ({ root, x, fill }, b) => sameValue(x, fill) && resized(b, x, root.dims),
   ),
   rule(
     "merge-pads",
     op("pad", op("pad", "x", "innerFill").as("inner"), "fill"),
-    ({ root, inner, x, fill, innerFill }, emit) => {
+    ({ root, inner, x, fill, innerFill }, b) => {
       const padding = complete(
         root.attrs.padding.map(({ low, high, interior }, d) => {
           const first = at(inner.attrs.padding, d);
@@ -151,7 +155,7 @@ const exact = [
           };
         }),
       );
-      return padding && sameValue(fill, innerFill) && emit("pad", [x, fill], { padding });
+      return padding && sameValue(fill, innerFill) && b.emit("pad", [x, fill], { padding });
     },
   ),
 ];

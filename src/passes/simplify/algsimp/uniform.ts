@@ -1,51 +1,22 @@
 // Arrays that hold one value throughout.
-import type { Emit } from "../../../ir/computation.js";
-import { integerRange, isComplex, isFloat, partsOf, typeInfo } from "../../../ir/element-type.js";
-import { broadcastTo, constant } from "../../../ir/emit.js";
-import type { Instruction } from "../../../ir/instruction.js";
-import { arrayLiteral, bytesOf, scalarAt, type ArrayLiteral, type Scalar } from "../../../ir/literal.js";
-import { arrayShape, elementCount } from "../../../ir/shape.js";
-import { anyOp, type Pattern } from "../../../rewrite/pattern.js";
-import { isPlain, ofDiscrete } from "./match.js";
-
-const verdicts = new WeakMap<ArrayLiteral, boolean>();
-
-function repeatsItsFirst(literal: ArrayLiteral): boolean {
-  const count = elementCount(literal.shape);
-  if (count < 2) return count === 1;
-  if (!verdicts.has(literal)) {
-    const bytes = bytesOf(literal);
-    const width = literal.data.byteLength / count;
-    verdicts.set(
-      literal,
-      bytes.every((byte, i) => i < width || byte === bytes[i - width]),
-    );
-  }
-  return verdicts.get(literal) === true;
-}
-
-/** What a broadcast spreads; anything else is its own source. */
-export const sourceOf = (instr: Instruction): Instruction =>
-  instr.opcode === "broadcast" && isPlain(instr) ? instr.operands[0] : instr;
-
-/** The array that a constant holds. An elided constant has none. */
-export function literalIn(instr: Instruction): ArrayLiteral | undefined {
-  if (instr.opcode !== "constant" || instr.hasControlEdges) return undefined;
-  const { literal } = instr.attrs;
-  return literal?.kind === "array" && !literal.shape.dynamic ? literal : undefined;
-}
-
-function uniformLiteral(instr: Instruction): ArrayLiteral | undefined {
-  const literal = literalIn(sourceOf(instr));
-  return literal && repeatsItsFirst(literal) ? literal : undefined;
-}
-
-/** The real number that every element of a constant, or of a broadcast constant, is; undefined if there is none. */
-export function uniformValue(instr: Instruction): Scalar | undefined {
-  const literal = uniformLiteral(instr);
-  if (!literal || (isComplex(literal.shape.type) && !Object.is(literal.data[1], 0))) return undefined;
-  return scalarAt(literal, 0);
-}
+import {
+  anyOp,
+  arrayLiteral,
+  arrayShape,
+  Builder,
+  integerRange,
+  isFloat,
+  literalIn,
+  partsOf,
+  sourceOf,
+  typeInfo,
+  uniformLiteral,
+  uniformValue,
+  type Instruction,
+  type Pattern,
+  type Scalar,
+} from "../../../toolkit/index.js";
+import { ofDiscrete } from "./match.js";
 
 /** `uniformValue` as a double, and NaN if there is none. */
 export const numberOf = (instr: Instruction): number => Number(uniformValue(instr));
@@ -57,16 +28,16 @@ export const isUniform = (instr: Instruction): boolean =>
   uniformLiteral(instr) !== undefined;
 
 /** The scalar that a uniform array repeats. */
-export function scalarIn(emit: Emit, uniform: Instruction): Instruction {
+export function scalarIn(b: Builder, uniform: Instruction): Instruction {
   const literal = sourceOf(uniform).dims.length > 0 && uniformLiteral(uniform);
   if (!literal) return sourceOf(uniform);
   const { type } = literal.shape;
-  return constant(emit, arrayLiteral(arrayShape(type), literal.data.slice(0, partsOf(type))));
+  return b.constant(arrayLiteral(arrayShape(type), literal.data.slice(0, partsOf(type))));
 }
 
 /** A uniform array at another size. */
-export const resized = (emit: Emit, uniform: Instruction, dims: readonly number[]): Instruction =>
-  broadcastTo(emit, scalarIn(emit, uniform), dims);
+export const resized = (b: Builder, uniform: Instruction, dims: readonly number[]): Instruction =>
+  b.broadcast(scalarIn(b, uniform), dims);
 
 /** Whether two uniform arrays of one type repeat the same value. */
 export const sameValue = (a: Instruction, b: Instruction): boolean =>

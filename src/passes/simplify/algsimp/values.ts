@@ -1,15 +1,22 @@
 // Constants in their canonical form, and ops that are not arithmetic.
-import { isComplex } from "../../../ir/element-type.js";
-import { scalar } from "../../../ir/emit.js";
-import { operandsOf, type Instruction } from "../../../ir/instruction.js";
-import { at } from "../../../ir/lists.js";
-import { scalarAt } from "../../../ir/literal.js";
-import { elementCount, identicalShape, isArray } from "../../../ir/shape.js";
-import { anyOp as anyDynamicOp, op as dynamicOp } from "../../../rewrite/pattern.js";
-import { rule } from "../../../rewrite/rule.js";
+import {
+  anyOp,
+  at,
+  elementCount,
+  identicalShape,
+  isArray,
+  isComplex,
+  literalIn,
+  op,
+  operandsOf,
+  rule,
+  scalarAt,
+  uniformValue,
+  type Instruction,
+} from "../../../toolkit/index.js";
 import { fold, type Caps } from "../constant-folding.js";
-import { anyOp, isPlain, op, such, type Topic } from "./match.js";
-import { isConstant, isUniform, literalIn, resized, uniformValue } from "./uniform.js";
+import { isPlain, such, type Topic } from "./match.js";
+import { isConstant, isUniform, resized } from "./uniform.js";
 
 const ONE_ELEMENT: Caps = { max_elements: 1, max_steps: 10 };
 
@@ -35,38 +42,37 @@ function countsFromZero(instr: Instruction): boolean {
 }
 
 const calls = (target: string) => (instr: Instruction<"custom-call">) => instr.attrs.custom_call_target === target;
-const PADDED = dynamicOp(
-  "get-tuple-element",
-  dynamicOp("custom-call", "x").where(calls("PadToStatic")).as("padded"),
-).as("part");
+const PADDED = op("get-tuple-element", op("custom-call", "x").where(calls("PadToStatic")).as("padded")).as("part");
 
 const exact = [
   // Other rules count on this to see the constants that they make.
-  rule("fold-scalars", such(readsOnlyConstants), ({ root }, emit) => fold(root, ONE_ELEMENT, emit)),
+  rule("fold-scalars", such(readsOnlyConstants), ({ root }, b) => fold(root, ONE_ELEMENT, b)),
   rule(
     "uniform-constant",
     anyOp("constant"),
-    ({ root }, emit) =>
-      elementCount(root.shape) > 1 && isUniform(root) && !feedsFolding(root) && resized(emit, root, root.dims),
+    ({ root }, b) =>
+      elementCount(root.shape) > 1 && isUniform(root) && !feedsFolding(root) && resized(b, root, root.dims),
   ),
   rule(
     "counting-constant",
     anyOp("constant").where(countsFromZero),
-    ({ root }, emit) => !feedsFolding(root) && emit("iota", [], { iota_dimension: 0 }, root.shape),
+    ({ root }, b) => !feedsFolding(root) && b.emit("iota", [], { iota_dimension: 0 }, root.shape),
   ),
 
-  rule("static-dimension-size", op("get-dimension-size", "x"), ({ root, x }, emit) =>
-    scalar(emit, "s32", at(x.dims, at(root.attrs.dimensions, 0))),
+  rule("static-dimension-size", op("get-dimension-size", "x"), ({ root, x }, b) =>
+    b.scalar("s32", at(x.dims, at(root.attrs.dimensions, 0))),
   ),
   rule("after-one-token", op("after-all", "token"), ({ token }) => token.shape.type === "token" && token),
   // Every device holds the same constant.
   rule(
     "exchange-constant",
     op(["all-gather", "all-to-all"], "x"),
-    ({ root, x }, emit) =>
-      isArray(root.shape) && !root.hasSideEffect && uniformValue(x) !== undefined && resized(emit, x, root.dims),
+    ({ root, x }, b) => isArray(root.shape) && uniformValue(x) !== undefined && resized(b, x, root.dims),
   ),
-  rule("pad-to-static-and-back", anyDynamicOp("custom-call").where(calls("SliceToDynamic")), ({ root }) => {
+];
+
+const irregular = [
+  rule("pad-to-static-and-back", anyOp("custom-call").where(calls("SliceToDynamic")), ({ root }) => {
     const parts = root.operands.map((operand) => PADDED.capturesOf(operand));
     const [first] = parts;
     const undoes = parts.every((each, i) => each?.padded === first?.padded && each?.part.attrs.index === i);
@@ -74,4 +80,4 @@ const exact = [
   }),
 ];
 
-export const values: Topic = { exact, inexact: [] };
+export const values: Topic = { exact, inexact: [], irregular };

@@ -1,9 +1,8 @@
 // What is known of the selected instruction, and the ways on from it.
-import { bytesIn } from "../../../analysis/cost.js";
+import { describeSource } from "../../../ir/annotations/metadata.js";
 import type { Computation } from "../../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
-import { describeSource, opNameOf } from "../../../ir/metadata.js";
-import { printShapeWithLayout } from "../../../ir/shape.js";
+import { deviceBytes, printShapeWithLayout } from "../../../ir/shape.js";
 import { clip, formatBytes, formatCount, formatFlops } from "../../units.js";
 import { div, element, span, type Child } from "./dom.js";
 import { longList } from "./long-list.js";
@@ -32,7 +31,7 @@ function describeCost(instr: Instruction, { workload }: Version): string {
   const runs = workload.runsOf(instr.parent);
   const trips = instr.opcode === "while" && `trip count ${workload.tripsOf(instr) ?? "unknown"}`;
   const parts = [
-    `${formatBytes(bytesIn(instr.shape))} result`,
+    `${formatBytes(deviceBytes(instr.shape))} result`,
     flops > 0 && `${formatFlops(flops)} FLOPs`,
     bytes > 0 && `${formatBytes(bytes)} moved`,
     runs > 1 && `over ${formatCount(runs)} runs`,
@@ -49,8 +48,8 @@ export function details(selection: Selection): HTMLElement {
   const facts: Record<string, readonly Child[]> = {
     enter: calleeLinks(selection),
     cost: [describeCost(instr, version)],
-    op_name: [opNameOf(instr)],
-    source: [describeSource(version.module, instr)],
+    op_name: [instr.metadata?.opName],
+    source: [describeSource(instr)],
     sharding: [instr.annotations.sharding],
     operands: list([...new Set(operandsOf(instr))]),
     users: list(instr.users()),

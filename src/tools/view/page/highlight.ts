@@ -1,5 +1,5 @@
 // Colours one line of HLO text, and links each name in it to its definition.
-import { describeSource, opNameOf } from "../../../ir/metadata.js";
+import { describeSource } from "../../../ir/annotations/metadata.js";
 import { span, type Child } from "./dom.js";
 import type { Links } from "./links.js";
 import { link } from "./route.js";
@@ -85,5 +85,5 @@ export function originOf(
   version: Version,
 ): [opName?: string | undefined, source?: string | undefined] {
   const instr = name === undefined || mark === "removed" ? undefined : version.instructions.get(name);
-  return instr ? [opNameOf(instr), describeSource(version.module, instr)] : [];
+  return instr ? [instr.metadata?.opName, describeSource(instr)] : [];
 }

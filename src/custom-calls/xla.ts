@@ -1,0 +1,36 @@
+// Targets that XLA's own passes emit.
+import { atBounds, sizesOf, withSizes } from "../builder/dynamic-sizes.js";
+import { ensure } from "../ir/error.js";
+import { at } from "../ir/lists.js";
+import { zeroLiteral, type Literal } from "../ir/literal.js";
+import { printShape, subshape } from "../ir/shape.js";
+import { defineCustomCall } from "./define.js";
+
+const onlyOperand = (operands: readonly Literal[]): Literal => at(operands, 0);
+
+export const xlaTargets = [
+  defineCustomCall({
+    targets: ["TopK"],
+    expand(operands, _, b, { shape }) {
+      const input = at(operands, 0);
+      const k = subshape(shape, [0]).dims.at(-1) ?? 0;
+      ensure(k <= (input.dims.at(-1) ?? -1), () => `cannot take the top ${k} of ${printShape(input.shape)}`);
+      return b.emit("topk", [input], { k });
+    },
+  }),
+  // Gives a dynamic array at its bounds, and then its sizes.
+  defineCustomCall({
+    targets: ["PadToStatic"],
+    expand(operands, _, b) {
+      const input = at(operands, 0);
+      const sizes = sizesOf(b, input).map((size) => (typeof size === "number" ? b.scalar("s32", size) : size));
+      return [atBounds(b, input), ...sizes];
+    },
+  }),
+  defineCustomCall({
+    targets: ["SliceToDynamic"],
+    expand: (operands, _, b) => withSizes(b, at(operands, 0), operands.slice(1)),
+  }),
+  defineCustomCall({ targets: ["Pin", "Unpin"], kernel: onlyOperand }),
+  defineCustomCall({ targets: ["AllocateBuffer", "CreateBuffer"], kernel: (_, __, { shape }) => zeroLiteral(shape) }),
+];

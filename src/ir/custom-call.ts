@@ -1,0 +1,27 @@
+import { Computation } from "./computation.js";
+import type { Instruction } from "./instruction.js";
+import type { Literal } from "./literal.js";
+
+/** Computes a custom call. It must not change its operands, and must give a value of the instruction's shape. */
+export type CustomCall = (operands: readonly Literal[], instr: Instruction<"custom-call">) => Literal;
+
+/** A fact about a custom-call target that generic code asks for, in place of keeping a list of targets. */
+export type CustomCallTrait =
+  /** Gives its operands as they are, where the shapes agree. */
+  | "identity"
+  /** Only tells a partitioner something, so a module that runs on one device can do without it. */
+  | "sharding-marker"
+  /** Still tells the partitioner about its operand when nothing uses its result. */
+  | "constrains-operand";
+
+/** What is known about custom calls of some names. `defineCustomCall` makes one. */
+export interface CustomCallTarget {
+  readonly names: readonly string[];
+  readonly traits: readonly CustomCallTrait[];
+  /** Throws an `HloError` if the call's config or shapes are wrong. */
+  check(instr: Instruction<"custom-call">): void;
+  flops(instr: Instruction<"custom-call">): number | undefined;
+  /** A computation that does the same with the call's operands, if it is one in disguise. */
+  expansion(instr: Instruction<"custom-call">): Computation | undefined;
+  readonly kernel: CustomCall | undefined;
+}

@@ -1,0 +1,93 @@
+// What may not be touched. The driver asks, so that no rule has to.
+import { Computation } from "../ir/computation.js";
+import { isFloat } from "../ir/element-type.js";
+import { operandsOf, runsCallees, type Instruction } from "../ir/instruction.js";
+import { isCalledBy } from "../ir/module.js";
+import { combinerOf } from "../ir/reducers.js";
+import { elementsOf, isArray } from "../ir/shape.js";
+
+/** Frontend attributes that choose the stream or the device on which a call as a whole runs. */
+const PLACING_ATTRIBUTES = ["_xla_stream_annotation", "_xla_compute_type"];
+
+/** The names by which Shardy finds the body of a `shard_map`, where no attribute marks its call. */
+const MANUAL_BODIES = ["xla.sdy.manual_computation_body", "shmap_body"];
+
+/** Whether a call, a loop or a branch is one that a partitioner or a backend relies on finding as it is. */
+export function mustStay(site: Instruction): boolean {
+  if (site.callKind !== "steps") return false;
+  const attributes = site.frontendAttributes;
+  const inlineable = attributes?.get("inlineable");
+  if (inlineable === "false" || inlineable === "xla_late") return true;
+  if (site.opcode !== "call") return false;
+  return (
+    site.backendConfig !== undefined ||
+    site.attrs.output_to_operand_aliasing.length > 0 ||
+    PLACING_ATTRIBUTES.some((key) => attributes?.has(key)) ||
+    MANUAL_BODIES.some((name) => site.attrs.to_apply.name.includes(name))
+  );
+}
+
+/** XLA ties the computation of a fusion or an async op to that one instruction. */
+export const ownsCallee = ({ callKind }: Instruction): boolean => callKind === "fused" || callKind === "async";
+
+/** Whether it runs its callees as steps of the program, where others apply theirs to elements or fuse them. */
+export const isControlFlow = ({ callKind }: Instruction): boolean => callKind === "steps" || callKind === "async";
+
+/** Such a computation must stay a single instruction. */
+export const isAsyncWrapper = (graph: Computation): boolean => isCalledBy(graph, "async-start");
+
+/** A collective library knows a reduction by its one op, and XLA aborts on a reducer with more. */
+export const isCollectiveReducer = (graph: Computation): boolean =>
+  graph.size === 3 && combinerOf(graph) !== undefined && graph.callers().some((site) => site.hasTrait("collective"));
+
+function isFlexible(site: Instruction): boolean {
+  if (site.opcode !== "call" && site.opcode !== "fusion") return false;
+  const isMatchedByBackend = site.opcode === "call" ? site.attrs.is_composite : site.attrs.kind === "kCustom";
+  if (isMatchedByBackend || mustStay(site) || site.attrs.output_to_operand_aliasing.length > 0) return false;
+  return !site.isRoot || !isAsyncWrapper(site.parent);
+}
+
+/** Whether only plain calls and fusions see its parameters and its result. */
+export const canChangeSignature = (graph: Computation): boolean =>
+  graph.callerCount > 0 && graph.callers().every(isFlexible);
+
+/** False for the wrapper of an async op, a collective's reducer, and a fusion that a backend matches by its form. */
+export function isEditable(graph: Computation): boolean {
+  if (isCalledBy(graph, "fusion")) return canChangeSignature(graph);
+  return !isAsyncWrapper(graph) && !isCollectiveReducer(graph);
+}
+
+function convertsImplicitly(instr: Instruction): boolean {
+  const operands = operandsOf(instr);
+  if (!isArray(instr.shape)) {
+    const results = elementsOf(instr.shape);
+    return operands.some(({ shape }, i) => isFloat(shape.type) && shape.type !== results[i % results.length]?.type);
+  }
+  let type: string = instr.shape.type;
+  for (const { shape } of operands) {
+    if (shape.type === type || !isFloat(shape.type)) continue;
+    if (isFloat(type)) return true;
+    type = shape.type;
+  }
+  return false;
+}
+
+/** `test`, which must depend on shapes alone, remembered for wide instructions: each of their many users may ask. */
+export function shapeTest(test: (instr: Instruction) => boolean): (instr: Instruction) => boolean {
+  const verdicts = new WeakMap<Instruction, boolean>();
+  return (instr) => {
+    if (instr.operands.length <= 8) return test(instr);
+    const verdict = verdicts.get(instr) ?? test(instr);
+    verdicts.set(instr, verdict);
+    return verdict;
+  };
+}
+
+/** Whether float types differ among its operands and its result, so that it rounds where its opcode does not say. */
+export const mixesPrecision = shapeTest(
+  (instr) =>
+    convertsImplicitly(instr) &&
+    !instr.hasTrait("type-agnostic") &&
+    !instr.hasTrait("contraction") &&
+    !runsCallees(instr),
+);

@@ -1,0 +1,114 @@
+// Applies rules until none fires.
+import { Computation } from "../ir/computation.js";
+import { fail } from "../ir/error.js";
+import { operandsOf, type Instruction } from "../ir/instruction.js";
+import { Module } from "../ir/module.js";
+import { OPCODES } from "../ir/ops/index.js";
+import { editComputations, type EditOptions } from "./driver.js";
+import { isEditable } from "./guards.js";
+import { currentRuleMonitor } from "./monitor.js";
+import type { Rule } from "./rule.js";
+import { tidyIfFused } from "./signatures.js";
+import { Wave } from "./wave.js";
+
+/** Finds the rules worth trying on an instruction, by its opcode and those of its first three operands. */
+function indexOf(rules: readonly Rule[]): (instr: Instruction) => readonly Rule[] {
+  const candidates = new Map<number, readonly Rule[]>();
+  return (instr) => {
+    const operands = operandsOf(instr);
+    let key = instr.op.index;
+    for (let i = 0; i < 3; i++)
+      key = key * (OPCODES.length + 1) + (i < operands.length ? operands[i]!.op.index + 1 : 0);
+    let found = candidates.get(key);
+    if (found) return found;
+    const opcodes = operands.slice(0, 3).map(({ opcode }) => opcode);
+    found = rules.filter((each) => each.admits(instr.opcode, opcodes));
+    candidates.set(key, found);
+    return found;
+  };
+}
+
+const indexes = new WeakMap<readonly Rule[], ReturnType<typeof indexOf>>();
+
+/** How to apply rules. */
+export interface ApplyOptions extends Pick<EditOptions, "memo"> {
+  /** For a computation: a version at which none of the rules applied. */
+  readonly since?: number | undefined;
+}
+
+/**
+ * Applies `rules` to a module or to one computation until none fires. Earlier rules win. Keep the list in a constant:
+ * it is indexed once. With `memo` or `since`, a later call looks only within two users of what has changed.
+ */
+export function applyRules(target: Module | Computation, rules: readonly Rule[], options: ApplyOptions = {}): void {
+  if (target instanceof Module) return editComputations(target, (graph, since) => settle(graph, rules, since), options);
+  if (!isEditable(target)) return;
+  const { version } = target;
+  settle(target, rules, options.since ?? 0);
+  if (target.version !== version) tidyIfFused(target);
+}
+
+/** How many levels of users a change is shown to. Patterns seldom look deeper. */
+const REACH = 2;
+
+function settle(graph: Computation, rules: readonly Rule[], since: number): void {
+  const candidatesFor = indexes.get(rules) ?? indexOf(rules);
+  indexes.set(rules, candidatesFor);
+  const monitor = currentRuleMonitor();
+  const touched: Instruction[] = [];
+  let fuel = 1000 + 100 * graph.size;
+
+  function fire(instr: Instruction): boolean {
+    for (const each of candidatesFor(instr)) {
+      if (monitor?.allows(each.name) === false) continue;
+      if (each.apply(instr)) {
+        monitor?.fired(each.name);
+        if (--fuel < 0) fail(`the rules do not converge in ${graph.name}; the last to fire was ${each.name}`);
+        return true;
+      }
+      // A rule that declined must not requeue what it emitted.
+      if (touched.length > 0) touched.length = 0;
+    }
+    return false;
+  }
+
+  /**
+   * Visits each of `wave` once, so that an instruction with many operands is not revisited for each of them, and with
+   * them what they touch. Returns the touched instructions that have a user who may not have seen the change.
+   */
+  function visit(wave: Wave): Instruction[] {
+    const unseen: Instruction[] = [];
+    // What a rule emits is rewritten at once, so that its users see it in its final form.
+    const urgent: Instruction[] = [];
+    for (const next of wave.queue) {
+      for (let instr: Instruction | undefined = next; instr; instr = urgent.pop()) {
+        const firstNewId = graph.idLimit;
+        wave.markVisited(instr);
+        if (!instr.isLive || !fire(instr)) continue;
+        for (let other = touched.pop(); other; other = touched.pop()) {
+          if (!wave.isWhole || wave.hasVisited(other)) unseen.push(other);
+          if (other.id >= firstNewId) urgent.push(other);
+          else if (!wave.isWhole) wave.add(other);
+        }
+      }
+    }
+    return unseen;
+  }
+
+  const outer = graph.onTouch;
+  graph.onTouch = (instr) => touched.push(instr);
+  try {
+    const wave = new Wave();
+    const spread = (start: Instruction[]): void => {
+      for (let changed = start; changed.length > 0;) changed = visit(wave.surround(changed, REACH));
+    };
+    if (since > 0) return spread(graph.touchedSince(since));
+    // A rule may look further than `REACH`, so only a whole wave in which nothing fires shows that none can.
+    for (let fuelBefore = Infinity; fuel < fuelBefore;) {
+      fuelBefore = fuel;
+      spread(visit(wave.cover(graph)));
+    }
+  } finally {
+    graph.onTouch = outer;
+  }
+}

@@ -1,0 +1,194 @@
+// `hlo-opt/toolkit`: what a pass is written with. The built-in passes import nothing else.
+
+// Declaring passes and rules
+export { definePass, type AnyPassFactory, type Pass, type PassContext, type PassFactory } from "../rewrite/pass.js";
+export { option, type Option } from "../rewrite/options.js";
+export { repeating } from "../rewrite/pipeline.js";
+export { anyOp, op, type Pattern } from "../rewrite/pattern.js";
+export { rule, type Rule } from "../rewrite/rule.js";
+export { defineExpander, expandMatches } from "../rewrite/expander.js";
+export { defineCustomCall } from "../custom-calls/define.js";
+export { hasTargetTrait, targetOf, usableExpansion } from "../custom-calls/index.js";
+export { HloError, ensure, plural } from "../ir/error.js";
+
+// Editing
+export { applyRules } from "../rewrite/worklist.js";
+export { MAX_GROWTH, editComputations, editMatches } from "../rewrite/driver.js";
+export { canInline, hidesLayout, inlineAt, inlineCall, splice } from "../rewrite/splice.js";
+export { type Replacement } from "../ir/replacement.js";
+export { Builder, builderOf } from "../builder/builder.js";
+export { atBounds, masksOf, sizesOf, withSizes, type Size } from "../builder/dynamic-sizes.js";
+export { cloneModule, copyComputation, copyInstructions } from "../ir/copy.js";
+export {
+  embeddedComputations,
+  expandedSizes,
+  fusionToCall,
+  orderedArguments,
+  outline,
+  tidyCallGraph,
+  unshareCallees,
+  withOwnCallees,
+} from "../rewrite/call-graph.js";
+export { dropDeadParameters, dropDeadResults, keepParameters } from "../rewrite/signatures.js";
+export {
+  canUnwrap,
+  elementOf,
+  elementsRead,
+  isNeeded,
+  isPlainResult,
+  isSeparable,
+  isSeparableWithReaders,
+  isUsedWhole,
+  knownElement,
+  narrowResults,
+  narrowTuple,
+  readByElement,
+  readersOf,
+  subtuple,
+  type Reader,
+} from "../rewrite/tuples.js";
+export {
+  canChangeSignature,
+  isAsyncWrapper,
+  isCollectiveReducer,
+  isControlFlow,
+  isEditable,
+  mixesPrecision,
+  mustStay,
+  ownsCallee,
+  shapeTest,
+} from "../rewrite/guards.js";
+
+// The graph
+export { allInstructions, calleesFirst, isCalledBy, type Module } from "../ir/module.js";
+export { type Changes, type Computation } from "../ir/computation.js";
+export { operandShapes, operandsOf, predecessorsOf, runsCallees, type Instruction } from "../ir/instruction.js";
+export { dependencyOrder } from "../ir/traversal.js";
+export { printInstruction } from "../ir/print/instruction.js";
+export { opcodesWith, type Attrs, type Opcode } from "../ir/ops/index.js";
+export { type PaddingDimension, type SliceDimension, type WindowDimension } from "../ir/attributes.js";
+export { gatherIndexing, scatterIndexing, type Indexing } from "../ir/ops/indexing.js";
+export { combinerOf, combinersOf, type Combiner } from "../ir/reducers.js";
+export {
+  deviceCount,
+  deviceGroups,
+  groupMode,
+  idCount,
+  idGroups,
+  type DeviceGrid,
+  type GroupAttrs,
+  type Groups,
+} from "../ir/groups.js";
+
+// Annotations
+export { Metadata, describeSource, type SourcePosition } from "../ir/annotations/metadata.js";
+export { type StackFrame } from "../ir/annotations/stack-frame.js";
+export { FrontendAttributes } from "../ir/annotations/frontend-attributes.js";
+export { BackendConfig, isJsonObject, type Json, type JsonObject } from "../ir/annotations/backend-config.js";
+export { parseSharding } from "../ir/sharding/read.js";
+export {
+  arraySharding,
+  sameSharding,
+  shardingKey,
+  shardingOfTree,
+  shardingTree,
+  type ArraySharding,
+  type Sharding,
+} from "../ir/sharding/sharding.js";
+export {
+  isSharded,
+  isShardyKey,
+  shardyAttributesOf,
+  shardyMeshesOf,
+  type ShardySharding,
+} from "../ir/sharding/shardy.js";
+
+// Analyses
+export { dependsOn } from "../analysis/reachability.js";
+export { leanestOrder, peakMemory } from "../analysis/liveness.js";
+export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
+export { Workload } from "../analysis/workload.js";
+export { factorsOf } from "../analysis/factors.js";
+export { type Factor, type Factors } from "../ir/ops/factors.js";
+export { Equivalence, InternTable, hashOperands } from "../analysis/equivalence.js";
+export { speculationTest } from "../analysis/speculation.js";
+export { Topology, splitByHost } from "../analysis/topology.js";
+export { literalIn, sourceOf, uniformLiteral, uniformValue } from "../rewrite/constants.js";
+export { evaluateConstant } from "../interp/constant.js";
+
+// Types, shapes and values
+export {
+  ELEMENT_TYPES,
+  componentType,
+  hasWholeNumbers,
+  holdsEveryValue,
+  integerRange,
+  integerType,
+  isComplex,
+  isFloat,
+  isInteger,
+  isSigned,
+  isUnsigned,
+  partsOf,
+  typeInfo,
+  widerType,
+  type ElementType,
+} from "../ir/element-type.js";
+export {
+  arrayShape,
+  arraysIn,
+  asArray,
+  asTuple,
+  byteSize,
+  deviceBytes,
+  elementCount,
+  elementsOf,
+  identicalShape,
+  isArray,
+  isDynamic,
+  isScalar,
+  leavesOf,
+  mapArrays,
+  minorToMajor,
+  oneOrTuple,
+  printShape,
+  sameShape,
+  sameShapeUpToPrecision,
+  tupleShape,
+  withType,
+  type ArrayShape,
+  type Shape,
+} from "../ir/shape.js";
+export { ShapeTree, literalTree } from "../ir/shape-tree.js";
+export { layoutDetails, type Layout } from "../ir/layout.js";
+export {
+  arrayLiteral,
+  bytesOf,
+  literalOf,
+  sameLiteral,
+  scalarAt,
+  scalarLiteral,
+  valuesOf,
+  zeroLiteral,
+  type ArrayLiteral,
+  type Literal,
+  type Scalar,
+} from "../ir/literal.js";
+
+// Lists of dimensions
+export {
+  at,
+  gcd,
+  groupBy,
+  invert,
+  isAscending,
+  isIdentity,
+  isPermutation,
+  omit,
+  pick,
+  product,
+  range,
+  sameList,
+  sorted,
+  sum,
+} from "../ir/lists.js";
