@@ -1,5 +1,5 @@
 // All arithmetic happens on doubles. This file moves elements between their storage and that form.
-import { componentType, isComplex, typeInfo, type ElementType } from "../ir/element-type.js";
+import { componentType, isComplex, isFloat, typeInfo, type ElementType } from "../ir/element-type.js";
 import type { FloatFormat } from "../ir/float-format.js";
 import { arrayLiteral, type ArrayLiteral } from "../ir/literal.js";
 import { elementCount, type ArrayShape } from "../ir/shape.js";
@@ -68,24 +68,32 @@ export function load({ shape: { type }, data }: ArrayLiteral, start: number, cou
   if (format) {
     const table = decodingOf(format);
     for (let i = 0; i < length; i++) lanes[i] = table[data[first + i]!]!;
-  } else if (length < SHORT) for (let i = 0; i < length; i++) lanes[i] = data[first + i]!;
-  else lanes.set(data.subarray(first, first + length));
+  } else if (length < SHORT) {
+    for (let i = 0; i < length; i++) lanes[i] = data[first + i]!;
+  } else {
+    lanes.set(data.subarray(first, first + length));
+  }
 }
 
 /** Decodes the elements at `start` plus each of `offsets`. */
 export function loadScattered(literal: ArrayLiteral, start: number, offsets: Int32Array, lanes: Lanes): void {
-  const {
-    shape: { type },
-    data,
-  } = literal;
+  const { type } = literal.shape;
+  const { data } = literal;
   const { format } = typeInfo[type];
   if (data instanceof BigInt64Array || data instanceof BigUint64Array) {
     for (let i = 0; i < offsets.length; i++) writeLong(lanes, i, type === "s64", data[start + offsets[i]!]!);
   } else if (format) {
     const table = decodingOf(format);
     for (let i = 0; i < offsets.length; i++) lanes[i] = table[data[start + offsets[i]!]!]!;
-  } else if (widthOf(type) === 1) for (let i = 0; i < offsets.length; i++) lanes[i] = data[start + offsets[i]!]!;
-  else for (let i = 0; i < 2 * offsets.length; i++) lanes[i] = data[2 * (start + offsets[i >> 1]!) + (i & 1)]!;
+  } else if (widthOf(type) === 1) {
+    for (let i = 0; i < offsets.length; i++) lanes[i] = data[start + offsets[i]!]!;
+  } else {
+    for (let i = 0; i < offsets.length; i++) {
+      const entry = 2 * (start + offsets[i]!);
+      lanes[2 * i] = data[entry]!;
+      lanes[2 * i + 1] = data[entry + 1]!;
+    }
+  }
 }
 
 /** Rounds or wraps `count` elements into a literal that is still being built. */
@@ -103,8 +111,11 @@ export function store(lanes: Lanes, count: number, { shape: { type }, data }: Ar
     return;
   }
   if (bits < 8) rounderOf(type)?.(count, lanes);
-  if (length < SHORT) for (let i = 0; i < length; i++) data[first + i] = lanes[i]!;
-  else data.set(lanes.subarray(0, length), first);
+  if (length < SHORT) {
+    for (let i = 0; i < length; i++) data[first + i] = lanes[i]!;
+  } else {
+    data.set(lanes.subarray(0, length), first);
+  }
 }
 
 /** Does in place what storing and loading would; undefined for the types whose lanes are always exact. */
@@ -124,9 +135,13 @@ export function rounderOf(type: ElementType): ((count: number, lanes: Lanes) => 
   }
   if (kind === "pred" || bits >= 64) return undefined;
   const spare = 32 - bits;
+  if (kind === "signed") {
+    return (count, lanes) => {
+      for (let i = 0; i < count; i++) lanes[i] = (lanes[i]! << spare) >> spare;
+    };
+  }
   return (count, lanes) => {
-    if (kind === "signed") for (let i = 0; i < count; i++) lanes[i] = (lanes[i]! << spare) >> spare;
-    else for (let i = 0; i < count; i++) lanes[i] = (lanes[i]! << spare) >>> spare;
+    for (let i = 0; i < count; i++) lanes[i] = (lanes[i]! << spare) >>> spare;
   };
 }
 
@@ -173,5 +188,6 @@ export type Domain = "pred" | "integer" | "long" | "float" | "complex";
 export function domainOf(type: ElementType): Domain {
   if (isLong(type)) return "long";
   if (isComplex(type)) return "complex";
-  return type === "pred" ? type : typeInfo[type].kind === "float" ? "float" : "integer";
+  if (type === "pred") return "pred";
+  return isFloat(type) ? "float" : "integer";
 }

@@ -8,7 +8,10 @@ import { conversion } from "./scalar/conversions.js";
 /** Elements decoded at a time: few enough to stay in the cache. */
 const BLOCK = 1024;
 const block = (): Lanes => new Float64Array(2 * BLOCK);
-const [outBlock, xBlock, yBlock, zBlock] = [block(), block(), block(), block()];
+const outBlock = block();
+const xBlock = block();
+const yBlock = block();
+const zBlock = block();
 
 /** Part of an array's own storage, if it can be computed on as it is. */
 function inPlace({ shape, data }: ArrayLiteral, start: number, count: number): Floats | undefined {
@@ -21,8 +24,9 @@ function inPlace({ shape, data }: ArrayLiteral, start: number, count: number): F
 function read(operand: ArrayLiteral, start: number, count: number, lanes: Lanes): Floats {
   const own = inPlace(operand, start, count);
   if (own) return own;
-  if (operand.shape.dims.length > 0) load(operand, start, count, lanes);
-  else {
+  if (operand.shape.dims.length > 0) {
+    load(operand, start, count, lanes);
+  } else {
     load(operand, 0, 1, lanes);
     repeatFirst(widthOf(operand.shape.type), lanes, count);
   }
@@ -57,16 +61,17 @@ export const inDoubles = (array: ArrayLiteral): ArrayLiteral =>
 export function inPrecisionOf(shape: Shape, value: Literal): Literal {
   if (value.shape === shape) return value;
   if (value.kind === "array") {
-    return shape.type !== value.shape.type && isArray(shape) && isFloat(shape.type)
-      ? converted(value, shape.type)
-      : value;
+    const isOtherFloat = shape.type !== value.shape.type && isArray(shape) && isFloat(shape.type);
+    return isOtherFloat ? converted(value, shape.type) : value;
   }
   if (value.kind !== "tuple" || shape.type !== "tuple") return value;
   let elements: Literal[] | undefined;
   for (let i = 0; i < value.elements.length; i++) {
     const element = value.elements[i]!;
     const rounded = inPrecisionOf(shape.elements[i] ?? element.shape, element);
-    if (rounded !== element) (elements ??= [...value.elements])[i] = rounded;
+    if (rounded === element) continue;
+    elements ??= [...value.elements];
+    elements[i] = rounded;
   }
   return elements ? { kind: "tuple", shape: tupleShape(elements.map((element) => element.shape)), elements } : value;
 }

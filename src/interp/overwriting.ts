@@ -1,9 +1,14 @@
 // Lets an update write into its operand when nothing can tell, so that a loop which fills a buffer is linear.
+//
+// An array may be overwritten if it is private, and if the running step is the last to read it. It is private if it is
+// a copy made here that has not been handed out since; so no argument or constant ever is.
 import type { Storage } from "../ir/element-type.js";
 import type { Instruction } from "../ir/instruction.js";
+import { sum } from "../ir/lists.js";
 import { arraysOf, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import { elementAt } from "./kernels/kernel.js";
 import type { Frame } from "./machine.js";
+import type { Step } from "./plan.js";
 import { copyOf } from "./strided.js";
 
 /** About as many bytes are copied in the time it takes to look at one step. */
@@ -16,34 +21,50 @@ export const exposesOperands = (instr: Instruction): boolean =>
   instr.opcode === "custom-call" ||
   instr.opcode === "scan";
 
-const holds = (value: Literal | undefined, data: Storage): boolean =>
-  value?.kind === "tuple"
-    ? value.elements.some((element) => holds(element, data))
-    : value?.kind === "array" && value.data === data;
+function holds(value: Literal | undefined, data: Storage): boolean {
+  if (value?.kind === "tuple") return value.elements.some((element) => holds(element, data));
+  return value?.kind === "array" && value.data === data;
+}
+
+/** Whether a step reads `data` from a value that its frame has now. */
+function reads({ instr, operands }: Step, { values }: Frame, data: Storage): boolean {
+  if (instr.opcode !== "get-tuple-element") return operands.some((operand) => holds(values[operand], data));
+  const tuple = values[operands[0]!];
+  return tuple !== undefined && holds(elementAt(tuple, instr.attrs.index), data);
+}
 
 /** Whether the frame needs `data` once its current step is done. */
-function readsLater({ plan, values, position, loopState }: Frame, data: Storage): boolean {
+function readsLater(frame: Frame, data: Storage): boolean {
+  const { plan, values, position, loopState } = frame;
   if (holds(loopState, data) || holds(values[plan.root], data)) return true;
   // An async start puts its operands in its result.
   const next = plan.steps[position]!.instr.opcode === "async-start" ? position : position + 1;
-  return plan.steps.slice(next).some(({ instr, operands }) =>
-    operands.some((operand) => {
-      const value = values[operand];
-      return holds(value && instr.opcode === "get-tuple-element" ? elementAt(value, instr.attrs.index) : value, data);
-    }),
-  );
+  return plan.steps.slice(next).some((step) => reads(step, frame, data));
+}
+
+/** Whether the running step reads `data` once, and nothing reads it afterwards. */
+function isLastRead(frames: readonly Frame[], data: Storage): boolean {
+  const { plan, values, position } = frames.at(-1)!;
+  const holders = plan.steps[position]!.operands.filter((operand) => holds(values[operand], data));
+  return holders.length === 1 && !frames.some((frame) => readsLater(frame, data));
+}
+
+/** Whether looking for later reads is quicker than copying. */
+function repaysSearch(frames: readonly Frame[], { byteLength }: Storage): boolean {
+  const affordable = byteLength / BYTES_PER_STEP;
+  if (frames.length >= affordable) return false;
+  return sum(frames.map(({ plan, position }) => plan.steps.length - position)) < affordable;
 }
 
 export class Overwriter {
-  /** The copies made here that only the frames have seen. No argument or constant is among them. */
   readonly #private = new WeakSet<Storage>();
 
   constructor(readonly frames: readonly Frame[]) {}
 
   /** An operand of the running step, or a copy of it, that the step may change. */
   readonly writable = (array: ArrayLiteral): ArrayLiteral => {
-    if (!this.#repaysSearch(array.data)) return copyOf(array);
-    if (this.#private.has(array.data) && this.#isLastReader(array.data)) return array;
+    if (!repaysSearch(this.frames, array.data)) return copyOf(array);
+    if (this.#private.has(array.data) && isLastRead(this.frames, array.data)) return array;
     const copy = copyOf(array);
     this.#private.add(copy.data);
     return copy;
@@ -51,16 +72,5 @@ export class Overwriter {
 
   expose(values: readonly Literal[]): void {
     for (const { data } of values.flatMap(arraysOf)) this.#private.delete(data);
-  }
-
-  #repaysSearch({ byteLength }: Storage): boolean {
-    let budget = byteLength / BYTES_PER_STEP;
-    return this.frames.every(({ plan, position }) => (budget -= plan.steps.length - position) > 0);
-  }
-
-  #isLastReader(data: Storage): boolean {
-    const { plan, values, position } = this.frames.at(-1)!;
-    const reads = plan.steps[position]!.operands.filter((operand) => holds(values[operand], data));
-    return reads.length === 1 && !this.frames.some((frame) => readsLater(frame, data));
   }
 }

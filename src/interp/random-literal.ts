@@ -13,6 +13,7 @@ import { at } from "../ir/lists.js";
 import { arrayShape, elementCount, isArray, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
 import { randomWords, unitAt } from "./ciphers.js";
 import { store, widthOf, type Lanes } from "./lanes.js";
+import { leastExponentOf } from "./scalar/real.js";
 
 /** Integers are drawn from below this, so that they make sense as indices, sizes and trip counts. */
 const INTEGER_LIMIT = 8;
@@ -24,8 +25,8 @@ function awkwardValues(type: ElementType): Scalar[] {
     const [min, max] = integerRange(type);
     return [min, max, min + 1n, max - 1n, 0n, 1n, -1n, BigInt(typeInfo[type].bits)];
   }
-  const { exponentBits, mantissaBits, format } = typeInfo[type];
-  const bias = format?.bias ?? 2 ** (exponentBits - 1) - 1;
+  const { mantissaBits, format } = typeInfo[type];
+  const bias = 1 - leastExponentOf(type);
   const largest = format?.decode(format.largestFiniteCode) ?? (2 - 2 ** -mantissaBits) * 2 ** bias;
   const magnitudes = [0, 1, Infinity, largest, 2 ** (1 - bias), 2 ** (1 - bias - mantissaBits)];
   return [NaN, NaN, ...magnitudes, ...magnitudes.map((magnitude) => -magnitude)];

@@ -9,9 +9,10 @@ export type Words = Uint8Array | Uint16Array | Int32Array;
 /** The storage as integers of up to 32 bits. */
 export function wordsOf({ data }: ArrayLiteral): Words {
   if (data instanceof Int32Array || data instanceof Uint8Array || data instanceof Uint16Array) return data;
-  const View = data.BYTES_PER_ELEMENT === 1 ? Uint8Array : data.BYTES_PER_ELEMENT === 2 ? Uint16Array : Int32Array;
-  const Words: new (buffer: ArrayBufferLike, byteOffset: number, length: number) => Words = View;
-  return new Words(data.buffer, data.byteOffset, data.byteLength / View.BYTES_PER_ELEMENT);
+  const { buffer, byteOffset, byteLength } = data;
+  if (data.BYTES_PER_ELEMENT === 1) return new Uint8Array(buffer, byteOffset, byteLength);
+  if (data.BYTES_PER_ELEMENT === 2) return new Uint16Array(buffer, byteOffset, byteLength / 2);
+  return new Int32Array(buffer, byteOffset, byteLength / 4);
 }
 
 export const wordsPerElement = ({ shape }: ArrayLiteral): number => Math.ceil(byteWidth(shape.type) / 4);
@@ -52,20 +53,26 @@ function loopsOver(dims: readonly number[], from: View, to: View, words: number)
 }
 
 function copyRow(source: Words, first: number, target: Words, start: number, { size, from, to }: Loop): void {
-  if (size < 32 || to !== 1 || (from !== 0 && from !== 1)) {
+  const isLongRun = size >= 32 && to === 1;
+  if (isLongRun && from === 0) {
+    target.fill(source[first]!, start, start + size);
+  } else if (isLongRun && from === 1) {
+    target.set(source.subarray(first, first + size), start);
+  } else {
     for (let i = 0; i < size; i++) target[start + i * to] = source[first + i * from]!;
-  } else if (from === 0) target.fill(source[first]!, start, start + size);
-  else target.set(source.subarray(first, first + size), start);
+  }
 }
 
 /** Copies a box of `dims` between two views of one element type. */
 export function copyBox(dims: readonly number[], from: View, to: View): void {
   if (dims.includes(0)) return;
   const words = wordsPerElement(to.array);
-  const [source, target] = [wordsOf(from.array), wordsOf(to.array)];
+  const source = wordsOf(from.array);
+  const target = wordsOf(to.array);
   const [row = { size: 1, from: 1, to: 1 }, ...outer] = loopsOver(dims, from, to, words);
   const index = outer.map(() => 0);
-  let [first, start] = [from.offset * words, to.offset * words];
+  let first = from.offset * words;
+  let start = to.offset * words;
   for (;;) {
     copyRow(source, first, target, start, row);
     let d = 0;
@@ -73,7 +80,8 @@ export function copyBox(dims: readonly number[], from: View, to: View): void {
       const loop = outer[d]!;
       first += loop.from;
       start += loop.to;
-      if (++index[d]! < loop.size) break;
+      index[d]!++;
+      if (index[d]! < loop.size) break;
       index[d] = 0;
       first -= loop.from * loop.size;
       start -= loop.to * loop.size;
@@ -87,6 +95,14 @@ export function materialize(view: View, shape: ArrayShape): ArrayLiteral {
   const result = arrayLiteral(shape);
   copyBox(shape.dims, view, viewOf(result));
   return result;
+}
+
+/** The array with the order of its elements turned round along `axes`. */
+export function reversed(array: ArrayLiteral, axes: readonly number[]): ArrayLiteral {
+  const { dims } = array.shape;
+  const corner = dims.map((size, d) => (axes.includes(d) ? size - 1 : 0));
+  const steps = dims.map((_, d) => (axes.includes(d) ? -1 : 1));
+  return materialize(viewOf(array, corner, steps), array.shape);
 }
 
 export const filled = (scalar: ArrayLiteral, shape: ArrayShape): ArrayLiteral =>
@@ -130,7 +146,8 @@ export function offsetsOf(dims: readonly number[], strides: readonly number[]): 
   if (offsets.length === 0) return offsets;
   let known = 1;
   for (let d = dims.length - 1; d >= 0; d--) {
-    const [end, stride] = [known * dims[d]!, strides[d]!];
+    const end = known * dims[d]!;
+    const stride = strides[d]!;
     for (let i = known; i < end; i++) offsets[i] = offsets[i - known]! + stride;
     known = end;
   }

@@ -28,7 +28,9 @@ class Batch {
 
   sums(f: PerElement): Lanes {
     const sums = new Float64Array(this.#features);
-    this.map(f).forEach((term, i) => (sums[this.#featureOf(i)]! += term));
+    this.map(f).forEach((term, i) => {
+      sums[this.#featureOf(i)]! += term;
+    });
     return sums;
   }
 
@@ -45,7 +47,8 @@ const deviations = (variance: Lanes, epsilon: number): Lanes =>
   variance.map((v) => Math.sqrt(v + Math.fround(epsilon)));
 
 function normalized(batch: Batch, scale: ArrayLiteral, offset: ArrayLiteral, mean: Lanes, deviation: Lanes): Lanes {
-  const [scales, offsets] = [lanesOf(scale), lanesOf(offset)];
+  const scales = lanesOf(scale);
+  const offsets = lanesOf(offset);
   return batch.map((x, f) => ((x - mean[f]!) / deviation[f]!) * scales[f]! + offsets[f]!);
 }
 
@@ -54,7 +57,8 @@ const results = (shape: Shape, values: readonly Lanes[]): Literal =>
 
 export const batchNormKernels: Kernels<`batch-norm-${"inference" | "training" | "grad"}`> = {
   "batch-norm-inference"([input, scale, offset, mean, variance], { shape, attrs }) {
-    const [batch, deviation] = [new Batch(input, attrs.feature_index), deviations(lanesOf(variance), attrs.epsilon)];
+    const batch = new Batch(input, attrs.feature_index);
+    const deviation = deviations(lanesOf(variance), attrs.epsilon);
     return literalFromLanes(asArray(shape), normalized(batch, scale, offset, lanesOf(mean), deviation));
   },
 
@@ -62,23 +66,23 @@ export const batchNormKernels: Kernels<`batch-norm-${"inference" | "training" | 
     const batch = new Batch(input, attrs.feature_index);
     const mean = batch.means((x) => x);
     const variance = batch.means((x, f) => (x - mean[f]!) ** 2);
-    return results(shape, [
-      normalized(batch, scale, offset, mean, deviations(variance, attrs.epsilon)),
-      mean,
-      variance,
-    ]);
+    const output = normalized(batch, scale, offset, mean, deviations(variance, attrs.epsilon));
+    return results(shape, [output, mean, variance]);
   },
 
   "batch-norm-grad"([input, scale, means, variance, gradients], { shape, attrs }) {
-    const [batch, deviation] = [new Batch(input, attrs.feature_index), deviations(lanesOf(variance), attrs.epsilon)];
-    const [scales, mean, gradient] = [lanesOf(scale), lanesOf(means), lanesOf(gradients)];
+    const batch = new Batch(input, attrs.feature_index);
+    const deviation = deviations(lanesOf(variance), attrs.epsilon);
+    const scales = lanesOf(scale);
+    const mean = lanesOf(means);
+    const gradient = lanesOf(gradients);
     const standard = batch.map((x, f) => (x - mean[f]!) / deviation[f]!);
     const ofOffset = batch.sums((_, __, i) => gradient[i]!);
     const ofScale = batch.sums((_, __, i) => gradient[i]! * standard[i]!);
-    const ofInput = batch.map(
-      (_, f, i) =>
-        (scales[f]! / deviation[f]!) * (gradient[i]! - (ofOffset[f]! + standard[i]! * ofScale[f]!) / batch.perFeature),
-    );
+    const ofInput = batch.map((_, f, i) => {
+      const throughStatistics = (ofOffset[f]! + standard[i]! * ofScale[f]!) / batch.perFeature;
+      return (scales[f]! / deviation[f]!) * (gradient[i]! - throughStatistics);
+    });
     return results(shape, [ofInput, ofScale, ofOffset]);
   },
 };

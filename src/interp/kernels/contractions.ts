@@ -12,7 +12,7 @@ import { arithmetic } from "../scalar/operations.js";
 import { materialize, offsetsOf, reshaped, transposed } from "../strided.js";
 import { convolve } from "./convolution.js";
 import { clamp, type Kernels } from "./kernel.js";
-import { PANEL, multiplyMatrices } from "./matmul.js";
+import { PANEL, multiplyMatrices, multiplySome } from "./matmul.js";
 
 /** A float keeps its own precision; anything else takes the result's type. */
 const factor = (array: ArrayLiteral, type: ElementType): ArrayLiteral =>
@@ -24,22 +24,24 @@ type DotDimensions = Pick<Attrs<"dot">, `${"lhs" | "rhs"}_${"batch" | "contracti
 function asMatrices(array: ArrayLiteral, batch: readonly number[], contracting: readonly number[]): ArrayLiteral {
   const { dims } = array.shape;
   const groups = [batch, omit(range(dims.length), [...batch, ...contracting]), contracting];
-  return reshaped(
-    transposed(array, groups.flat()),
-    groups.map((group) => product(pick(dims, group))),
-  );
+  const sizes = groups.map((group) => product(pick(dims, group)));
+  return reshaped(transposed(array, groups.flat()), sizes);
 }
 
 /** [batch, rows, depth] times [batch, columns, depth]. */
 function multiplyBatches(left: ArrayLiteral, right: ArrayLiteral, shape: ArrayShape, context: Context): ArrayLiteral {
-  const [[batches = 0, rows = 0, depth = 0], columns] = [left.shape.dims, at(right.shape.dims, 1)];
-  const [result, width, panel] = [arrayLiteral(shape), widthOf(shape.type), Math.min(PANEL, rows)];
+  const [batches = 0, rows = 0, depth = 0] = left.shape.dims;
+  const columns = at(right.shape.dims, 1);
+  const result = arrayLiteral(shape);
+  const width = widthOf(shape.type);
+  const panel = Math.min(PANEL, rows);
   const lhs = new Float64Array(panel * depth * width);
   const rhs = new Float64Array(columns * depth * width);
   const out = new Float64Array(panel * columns * width);
   for (let batch = 0; batch < batches; batch++) {
     load(right, batch * columns * depth, columns * depth, rhs);
-    for (let row = batch * rows, end = row + rows; row < end; row += panel) {
+    const end = (batch + 1) * rows;
+    for (let row = batch * rows; row < end; row += panel) {
       const count = Math.min(panel, end - row);
       context.spendOnElements(count * columns * depth);
       load(left, row * depth, count * depth, lhs);
@@ -78,8 +80,10 @@ function scaled(array: ArrayLiteral, scale: ArrayLiteral): ArrayLiteral {
 
 /** For each index of `dims`, the group that its coordinate on `axis` falls in, or -1 if it is past the last. */
 function groupOfEach(dims: readonly number[], axis: number, groupSizes: ArrayLiteral): Int32Array {
-  const [sizes, outer] = [numbersOf(groupSizes), groupSizes.shape.dims.slice(0, -1)];
-  const [groups, length] = [at(groupSizes.shape.dims, outer.length), at(dims, axis)];
+  const sizes = numbersOf(groupSizes);
+  const outer = groupSizes.shape.dims.slice(0, -1);
+  const groups = at(groupSizes.shape.dims, outer.length);
+  const length = at(dims, axis);
   ensure(
     outer.length === 0 || (outer.length === axis && outer.every((size, d) => size === dims[d])),
     () =>
@@ -87,14 +91,15 @@ function groupOfEach(dims: readonly number[], axis: number, groupSizes: ArrayLit
   );
   const table = new Int32Array(product(outer) * length).fill(-1);
   for (let list = 0; list < product(outer); list++) {
-    for (let group = 0, start = 0; group < groups; group++) {
+    let start = 0;
+    for (let group = 0; group < groups; group++) {
       const end = clamp(start, start + sizes[list * groups + group]!, length);
       table.fill(group, list * length + start, list * length + end);
       start = end;
     }
   }
   const strides = stridesOf([...outer, length]);
-  const tableStrides = dims.map((_, d) => (d === axis ? 1 : d < outer.length ? at(strides, d) : 0));
+  const tableStrides = dims.map((_, d) => (d < outer.length ? at(strides, d) : 0)).with(axis, 1);
   return offsetsOf(dims, tableStrides).map((offset) => table[offset]!);
 }
 
@@ -110,39 +115,54 @@ export const contractionKernels: Kernels<keyof typeof contractionOps> = {
     if (batchDims.includes(ragged)) return dot(lhsArray, rhsArray, attrs, asArray(shape), context);
     const isContracting = contracting.includes(ragged);
     const lhsDims = lhsArray.shape.dims;
-    const split = [
-      ...batchDims,
-      ...(isContracting ? contracting : omit(range(lhsDims.length), [...batchDims, ...contracting])),
-    ];
+    const free = omit(range(lhsDims.length), [...batchDims, ...contracting]);
+    const split = [...batchDims, ...(isContracting ? contracting : free)];
     const groupOf = groupOfEach(pick(lhsDims, split), split.indexOf(ragged), groupSizes);
 
     const left = asMatrices(factor(lhsArray, type), batchDims, contracting);
-    const right = asMatrices(
-      factor(rhsArray, type),
-      [...attrs.rhs_batch_dims, ...attrs.rhs_group_dims],
-      attrs.rhs_contracting_dims,
-    );
-    const [[batches = 0, rows = 0, depth = 0], columns] = [left.shape.dims, at(right.shape.dims, 1)];
-    const [groups, width] = [groupSizes.shape.dims.at(-1) ?? 0, widthOf(type)];
-    const [lhs, rhs, result] = [lanesOf(left), lanesOf(right), arrayLiteral(asArray(shape))];
-    const out = new Float64Array(columns * width);
+    const rhsBatchDims = [...attrs.rhs_batch_dims, ...attrs.rhs_group_dims];
+    const right = asMatrices(factor(rhsArray, type), rhsBatchDims, attrs.rhs_contracting_dims);
+    const [batches = 0, rows = 0, depth = 0] = left.shape.dims;
+    const columns = at(right.shape.dims, 1);
+    const groups = groupSizes.shape.dims.at(-1) ?? 0;
+    const width = widthOf(type);
+    const lhs = lanesOf(left);
+    const rhs = lanesOf(right);
+    const result = arrayLiteral(asArray(shape));
     const rowsOf = (lanes: Float64Array, first: number, count: number): Float64Array =>
       lanes.subarray(first * depth * width, (first + count) * depth * width);
 
-    for (let batch = 0; batch < batches; batch++) {
-      for (let group = 0; group < groups; group++) {
-        const matrix = rowsOf(rhs, (isContracting ? batch : batch * groups + group) * columns, columns);
-        const inGroup = (_: number, entry: number): boolean =>
-          groupOf[batch * depth + (Math.floor(entry / width) % depth)] === group;
-        const kept = isContracting ? matrix.filter(inGroup) : matrix;
-        for (let row = batch * rows; row < (batch + 1) * rows; row++) {
-          if (!isContracting && groupOf[row] !== group) continue;
-          const vector = isContracting ? rowsOf(lhs, row, 1).filter(inGroup) : rowsOf(lhs, row, 1);
-          context.spendOnElements(kept.length);
-          multiplyMatrices(type, { lhs: vector, rhs: kept, out, rows: 1, columns, depth: vector.length / width });
-          store(out, columns, result, ((isContracting ? group * batches * rows : 0) + row) * columns);
-        }
+    /** The group's part of the depth, for every row. Each group has a result of its own. */
+    function multiplyDepthOf(batch: number, group: number): void {
+      const out = new Float64Array(rows * columns * width);
+      const matrices = {
+        lhs: rowsOf(lhs, batch * rows, rows),
+        rhs: rowsOf(rhs, batch * columns, columns),
+        out,
+        rows,
+        columns,
+        depth,
+      };
+      context.spendOnElements((rows + columns) * depth + (rows * columns * depth) / groups);
+      multiplySome(type, matrices, (k) => groupOf[batch * depth + k] === group);
+      store(out, rows * columns, result, (group * batches + batch) * rows * columns);
+    }
+
+    /** The group's rows, times the group's own matrix. */
+    function multiplyRowsOf(batch: number, group: number): void {
+      const out = new Float64Array(columns * width);
+      const matrix = rowsOf(rhs, (batch * groups + group) * columns, columns);
+      for (let row = batch * rows; row < (batch + 1) * rows; row++) {
+        if (groupOf[row] !== group) continue;
+        context.spendOnElements(columns * depth);
+        multiplyMatrices(type, { lhs: rowsOf(lhs, row, 1), rhs: matrix, out, rows: 1, columns, depth });
+        store(out, columns, result, row * columns);
       }
+    }
+
+    const multiplyGroup = isContracting ? multiplyDepthOf : multiplyRowsOf;
+    for (let batch = 0; batch < batches; batch++) {
+      for (let group = 0; group < groups; group++) multiplyGroup(batch, group);
     }
     return result;
   },

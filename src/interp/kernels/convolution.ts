@@ -6,16 +6,15 @@ import type { Attrs } from "../../ir/ops/index.js";
 import { arrayShape, stridesOf } from "../../ir/shape.js";
 import type { Context } from "../context.js";
 import { lanesOf, store, widthOf, type Lanes } from "../lanes.js";
-import { materialize, transposed, viewOf } from "../strided.js";
+import { reversed, transposed } from "../strided.js";
 import { PANEL, multiplyMatrices, multiplySome } from "./matmul.js";
 import { HOLE, SlidingWindow } from "./windows.js";
 
 /** The kernel as [output feature, tap, input feature]. */
 function filtersOf(kernel: ArrayLiteral, { window, dim_labels: labels }: Attrs<"convolution">): Lanes {
-  const ordered = transposed(kernel, [labels.kernelOutput, ...labels.kernelSpatial, labels.kernelInput]);
-  const steps = [1, ...window.map(({ reversed }) => (reversed ? -1 : 1)), 1];
-  const corner = ordered.shape.dims.map((size, d) => (steps[d] === 1 ? 0 : size - 1));
-  return lanesOf(materialize(viewOf(ordered, corner, steps), ordered.shape));
+  const axes = labels.kernelSpatial.filter((_, i) => at(window, i).reversed);
+  const order = [labels.kernelOutput, ...labels.kernelSpatial, labels.kernelInput];
+  return lanesOf(transposed(axes.length > 0 ? reversed(kernel, axes) : kernel, order));
 }
 
 export function convolve(
@@ -56,8 +55,9 @@ export function convolve(
       const start = groupStart + Math.floor(row / positions) * at(strides, 0);
       sliding.moveTo(row % positions);
       for (const tap of sliding.taps) {
-        for (let i = 0; i < features * width; i++)
+        for (let i = 0; i < features * width; i++) {
           lhs[next++] = tap === HOLE ? 0 : elements[(start + tap) * width + i]!;
+        }
       }
     }
   }

@@ -10,9 +10,16 @@ function select([predicate, ...choices]: readonly ArrayLiteral[], { type, shape 
   const [onTrue, onFalse] = choices.map((choice) => converted(choice, type));
   if (predicate!.shape.dims.length === 0) return predicate!.data[0] ? onTrue! : onFalse!;
   const result = arrayLiteral(asArray(shape));
-  const [out, chooser, x, y] = [wordsOf(result), wordsOf(predicate!), wordsOf(onTrue!), wordsOf(onFalse!)];
+  const out = wordsOf(result);
+  const chooser = wordsOf(predicate!);
+  const x = wordsOf(onTrue!);
+  const y = wordsOf(onFalse!);
   const shift = Math.log2(wordsPerElement(result));
-  for (let i = 0; i < out.length; i++) out[i] = y[i]! ^ ((x[i]! ^ y[i]!) & -chooser[i >>> shift]!);
+  for (let i = 0; i < out.length; i++) {
+    // A mask, since a branch on real data could not be predicted.
+    const mask = -chooser[i >>> shift]!;
+    out[i] = (x[i]! & mask) | (y[i]! & ~mask);
+  }
   return result;
 }
 

@@ -29,8 +29,13 @@ export const feedKernels: Kernels<"infeed" | "outfeed" | "send" | "send-done" | 
   },
 
   send([data], { shape, attrs }, { options, channels }) {
-    if (attrs.is_host_transfer) options.outfeed?.push(data);
-    else if (!channels.get(attrs.channel_id)?.push(data)) channels.set(attrs.channel_id, [data]);
+    if (attrs.is_host_transfer) {
+      options.outfeed?.push(data);
+    } else {
+      const queue = channels.get(attrs.channel_id) ?? [];
+      queue.push(data);
+      channels.set(attrs.channel_id, queue);
+    }
     return withContexts(shape, [data]);
   },
   "send-done": () => TOKEN_LITERAL,

@@ -12,7 +12,13 @@ type Transform = (line: Lanes) => void;
 
 /** exp(2πi · turns(k)) for each k below `count`. */
 function roots(count: number, turns: (k: number) => number): Lanes {
-  return new Float64Array(2 * count).map((_, i) => (i % 2 ? Math.sin : Math.cos)(2 * Math.PI * turns(i >> 1)));
+  const values = new Float64Array(2 * count);
+  for (let k = 0; k < count; k++) {
+    const angle = 2 * Math.PI * turns(k);
+    values[2 * k] = Math.cos(angle);
+    values[2 * k + 1] = Math.sin(angle);
+  }
+  return values;
 }
 
 function multiplyBy(line: Lanes, factors: Lanes): void {
@@ -52,9 +58,11 @@ function powerOfTwo(length: number, sign: number): Transform {
 /** Bluestein's method: since 2jk = j² + k² - (k - j)², the transform is a convolution with a chirp. */
 function anyLength(length: number, sign: number): Transform {
   const padded = 2 ** Math.ceil(Math.log2(2 * length - 1));
-  const [forward, backward] = [powerOfTwo(padded, -1), powerOfTwo(padded, 1)];
+  const forward = powerOfTwo(padded, -1);
+  const backward = powerOfTwo(padded, 1);
   const chirp = roots(length, (k) => (sign * ((k * k) % (2 * length))) / (2 * length));
-  const [filter, work] = [new Float64Array(2 * padded), new Float64Array(2 * padded)];
+  const filter = new Float64Array(2 * padded);
+  const work = new Float64Array(2 * padded);
   for (let k = 1 - length; k < length; k++) {
     const slot = 2 * ((k + padded) % padded);
     filter[slot] = chirp[2 * Math.abs(k)]! / padded;
@@ -74,7 +82,8 @@ function anyLength(length: number, sign: number): Transform {
 
 /** Runs `change` on each line along `axis`. */
 function forEachLine(values: Lanes, dims: readonly number[], axis: number, change: Transform): void {
-  const [length, stride] = [at(dims, axis), product(dims.slice(axis + 1))];
+  const length = at(dims, axis);
+  const stride = product(dims.slice(axis + 1));
   const line = new Float64Array(2 * length);
   for (let block = 0; block < values.length / 2; block += length * stride) {
     for (let start = block; start < block + stride; start++) {
@@ -87,7 +96,8 @@ function forEachLine(values: Lanes, dims: readonly number[], axis: number, chang
 
 /** Fills the upper half of a real signal's spectrum with the conjugates of the lower. */
 function mirror(line: Lanes): void {
-  for (let low = 2, high = line.length - 2; low < high; low += 2, high -= 2) {
+  for (let low = 2; 2 * low < line.length; low += 2) {
+    const high = line.length - low;
     line[high] = line[low]!;
     line[high + 1] = -line[low + 1]!;
   }
@@ -103,9 +113,12 @@ export const fftKernels: Kernels<"fft"> = {
     for (const axis of axes) {
       const length = at(dims, axis);
       if (kind === "IRFFT" && axis === dims.length - 1) forEachLine(values, dims, axis, mirror);
-      forEachLine(values, dims, axis, (length & (length - 1) ? anyLength : powerOfTwo)(length, sign));
-      if (sign > 0) for (let i = 0; i < values.length; i++) values[i]! /= length;
+      const isPowerOfTwo = (length & (length - 1)) === 0;
+      forEachLine(values, dims, axis, isPowerOfTwo ? powerOfTwo(length, sign) : anyLength(length, sign));
+      if (sign < 0) continue;
+      for (let i = 0; i < values.length; i++) values[i]! /= length;
     }
-    return converted(resized(arrayLiteral(arrayShape("c128", dims), values), shape.dims), asArray(shape).type);
+    const transformed = arrayLiteral(arrayShape("c128", dims), values);
+    return converted(resized(transformed, shape.dims), asArray(shape).type);
   },
 };

@@ -25,7 +25,8 @@ interface Windows {
 
 function locateWindows(indices: ArrayLiteral, indexing: SizedIndexing, outOfBounds: "clamp" | "drop"): Windows {
   const { inputDims, slicesDims, windowDims, indexMap, inputBatching, indicesBatching, indexVectorDim } = indexing;
-  const [inputStrides, sliceStrides] = [stridesOf(inputDims), stridesOf(slicesDims)];
+  const inputStrides = stridesOf(inputDims);
+  const sliceStrides = stridesOf(slicesDims);
   const spanned = omit(range(inputDims.length), [...indexing.collapsed, ...inputBatching]);
   const windowSizes = pick(slicesDims, windowDims);
   const limits = indexMap.map((d) => at(inputDims, d) - (windowSizes[spanned.indexOf(d)] ?? 1));
@@ -34,9 +35,13 @@ function locateWindows(indices: ArrayLiteral, indexing: SizedIndexing, outOfBoun
   const batchDims = omit(range(indexStrides.length), [indexVectorDim]);
   const batchSizes = pick(indices.shape.dims, batchDims);
   const vectors = offsetsOf(batchSizes, pick(indexStrides, batchDims));
-  const [values, step] = [numbersOf(indices), indexStrides[indexVectorDim] ?? 0];
+  const values = numbersOf(indices);
+  const step = indexStrides[indexVectorDim] ?? 0;
 
-  const batchStrides = batchDims.map((d) => inputStrides[inputBatching[indicesBatching.indexOf(d)] ?? -1] ?? 0);
+  const batchStrides = batchDims.map((d) => {
+    const inputDim = inputBatching[indicesBatching.indexOf(d)];
+    return inputDim === undefined ? 0 : at(inputStrides, inputDim);
+  });
   const inputStarts = offsetsOf(batchSizes, batchStrides).map((batchStart, window) => {
     let start = batchStart;
     for (let k = 0; k < indexMap.length; k++) {
@@ -58,7 +63,8 @@ function locateWindows(indices: ArrayLiteral, indexing: SizedIndexing, outOfBoun
 function forEachPair(windows: Windows, visit: (inInput: number, inSlices: number) => void): void {
   const { inputStarts, sliceStarts, inputOffsets, sliceOffsets } = windows;
   for (let window = 0; window < inputStarts.length; window++) {
-    const [input, slice] = [inputStarts[window]!, sliceStarts[window]!];
+    const input = inputStarts[window]!;
+    const slice = sliceStarts[window]!;
     if (input < 0) continue;
     for (let i = 0; i < inputOffsets.length; i++) visit(input + inputOffsets[i]!, slice + sliceOffsets[i]!);
   }
@@ -72,7 +78,9 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
       ...gatherIndexing(attrs),
     };
     const result = arrayLiteral(arrayShape(input.shape.type, dims));
-    const [source, target, words] = [wordsOf(input), wordsOf(result), wordsPerElement(input)];
+    const source = wordsOf(input);
+    const target = wordsOf(result);
+    const words = wordsPerElement(input);
     forEachPair(locateWindows(indices, indexing, "clamp"), (from, to) => {
       for (let w = 0; w < words; w++) target[to * words + w] = source[from * words + w]!;
     });

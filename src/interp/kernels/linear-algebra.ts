@@ -23,10 +23,14 @@ function subtractProducts(
   count: number,
   sign: number,
 ): void {
-  let [re, im] = [0, 0];
-  if (width === 1) for (let k = 0; k < count; k++) re += x[first + k]! * y[other + k]!;
-  else {
-    for (let i = 2 * first, j = 2 * other; i < 2 * (first + count); i += 2, j += 2) {
+  let re = 0;
+  let im = 0;
+  if (width === 1) {
+    for (let k = 0; k < count; k++) re += x[first + k]! * y[other + k]!;
+  } else {
+    for (let k = 0; k < count; k++) {
+      const i = 2 * (first + k);
+      const j = 2 * (other + k);
       re += x[i]! * y[j]! - x[i + 1]! * sign * y[j + 1]!;
       im += x[i]! * sign * y[j + 1]! + x[i + 1]! * y[j]!;
     }
@@ -42,9 +46,16 @@ function factorLower(matrix: Lanes, size: number, width: number): void {
       const entry = i * size + j;
       subtractProducts(width, matrix, entry, i * size, matrix, j * size, j, -1);
       const pivot = matrix[(j * size + j) * width]!;
-      if (!(pivot > 0)) return void matrix.fill(NaN);
-      if (j < i) for (let part = 0; part < width; part++) matrix[entry * width + part]! /= pivot;
-      else matrix.fill(0, entry * width, (i + 1) * size * width)[entry * width] = Math.sqrt(pivot);
+      if (!(pivot > 0)) {
+        matrix.fill(NaN);
+        return;
+      }
+      if (j < i) {
+        for (let part = 0; part < width; part++) matrix[entry * width + part]! /= pivot;
+      } else {
+        matrix.fill(0, entry * width, (i + 1) * size * width);
+        matrix[entry * width] = Math.sqrt(pivot);
+      }
     }
   }
 }
@@ -52,8 +63,11 @@ function factorLower(matrix: Lanes, size: number, width: number): void {
 export const linearAlgebraKernels: Kernels<"cholesky" | "triangular-solve"> = {
   cholesky([a], { attrs: { lower } }, context) {
     const { type, dims } = a.shape;
-    const [values, size, width] = [lanesOf(lower ? a : swapLastAxes(a)), at(dims, dims.length - 1), widthOf(type)];
-    for (let start = 0, length = size * size * width; start < values.length; start += length) {
+    const values = lanesOf(lower ? a : swapLastAxes(a));
+    const size = at(dims, dims.length - 1);
+    const width = widthOf(type);
+    const length = size * size * width;
+    for (let start = 0; start < values.length; start += length) {
       context.spendOnElements(size ** 3 / 6);
       factorLower(values.subarray(start, start + length), size, width);
     }
@@ -67,19 +81,24 @@ export const linearAlgebraKernels: Kernels<"cholesky" | "triangular-solve"> = {
     const isLower = attrs.lower !== isFlipped;
     const sign = attrs.transpose_a === "ADJOINT" ? -1 : 1;
     const vectors = attrs.left_side ? swapLastAxes(b) : b;
-    const [matrices, x] = [lanesOf(isFlipped ? swapLastAxes(a) : a), lanesOf(vectors)];
+    const matrices = lanesOf(isFlipped ? swapLastAxes(a) : a);
+    const x = lanesOf(vectors);
     const [perMatrix = 0, size = 0] = vectors.shape.dims.slice(-2);
     const width = widthOf(b.shape.type);
-    for (let vector = 0, start = 0; start * width < x.length; vector++, start += size) {
+    for (let vector = 0; vector * size * width < x.length; vector++) {
+      const start = vector * size;
       context.spendOnElements(size * size);
       for (let solved = 0; solved < size; solved++) {
         const i = isLower ? solved : size - 1 - solved;
-        const [row, known] = [(Math.floor(vector / perMatrix) * size + i) * size, isLower ? 0 : i + 1];
+        const row = (Math.floor(vector / perMatrix) * size + i) * size;
+        const known = isLower ? 0 : i + 1;
         subtractProducts(width, x, start + i, start + known, matrices, row + known, solved, sign);
         if (attrs.unit_diagonal) continue;
-        const [entry, diagonal] = [(start + i) * width, (row + i) * width];
-        if (!isComplex(b.shape.type)) x[entry]! /= matrices[diagonal]!;
-        else {
+        const entry = (start + i) * width;
+        const diagonal = (row + i) * width;
+        if (!isComplex(b.shape.type)) {
+          x[entry]! /= matrices[diagonal]!;
+        } else {
           const pivot = complex.of(matrices[diagonal]!, sign * matrices[diagonal + 1]!);
           const { re, im } = complex.divide(complex.of(x[entry]!, x[entry + 1]!), pivot);
           x.set([re, im], entry);

@@ -14,6 +14,7 @@ import {
   filled,
   materialize,
   reshaped,
+  reversed,
   sliced,
   transposed,
   viewOf,
@@ -35,23 +36,27 @@ function reinterpreted(input: ArrayLiteral, shape: ArrayShape): ArrayLiteral {
   if (input.shape.type === shape.type && elementCount(input.shape) === elementCount(shape)) {
     return arrayLiteral(shape, input.data);
   }
-  const [from, to] = [typeInfo[input.shape.type], typeInfo[shape.type]];
+  const from = typeInfo[input.shape.type];
+  const to = typeInfo[shape.type];
   ensure(
     elementCount(input.shape) * from.bits === elementCount(shape) * to.bits,
     () => `${printShape(input.shape)} and ${printShape(shape)} differ in size`,
   );
   const result = arrayLiteral(shape);
-  const [source, target] = [bytesOf(input), bytesOf(result)];
-  const [fromBits, toBits] = [Math.min(from.bits, 8), Math.min(to.bits, 8)];
-  if (fromBits === 8 && toBits === 8) target.set(source);
-  else {
+  const source = bytesOf(input);
+  const target = bytesOf(result);
+  const fromBits = Math.min(from.bits, 8);
+  const toBits = Math.min(to.bits, 8);
+  if (fromBits === 8 && toBits === 8) {
+    target.set(source);
+  } else {
     for (let bit = 0; bit < source.length * fromBits; bit++) {
       const value = (source[Math.floor(bit / fromBits)]! >> (bit % fromBits)) & 1;
       target[Math.floor(bit / toBits)]! |= value << (bit % toBits);
     }
-    if (to.kind === "signed") target.forEach((byte, i) => (target[i] = (byte << (32 - toBits)) >> (32 - toBits)));
+    if (to.kind === "signed") target.set(target.map((byte) => (byte << (32 - toBits)) >> (32 - toBits)));
   }
-  if (shape.type === "pred") target.forEach((byte, i) => (target[i] = byte === 0 ? 0 : 1));
+  if (shape.type === "pred") target.set(target.map((byte) => (byte === 0 ? 0 : 1)));
   return result;
 }
 
@@ -101,22 +106,19 @@ export const movementKernels: Kernels<keyof typeof movementOps> = {
   "bitcast-convert": ([input], { shape }) => reinterpreted(input, asArray(shape)),
   transpose: ([input], { attrs }) => transposed(input, attrs.dimensions),
 
-  reverse([input], { attrs }) {
-    const { dims } = input.shape;
-    const steps = dims.map((_, d) => (attrs.dimensions.includes(d) ? -1 : 1));
-    const corner = dims.map((size, d) => (steps[d] === 1 ? 0 : size - 1));
-    return materialize(viewOf(input, corner, steps), input.shape);
-  },
+  reverse: ([input], { attrs }) => reversed(input, attrs.dimensions),
 
   slice([input], { shape, attrs: { slice } }) {
-    const [corner, steps] = [slice.map(({ start }) => start), slice.map(({ stride }) => stride)];
+    const corner = slice.map(({ start }) => start);
+    const steps = slice.map(({ stride }) => stride);
     return materialize(viewOf(input, corner, steps), like(input, shape));
   },
 
   "dynamic-slice": ([input, ...starts], { dims }) => sliced(input, clampedCorner(input, dims, starts), dims),
 
   "dynamic-update-slice"([input, update, ...starts], { type }, _, writable = copyOf) {
-    const [result, { dims }] = [writable(converted(input, type)), update.shape];
+    const result = writable(converted(input, type));
+    const { dims } = update.shape;
     copyBox(dims, viewOf(converted(update, type)), viewOf(result, clampedCorner(input, dims, starts)));
     return result;
   },

@@ -1,4 +1,4 @@
-import { isFloat, typeInfo } from "../../ir/element-type.js";
+import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import {
   arrayLiteral,
@@ -14,26 +14,24 @@ import { arrayShape, asArray, elementCount, elementsOf, printShape, type ArraySh
 import { philox, randomWords, threefry, unitAt } from "../ciphers.js";
 import { literalFromLanes, rounderOf } from "../lanes.js";
 import { converted } from "../map-elements.js";
-import { exponentOf } from "../scalar/real.js";
+import { exponentOf, leastExponentOf } from "../scalar/real.js";
 import { reshaped, slicedAlong, transposed } from "../strided.js";
 import type { Kernels } from "./kernel.js";
 
 function uniformFloats(words: Uint32Array, low: number, high: number, shape: ArrayShape): ArrayLiteral {
-  const { exponentBits, mantissaBits, format } = typeInfo[shape.type];
+  const { mantissaBits } = typeInfo[shape.type];
   const values = new Float64Array(words.length / 2).map((_, i) => low + unitAt(words, i) * (high / 2 - low / 2) * 2);
   rounderOf(shape.type)?.(values.length, values);
   // Rounding may reach `high`, which the range leaves out; those draws take the float just below it.
-  const leastExponent = 1 - (format?.bias ?? 2 ** (exponentBits - 1) - 1);
-  const exponent = Math.max(exponentOf(high > 0 ? high * (1 - 2 ** -53) : high), leastExponent);
+  const exponent = Math.max(exponentOf(high > 0 ? high * (1 - 2 ** -53) : high), leastExponentOf(shape.type));
   const last = Math.max(low, high - 2 ** (exponent - mantissaBits));
-  return literalFromLanes(
-    shape,
-    values.map((value) => Math.min(value, last)),
-  );
+  const inRange = values.map((value) => Math.min(value, last));
+  return literalFromLanes(shape, inRange);
 }
 
 function uniformIntegers(words: Uint32Array, low: bigint, high: bigint, shape: ArrayShape): ArrayLiteral {
-  const [result, span] = [arrayLiteral(shape), high > low ? high - low : 0n];
+  const result = arrayLiteral(shape);
+  const span = high > low ? high - low : 0n;
   new BigUint64Array(words.buffer).forEach((draw, i) => setScalar(result, i, low + ((draw * span) >> 64n)));
   return result;
 }
@@ -53,7 +51,10 @@ function encryptCounters(cipher: typeof philox, key: Uint32Array, counter: Uint3
   for (let start = 0; start < words.length; start += counter.length) {
     words.set(counter, start);
     cipher(key[0]!, key[1]!, words, start);
-    for (let w = 0; w < counter.length; w++) if (++counter[w]! < 2 ** 32) break;
+    for (let w = 0; w < counter.length; w++) {
+      counter[w]!++;
+      if (counter[w] !== 0) break;
+    }
   }
   return words;
 }
@@ -63,20 +64,25 @@ function threefryWords(key: Uint32Array, counter: Uint32Array, sizes: readonly n
   const dims = sizes.length > 0 ? sizes : [1];
   const even = dims.findIndex((size) => size % 2 === 0);
   const axis = even >= 0 ? even : dims.indexOf(Math.max(...dims));
-  const [outer, half, inner] = [
-    product(dims.slice(0, axis)),
-    Math.ceil(at(dims, axis) / 2),
-    product(dims.slice(axis + 1)),
-  ];
+  const outer = product(dims.slice(0, axis));
+  const half = Math.ceil(at(dims, axis) / 2);
+  const inner = product(dims.slice(axis + 1));
   const words = encryptCounters(threefry, key, counter, outer * half * inner);
   const paired = transposed(arrayLiteral(arrayShape("u32", [outer, half, inner, 2]), words), [0, 1, 3, 2]);
   return reshaped(slicedAlong(reshaped(paired, [outer, 2 * half, inner]), 1, 0, at(dims, axis)), sizes);
 }
 
+function unsignedOf(bits: number): ElementType {
+  if (bits === 16) return "u16";
+  return bits === 8 ? "u8" : "u4";
+}
+
 /** Advances `state`, which holds the key and then the counter. */
 function generateBits(algorithm: string, state: Uint32Array, shape: ArrayShape): ArrayLiteral {
-  const [count, { bits, Storage }] = [elementCount(shape), typeInfo[shape.type]];
-  const [key, wordCount] = [state.subarray(0, 2), bits === 64 ? 2 * count : count];
+  const count = elementCount(shape);
+  const { bits, Storage } = typeInfo[shape.type];
+  const key = state.subarray(0, 2);
+  const wordCount = bits === 64 ? 2 * count : count;
   let words: ArrayLiteral["data"];
   if (algorithm === "rng_three_fry") {
     const counter = state.subarray(2, 4);
@@ -88,20 +94,24 @@ function generateBits(algorithm: string, state: Uint32Array, shape: ArrayShape):
     state.set(counter.subarray(0, state.length >= 6 ? 4 : 2), 2);
   }
   if (bits >= 32) return arrayLiteral(shape, new Storage(words.buffer));
-  const narrow = isFloat(shape.type) ? (bits === 16 ? "u16" : bits === 8 ? "u8" : "u4") : shape.type;
+  const narrow = isFloat(shape.type) ? unsignedOf(bits) : shape.type;
   return arrayLiteral(shape, converted(arrayLiteral(arrayShape("u32", shape.dims), words), narrow).data);
 }
 
 export const randomKernels: Kernels<"rng" | "rng-bit-generator" | "rng-get-and-update-state"> = {
   rng([first, second], instr, { options, device, random }) {
-    const [shape, a, b] = [asArray(instr.shape), scalarAt(first, 0), scalarAt(second, 0)];
-    const [count, isNormal] = [elementCount(shape), instr.attrs.distribution === "rng_normal"];
+    const shape = asArray(instr.shape);
+    const a = scalarAt(first, 0);
+    const b = scalarAt(second, 0);
+    const count = elementCount(shape);
+    const isNormal = instr.attrs.distribution === "rng_normal";
     // Each size and distribution has its own stream, so that reordering unlike draws changes none of them.
     const stream = 2 * count + Number(isNormal);
     const draw = random.draws.get(stream) ?? 0;
     random.draws.set(stream, draw + 1);
     const words = randomWords(options.seed ?? 0, [device.index, stream, draw], count);
-    if (isFloat(shape.type)) return (isNormal ? normalFloats : uniformFloats)(words, Number(a), Number(b), shape);
+    const floats = isNormal ? normalFloats : uniformFloats;
+    if (isFloat(shape.type)) return floats(words, Number(a), Number(b), shape);
     return uniformIntegers(words, BigInt(a), BigInt(b) + (shape.type === "pred" ? 1n : 0n), shape);
   },
 

@@ -2,7 +2,7 @@ import type { Computation } from "../../ir/computation.js";
 import { arrayLiteral, asArrayLiteral, tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import { at, omit, pick, product, range, sorted } from "../../ir/lists.js";
 import type { reductionOps } from "../../ir/ops/reductions.js";
-import { arraysIn, arrayShape, asArray, elementCount, stridesOf, type ArrayShape } from "../../ir/shape.js";
+import { arraysIn, asArray, elementCount, stridesOf, type ArrayShape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
 import { lanesOf, load, loadScattered, moveElement, repeatFirst, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
@@ -19,6 +19,7 @@ function accumulate(reducer: ScalarProgram, count: number): void {
   for (let r = 0; r < outputs.length; r++) {
     const { lanes, width } = outputs[r]!;
     const accumulator = inputs[r]!.lanes;
+    if (accumulator === lanes) continue;
     for (let i = 0; i < count * width; i++) accumulator[i] = lanes[i]!;
   }
 }
@@ -27,9 +28,12 @@ function accumulate(reducer: ScalarProgram, count: number): void {
 export function foldArrays(arrays: readonly ArrayLiteral[], reducer: Computation, context: Context): ArrayLiteral {
   const [first, ...rest] = arrays;
   if (rest.length === 0) return at(arrays, 0);
-  const [program, result] = [context.reducerOf(reducer), arrayLiteral(first!.shape)];
-  const [accumulator, element] = [at(program.inputs, 0).lanes, at(program.inputs, 1).lanes];
-  for (let start = 0, total = elementCount(result.shape); start < total; start += BATCH) {
+  const program = context.reducerOf(reducer);
+  const result = arrayLiteral(first!.shape);
+  const accumulator = at(program.inputs, 0).lanes;
+  const element = at(program.inputs, 1).lanes;
+  const total = elementCount(result.shape);
+  for (let start = 0; start < total; start += BATCH) {
     const count = Math.min(BATCH, total - start);
     load(first!, start, count, accumulator);
     for (const array of rest) {
@@ -61,11 +65,13 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
     const { inputs } = reducer;
     const { arrays, inits } = split(operands, reducer);
     const { dims } = at(arrays, 0).shape;
-    const [reduced, kept] = [sorted(attrs.dimensions), omit(range(dims.length), attrs.dimensions)];
+    const reduced = sorted(attrs.dimensions);
+    const kept = omit(range(dims.length), attrs.dimensions);
     const offsetsAlong = (axes: readonly number[]): Int32Array =>
       offsetsOf(pick(dims, axes), pick(stridesOf(dims), axes));
     const results = arraysIn(shape).map(fresh);
-    const [firsts, steps] = [offsetsAlong(kept), dims.includes(0) ? [] : offsetsAlong(reduced)];
+    const firsts = offsetsAlong(kept);
+    const steps = dims.includes(0) ? [] : offsetsAlong(reduced);
     for (let start = 0; start < firsts.length; start += BATCH) {
       const batch = firsts.subarray(start, start + BATCH);
       const count = batch.length;
@@ -75,8 +81,9 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
         repeatFirst(inputs[r]!.width, inputs[r]!.lanes, count);
       });
       for (let k = 0; k < steps.length; k++) {
-        for (let r = 0; r < arrays.length; r++)
+        for (let r = 0; r < arrays.length; r++) {
           loadScattered(arrays[r]!, steps[k]!, batch, inputs[arrays.length + r]!.lanes);
+        }
         accumulate(reducer, count);
       }
       results.forEach((result, r) => store(inputs[r]!.lanes, count, result, start));
@@ -88,10 +95,15 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
     const reducer = context.reducerOf(attrs.to_apply);
     const { inputs } = reducer;
     const { arrays, inits } = split(operands, reducer);
-    const [elements, initial, results] = [arrays.map(lanesOf), inits.map(lanesOf), arraysIn(shape).map(fresh)];
-    const [{ dims }, outputDims, count] = [at(arrays, 0).shape, at(results, 0).shape.dims, arrays.length];
+    const elements = arrays.map(lanesOf);
+    const initial = inits.map(lanesOf);
+    const results = arraysIn(shape).map(fresh);
+    const { dims } = at(arrays, 0).shape;
+    const outputDims = at(results, 0).shape.dims;
+    const count = arrays.length;
     const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), outputDims);
-    for (let output = 0, total = product(outputDims); output < total; output++) {
+    const total = product(outputDims);
+    for (let output = 0; output < total; output++) {
       context.spendOnElements(window.taps.length);
       window.moveTo(output);
       for (let r = 0; r < count; r++) moveElement(inputs[r]!.width, initial[r]!, 0, inputs[r]!.lanes, 0);
@@ -109,13 +121,16 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
     const isLongSum = longSumsOf(attrs.scatter, mostOverlaps(attrs.window, source.shape.dims)).length > 0;
     const select = context.programOf(attrs.select);
     const scatter = isLongSum ? context.reducerOf(attrs.scatter) : context.programOf(attrs.scatter);
-    const [best, rival, keepsBest] = [at(select.inputs, 0), at(select.inputs, 1), at(select.outputs, 0).lanes];
+    const best = at(select.inputs, 0);
+    const rival = at(select.inputs, 1);
+    const keepsBest = at(select.outputs, 0).lanes;
     const initial = filled(converted(init, type), asArray(shape));
     const result = isLongSum ? inDoubles(initial) : initial;
     const elements = lanesOf(input);
     const { dims } = input.shape;
     const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), source.shape.dims);
-    for (let output = 0, total = elementCount(source.shape); output < total; output++) {
+    const total = elementCount(source.shape);
+    for (let output = 0; output < total; output++) {
       context.spendOnElements(window.taps.length);
       window.moveTo(output);
       let chosen = HOLE;
@@ -138,9 +153,11 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
   },
 
   map(operands, { shape, attrs }, context) {
-    const [program, result] = [context.programOf(attrs.to_apply), arrayLiteral(asArray(shape))];
+    const program = context.programOf(attrs.to_apply);
+    const result = arrayLiteral(asArray(shape));
     const arrays = operands.map((array, i) => converted(array, at(program.inputs, i).type));
-    for (let start = 0, total = elementCount(shape); start < total; start += BATCH) {
+    const total = elementCount(shape);
+    for (let start = 0; start < total; start += BATCH) {
       const count = Math.min(BATCH, total - start);
       arrays.forEach((array, i) => load(array, start, count, at(program.inputs, i).lanes));
       program.run(count);
@@ -161,14 +178,13 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
       const results = elementsIn(context.call(attrs.to_apply, [...slices, ...carries]));
       outputs.forEach((output, i) => {
         const { type, dims } = output.shape;
-        const slice = arrayLiteral(
-          arrayShape(type, dims.with(axis, 1)),
-          converted(asArrayLiteral(at(results, i)), type).data,
-        );
-        copyBox(slice.shape.dims, viewOf(slice), viewOf(output, dims.map(() => 0).with(axis, position)));
+        const slice = reshaped(converted(asArrayLiteral(at(results, i)), type), dims.with(axis, 1));
+        const corner = dims.map((_, d) => (d === axis ? position : 0));
+        copyBox(slice.shape.dims, viewOf(slice), viewOf(output, corner));
       });
       carries = results.slice(outputs.length);
     }
-    return (shape.type === "tuple" ? tupleLiteral : oneOrMany)([...outputs, ...carries]);
+    const values = [...outputs, ...carries];
+    return shape.type === "tuple" ? tupleLiteral(values) : oneOrMany(values);
   },
 };

@@ -25,7 +25,8 @@ export const valueKernels: Kernels<keyof typeof valueOps | Exclude<keyof typeof 
   },
 
   iota(_, instr) {
-    const [shape, axis] = [asArray(instr.shape), instr.attrs.iota_dimension];
+    const shape = asArray(instr.shape);
+    const axis = instr.attrs.iota_dimension;
     if (shape.dims.includes(0)) return arrayLiteral(shape);
     const counts = new Uint32Array(at(shape.dims, axis)).map((_, i) => i);
     const array = converted(arrayLiteral(arrayShape("u32", [counts.length]), counts), shape.type);

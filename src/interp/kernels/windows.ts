@@ -22,7 +22,9 @@ export class SlidingWindow {
   moveTo(output: number): void {
     const { window, inputDims, inputStrides, outputDims, taps } = this;
     taps[0] = 0;
-    for (let d = window.length - 1, rest = output, known = 1; d >= 0; d--) {
+    let rest = output;
+    let known = 1;
+    for (let d = window.length - 1; d >= 0; d--) {
       const { size, stride, padLow, baseDilation, windowDilation } = window[d]!;
       const origin = (rest % outputDims[d]!) * stride - padLow;
       // Downwards, since the taps of the inner dimensions are read from where those for k = 0 go.

@@ -58,7 +58,9 @@ export function exp({ re, im }: Complex): Complex {
   if (im === 0) return of(Math.exp(re), im);
   if (isInfinite(re) && !Number.isFinite(im)) return re < 0 ? of(0, 0) : of(re, NaN);
   // In two halves, since exp(re) may overflow where the products do not.
-  const [first, second] = re > 700 ? [Math.exp(re / 2), Math.exp(re / 2)] : [Math.exp(re), 1];
+  const isHuge = re > 700;
+  const first = Math.exp(isHuge ? re / 2 : re);
+  const second = isHuge ? first : 1;
   return of(first * Math.cos(im) * second, first * Math.sin(im) * second);
 }
 
@@ -68,7 +70,8 @@ export function expm1(z: Complex): Complex {
 }
 
 export function log(z: Complex): Complex {
-  const [large, small] = [Math.max(Math.abs(z.re), Math.abs(z.im)), Math.min(Math.abs(z.re), Math.abs(z.im))];
+  const large = Math.max(Math.abs(z.re), Math.abs(z.im));
+  const small = Math.min(Math.abs(z.re), Math.abs(z.im));
   const isPlain = isFinite(z) && large > 0;
   const size = isPlain ? Math.log(large) + Math.log1p((small / large) ** 2) / 2 : Math.log(abs(z));
   return of(size, Math.atan2(z.im, z.re));
@@ -94,9 +97,8 @@ export const rsqrt = (z: Complex): Complex => divide(ONE, sqrt(z));
 
 export function power(base: Complex, exponent: Complex): Complex {
   if ((exponent.re === 0 && exponent.im === 0) || (base.re === 1 && base.im === 0)) return ONE;
-  if (base.im === 0 && exponent.im === 0 && (base.re === 0 ? exponent.re > 0 : base.re === Infinity)) {
-    return of(Math.abs(base.re) ** exponent.re, 0);
-  }
+  const isRealLimit = (base.re === 0 && exponent.re > 0) || base.re === Infinity;
+  if (base.im === 0 && exponent.im === 0 && isRealLimit) return of(Math.abs(base.re) ** exponent.re, 0);
   return exp(multiply(exponent, log(base)));
 }
 
@@ -116,7 +118,8 @@ export function tanh({ re, im }: Complex): Complex {
     const tail = 4 * Math.sin(im) * Math.cos(im) * Math.exp(-2 * Math.abs(re));
     return of(Number.isFinite(im) ? Math.sign(re) : NaN, tail);
   }
-  const [tangent, hyperbolic] = [Math.tan(im), Math.sinh(re)];
+  const tangent = Math.tan(im);
+  const hyperbolic = Math.sinh(re);
   const secantSquared = 1 + tangent * tangent;
   const denominator = 1 + secantSquared * hyperbolic * hyperbolic;
   return of((secantSquared * Math.cosh(re) * hyperbolic) / denominator, tangent / denominator);
@@ -127,12 +130,14 @@ export const cos = (z: Complex): Complex => cosh(timesI(z));
 export const tan = (z: Complex): Complex => overI(tanh(timesI(z)));
 
 export function asin(z: Complex): Complex {
-  const [below, above] = [sqrt(of(1 - z.re, -z.im)), sqrt(of(1 + z.re, z.im))];
+  const below = sqrt(of(1 - z.re, -z.im));
+  const above = sqrt(of(1 + z.re, z.im));
   return of(Math.atan2(z.re, multiply(below, above).re), Math.asinh(multiply(conjugate(below), above).im));
 }
 
 export function acos(z: Complex): Complex {
-  const [below, above] = [sqrt(of(1 - z.re, -z.im)), sqrt(of(1 + z.re, z.im))];
+  const below = sqrt(of(1 - z.re, -z.im));
+  const above = sqrt(of(1 + z.re, z.im));
   return of(2 * Math.atan2(below.re, above.re), Math.asinh(multiply(conjugate(above), below).im));
 }
 

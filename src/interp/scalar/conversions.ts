@@ -9,7 +9,7 @@ import {
   type ElementType,
 } from "../../ir/element-type.js";
 import { copyLanes, isLong, readLong, widthOf, writeLong, type Floats, type LaneOp } from "../lanes.js";
-import { copySign, exponentOf, roundToEven } from "./real.js";
+import { copySign, exponentOf, leastExponentOf, roundToEven } from "./real.js";
 
 const WORD = 2 ** 32;
 
@@ -31,16 +31,21 @@ function realReader(from: ElementType, to: ElementType): (x: Floats, i: number) 
 function saturation(from: ElementType, to: ElementType): LaneOp {
   const width = widthOf(from);
   const [min, max] = integerRange(to);
-  const [low, high] = [Number(min), Number(max)];
+  const low = Number(min);
+  const high = Number(max);
   if (!isLong(to)) {
     return (count, out, x) => {
       for (let i = 0; i < count; i++) out[i] = Math.trunc(Math.min(Math.max(x[i * width]!, low), high)) || 0;
     };
   }
+  function saturated(whole: number): bigint {
+    if (whole <= low) return min;
+    return whole >= high ? max : BigInt(whole);
+  }
   return (count, out, x) => {
     for (let i = 0; i < count; i++) {
       const whole = Math.trunc(x[i * width]!) || 0;
-      writeLong(out, i, to === "s64", whole <= low ? min : whole >= high ? max : BigInt(whole));
+      writeLong(out, i, to === "s64", saturated(whole));
     }
   };
 }
@@ -48,11 +53,16 @@ function saturation(from: ElementType, to: ElementType): LaneOp {
 /** Between integers, the bits wrap or extend. */
 function wrapping(from: ElementType, to: ElementType): LaneOp {
   const width = widthOf(from);
+  if (!isLong(to)) {
+    return (count, out, x) => {
+      for (let i = 0; i < count; i++) out[i] = x[i * width]!;
+    };
+  }
   return (count, out, x) => {
-    if (!isLong(to)) for (let i = 0; i < count; i++) out[i] = x[i * width]!;
-    else
-      for (let i = 0; i < count; i++)
-        writeLong(out, i, to === "s64", width === 2 ? readLong(x, i, true) : BigInt(x[i]!));
+    for (let i = 0; i < count; i++) {
+      const value = width === 2 ? readLong(x, i, true) : BigInt(x[i]!);
+      writeLong(out, i, to === "s64", value);
+    }
   };
 }
 
@@ -72,7 +82,8 @@ export function conversion(from: ElementType, to: ElementType): LaneOp {
     };
   }
   if (!isLong(from) && width === widthOf(to)) return copyLanes(width);
-  const [read, resultWidth] = [realReader(from, to), widthOf(to)];
+  const read = realReader(from, to);
+  const resultWidth = widthOf(to);
   return (count, out, x) => {
     out.fill(0, 0, count * resultWidth);
     for (let i = 0; i < count; i++) out[i * resultWidth] = read(x, i);
@@ -81,9 +92,10 @@ export function conversion(from: ElementType, to: ElementType): LaneOp {
 
 /** Rounds the magnitude up if the random bits, read as a fraction, are below what truncation would lose. */
 export function stochasticConversion(random: ElementType, to: ElementType): LaneOp {
-  const [read, randomRange] = [realReader(random, "f64"), 2 ** typeInfo[random].bits];
-  const { mantissaBits, exponentBits, format } = typeInfo[to];
-  const leastExponent = 1 - (format?.bias ?? 2 ** (exponentBits - 1) - 1);
+  const read = realReader(random, "f64");
+  const randomRange = 2 ** typeInfo[random].bits;
+  const { mantissaBits } = typeInfo[to];
+  const leastExponent = leastExponentOf(to);
   const finish = conversion("f64", to);
   return (count, out, x, bits, z) => {
     const rounded = x.slice(0, count).map((value, i) => {
@@ -99,9 +111,10 @@ export function stochasticConversion(random: ElementType, to: ElementType): Lane
 /** Rounds to nearest even in a narrower format that has no subnormals, unless its exponent is as wide as the type's. */
 export function precisionReduction(type: ElementType, exponentBits: number, mantissaBits: number): LaneOp {
   const own = typeInfo[type];
-  const ownBias = own.format?.bias ?? 2 ** (own.exponentBits - 1) - 1;
+  const ownBias = 1 - leastExponentOf(type);
   const bias = exponentBits < own.exponentBits ? 2 ** (exponentBits - 1) - 1 : Infinity;
-  const [overflow, leastNormal] = [2 ** (bias + 1), 2 ** (1 - bias)];
+  const overflow = 2 ** (bias + 1);
+  const leastNormal = 2 ** (1 - bias);
   function round(value: number): number {
     if (mantissaBits === 0 && Number.isNaN(value)) return Infinity; // With no mantissa, there is no NaN.
     if (mantissaBits >= own.mantissaBits || !Number.isFinite(value)) return value;
@@ -114,8 +127,9 @@ export function precisionReduction(type: ElementType, exponentBits: number, mant
   return (count, out, x) => {
     for (let i = 0; i < count; i++) {
       const value = round(x[i]!);
-      out[i] =
-        Math.abs(value) >= overflow ? value * Infinity : Math.abs(value) < leastNormal ? copySign(0, value) : value;
+      if (Math.abs(value) >= overflow) out[i] = value * Infinity;
+      else if (Math.abs(value) < leastNormal) out[i] = copySign(0, value);
+      else out[i] = value;
     }
   };
 }

@@ -15,8 +15,6 @@ export interface Forms {
   /** In place of `float`. */
   readonly floatLoop?: LaneOp;
   readonly complex?: (x: Complex, y: Complex) => Complex;
-  /** Set if, on floats, it changes nothing but the sign bit, even of a NaN. */
-  readonly setsSignBit?: true;
 }
 
 const unsigned = (x: number, bits: number): number => (x << (32 - bits)) >>> (32 - bits);
@@ -32,8 +30,10 @@ function countOnes(word: number): number {
 function integerPower(base: number, exponent: number): number {
   if (exponent < 0) return Math.abs(base) === 1 ? base ** (exponent & 1) : 0;
   let result = 1;
-  for (let square = base, rest = exponent; rest !== 0; square = Math.imul(square, square), rest >>>= 1) {
+  let square = base;
+  for (let rest = exponent; rest !== 0; rest >>>= 1) {
     if (rest & 1) result = Math.imul(result, square);
+    square = Math.imul(square, square);
   }
   return result;
 }
@@ -41,8 +41,10 @@ function integerPower(base: number, exponent: number): number {
 function longPower(base: bigint, exponent: bigint): bigint {
   if (exponent < 0n) return base === 1n || base === -1n ? base ** (exponent & 1n) : 0n;
   let result = 1n;
-  for (let square = base, rest = exponent; rest !== 0n; square = BigInt.asUintN(64, square * square), rest >>= 1n) {
+  let square = base;
+  for (let rest = exponent; rest !== 0n; rest >>= 1n) {
     if (rest & 1n) result = BigInt.asUintN(64, result * square);
+    square = BigInt.asUintN(64, square * square);
   }
   return result;
 }
@@ -59,12 +61,11 @@ export const functions = {
   abs: {
     integer: Math.abs,
     long: (x) => (x < 0n ? -x : x),
-    float: Math.abs,
+    floatLoop: loops.abs,
     complex: (z) => complex.of(complex.abs(z), 0),
-    setsSignBit: true,
   },
-  negate: { integer: (x) => -x, long: (x) => -x, floatLoop: loops.negate, complex: complex.negate, setsSignBit: true },
-  sign: { integer: Math.sign, long: (x) => (x < 0n ? -1n : x > 0n ? 1n : x), float: Math.sign, complex: complex.sign },
+  negate: { integer: (x) => -x, long: (x) => -x, floatLoop: loops.negate, complex: complex.negate },
+  sign: { integer: Math.sign, long: (x) => BigInt(Math.sign(Number(x))), float: Math.sign, complex: complex.sign },
   real: { float: (x) => x, complex: (z) => z },
   imag: { float: () => 0, complex: (z) => complex.of(z.im, 0) },
   not: { pred: (x) => x ^ 1, integer: (x) => ~x, long: (x) => ~x },

@@ -1,6 +1,5 @@
 // The NaN that float arithmetic gives. Its sign is defined, since the total order reads it: positive if an operand is a
 // positive NaN, and otherwise negative, as x86 makes it. The rule does not depend on the order of a sum's terms.
-import type { LaneOp } from "../lanes.js";
 import { hasSignBit } from "./real.js";
 
 /** Made from bits, since JavaScript promises nothing of `NaN`'s. */
@@ -10,11 +9,6 @@ export const isPositiveNaN = (x: number): boolean => Number.isNaN(x) && !hasSign
 
 export const computedNaN = (readPositiveNaN: boolean): number => NANS[readPositiveNaN ? 0 : 1]!;
 
-export function settlingNaNs(operation: LaneOp): LaneOp {
-  return (count, out, x, y, z) => {
-    operation(count, out, x, y, z);
-    for (let i = 0; i < count; i++) {
-      if (Number.isNaN(out[i])) out[i] = computedNaN(isPositiveNaN(x[i]!) || isPositiveNaN(y[i]!));
-    }
-  };
-}
+/** The `result` of arithmetic on `x` and `y`, with the NaN that the rule calls for. */
+export const settled = (result: number, x: number, y: number): number =>
+  Number.isNaN(result) ? computedNaN(isPositiveNaN(x) || isPositiveNaN(y)) : result;

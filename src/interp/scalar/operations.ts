@@ -8,7 +8,7 @@ import { domainOf, isLong, moveElement, readLong, widthOf, writeLong, type LaneO
 import * as complex from "./complex.js";
 import { conversion, precisionReduction, stochasticConversion } from "./conversions.js";
 import { functions, type ArithmeticOpcode, type Forms } from "./functions.js";
-import { settlingNaNs } from "./nans.js";
+import { settled } from "./nans.js";
 import { totalOrder } from "./real.js";
 
 export type ElementwiseOpcode = keyof typeof elementwiseOps;
@@ -17,16 +17,19 @@ export const isElementwise = (instr: Instruction): instr is Instruction<Elementw
   instr.hasTrait("elementwise");
 
 function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp | undefined {
-  const [domain, { bits }] = [domainOf(type), typeInfo[type]];
+  const domain = domainOf(type);
+  const { bits } = typeInfo[type];
   if (domain === "long") {
-    const [f, signed] = [forms.long, isSigned(type)];
+    const f = forms.long;
+    const signed = isSigned(type);
     if (!f) return undefined;
     return (count, out, x, y) => {
       for (let i = 0; i < count; i++) writeLong(out, i, signed, f(readLong(x, i, signed), readLong(y, i, signed)));
     };
   }
   if (domain === "complex") {
-    const [f, width] = [forms.complex, widthOf(resultType)];
+    const f = forms.complex;
+    const width = widthOf(resultType);
     if (!f) return undefined;
     return (count, out, x, y) => {
       for (let i = 0; i < count; i++) {
@@ -36,20 +39,27 @@ function lift(forms: Forms, type: ElementType, resultType: ElementType): LaneOp 
       }
     };
   }
+  if (domain === "float") {
+    const f = forms.float;
+    if (!f) return forms.floatLoop;
+    return (count, out, x, y) => {
+      for (let i = 0; i < count; i++) out[i] = settled(f(x[i]!, y[i]!), x[i]!, y[i]!);
+    };
+  }
   const f: Forms["integer"] = forms[domain];
-  if (!f) return domain === "float" ? forms.floatLoop : undefined;
+  if (!f) return undefined;
   return (count, out, x, y) => {
     for (let i = 0; i < count; i++) out[i] = f(x[i]!, y[i]!, bits);
   };
 }
 
-export function arithmetic(opcode: ArithmeticOpcode, type: ElementType, resultType = type): LaneOp {
-  const forms: Forms = functions[opcode];
-  const operation = lift(forms, type, resultType) ?? fail(`${opcode} is not defined on ${type}`);
-  return domainOf(type) === "float" && !forms.setsSignBit ? settlingNaNs(operation) : operation;
-}
+export const arithmetic = (opcode: ArithmeticOpcode, type: ElementType, resultType = type): LaneOp =>
+  lift(functions[opcode], type, resultType) ?? fail(`${opcode} is not defined on ${type}`);
 
-const [UNORDERED, LESS, EQUAL, GREATER] = [0, 1, 2, 3];
+const UNORDERED = 0;
+const LESS = 1;
+const EQUAL = 2;
+const GREATER = 3;
 /** With no branch, since on real data none could be predicted. */
 const relation = (x: number, y: number): number => +(x < y) * LESS + +(x === y) * EQUAL + +(x > y) * GREATER;
 const HOLDS_WHEN = {
@@ -73,11 +83,14 @@ function comparison(type: ElementType, attrs: Attrs<"compare">): LaneOp {
       for (let i = 0; i < count; i++) out[i] = (holds >> relation(x[i]!, y[i]!)) & 1;
     };
   }
-  const [major, minor] = isLong(type) ? [1, 0] : [0, 1];
+  // An integer's high word comes second, and a complex number's real part first.
+  const major = isLong(type) ? 1 : 0;
+  const minor = 1 - major;
   return (count, out, x, y) => {
     for (let i = 0; i < count; i++) {
       const first = relation(x[2 * i + major]!, y[2 * i + major]!);
-      out[i] = (holds >> (first === EQUAL ? relation(x[2 * i + minor]!, y[2 * i + minor]!) : first)) & 1;
+      const overall = first === EQUAL ? relation(x[2 * i + minor]!, y[2 * i + minor]!) : first;
+      out[i] = (holds >> overall) & 1;
     }
   };
 }
@@ -89,7 +102,8 @@ const selection =
   };
 
 function clamping(type: ElementType): LaneOp {
-  const [maximum, minimum] = [arithmetic("maximum", type), arithmetic("minimum", type)];
+  const maximum = arithmetic("maximum", type);
+  const minimum = arithmetic("minimum", type);
   let raised = new Float64Array(2);
   return (count, out, min, x, max) => {
     if (raised.length < 2 * count) raised = new Float64Array(2 * count);

@@ -22,7 +22,8 @@ import { isFloatSum, plainCombiners } from "./sums.js";
 /** How many elements a program takes at once. */
 export const BATCH = 64;
 /** Calls are inlined, which must neither recurse far nor multiply the code without end. */
-const [MAX_DEPTH, MAX_VISITS] = [32, 10_000];
+const MAX_DEPTH = 32;
+const MAX_VISITS = 10_000;
 
 export class Register {
   readonly width: number;
@@ -60,12 +61,13 @@ class Translation {
   readonly steps: ((count: number) => void)[] = [];
   #visits = 0;
 
-  /** The results of the instructions in `unrounded` stay in double precision. */
-  constructor(readonly unrounded: readonly Instruction[] = []) {}
+  /** Each instruction in `sums` adds into its register, and does not round it. */
+  constructor(readonly sums: ReadonlyMap<Instruction, Register> = new Map()) {}
 
   emit(operation: LaneOp, type: ElementType, operands: readonly Register[], source?: Instruction): Register {
-    const round = source && this.unrounded.includes(source) ? undefined : rounderOf(type);
-    const result = new Register(type);
+    const sum = source && this.sums.get(source);
+    const round = sum ? undefined : rounderOf(type);
+    const result = sum ?? new Register(type);
     const out = result.lanes;
     const [x = out, y = x, z = x] = operands.map(({ lanes }) => lanes);
     this.steps.push((count) => {
@@ -79,8 +81,10 @@ class Translation {
   program(computation: Computation, inputs: readonly Register[]): ScalarProgram | undefined {
     const result = this.inline(computation, inputs, 0);
     if (!result) return undefined;
-    const outputs = registersIn(result).map((output) =>
-      inputs.includes(output) ? this.emit(copyLanes(output.width), output.type, [output]) : output,
+    const outputs = registersIn(result).map((output, i) =>
+      output !== inputs[i] && inputs.includes(output)
+        ? this.emit(copyLanes(output.width), output.type, [output])
+        : output,
     );
     const { steps } = this;
     function run(count: number): void {
@@ -91,7 +95,8 @@ class Translation {
 
   /** Undefined if something in the computation is more than arithmetic on scalars. */
   inline(computation: Computation, args: readonly Value[], depth: number): Value | undefined {
-    if (depth > MAX_DEPTH || (this.#visits += computation.size) > MAX_VISITS) return undefined;
+    this.#visits += computation.size;
+    if (depth > MAX_DEPTH || this.#visits > MAX_VISITS) return undefined;
     const values = new Map<Instruction, Value>();
     for (const instr of computation.postOrder()) {
       if (!leavesOf(instr.shape).every(isScalar)) return undefined;
@@ -169,6 +174,11 @@ export function scalarProgram(computation: Computation, call: (args: Literal[]) 
 
 /** If `reducer` has plain sums of floats, a program that adds those in double precision and never rounds them. */
 export function wideSum(reducer: Computation): ScalarProgram | undefined {
-  const sums = plainCombiners(reducer)?.filter(isFloatSum) ?? [];
-  return sums.length > 0 ? new Translation(sums).program(reducer, inputsOf(reducer)) : undefined;
+  const inputs = inputsOf(reducer);
+  const sums = new Map<Instruction, Register>();
+  plainCombiners(reducer)?.forEach((instr, i) => {
+    const accumulator = at(inputs, i);
+    if (isFloatSum(instr)) sums.set(instr, accumulator.type === instr.type ? accumulator : new Register(instr.type));
+  });
+  return sums.size > 0 ? new Translation(sums).program(reducer, inputs) : undefined;
 }

@@ -1,4 +1,5 @@
 // The functions of doubles that JavaScript lacks, or defines otherwise than C does.
+import { typeInfo, type ElementType } from "../../ir/element-type.js";
 
 export const copySign = (magnitude: number, sign: number): number =>
   sign < 0 || Object.is(sign, -0) ? -Math.abs(magnitude) : Math.abs(magnitude);
@@ -22,8 +23,12 @@ export function erf(x: number): number {
   if (!(square < 36)) return Math.sign(x);
   if (square < 6) {
     // erf x = 2/√π · exp(-x²) · Σ x (2x²)ⁿ / (2n+1)!!, whose terms have one sign.
-    let [sum, term] = [x, x];
-    for (let odd = 3; Math.abs(term) > Math.abs(sum) * 2 ** -55; odd += 2) sum += term *= (2 * square) / odd;
+    let sum = x;
+    let term = x;
+    for (let odd = 3; Math.abs(term) > Math.abs(sum) * 2 ** -55; odd += 2) {
+      term *= (2 * square) / odd;
+      sum += term;
+    }
     return (2 / Math.sqrt(Math.PI)) * Math.exp(-square) * sum;
   }
   // Laplace's continued fraction for erfc.
@@ -41,6 +46,13 @@ export function exponentOf(x: number): number {
   return ((words[1]! >>> 20) & 0x7ff) - 1023;
 }
 
+/** The exponent of a float type's least normal number. */
+export function leastExponentOf(type: ElementType): number {
+  const { exponentBits, format } = typeInfo[type];
+  const bias = format?.bias ?? 2 ** (exponentBits - 1) - 1;
+  return 1 - bias;
+}
+
 export function hasSignBit(x: number): boolean {
   double[0] = x;
   return words[1]! < 0;
@@ -51,9 +63,11 @@ export function totalOrder(x: number, y: number): number {
   if (x < y) return -1;
   if (x > y) return 1;
   double[0] = x;
-  const [xLow, xHigh] = [words[0]! >>> 0, words[1]!];
+  const xLow = words[0]! >>> 0;
+  const xHigh = words[1]!;
   double[0] = y;
-  const [yLow, yHigh] = [words[0]! >>> 0, words[1]!];
+  const yLow = words[0]! >>> 0;
+  const yHigh = words[1]!;
   const byBits = xHigh - yHigh || xLow - yLow;
   return xHigh < 0 && yHigh < 0 ? -byBits : byBits;
 }
