@@ -3,11 +3,12 @@
 
 // Text
 export { parseLiteral, parseModule, parseShape, type ParseOptions } from "./parser/index.js";
+export type { SourceOptions } from "./ir/text/source.js";
 export { printModule } from "./ir/print/module.js";
 export type { PrintOptions } from "./ir/print/instruction.js";
 export { printLiteral } from "./ir/print/literal.js";
 export { verifyModule } from "./ir/verify/index.js";
-export { HloError } from "./ir/error.js";
+export { HloError, type ErrorDetails, type ErrorKind, type Note, type Span } from "./ir/error.js";
 
 // Values
 export { literalOf, tupleLiteral, valuesOf, type ArrayLiteral, type Literal } from "./ir/literal.js";

@@ -59,9 +59,13 @@ export class ComputationAssembler {
   }
 
   define(name: string, instr: Instruction, role: "root" | "plain"): void {
+    const { graph, module } = this;
     const { size } = this.#names;
-    if (this.#names.set(name, instr).size === size) this.module.fail(`${name} is defined twice`, instr.offset);
-    if (role === "root" && this.#root) this.module.fail(`${this.graph.name} has a second ROOT`, instr.offset);
+    if (this.#names.set(name, instr).size === size) {
+      const first = graph.instructions().find((other) => other.name === name);
+      module.failAsSecond(`${name} is defined twice`, instr.offset, first);
+    }
+    if (role === "root" && this.#root) module.failAsSecond(`${graph.name} has a second ROOT`, instr.offset, this.#root);
     if (role === "root") this.#root = instr;
     instr.name = name;
     this.#last = instr;

@@ -1,7 +1,7 @@
 // What every reader does, whatever its format: it hands over parts, and gets a module.
 import { AsyncChains } from "../ir/async.js";
 import { Computation } from "../ir/computation.js";
-import { fail, HloError, suggestion } from "../ir/error.js";
+import { fail, HloError, suggestion, type Span } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { Module, type Header } from "../ir/module.js";
 import { sanitizeName } from "../ir/names.js";
@@ -36,7 +36,20 @@ export class ModuleAssembler {
   }
 
   fail(message: string, offset: number): never {
-    throw new HloError(message, offset < 0 ? undefined : this.source?.locate(offset));
+    throw new HloError(message, { span: this.#spanAt(offset) });
+  }
+
+  /** Refuses something at `offset` of which there may be only one, and shows the first. */
+  failAsSecond(message: string, offset: number, first: { readonly offset: number } | undefined): never {
+    const span = first && this.#spanAt(first.offset);
+    throw new HloError(message, {
+      span: this.#spanAt(offset),
+      notes: span && [{ message: "the first is here", span }],
+    });
+  }
+
+  #spanAt(offset: number): Span | undefined {
+    return offset < 0 ? undefined : this.source?.locate(offset);
   }
 
   /** Nothing can refer to an anonymous computation by its name. */
@@ -44,8 +57,9 @@ export class ModuleAssembler {
     const { name, offset } = computation;
     this.#computations.push(computation);
     if (role === "anonymous") return;
-    if (this.#byName.has(name)) this.fail(`computation ${name} is defined twice`, offset);
-    if (role === "entry" && this.#entry) this.fail("a module has only one ENTRY", offset);
+    const namesake = this.#byName.get(name);
+    if (namesake) this.failAsSecond(`computation ${name} is defined twice`, offset, namesake);
+    if (role === "entry" && this.#entry) this.failAsSecond("a module has only one ENTRY", offset, this.#entry);
     if (role === "entry") this.#entry = computation;
     this.#byName.set(name, computation);
   }

@@ -21,7 +21,7 @@ import { at, range } from "../ir/lists.js";
 import { scalarLiteral, zeroLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { byteSize, subshape } from "../ir/shape.js";
-import { instructionMismatch, listDevices, operandMismatch, standstill } from "./faults.js";
+import { instructionMismatch, listDevices, onDevice, operandMismatch, standstill } from "./faults.js";
 import type { GridOptions } from "./grid.js";
 import { GroupTable, isPermute, type Collective, type Group } from "./groups.js";
 import { Mail } from "./mail.js";
@@ -167,9 +167,7 @@ export class Cluster {
       return action();
     } catch (cause) {
       const error = instr ? locate(cause, this.module, instr) : cause;
-      if (error instanceof HloError && this.machines.length > 1)
-        error.message += ` (on device ${machine.context.device.index})`;
-      throw error;
+      throw this.machines.length > 1 ? onDevice(error, machine.context.device.index) : error;
     }
   }
 

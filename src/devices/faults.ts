@@ -2,10 +2,10 @@
 import type { Equivalence } from "../analysis/equivalence.js";
 import type { Machine } from "../interp/machine.js";
 import type { Computation } from "../ir/computation.js";
-import { HloError } from "../ir/error.js";
+import { HloError, restated } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import { tupleLiteral } from "../ir/literal.js";
 import { at, sameList } from "../ir/lists.js";
+import { tupleLiteral } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { printShape, sameShape, subshape, type Shape } from "../ir/shape.js";
 import type { Collective } from "./groups.js";
@@ -70,5 +70,9 @@ export function standstill(
   }
   const lines = Array.from(places, ([place, devices]) => `\n  ${listDevices(devices)}: ${place}`);
   const waiting = machines.find((machine) => !machine.result);
-  return new HloError(headline + lines.join(""), waiting && module.locate(waiting.instr));
+  return new HloError(headline + lines.join(""), { span: waiting && module.locate(waiting.instr) });
 }
+
+/** An error as it is, unless it is a fault of the input: that names the device. */
+export const onDevice = (error: unknown, device: number): unknown =>
+  error instanceof HloError ? restated(error, { reword: (message) => `${message} (on device ${device})` }) : error;

@@ -33,10 +33,10 @@ function checkedDevices(lists: Groups, mode: GroupMode, grid: DeviceGrid): Group
   const count = idCount(mode, grid);
   const noun = ID_NOUNS[mode];
   for (const id of lists.flat()) {
-    const flag = noun === "partition" ? "num_partitions or --partitions" : "replica_count or --replicas";
     ensure(
       id >= 0 && id < count,
-      () => `names ${noun} ${id}, but the run has ${plural(count, noun)}; ${flag} sets more`,
+      () => `names ${noun} ${id}, but the run has ${plural(count, noun)}`,
+      noun === "partition" ? "too-few-partitions" : "too-few-replicas",
     );
   }
   return toDevices(lists, mode, grid);

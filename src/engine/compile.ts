@@ -1,5 +1,5 @@
 import { cloneModule } from "../ir/copy.js";
-import { ensure, fail } from "../ir/error.js";
+import { ensure, fail, HloError } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { sum } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
@@ -8,10 +8,10 @@ import { verifyModule } from "../ir/verify/index.js";
 import { ensureRunnable } from "../ir/verify/runnable.js";
 import type { CompileOptions, Executable } from "./executable.js";
 import { lower } from "./graph/lower.js";
-import { MARGIN, assignAddresses, assignGuardedAddresses } from "./plan/addresses.js";
+import { assignAddresses, assignGuardedAddresses, MARGIN } from "./plan/addresses.js";
 import { BufferPlan, type Place } from "./plan/buffers.js";
 import { FusionPlan } from "./plan/fusion.js";
-import { type Step, planSteps } from "./plan/stages.js";
+import { planSteps, type Step } from "./plan/stages.js";
 import { Generator } from "./program/generate.js";
 import { hasStaticShapes, interpreted } from "./program/interpreted.js";
 import { executableOf } from "./program/program.js";
@@ -100,9 +100,13 @@ function ensureRoom(module: Module, places: readonly Place[], bytes: number, max
   if (!isOverLimit && bytes <= WASM_MEMORY_BYTES) return;
   const limit = isOverLimit ? `the memory limit of ${maxMemory} bytes` : "the 4 GiB that WebAssembly can address";
   const message = `the module needs ${describeBytes(isOverLimit ? arrayBytes : bytes)}, which is over ${limit}`;
-  if (places.length === 0) fail(message);
+  const kind = isOverLimit ? "memory-limit" : "address-space";
+  if (places.length === 0) fail(message, { kind });
   const { node } = places.reduce((a, b) => (b.bytes > a.bytes ? b : a));
-  throw module.errorAt(node.source, `${message}; the largest array is this ${printShape(node)}`);
+  throw module.errorAt(
+    node.source,
+    new HloError(`${message}; the largest array is this ${printShape(node)}`, { kind }),
+  );
 }
 
 function allocate(pages: number, shared: boolean): WebAssembly.Memory {
@@ -110,7 +114,9 @@ function allocate(pages: number, shared: boolean): WebAssembly.Memory {
     return new WebAssembly.Memory({ initial: pages, maximum: pages, shared });
   } catch (error) {
     if (error instanceof RangeError) {
-      fail(`there is not enough memory for the ${describeBytes(pages * PAGE_BYTES)} that the module needs`);
+      fail(`there is not enough memory for the ${describeBytes(pages * PAGE_BYTES)} that the module needs`, {
+        kind: "out-of-memory",
+      });
     }
     throw error;
   }

@@ -1,8 +1,9 @@
 // Making and checking the arguments of a module.
 import { partsOf, typeInfo } from "../ir/element-type.js";
 import { HloError, plural } from "../ir/error.js";
-import type { Literal } from "../ir/literal.js";
+import { exhaustionOf } from "../ir/exhaustion.js";
 import { at } from "../ir/lists.js";
+import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { elementCount, isArray, printShape, UNBOUNDED, type Shape } from "../ir/shape.js";
 import { randomLiteral } from "./random-literal.js";
@@ -16,9 +17,9 @@ export function randomArguments(module: Module, seed = 0, options: { readonly aw
     try {
       return randomLiteral(parameter.shape, seed, i + 1, options.awkward ? 1 / 3 : 0);
     } catch (error) {
-      throw error instanceof RangeError
-        ? module.errorAt(parameter, `${printShape(parameter.shape)} does not fit in memory`)
-        : error;
+      if (exhaustionOf(error)?.kind !== "out-of-memory") throw error;
+      const fault = new HloError(`${printShape(parameter.shape)} does not fit in memory`, { kind: "out-of-memory" });
+      throw module.errorAt(parameter, fault);
     }
   });
 }
@@ -60,12 +61,14 @@ export function mismatch(value: Literal, shape: Shape): string | undefined {
 export function checkArguments(module: Module, args: readonly Literal[], whose = ""): void {
   const { parameters } = module.entry;
   const counts = `${whose}the module takes ${plural(parameters.length, "argument")}, but got ${args.length}`;
-  if (args.length > parameters.length) throw new HloError(counts, module.locate(module.entry));
+  if (args.length > parameters.length) throw new HloError(counts, { span: module.locate(module.entry) });
   parameters.forEach((parameter, i) => {
     const name = `parameter ${i} (%${parameter.name})`;
     if (i >= args.length)
-      throw new HloError(`${counts}: ${name}, ${printShape(parameter.shape)}, is missing`, module.locate(parameter));
+      throw new HloError(`${counts}: ${name}, ${printShape(parameter.shape)}, is missing`, {
+        span: module.locate(parameter),
+      });
     const fault = mismatch(args[i]!, parameter.shape);
-    if (fault) throw new HloError(`${whose}${name}: ${fault}`, module.locate(parameter));
+    if (fault) throw new HloError(`${whose}${name}: ${fault}`, { span: module.locate(parameter) });
   });
 }

@@ -111,7 +111,8 @@ export class Context {
     if ((this.#steps += steps) <= this.#nextCheck) return;
     const { maxSteps = Infinity, timeout } = this.options;
     if (this.#steps > maxSteps) fail(`the run takes more than ${maxSteps} steps`);
-    if (timeout !== undefined && performance.now() > this.#deadline) fail(`the run timed out after ${timeout} s`);
+    if (timeout !== undefined && performance.now() > this.#deadline)
+      fail(`the run timed out after ${timeout} s`, { kind: "timeout" });
     this.#nextCheck = Math.min(this.#steps + STEPS_PER_CLOCK_READING, maxSteps);
   }
 

@@ -1,9 +1,10 @@
 // The evaluator: an explicit stack of frames, so that a run can stop at a collective, be saved and go on.
 import type { Computation } from "../ir/computation.js";
 import { ensure, fail, HloError, plural } from "../ir/error.js";
+import { exhaustionOf } from "../ir/exhaustion.js";
 import type { Instruction } from "../ir/instruction.js";
-import { tupleLiteral, type Literal } from "../ir/literal.js";
 import { at } from "../ir/lists.js";
+import { tupleLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
 import type { Caller, Context, Observer } from "./context.js";
@@ -31,12 +32,12 @@ const located = new WeakSet<HloError>();
 
 /** Points a fault of the input at the instruction that met it. Any other error is a bug, and passes unchanged. */
 export function locate(error: unknown, module: Module, instr: Instruction): unknown {
-  const isOutOfMemory = error instanceof RangeError && /allocation failed|array (buffer )?length/i.test(error.message);
-  if (!isOutOfMemory && (!(error instanceof HloError) || error.line !== undefined || located.has(error))) return error;
-  const fault = module.errorAt(
-    instr,
-    isOutOfMemory ? `there is not enough memory to compute ${printShape(instr.shape)}` : error.message,
-  );
+  const cause =
+    exhaustionOf(error)?.kind === "out-of-memory"
+      ? new HloError(`there is not enough memory to compute ${printShape(instr.shape)}`, { kind: "out-of-memory" })
+      : error;
+  if (!(cause instanceof HloError) || cause.span || located.has(cause)) return error;
+  const fault = module.errorAt(instr, cause);
   located.add(fault);
   return fault;
 }

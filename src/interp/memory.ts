@@ -24,6 +24,7 @@ export class MemoryMeter {
     ensure(
       this.#live + needed <= this.limit,
       () => `needs ${needed} bytes while ${this.#live} are in use, which is over the memory limit of ${this.limit}`,
+      "memory-limit",
     );
   }
 

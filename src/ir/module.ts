@@ -1,7 +1,7 @@
 import { FrontendAttributes } from "./annotations/frontend-attributes.js";
 import { callGraphVersion, tick, type Computation } from "./computation.js";
 import type { CustomCallTarget } from "./custom-call.js";
-import { HloError, type Location } from "./error.js";
+import { HloError, restated, type Span } from "./error.js";
 import type { Instruction } from "./instruction.js";
 import type { Literal } from "./literal.js";
 import { NameScope } from "./names.js";
@@ -183,12 +183,15 @@ export class Module {
   }
 
   /** Where something, or what it replaced, stood in the text that the module was parsed from. */
-  locate(item: Instruction | Computation): Location | undefined {
+  locate(item: Instruction | Computation): Span | undefined {
     return item.offset < 0 ? undefined : this.source?.locate(item.offset);
   }
 
-  /** An error that names an instruction and points at its line. */
-  errorAt(instr: Instruction, message: string): HloError {
-    return new HloError(`${instr.opcode} %${instr.name}: ${message}`, this.locate(instr));
+  /** An error that names an instruction and points at it. One that is made from another keeps its kind and notes. */
+  errorAt(instr: Instruction, fault: string | HloError): HloError {
+    return restated(typeof fault === "string" ? new HloError(fault) : fault, {
+      reword: (message) => `${instr.opcode} %${instr.name}: ${message}`,
+      span: this.locate(instr),
+    });
   }
 }

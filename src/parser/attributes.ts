@@ -21,8 +21,6 @@ export interface ReadContext {
   readCallee(): Computation;
 }
 
-export const UNKNOWN_ADVICE = "(--allow-unknown carries it along)";
-
 export const readBool = (cursor: Cursor): boolean =>
   /true|1/.test(cursor.take(/(?:true|false|[01])\b/y) ?? cursor.expected('"true" or "false"'));
 

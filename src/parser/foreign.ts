@@ -7,7 +7,6 @@ const FROM_JAX = 'in JAX, print jax.jit(f).lower(*args).as_text("hlo")';
 type Signs = readonly (readonly [sign: RegExp, message: string])[];
 
 const ENCODINGS: Signs = [
-  [/^[^]{0,3}(?:[^\0]\0{1,3}){6}/, "this text is in UTF-16 or UTF-32; save it as UTF-8"],
   [/^ML.R/s, `this is MLIR bytecode, such as StableHLO, and not HLO text; ${FROM_JAX}`],
   [/^(?:\p{Cc}[\x8b\ufffd]\p{Cc}|PK\p{Cc}{2}|\(.\/[\xfd\ufffd])/u, "this is a compressed file; unpack it first"],
   [/^.NUMPY/, "this is a NumPy array, and not HLO text"],

@@ -1,12 +1,11 @@
 import { EmbeddedActionsParser, EOF, tokenLabel, type IOrAlt, type IToken, type TokenType } from "chevrotain";
 import type { Computation } from "../ir/computation.js";
-import { HloError } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
 import type { Shape, Signature } from "../ir/shape.js";
 import { Cursor } from "../ir/text/cursor.js";
-import { Reading } from "./reading.js";
 import { InstructionDraft } from "./instruction.js";
+import { Reading } from "./reading.js";
 import { Scope } from "./scope.js";
 import * as T from "./tokens.js";
 
@@ -45,8 +44,7 @@ export class Grammar extends EmbeddedActionsParser {
       if (this.LA(1).tokenType !== EOF) this.#expected([EOF]);
       return this.#reading.finish();
     } catch (error) {
-      if (error instanceof HloError && error.line === undefined) cursor.fail(error.message);
-      throw error;
+      throw cursor.placed(error);
     } finally {
       // The grammar outlives the text.
       this.#current = this.#scope = this.#draft = this.#lookahead = this.#previous = undefined;
@@ -233,7 +231,7 @@ export class Grammar extends EmbeddedActionsParser {
     const { startOffset, tokenType } = this.LA(1);
     cursor.offset = startOffset;
     if (tokenType === T.HloModule) {
-      cursor.fail('a second module starts here; put "// -----" between them and pass --split-input-file');
+      cursor.fail("a second module starts here", cursor.offset, "several-modules");
     }
     if (tokenType === T.Comma && tokens.some((type) => type === T.Target || type === EOF)) {
       cursor.expect(",");

@@ -5,7 +5,7 @@ import type { Header, InputOutputAlias } from "../ir/module.js";
 import type { Signature } from "../ir/shape.js";
 import { Cursor } from "../ir/text/cursor.js";
 import { readText } from "../ir/text/embedded.js";
-import { readBool, UNKNOWN_ADVICE } from "./attributes.js";
+import { readBool } from "./attributes.js";
 import type { ShapeReader } from "./shapes.js";
 
 const MODELLED_FIELDS = [
@@ -55,7 +55,7 @@ export class HeaderReader {
       const read = TEXT_FIELDS.get(name);
       if (!read && !this.allowUnknown) {
         const hint = suggestion(name, [...MODELLED_FIELDS, ...TEXT_FIELDS.keys()]);
-        cursor.fail(`a module has no attribute "${name}"${hint} ${UNKNOWN_ADVICE}`, offset);
+        cursor.fail(`a module has no attribute "${name}"${hint}`, offset, "unknown-op");
       }
       const text = read ? read(cursor) : cursor.opaqueValue();
       if (text !== undefined) this.#otherFields.set(name, text);

@@ -3,7 +3,8 @@ import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { Cursor, readWhole } from "../ir/text/cursor.js";
-import { Source } from "../ir/text/source.js";
+import { ensureNotWide } from "../ir/text/encoding.js";
+import { Source, type SourceOptions } from "../ir/text/source.js";
 import { describeForeign, isCutShort } from "./foreign.js";
 import { Grammar } from "./grammar.js";
 import { readLiteral, readShapedLiteral, seesLeadingShape } from "./literals.js";
@@ -11,7 +12,7 @@ import { blankNoise } from "./noise.js";
 import { ShapeReader } from "./shapes.js";
 
 /** How to read a module. */
-export interface ParseOptions {
+export interface ParseOptions extends SourceOptions {
   /** Carry an unknown opcode or attribute along, as an opaque instruction with a side effect. */
   readonly allowUnknown?: boolean;
 }
@@ -19,10 +20,11 @@ export interface ParseOptions {
 let grammar: Grammar | undefined;
 
 /** Reads HLO text. It does not verify; see `verifyModule`. */
-export function parseModule(text: string, { allowUnknown = false }: ParseOptions = {}): Module {
+export function parseModule(text: string, options: ParseOptions = {}): Module {
   try {
     // A lone carriage return ends a line only in a file that has no other kind of line end.
-    return parseSource(new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n")), allowUnknown);
+    const source = new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n"), options);
+    return parseSource(source, options.allowUnknown ?? false);
   } finally {
     // Regular expressions hold on to the last text that one of them matched.
     void /^/.exec("");
@@ -39,18 +41,25 @@ function parseSource(source: Source, allowUnknown: boolean): Module {
   const second = blanked === source.text ? first : attempt(blanked);
   if (!(second instanceof HloError)) return second;
 
+  ensureNotWide(source);
   const foreign = describeForeign(source.text) ?? describeForeign(blanked);
-  if (foreign) throw new HloError(foreign, { line: 1, column: 1, sourceLine: "" });
+  if (foreign) throw new HloError(foreign, { kind: "syntax", span: source.start });
   const end = source.locate(blanked.trimEnd().length);
   if (second.line !== end.line || !isCutShort(blanked)) throw second;
-  throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', end);
+  throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', {
+    kind: "syntax",
+    span: end,
+  });
 }
 
 /** Reads a shape such as `f32[2,3]{0,1}`. */
 export const parseShape = (text: string): Shape => readWhole(text, (cursor) => new ShapeReader(cursor).read());
 
 /** Reads a value such as `f32[2] {1, 2}`, or just `{1, 2}` where `shape` is given. */
-export const parseLiteral = (text: string, shape?: Shape): Literal =>
-  readWhole(text, (cursor) =>
-    shape && !seesLeadingShape(cursor) ? readLiteral(cursor, shape) : readShapedLiteral(new ShapeReader(cursor)),
+export const parseLiteral = (text: string, shape?: Shape, options?: SourceOptions): Literal =>
+  readWhole(
+    text,
+    (cursor) =>
+      shape && !seesLeadingShape(cursor) ? readLiteral(cursor, shape) : readShapedLiteral(new ShapeReader(cursor)),
+    options,
   );

@@ -1,11 +1,11 @@
 import { ensureSameChain } from "../assembler/async.js";
 import { ANNOTATION_NAMES, isAnnotation, type AnnotationDraft } from "../ir/annotations/index.js";
 import type { Attribute } from "../ir/attributes.js";
-import { ensure, fail, HloError, suggestion } from "../ir/error.js";
+import { ensure, fail, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { findOp, OPCODES, opOf, type AnyAttrs, type AnyOp } from "../ir/ops/index.js";
 import { elementsOf, subshape, type Shape } from "../ir/shape.js";
-import { readAttribute, UNKNOWN_ADVICE, type ReadContext } from "./attributes.js";
+import { readAttribute, type ReadContext } from "./attributes.js";
 import { readConstant } from "./literals.js";
 import { OpaqueAttributes } from "./opaque.js";
 import type { Scope } from "./scope.js";
@@ -55,7 +55,7 @@ export class InstructionDraft {
     if (context.allowUnknown) this.#opaque = new OpaqueAttributes();
     else {
       const others = OPCODES.filter((other) => other !== "unknown");
-      this.#fail(`unknown opcode "${opcode}"${suggestion(opcode, others)} ${UNKNOWN_ADVICE}`);
+      context.cursor.fail(`unknown opcode "${opcode}"${suggestion(opcode, others)}`, opcodeOffset, "unknown-op");
     }
   }
 
@@ -93,8 +93,7 @@ export class InstructionDraft {
     try {
       return this.#add(offset);
     } catch (error) {
-      if (error instanceof HloError && error.line === undefined) this.#fail(error.message);
-      throw error;
+      throw this.context.cursor.placed(error, this.opcodeOffset);
     }
   }
 
@@ -118,7 +117,7 @@ export class InstructionDraft {
         name,
         names.filter((other) => other !== name),
       );
-      context.cursor.fail(`${this.opcode} has no attribute "${name}"${hint} ${UNKNOWN_ADVICE}`, offset);
+      context.cursor.fail(`${this.opcode} has no attribute "${name}"${hint}`, offset, "unknown-op");
     }
     const find = this.#isLeaf ? (): undefined => undefined : (callee: string) => context.assembler.findCallee(callee);
     this.#becomeOpaque().addUnknown(name, context.cursor.opaqueValue(), find);

@@ -8,6 +8,8 @@ import { runPipeline, type PipelineOptions } from "../rewrite/pipeline.js";
 export interface RunPassesOptions extends PipelineOptions {
   /** More passes for a written pipeline to name. */
   readonly plugins?: readonly AnyPassFactory[];
+  /** What errors call the text of the pipeline. */
+  readonly sourceName?: string | undefined;
 }
 
 /** Passes as text, such as `"algsimp{exact},fixpoint(cse,dce)"`, or a list of such texts and of passes. */
@@ -18,6 +20,6 @@ export function runPasses(module: Module, pipeline: Pipeline, options: RunPasses
   const available = [...builtInPasses, ...(options.plugins ?? [])];
   const passes = [pipeline]
     .flat()
-    .flatMap((step) => (typeof step === "string" ? parsePipeline(step, available) : step));
+    .flatMap((step) => (typeof step === "string" ? parsePipeline(step, available, options.sourceName) : step));
   return runPipeline(module, passes, options);
 }

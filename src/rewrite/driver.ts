@@ -107,7 +107,7 @@ export function editMatches<K extends Opcode, C extends object>(
     try {
       if (captures) return edit(captures);
     } catch (error) {
-      throw error instanceof HloError && error.line === undefined ? module.errorAt(instr, error.message) : error;
+      throw error instanceof HloError && !error.span ? module.errorAt(instr, error) : error;
     }
   }
 

@@ -1,5 +1,6 @@
 import { HloError, suggestion } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
+import { Source } from "../ir/text/source.js";
 import { configure, type AnyPassFactory, type Pass, type PassDefinition } from "./pass.js";
 import { fixpoint } from "./pipeline.js";
 
@@ -7,13 +8,14 @@ import { fixpoint } from "./pipeline.js";
 export const normalizeName = (name: string): string => name.replaceAll("_", "-");
 
 /** Reads `a,b{flag,key=value,list=1+2+3},fixpoint(c,d)`. Of two passes with one name, the later wins. */
-export function parsePipeline(text: string, available: readonly AnyPassFactory[]): Pass[] {
+export function parsePipeline(text: string, available: readonly AnyPassFactory[], sourceName?: string): Pass[] {
   const tokens = [...text.matchAll(/[,(){}=]|[^,(){}=\s]+/g)];
   const definitions = new Map(available.map(({ definition }) => [normalizeName(definition.name), definition]));
   let position = 0;
 
   function refuse(message: string, index = position): never {
-    throw new HloError(message, { line: 1, column: (tokens[index]?.index ?? text.length) + 1, sourceLine: text });
+    const start = new Source(text, { sourceName }).locate(tokens[index]?.index ?? text.length);
+    throw new HloError(message, { kind: "pipeline", span: { ...start, length: tokens[index]?.[0].length ?? 1 } });
   }
   const expected = (what: string): never =>
     refuse(`expected ${what} in the pipeline, found ${tokens[position] ? `"${tokens[position]?.[0]}"` : "its end"}`);

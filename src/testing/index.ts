@@ -1,7 +1,7 @@
 // `hlo-opt/testing`: the pass author's kit for vitest. What is exported here stays supported for good.
 import { test } from "vitest";
-import { HloError, resultOrFault } from "../ir/error.js";
-import { describeFault } from "./faults.js";
+import { HloError, inSource, resultOrFault } from "../ir/error.js";
+import { describeFault } from "../tools/diagnostic.js";
 import { snapshotCases, type SnapshotCase, type SnapshotOptions } from "./snapshot.js";
 
 export { expectMatch } from "./match.js";
@@ -9,8 +9,8 @@ export type { SnapshotOptions };
 
 /** vitest shows only an error's message, so the place goes into it. */
 function runLocated(each: SnapshotCase): void {
-  const fault = resultOrFault(() => each.run());
-  if (fault) throw fault.line === undefined ? fault : new HloError(describeFault(fault, each.file ?? each.name));
+  const fault = resultOrFault(() => inSource(each.file ?? each.name, () => each.run()));
+  if (fault) throw fault.span ? new HloError(describeFault(fault), { kind: fault.kind }) : fault;
 }
 
 /** Declares a test for each `.hlo` file under `directory`. Set `UPDATE_SNAPSHOTS=1` to write the snapshots. */

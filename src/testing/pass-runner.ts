@@ -4,6 +4,7 @@ import type { Topology } from "../analysis/topology.js";
 import { ensure, fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { printModule } from "../ir/print/module.js";
+import type { SourceOptions } from "../ir/text/source.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { parseModule } from "../parser/index.js";
 import { runPasses, type Pipeline, type RunPassesOptions } from "../pipeline/run-passes.js";
@@ -16,7 +17,7 @@ export const diff = (expected: string, actual: string): string =>
   createTwoFilesPatch("expected", "actual", expected, actual, "", "", { headerOptions: FILE_HEADERS_ONLY });
 
 /** A module's text, and what to do to it. */
-export interface Job {
+export interface Job extends SourceOptions {
   readonly input: string;
   readonly passes: Pipeline;
   readonly topology?: Topology | undefined;
@@ -33,8 +34,8 @@ export class PassRunner {
     readonly fired: Set<string>,
   ) {}
 
-  read({ input, allowUnknown = false, skipsVerifier }: Omit<Job, "passes">): Module {
-    const module = parseModule(input, { allowUnknown });
+  read({ input, allowUnknown = false, skipsVerifier, sourceName, firstLine }: Omit<Job, "passes">): Module {
+    const module = parseModule(input, { allowUnknown, sourceName, firstLine });
     if (!skipsVerifier) verifyModule(module);
     return module;
   }
@@ -60,7 +61,7 @@ export class PassRunner {
         fail(`${verdict.message}; if that is expected, mark the test "// unchecked"`);
       }
     }
-    const reprinted = printModule(this.read({ ...job, input: output }));
+    const reprinted = printModule(this.read({ ...job, input: output, sourceName: "the output", firstLine: 1 }));
     // XLA orders computations by where their calls are defined, which printing may change.
     const blocks = (text: string): string => text.split(/\n\n+/).sort().join("\n\n");
     ensure(
@@ -69,8 +70,13 @@ export class PassRunner {
     );
   }
 
-  #optionsOf({ topology, instruments = [] }: Job, watchers: readonly Instrument[] = []): RunPassesOptions {
+  #optionsOf({ topology, sourceName, instruments = [] }: Job, watchers: readonly Instrument[] = []): RunPassesOptions {
     const { plugins, instruments: innermost = [] } = this.options;
-    return { plugins, topology, instruments: [...instruments, ...watchers, ...innermost] };
+    return {
+      plugins,
+      topology,
+      sourceName: `${sourceName}, in "// passes:"`,
+      instruments: [...instruments, ...watchers, ...innermost],
+    };
   }
 }

@@ -17,13 +17,13 @@ export interface TestOutput {
   readonly hasChecks: boolean;
 }
 
-function runPassesComment(input: string, passes: string, runner: PassRunner): TestOutput {
+function runPassesComment(path: string, input: string, passes: string, runner: PassRunner): TestOutput {
   const options = { prefixes: ["CHECK"] };
   const finder = directiveFinder(options.prefixes);
   const hasChecks = linesOf(input).some((line) => finder.exec(line)?.groups?.prefix);
   refuseStrayDirectives(input, options.prefixes, hasChecks);
   const checks = hasChecks ? readChecks(input, options) : [];
-  const job = { input, passes };
+  const job = { input, passes, sourceName: path };
   const module = runner.read(job);
   const isChanged = runner.run(job, module);
   ensure(
@@ -46,7 +46,8 @@ export function runTestFile(path: string, text: string, options: RunPassesOption
     fail('the file needs a comment such as "// passes: algsimp", or a RUN line');
   }
   ensure(passes === undefined || script.length === 0, () => 'the file has both "// passes:" and RUN lines; keep one');
-  const output = passes === undefined ? runScript(script, path, text, runner) : runPassesComment(text, passes, runner);
+  const output =
+    passes === undefined ? runScript(script, path, text, runner) : runPassesComment(path, text, passes, runner);
   const silent = fires.filter((rule) => !fired.has(rule));
   ensure(silent.length === 0, () => `${silent.join(", ")} did not fire; these did: ${[...fired].join(", ") || "none"}`);
   return output;

@@ -16,7 +16,7 @@ describe("watching a pipeline", () => {
   test("-O optimizes", () => expect(onStdin(NEGATIONS, "-O").stdout).toContain("ROOT %x"));
 
   test("an unknown pass is pointed at, with the nearest", () => {
-    const stderr = '--passes:1:5: error: INVALID_ARGUMENT: Pass dec not found. Did you mean "dce"?\ncse,dec\n    ^\n';
+    const stderr = '--passes:1:5: error: INVALID_ARGUMENT: Pass dec not found. Did you mean "dce"?\ncse,dec\n    ^~~\n';
     expect(onStdin(NEGATIONS, "--passes=cse,dec")).toEqual({ status: 1, stdout: "", stderr });
   });
 

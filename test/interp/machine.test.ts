@@ -112,7 +112,7 @@ describe("faults and limits", () => {
     const module = parseModule("HloModule m\nENTRY e {\n  ROOT c = f32[20] constant({...})\n}");
     expect(failure(() => evaluate(module, []))).toMatchObject({
       line: 3,
-      message: expect.stringContaining("--fill-elided"),
+      kind: "elided-constant",
     });
     expect(new Set(elements(evaluate(module, [], { fillElided: true }))).size).toBe(20);
   });

@@ -67,7 +67,7 @@ test.each([
   ["MLIR bytecode", "ML\ufffdR\u0001"],
   ["jaxpr", "{ lambda ; a:f32[]. let b:f32[] = sin a in (b,) }"],
   ["empty", " \n"],
-  ["--split-input-file", SAMPLER + SAMPLER],
+  ["a second module", SAMPLER + SAMPLER],
 ])("the message names %s", (name, text) => expect(faultOf(text).message).toContain(name));
 
 test("a module that is cut short says so, wherever it is cut", () => {

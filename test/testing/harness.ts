@@ -1,5 +1,5 @@
-import { HloError, resultOrFault } from "../../src/ir/error.js";
-import { describeFault } from "../../src/testing/faults.js";
+import { HloError, restated, resultOrFault } from "../../src/ir/error.js";
+import { describeFault } from "../../src/tools/diagnostic.js";
 import { fileCheck } from "../../src/testing/lit/filecheck.js";
 import { snapshotCases } from "../../src/testing/snapshot.js";
 import { scratch } from "../cli/harness.js";
@@ -15,5 +15,7 @@ export function fileCheckFault({ checks, input, flags = [] }) {
 export function reportOf(text, options = {}, others = {}) {
   const { folder } = scratch({ "t.hlo": text, ...others });
   const faults = snapshotCases(folder, options).flatMap((each) => resultOrFault(() => each.run()) ?? []);
-  return faults.map((fault) => describeFault(fault, "t.hlo").replaceAll(`${folder}/`, "")).join("\n");
+  return faults
+    .map((fault) => describeFault(restated(fault, { sourceName: "t.hlo" })).replaceAll(`${folder}/`, ""))
+    .join("\n");
 }

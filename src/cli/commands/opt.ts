@@ -56,10 +56,10 @@ async function transformFile(file: string, options: Options): Promise<void> {
   const whole = await readText(file, options);
   const pieces = options.splitInputFile
     ? (await import("../../tools/xla/split-input.js")).splitInput(whole)
-    : [{ text: whole, linesBefore: 0 }];
+    : [{ text: whole, firstLine: 1 }];
   const outputs: string[] = [];
-  for (const { text, linesBefore } of pieces) {
-    const module = moduleFromText(text, file, options, linesBefore);
+  for (const { text, firstLine } of pieces) {
+    const module = moduleFromText(text, file, options, firstLine);
     const isDumped = options.xla_dump_to || options.xla_dump_hlo_pass_re;
     const dumper = isDumped
       ? (await import("../passes/dumps.js")).startDumping(module, outputs.length, options)

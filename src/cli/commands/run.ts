@@ -95,7 +95,6 @@ async function run(file: string, other: string | undefined, options: Options): P
   const report = new Report(options);
   if (other || options.comparePasses !== undefined) {
     const runVersion = await (devices?.versionRunner ?? versionRunner)(module, options);
-    // The first runs before the second is read, since a fault is reported against the file that was read last.
     const want = await runVersion(module);
     const second = other
       ? await load(other, options)

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import type { Command } from "commander";
-import { ensure, plural } from "../../ir/error.js";
+import { ensure, inSource, plural } from "../../ir/error.js";
 import { snapshotCases, type SnapshotCase } from "../../testing/snapshot.js";
 import { pluginOption } from "../flags/passes.js";
-import { inSource, reportFailure } from "../io/diagnostics.js";
+import { reportFailure } from "../io/diagnostics.js";
 import { print } from "../io/output.js";
 import { paint, showProgress } from "../io/terminal.js";
 import { containingCrashes, loadPlugins } from "../passes/plugins.js";

@@ -5,10 +5,11 @@ import { createGunzip } from "node:zlib";
 import type { Command } from "commander";
 import { HloError } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
+import { decodeText } from "../../ir/text/encoding.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { parseModule } from "../../parser/index.js";
 import { byteCount } from "../flags/values.js";
-import { inSource, setDefaultSource, systemReason } from "./diagnostics.js";
+import { systemReason } from "./diagnostics.js";
 import { showStage, warn } from "./terminal.js";
 
 const DEFAULT_MAX_FILE_SIZE = 2 ** 30;
@@ -81,22 +82,13 @@ export async function readBytes(path: string, options: InputOptions): Promise<Bu
   return bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(path, bytes, limit) : bytes;
 }
 
-/** A byte order mark, or else the zeros that stand beside each ASCII character. */
-const WIDE_ENCODING = /^(?:\xff\xfe|\0{0,2}\xfe\xff|\0{0,3}(?:[^\0]\0{1,3})+[^\0]?$)/;
-
-function ensureNotWide(bytes: Buffer): void {
-  if (!WIDE_ENCODING.test(bytes.toString("latin1", 0, 24))) return;
-  throw new HloError("this text is in UTF-16 or UTF-32; save it as UTF-8", { line: 1, column: 1, sourceLine: "" });
-}
-
-/** A file's text. Every text file is read here. `-` is stdin. */
+/** A file's text. `-` is stdin. */
 export async function readText(path: string, options: InputOptions): Promise<string> {
   const bytes = await readBytes(path, options);
   if (bytes.length > constants.MAX_STRING_LENGTH) {
     throw new HloError(`${displayName(path)} is over Node's limit of ${constants.MAX_STRING_LENGTH} bytes on a text`);
   }
-  inSource(displayName(path), () => ensureNotWide(bytes));
-  const text = new TextDecoder().decode(bytes);
+  const text = decodeText(bytes, displayName(path));
   if (text.length > SMALL_TEXT) (await import("./heap.js")).ensureHeapFor(text, displayName(path));
   return text;
 }
@@ -107,22 +99,20 @@ let readAgainAndVerify: (() => void) | undefined;
 export const blameUnverifiedInput = (): void => readAgainAndVerify?.();
 
 /** Parses the text of the file at `path`, and verifies it unless told not to. */
-export function moduleFromText(text: string, path: string, options: InputOptions, linesBefore = 0): Module {
-  setDefaultSource(displayName(path), linesBefore);
-  if (text.length > SMALL_TEXT) showStage(`reading ${displayName(path)}`);
-  return inSource(displayName(path), () => {
-    const module = parseModule(text, { allowUnknown: options.allowUnknown ?? false });
-    const undecoded = text.indexOf("\ufffd");
-    if (undecoded >= 0) {
-      const line = linesBefore + text.slice(0, undecoded).split("\n").length;
-      warn(`${displayName(path)} is not all UTF-8: from line ${line} on, other bytes are read as \ufffd`);
-    }
-    if (options.verify !== false) verifyModule(module);
-    else readAgainAndVerify = () => moduleFromText(text, path, { ...options, verify: true }, linesBefore);
-    return module;
-  });
+export function moduleFromText(text: string, path: string, options: InputOptions, firstLine = 1): Module {
+  const sourceName = displayName(path);
+  if (text.length > SMALL_TEXT) showStage(`reading ${sourceName}`);
+  const module = parseModule(text, { allowUnknown: options.allowUnknown ?? false, sourceName, firstLine });
+  const undecoded = text.indexOf("\ufffd");
+  if (undecoded >= 0) {
+    const line = module.source?.locate(undecoded).line;
+    warn(`${sourceName} is not all UTF-8: from line ${line} on, other bytes are read as \ufffd`);
+  }
+  if (options.verify !== false) verifyModule(module);
+  else readAgainAndVerify = () => moduleFromText(text, path, { ...options, verify: true }, firstLine);
+  return module;
 }
 
-/** Reads, parses and verifies. Located errors from now on are reported against this file. */
+/** Reads, parses and verifies. */
 export const readModule = async (path: string, options: InputOptions): Promise<Module> =>
   moduleFromText(await readText(path, options), path, options);

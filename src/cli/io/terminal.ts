@@ -34,6 +34,3 @@ export function note(text: string): void {
 }
 
 export const warn = (text: string): void => note(`${paint("yellow", "warning:")} ${text}`);
-
-/** Text from a file may hold what a terminal would obey. */
-export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu, " ");

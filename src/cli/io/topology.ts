@@ -1,5 +1,5 @@
 import { Topology } from "../../analysis/topology.js";
-import { inSource } from "./diagnostics.js";
+import { inSource } from "../../ir/error.js";
 import { readText, type InputOptions } from "./input.js";
 
 /** What `--topology` names: sizes, as `4,4,6,8` or `4x8`, or else the file of a rank table. */

@@ -24,12 +24,12 @@ export async function startCheck(
   const verdicts: Verdict[] = [];
   return {
     instrument: checkInstrument({ ...checkOptionsOf(pipeline, options), args }, (verdict) => {
-      if (verdict.status === "failed") fail(`pass ${verdict.message}`);
+      if (verdict.status === "failed") fail(`pass ${verdict.message}`, { kind: verdict.cause });
       verdicts.push(verdict);
     }),
     finish() {
       const unchecked = verdicts.filter(({ status }) => status === "unchecked");
-      for (const message of new Set(unchecked.map((verdict) => verdict.message))) warn(withRemedy(message));
+      for (const warning of new Set(unchecked.map(({ message, cause }) => withRemedy(message, cause)))) warn(warning);
       const changes = plural(verdicts.length, "change");
       if (verdicts.length === 0) note("check: no pass changed the module");
       else if (unchecked.length === 0) note(`check: passed; the results hold through ${changes}`);

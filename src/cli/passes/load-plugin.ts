@@ -5,7 +5,6 @@ import { relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Jiti, TransformOptions } from "jiti";
 import { HloError } from "../../ir/error.js";
-import { inSource } from "../io/diagnostics.js";
 
 export class PluginSyntaxError extends HloError {}
 
@@ -53,9 +52,9 @@ function compile(compiler: Jiti, options: TransformOptions): string {
   const fault: { message: string; line: number; column: number } = JSON.parse(code.slice(FAULT_PREFIX.length));
   const line = Math.max(Number(fault.line), 1);
   const sourceLine = options.source.split(/\r?\n/)[line - 1] ?? "";
-  return inSource(relative(".", options.filename ?? ""), () => {
-    throw new PluginSyntaxError(fault.message.trim(), { line, column: Number(fault.column) + 1, sourceLine });
-  });
+  const sourceName = relative(".", options.filename ?? "");
+  const span = { sourceName, line, column: Number(fault.column) + 1, length: 1, sourceLine };
+  throw new PluginSyntaxError(fault.message.trim(), { kind: "syntax", span });
 }
 
 const JITI_OPTIONS = { fsCache: false, interopDefault: false };

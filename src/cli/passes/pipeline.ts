@@ -1,6 +1,6 @@
 // From flags to a pipeline that is ready to run.
 import type { Topology } from "../../analysis/topology.js";
-import { HloError } from "../../ir/error.js";
+import { HloError, restated } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { verifyModule } from "../../ir/verify/index.js";
@@ -9,7 +9,6 @@ import type { AnyPassFactory, Pass } from "../../rewrite/pass.js";
 import { normalizeName, parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
 import { pipelineText, type InstrumentOptions, type PassOptions } from "../flags/passes.js";
-import { inSource, rephrased } from "../io/diagnostics.js";
 import type { InputOptions } from "../io/input.js";
 import { releaseSignals } from "../io/signals.js";
 import { note, showProgress } from "../io/terminal.js";
@@ -26,7 +25,7 @@ export interface Pipeline {
 /** The same plugins and topology with the passes that `flag` lists. */
 export const withPasses = (pipeline: Omit<Pipeline, "passes">, text: string, flag: string): Pipeline => ({
   ...pipeline,
-  passes: inSource(flag, () => parsePipeline(text, [...builtInPasses, ...pipeline.plugins])),
+  passes: parsePipeline(text, [...builtInPasses, ...pipeline.plugins], flag),
 });
 
 export async function loadPipeline(options: PassOptions & InputOptions): Promise<Pipeline> {
@@ -39,7 +38,7 @@ function verifyAfter(what: string, module: Module): void {
   try {
     verifyModule(module);
   } catch (error) {
-    throw error instanceof HloError ? rephrased(error, (message) => `after ${what}: ${message}`) : error;
+    throw error instanceof HloError ? restated(error, { reword: (message) => `after ${what}: ${message}` }) : error;
   }
 }
 

@@ -1,12 +1,11 @@
 // The passes of plugins. Whatever goes wrong in their code is a fault of the input, and is reported as one.
 import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
-import { ensure, fail, HloError } from "../../ir/error.js";
+import { ensure, fail, HloError, restated } from "../../ir/error.js";
 import { builtInPasses } from "../../passes/registry.js";
 import type { Option } from "../../rewrite/options.js";
 import { definePass, type AnyPassFactory, type Pass, type PassDefinition } from "../../rewrite/pass.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
-import { rephrased } from "../io/diagnostics.js";
 import { readText } from "../io/input.js";
 
 const isFactory = (value: unknown): value is AnyPassFactory => typeof value === "function" && "definition" in value;
@@ -28,7 +27,7 @@ function describeThrown(error: unknown): string {
 
 const faultOf = (who: string, error: unknown): HloError =>
   error instanceof HloError
-    ? rephrased(error, (message) => `${who} failed: ${message}`)
+    ? restated(error, { reword: (message) => `${who} failed: ${message}` })
     : new HloError(`${who} crashed: ${describeThrown(error)}`);
 
 function guardedOption(who: string, option: Option<unknown>): Option<unknown> {
@@ -75,7 +74,7 @@ function guarded({ definition }: AnyPassFactory): AnyPassFactory {
   const { name, options = {} } = definition;
   ensure(typeof name === "string" && name !== "", () => "a pass needs a name");
   ensure(typeof definition.run === "function", () => `pass ${name} needs a run function`);
-  const exact: boolean | PassDefinition["exact"] = Reflect.get(definition, "exact") ?? true;
+  const exact: PassDefinition["exact"] = Reflect.get(definition, "exact") ?? true;
   const guardedOptions = Object.entries(options).map(
     ([key, option]) => [key, guardedOption(`option ${key} of pass ${name}`, option)] as const,
   );

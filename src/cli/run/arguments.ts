@@ -8,10 +8,10 @@ import { TOKEN_LITERAL, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { parseLiteral } from "../../parser/index.js";
+import { printable } from "../../tools/diagnostic.js";
 import { memoryLimit, type RunOptions } from "../flags/run.js";
-import { inSource } from "../io/diagnostics.js";
 import type { InputOptions } from "../io/input.js";
-import { note, printable } from "../io/terminal.js";
+import { note } from "../io/terminal.js";
 import { assignKeys, describeParameter } from "./argument-names.js";
 import { positionalOrder, readArchive, readValueFile, valueFromArchive } from "./value-files.js";
 
@@ -22,7 +22,7 @@ async function readArgument(
 ): Promise<Literal> {
   const isFile = /\.(np[yz]|json|gz|txt)$/i.test(text) || (text.includes("/") && existsSync(text));
   if (isFile) return readValueFile(text, parameter.shape, describeParameter(parameter), options);
-  return inSource(`--arg for ${describeParameter(parameter)}`, () => parseLiteral(text, parameter.shape));
+  return parseLiteral(text, parameter.shape, { sourceName: `--arg for ${describeParameter(parameter)}` });
 }
 
 async function readAllArguments(path: string, module: Module, options: InputOptions): Promise<readonly Literal[]> {
@@ -58,7 +58,7 @@ export function drawArguments(module: Module, devices: number, options: RunOptio
     const largest = parameters.reduce((a, b) => (byteSize(b.shape) > byteSize(a.shape) ? b : a));
     const whose = devices > 1 ? ` of ${devices} devices` : "";
     const message = `the arguments${whose} need ${needed} bytes, which is over the memory limit of ${limit}`;
-    throw new HloError(message, module.locate(largest));
+    throw new HloError(message, { kind: "memory-limit", span: module.locate(largest) });
   }
   const { seed = 0 } = options;
   const seeds = `--seed ${seed}${devices > 1 ? " plus the device's number" : ""}`;

@@ -8,9 +8,8 @@ import type { OutputError } from "../../tools/debug/compare.js";
 import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
 import type { PrecisionReport } from "../../tools/debug/precision-report.js";
 import type { TraceRow } from "../../tools/debug/trace.js";
-import { placeInDefaultSource } from "../io/diagnostics.js";
+import { placeOf, printable } from "../../tools/diagnostic.js";
 import { formatTable } from "../io/output.js";
-import { printable } from "../io/terminal.js";
 import { formatNumber, formatSummary, withPlainNaNs } from "./results.js";
 
 const MAX_INSTRUCTIONS_SHOWN = 20;
@@ -40,7 +39,7 @@ function formatCaller(caller: StackEntry): string {
 
 export function formatFinding(finding: Finding, verb: string): string {
   const { kind, name, computation, location, text, path, index, value, operands, stack } = finding;
-  const place = location ? `${placeInDefaultSource(location.line, location.column)}: ` : "";
+  const place = location ? `${placeOf(location)}: ` : "";
   const origin = formatOrigin(finding);
   const rows = [
     ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],

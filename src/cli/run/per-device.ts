@@ -1,5 +1,6 @@
 // Arguments and results for several devices, where a file's name may hold a device's number.
-import { fail, HloError, plural } from "../../ir/error.js";
+import { onDevice } from "../../devices/faults.js";
+import { fail, plural } from "../../ir/error.js";
 import { range } from "../../ir/lists.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
@@ -45,8 +46,7 @@ export async function argumentsPerDevice(
     const own = isListed ? arg.slice(device * arity, (device + 1) * arity) : arg;
     const given = { arg: own?.map((text) => forDevice(text, device)), args: args && forDevice(args, device) };
     return argumentsFor(module, { ...options, ...given }).catch((error: unknown) => {
-      if (error instanceof HloError) error.message += ` (on device ${device})`;
-      throw error;
+      throw onDevice(error, device);
     });
   });
 }

@@ -2,12 +2,11 @@
 import { readJSONValue } from "../../formats/json.js";
 import { readNpy } from "../../formats/npy.js";
 import { readNpz } from "../../formats/npz.js";
-import { ensure, plural } from "../../ir/error.js";
+import { ensure, inSource, plural } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
 import { TOKEN_LITERAL, tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import { arraysIn, isArray, printShape, type Shape } from "../../ir/shape.js";
 import { parseLiteral } from "../../parser/index.js";
-import { inSource } from "../io/diagnostics.js";
 import { displayName, fileSizeLimit, readBytes, readText, tooLarge, type InputOptions } from "../io/input.js";
 
 /** The format that a file's name asks for, if it is not text. A `.gz` after it only packs the file. */

@@ -107,7 +107,8 @@ class Program {
 
   private poll(): void {
     this.parts.crew?.check();
-    if (performance.now() > this.current!.deadline) fail(`the run timed out after ${this.parts.options.timeout} s`);
+    if (performance.now() > this.current!.deadline)
+      fail(`the run timed out after ${this.parts.options.timeout} s`, { kind: "timeout" });
   }
 
   private interpret({ source, operands, results }: Fallback): void {

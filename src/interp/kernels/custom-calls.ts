@@ -14,7 +14,7 @@ function implementationOf(instr: Instruction<"custom-call">, context: Context): 
   const target = targetOf(module, instr);
   if (!target) {
     const hint = suggestion(name, [...Object.keys(customCalls), ...module.targets.keys(), ...BUILT_IN_TARGETS.keys()]);
-    fail(`unknown custom call target "${name}"${hint || "; a plugin can declare it with defineCustomCall"}`);
+    fail(`unknown custom call target "${name}"${hint}`, { kind: "unknown-target" });
   }
   target.check(instr);
   if (target.kernel) return target.kernel;

@@ -20,7 +20,7 @@ export const valueKernels: Kernels<keyof typeof valueOps | Exclude<keyof typeof 
 
   constant(_, { shape, attrs }, { options }) {
     if (attrs.literal) return attrs.literal;
-    if (!options.fillElided) fail("its value was elided as {...}; dump it in full, or fill it with --fill-elided");
+    if (!options.fillElided) fail("its value was elided as {...}; dump it in full", { kind: "elided-constant" });
     return randomLiteral(shape, options.seed ?? 0, 0);
   },
 

@@ -1,5 +1,5 @@
-import { HloError, resultOrFault } from "../error.js";
-import { Source } from "./source.js";
+import { HloError, restated, type ErrorKind } from "../error.js";
+import { Source, type SourceOptions } from "./source.js";
 import { normalizeEscapes } from "./strings.js";
 
 export const code = (character: string): number => character.charCodeAt(0);
@@ -65,16 +65,22 @@ export class Cursor {
     this.text = text;
   }
 
-  fail(message: string, offset = this.offset): never {
-    throw new HloError(message, this.source.locate(offset));
+  fail(message: string, offset = this.offset, kind: ErrorKind = "syntax"): never {
+    throw new HloError(message, { kind, span: this.source.locate(offset) });
+  }
+
+  /** An error as it is, unless it is a fault that has no place yet: that is pointed at `offset`. */
+  placed(error: unknown, offset = this.offset): unknown {
+    return error instanceof HloError && !error.span ? restated(error, { span: this.source.locate(offset) }) : error;
   }
 
   /** Runs `action`, and points a fault that has no place yet at `offset`. */
   blaming<T>(offset: number, action: () => T): T {
-    const result = resultOrFault(action);
-    if (!(result instanceof HloError)) return result;
-    if (result.line === undefined) this.fail(result.message, offset);
-    throw result;
+    try {
+      return action();
+    } catch (error) {
+      throw this.placed(error, offset);
+    }
   }
 
   expected(what: string): never {
@@ -307,8 +313,8 @@ export class Cursor {
 }
 
 /** The value that a whole text spells. */
-export function readWhole<T>(text: string, read: (cursor: Cursor) => T): T {
-  const cursor = new Cursor(new Source(text));
+export function readWhole<T>(text: string, read: (cursor: Cursor) => T, options?: SourceOptions): T {
+  const cursor = new Cursor(new Source(text, options));
   const value = read(cursor);
   return cursor.peek() === END ? value : cursor.expected("the end");
 }

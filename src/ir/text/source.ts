@@ -1,12 +1,38 @@
-import type { Location } from "../error.js";
+import type { Span } from "../error.js";
 import { at } from "../lists.js";
+
+/** Where a text comes from, for the errors that point into it. */
+export interface SourceOptions {
+  /** What errors call it, such as the name of its file. */
+  readonly sourceName?: string | undefined;
+  /** The number of its first line, if it is a piece of a larger text. The default is 1. */
+  readonly firstLine?: number | undefined;
+}
+
+/** A name or a number. */
+const WORD = /^%?[\w.-]+/;
 
 /** The text a module was read from. Instructions keep offsets; lines are counted only when one is asked for. */
 export class Source {
+  readonly name: string | undefined;
+  readonly firstLine: number;
   #lineStarts: number[] | undefined;
-  constructor(readonly text: string) {}
 
-  locate(offset: number): Location {
+  constructor(
+    readonly text: string,
+    { sourceName, firstLine = 1 }: SourceOptions = {},
+  ) {
+    this.name = sourceName;
+    this.firstLine = firstLine;
+  }
+
+  /** For a fault of the whole text, which has no line that is fit to show. */
+  get start(): Span {
+    return { sourceName: this.name, line: this.firstLine, column: 1, length: 0, sourceLine: "" };
+  }
+
+  /** The span of the word at `offset`, or else of the character. */
+  locate(offset: number): Span {
     const starts = (this.#lineStarts ??= findLineStarts(this.text));
     let low = 0;
     let high = starts.length - 1;
@@ -16,7 +42,9 @@ export class Source {
       else high = middle - 1;
     }
     const start = at(starts, low);
-    return { line: low + 1, column: offset - start + 1, sourceLine: this.text.slice(start, starts[low + 1]).trimEnd() };
+    const sourceLine = this.text.slice(start, starts[low + 1]).trimEnd();
+    const length = WORD.exec(sourceLine.slice(offset - start))?.[0].length ?? 1;
+    return { sourceName: this.name, line: this.firstLine + low, column: offset - start + 1, length, sourceLine };
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Computation } from "../computation.js";
-import { fail, HloError, locationOf } from "../error.js";
+import { fail, HloError, restated } from "../error.js";
 import { operandShapes, operandsOf, type Instruction } from "../instruction.js";
 import type { Module } from "../module.js";
 import { isArray, printShape, UNBOUNDED, type Shape } from "../shape.js";
@@ -12,11 +12,11 @@ import { checkAsyncLinks, checkCallSite } from "./structure.js";
 export function verifyModule(module: Module): void {
   const [first, ...others] = findFaults(module).sort((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity) || 0);
   if (!first) return;
-  throw new HloError(first.message, locationOf(first), others);
+  throw restated(first, { others });
 }
 
-function messageOf(error: unknown): string {
-  if (error instanceof HloError) return error.message;
+function faultOf(error: unknown): HloError {
+  if (error instanceof HloError) return error;
   throw error;
 }
 
@@ -26,7 +26,7 @@ function findFaults(module: Module): HloError[] {
   const { header, source } = module;
   const faults: HloError[] = [];
   const channels = new Channels();
-  const shardings = new Shardings(header.partitionCount);
+  const shardings = new Shardings(module);
   for (const computation of module.computations) {
     const instructions = computation.instructions();
     for (const instr of instructions) {
@@ -42,7 +42,7 @@ function findFaults(module: Module): HloError[] {
         if (instr.opcode === "custom-call") module.targets.get(instr.attrs.custom_call_target)?.check(instr);
         shardings.check(instr);
       } catch (error) {
-        faults.push(module.errorAt(instr, messageOf(error)));
+        faults.push(module.errorAt(instr, faultOf(error)));
       }
     }
     const cyclic = findCycle(computation, instructions);
@@ -53,8 +53,8 @@ function findFaults(module: Module): HloError[] {
       check(module);
     } catch (error) {
       const offset = source?.text.indexOf(field) ?? -1;
-      const location = offset < 0 ? module.locate(module.entry) : source?.locate(offset);
-      faults.push(new HloError(`${field}: ${messageOf(error)}`, location));
+      const span = offset < 0 ? module.locate(module.entry) : source?.locate(offset);
+      faults.push(restated(faultOf(error), { reword: (message) => `${field}: ${message}`, span }));
     }
   }
   return faults;

@@ -9,7 +9,7 @@ export function ensureRunnable(module: Module, computation: Computation): void {
     try {
       instr.op.declaration.checkRunnable?.(operandShapes(instr), instr.anyAttrs);
     } catch (error) {
-      throw error instanceof HloError ? module.errorAt(instr, error.message) : error;
+      throw error instanceof HloError ? module.errorAt(instr, error) : error;
     }
   }
 }

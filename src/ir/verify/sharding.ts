@@ -1,7 +1,8 @@
 // Shardings must fit their shapes and the module's devices.
-import { ensure, plural } from "../error.js";
+import { ensure, fail, plural } from "../error.js";
 import type { Instruction } from "../instruction.js";
 import { at, isDistinct } from "../lists.js";
+import { Module } from "../module.js";
 import { leavesOf, printShape, type Shape } from "../shape.js";
 import {
   leafShardings,
@@ -27,7 +28,7 @@ function listedDevices(sharding: ArraySharding): readonly number[] {
 export class Shardings {
   readonly #checked = new Set<Sharding>();
 
-  constructor(readonly partitionCount: number) {}
+  constructor(readonly module: Module) {}
 
   check(instr: Instruction): void {
     const { sharding, shape } = instr;
@@ -42,9 +43,9 @@ export class Shardings {
     }
     if (instr.opcode === "while") {
       const { body, condition } = instr.attrs;
-      ensureAlike([instr, body.root, ...body.parameters, ...condition.parameters]);
+      ensureAlike(this.module, [instr, body.root, ...body.parameters, ...condition.parameters]);
     } else if (instr.opcode === "conditional") {
-      ensureAlike([instr, ...instr.attrs.branch_computations.map(({ root }) => root)]);
+      ensureAlike(this.module, [instr, ...instr.attrs.branch_computations.map(({ root }) => root)]);
     }
   }
 
@@ -53,7 +54,7 @@ export class Shardings {
     const count = sharding.kind === "tiled" ? sharding.devices.count : undefined;
     ensure(isDistinct(ids), () => "the sharding names a device twice");
     ensure(count !== 1, () => "a tiled sharding needs more than one device");
-    const devices = this.partitionCount;
+    const devices = this.module.header.partitionCount;
     // A count of 1 may only mean that the header is silent.
     ensure(
       devices === 1 || ((count ?? devices) === devices && ids.every((id) => id < devices)),
@@ -76,13 +77,14 @@ function checkFit(sharding: Sharding, shape: Shape): void {
 }
 
 /** A loop's state, or a conditional's result, is one value wherever it shows. */
-function ensureAlike(values: readonly Instruction[]): void {
+function ensureAlike(module: Module, values: readonly Instruction[]): void {
   // Tuples with no leaves have nothing to differ in.
   const [first, ...others] = values.filter(({ sharding, shape }) => sharding && leavesOf(shape).length > 0);
-  for (const value of others) {
-    ensure(
-      sameSharding(first?.sharding, value.sharding),
-      () => `the shardings of ${first?.name} and ${value.name} differ`,
-    );
-  }
+  const odd = others.find(({ sharding }) => !sameSharding(first?.sharding, sharding));
+  if (!first || !odd) return;
+  const notes = [first, odd].map((value) => ({
+    message: `${value.name} has sharding=${value.sharding?.text}`,
+    span: module.locate(value),
+  }));
+  fail(`the shardings of ${first.name} and ${odd.name} differ`, { notes });
 }

@@ -1,6 +1,6 @@
 // Reads the directives of a check file.
-import { ensure, type Location } from "../../ir/error.js";
-import { locatedAt, linesOf } from "../faults.js";
+import { ensure, type Span } from "../../ir/error.js";
+import { linesOf, locatedAt, spanOf } from "../faults.js";
 import { parsePattern, regexPart, type Pattern } from "./pattern.js";
 
 export const KINDS = ["LABEL", "NEXT", "SAME", "NOT", "DAG", "EMPTY", "COUNT"] as const;
@@ -12,7 +12,7 @@ export interface Check {
   /** The directive and its pattern, for messages. */
   readonly written: string;
   /** Nothing, for one from the command line. */
-  readonly location: Location | undefined;
+  readonly location: Span | undefined;
 }
 
 /** FileCheck's flags. */
@@ -57,7 +57,7 @@ function checkOf(found: RegExpExecArray, line: number, options: FileCheckOptions
   const rest = found.input.slice(found.index + found[0].length);
   const keepsMargins = options.strictWhitespace && options.matchFullLines;
   const text = keepsMargins ? rest : canonical(rest, options).replace(/^[ \t]+|[ \t]+$/g, "");
-  const location = { line, column: found.index + 1, sourceLine: found.input };
+  const location = spanOf(found, line);
   const kind = KINDS.find((each) => suffix.startsWith(each)) ?? "PLAIN";
   const count = kind === "COUNT" ? Number(suffix.slice("COUNT-".length)) : 1;
   return locatedAt(location, `${found[0]} `, () => {

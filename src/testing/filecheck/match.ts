@@ -127,7 +127,7 @@ class Matcher {
       ...excerpt,
       shown(last),
     ];
-    throw new Mismatch(message.join("\n"), check.location);
+    throw new Mismatch(message.join("\n"), { span: check.location });
   }
 
   #after(position: number): string {

@@ -1,7 +1,7 @@
 // FileCheck passes over a line whose prefix it was not given, so a slip there is a check that cannot fail.
 import { distance } from "fastest-levenshtein";
 import { HloError, suggestion } from "../../ir/error.js";
-import { linesOf } from "../faults.js";
+import { linesOf, spanOf } from "../faults.js";
 import { directiveFinder, KINDS } from "./checks.js";
 
 /** The first word of a comment, and any other that has a colon. */
@@ -50,6 +50,6 @@ export function refuseStrayDirectives(text: string, prefixes: readonly string[],
     if (!sourceLine.includes("//")) continue;
     const beforeDirective = sourceLine.slice(0, finder.exec(sourceLine)?.index);
     const stray = [...beforeDirective.matchAll(WORD)].find((found) => isMeant(found, prefixes, hasChecks));
-    if (stray) throw new HloError(complaintOf(stray, prefixes), { line: i + 1, column: stray.index + 1, sourceLine });
+    if (stray) throw new HloError(complaintOf(stray, prefixes), { span: spanOf(stray, i + 1, sourceLine) });
   }
 }

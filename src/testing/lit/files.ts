@@ -2,13 +2,13 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { normalize, sep } from "node:path";
 import { ensure, fail } from "../../ir/error.js";
+import { decodeText } from "../../ir/text/encoding.js";
 
 export const NOWHERE = "/dev/null";
 
 export const temporaryPathOf = (test: string): string => `${test}.tmp`;
 
-/** A byte order mark is no part of the text. */
-export const readTextFile = (path: string): string => new TextDecoder().decode(readFileSync(path));
+export const readTextFile = (path: string): string => decodeText(readFileSync(path), path);
 
 export class Files {
   readonly #written = new Map<string, string>();

@@ -1,20 +1,20 @@
 // The hlo-opt command of a RUN line. It runs in this process, where the suite's plugins are.
 import { join } from "node:path";
-import { fail, HloError, resultOrFault } from "../../ir/error.js";
+import { fail, HloError, restated, resultOrFault } from "../../ir/error.js";
 import { printModule } from "../../ir/print/module.js";
 import { builtInPasses } from "../../passes/registry.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { normalizeName, parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
+import { describeFault } from "../../tools/diagnostic.js";
 import { Dumper, framedDump } from "../../tools/xla/dumper.js";
 import { splitInput } from "../../tools/xla/split-input.js";
-import { describeFault } from "../faults.js";
 import type { Job } from "../pass-runner.js";
 import { readOptFlags, type OptFlags } from "./opt-flags.js";
 import type { Program, Result, TestContext } from "./program.js";
 
-function failed(fault: HloError, source: string, linesBefore = 0): Result {
-  const report = describeFault(fault, source, linesBefore);
+function failed(fault: HloError, sourceName: string): Result {
+  const report = describeFault(restated(fault, { sourceName }));
   return { stdout: "", stderr: `${report}\n`, failure: new HloError(`hlo-opt failed:\n${report}`) };
 }
 
@@ -42,18 +42,19 @@ function transform(
     else files.write(join(folder, name), text);
   };
   const isDumped = debug.xla_dump_to || debug.xla_dump_hlo_pass_re;
-  const pieces = flags.splitsInput ? splitInput(whole) : [{ text: whole, linesBefore: 0 }];
+  const pieces = flags.splitsInput ? splitInput(whole) : [{ text: whole, firstLine: 1 }];
   const outputs: string[] = [];
-  for (const { text, linesBefore } of pieces) {
-    const job = jobFor(text, passes, flags);
+  for (const { text, firstLine } of pieces) {
+    const job = { ...jobFor(text, passes, flags), sourceName: source, firstLine };
     const module = resultOrFault(() => runner.read(job));
-    if (module instanceof HloError) return failed(module, source, linesBefore);
+    if (module instanceof HloError) return failed(module, source);
     const dumper = isDumped ? new Dumper(module, outputs.length, debug, print, writeDump) : undefined;
     const isChanged = resultOrFault(() => runner.run(job, module, dumper && [dumper.instrument]));
-    if (isChanged instanceof HloError) return failed(isChanged, source, linesBefore);
+    if (isChanged instanceof HloError) return failed(isChanged, source);
     dumper?.finish();
     const broken = resultOrFault(() => runner.vouchFor(job, module, isChanged));
-    if (broken) fail(pieces.length > 1 ? `in the module after line ${linesBefore}: ${broken.message}` : broken.message);
+    if (broken)
+      fail(pieces.length > 1 ? `in the module after line ${firstLine - 1}: ${broken.message}` : broken.message);
     outputs.push(printModule(module, print));
   }
   if (output === "-") return { stdout: outputs.join("\n"), stderr };

@@ -1,7 +1,7 @@
 // Reads lit's RUN lines: pipelines of commands, with quotes, redirections and lit's names for paths.
 import { dirname } from "node:path";
-import { ensure, fail, HloError, type Location } from "../../ir/error.js";
-import { linesOf, locatedAt } from "../faults.js";
+import { ensure, fail, HloError, type Span } from "../../ir/error.js";
+import { linesOf, locatedAt, spanOf } from "../faults.js";
 import { NOWHERE, temporaryPathOf } from "./files.js";
 
 export interface Command {
@@ -14,7 +14,7 @@ export interface Command {
 
 export interface RunLine {
   readonly commands: readonly Command[];
-  readonly location: Location;
+  readonly location: Span;
 }
 
 /** Where a stream goes that is not sent to a file. */
@@ -77,14 +77,14 @@ function parseCommands(text: string, path: string): Command[] {
 /** The RUN lines of the file at `path`. One that ends in a backslash goes on in the next. */
 export function readScript(text: string, path: string): RunLine[] {
   const script: RunLine[] = [];
-  let location: Location | undefined;
+  let location: Span | undefined;
   let joined = "";
-  let misplaced: Location | undefined;
+  let misplaced: Span | undefined;
   for (const [i, sourceLine] of linesOf(text).entries()) {
     const found = RUN.exec(sourceLine);
     const before = sourceLine.slice(0, found?.index);
     if (!found || before.includes("COM:")) continue;
-    const here = { line: i + 1, column: found.index + 1, sourceLine };
+    const here = spanOf(found, i + 1);
     if (!found[0].startsWith("RUN") || !OPENS_COMMENT.test(before)) {
       misplaced ??= here;
       continue;
@@ -99,9 +99,9 @@ export function readScript(text: string, path: string): RunLine[] {
     location = undefined;
     joined = "";
   }
-  if (location) throw new HloError("this RUN line ends in a backslash, but no other follows it", location);
+  if (location) throw new HloError("this RUN line ends in a backslash, but no other follows it", { span: location });
   if (misplaced && script.length > 0) {
-    throw new HloError('a RUN line starts with "// RUN:"; if this is prose, start it with "COM:"', misplaced);
+    throw new HloError('a RUN line starts with "// RUN:"; if this is prose, start it with "COM:"', { span: misplaced });
   }
   return script;
 }

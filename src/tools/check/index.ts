@@ -1,5 +1,5 @@
 import { cloneModule } from "../../ir/copy.js";
-import { HloError, resultOrFault } from "../../ir/error.js";
+import { HloError, resultOrFault, type ErrorKind } from "../../ir/error.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { runPasses, type Pipeline, type RunPassesOptions } from "../../pipeline/run-passes.js";
@@ -38,6 +38,8 @@ export interface Verdict {
   readonly status: "passed" | "failed" | "unchecked";
   /** The rule to blame for a failure, if one is. */
   readonly rule?: string | undefined;
+  /** The kind of the error that stopped a run, if one did. */
+  readonly cause?: ErrorKind | undefined;
   /** All of that in a sentence, with the element that differs and both its values. */
   readonly message: string;
 }
@@ -86,18 +88,16 @@ function comparerFor(
   trial: Trial,
   { isExact }: Pass,
   options: TrialOptions,
-): (after: Module) => Judgement & { readonly timedOut?: boolean } {
+): (after: Module) => Judgement & { readonly cause?: ErrorKind } {
   const precision = precisionOf(before);
-  const { atol, rtol = defaultRtol(precision), timeout = DEFAULT_TIMEOUT } = options;
+  const { atol, rtol = defaultRtol(precision) } = options;
   const wobbles = (module: Module, outcome: Outcome): Wobbles =>
     wobblesOf(outcome, (nudge) => nudgedOutcomeOf(module, trial, precision, nudge, options));
   const oldWobbles = wobbles(before, want);
   return (after) => {
-    const deadline = performance.now() + timeout * 1000;
     const got = outcomeOf(after, trial, options);
     if (got instanceof HloError) {
-      const timedOut = performance.now() > deadline;
-      return { difference: `left a module that does not run: ${got.message}`, proven: [], timedOut };
+      return { difference: `left a module that does not run: ${got.message}`, proven: [], cause: got.kind };
     }
     const newWobbles = wobbles(after, got);
     const both: Wobbles = (name) => [...oldWobbles(name), ...newWobbles(name)];
@@ -115,9 +115,10 @@ function judgePass(
   options: CheckOptions,
 ): Verdict {
   const { name, isExact } = pass;
-  const unchecked = (why: string): Verdict => ({
+  const unchecked = (why: string, cause?: ErrorKind): Verdict => ({
     pass: name,
     status: "unchecked",
+    cause,
     message: `${name} is unchecked: ${why}`,
   });
   const failed = (fault: string, judge: Judge): Verdict => {
@@ -131,7 +132,7 @@ function judgePass(
   if (newFault) return failed(newFault, judgeForm);
 
   const trials = resultOrFault(() => trialsFor(before, isExact, elided, options));
-  if (trials instanceof HloError) return unchecked(trials.message);
+  if (trials instanceof HloError) return unchecked(trials.message, trials.kind);
   const { timeout = DEFAULT_TIMEOUT } = options;
   /** The arrays that no trial has yet shown to be kept. */
   let unproven: Set<string> | undefined;
@@ -141,19 +142,20 @@ function judgePass(
     const want = outcomeOf(before, trial, options);
     const oldSeconds = (performance.now() - start) / 1000;
     if (want instanceof HloError) {
-      if (trial === trials[0]) return unchecked(`the module does not run: ${want.message}`);
+      if (trial === trials[0]) return unchecked(`the module does not run: ${want.message}`, want.kind);
       continue;
     }
     const compare = comparerFor(before, want, trial, pass, options);
-    const { difference, proven, timedOut } = compare(after);
+    const { difference, proven, cause } = compare(after);
     // Which of two slow versions ends in time is up to the machine's load.
-    if (timedOut && oldSeconds > timeout / 4) return unchecked(`the run timed out after ${timeout} s`);
+    if (cause === "timeout" && oldSeconds > timeout / 4)
+      return unchecked(`the run timed out after ${timeout} s`, cause);
     if (!difference) {
       unproven ??= new Set(arraysByName(want).keys());
       for (const array of proven) unproven.delete(array);
     } else if (isExact || !leavesTheFiniteRange(before, trial, options)) {
       if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");
-      return failed(difference, (module) => judgeForm(module) ?? compare(module).difference);
+      return { ...failed(difference, (module) => judgeForm(module) ?? compare(module).difference), cause };
     }
   }
   if (!unproven) return unchecked("these arguments lead to NaNs or infinities, which an inexact pass may change");

@@ -88,7 +88,11 @@ export function trialsFor(
   const argumentBytes = byteSize(tupleShape(module.entry.signature.parameters)) * devices.length;
   const bytes = argumentBytes + sum(constants.map(({ shape }) => byteSize(shape)));
   const inputs = constants.length > 0 ? "arguments and elided constants" : "arguments";
-  ensure(bytes <= maxMemory, () => `the ${inputs} take ${bytes} bytes, over the memory limit of ${maxMemory}`);
+  ensure(
+    bytes <= maxMemory,
+    () => `the ${inputs} take ${bytes} bytes, over the memory limit of ${maxMemory}`,
+    "memory-limit",
+  );
   const trial = (label: string, draw: (device: number) => readonly Literal[]): Trial => ({
     label,
     grid,

@@ -1,7 +1,7 @@
 import { isControl } from "../../interp/dispatch.js";
 import { evaluate, type Caller, type EvaluateOptions, type Observer } from "../../interp/index.js";
 import { partsOf } from "../../ir/element-type.js";
-import type { Location } from "../../ir/error.js";
+import type { Span } from "../../ir/error.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at, range } from "../../ir/lists.js";
 import { arraysOf, holdsFloats, type ArrayLiteral, type Literal } from "../../ir/literal.js";
@@ -34,7 +34,7 @@ export interface Finding extends Site {
   readonly kind: "nan" | "inf";
   /** The instruction as HLO text, and where the module has it. */
   readonly text: string;
-  readonly location: Omit<Location, "sourceLine"> | undefined;
+  readonly location: Pick<Span, "sourceName" | "line" | "column"> | undefined;
   /** The tuple indices that lead to the array, and the element's coordinates in it. */
   readonly path: readonly number[];
   readonly index: readonly number[];
@@ -159,7 +159,7 @@ function search(
         kind,
         ...siteOf(module, instr),
         text: printInstruction(instr, { largeConstants: false, metadata: false }),
-        location: location && { line: location.line, column: location.column },
+        location: location && { sourceName: location.sourceName, line: location.line, column: location.column },
         path,
         index,
         value: printElement(array, element),
