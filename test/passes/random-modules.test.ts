@@ -1,16 +1,21 @@
-// Drives every pass with random modules. PROPERTY_RUNS=3000 makes the long run, and PROPERTY_SEED moves it.
+// Drives every pass with random modules.
 import { expect, test } from "vitest";
-import { checkPasses, parseModule, printModule, verifyModule } from "../../src/index.js";
+import { parseModule, printModule, verifyModule } from "../../src/index.js";
+import { Topology } from "../../src/analysis/topology.js";
+import { deviceCount } from "../../src/ir/groups.js";
 import { builtInPasses } from "../../src/passes/registry.js";
+import { opcodesOf } from "../support/modules.js";
 import { randomModule } from "../support/random-module.js";
+import { faultsOver, runsOr, seedsFor, Tally } from "../support/tally.js";
+import { passesWithIngredients, randomModuleFor } from "./random-ingredients.js";
 
-const runs = Number(process.env.PROPERTY_RUNS ?? 25);
-const firstSeed = Number(process.env.PROPERTY_SEED ?? 0);
-const seeds = Array.from({ length: runs }, (_, i) => firstSeed + i);
+const seeds = seedsFor(runsOr(12));
+const TWO_HOSTS = Topology.ofSizes([2, 2]);
 
 const variants = builtInPasses.flatMap((factory) => {
   const { name, options } = factory.definition;
-  return [[name, factory()], ...(options?.exact ? [[`${name}{exact}`, factory({ exact: true })]] : [])];
+  const plain = { label: name, pass: factory() };
+  return options?.exact ? [plain, { label: `${name}{exact}`, pass: factory({ exact: true }) }] : [plain];
 });
 
 /** The order of computations may change, as it does in XLA. */
@@ -21,28 +26,40 @@ function expectToSurviveText(module) {
   expect(printModule(reparsed).split("\n\n").sort()).toEqual(text.split("\n\n").sort());
 }
 
+/**
+ * The numbers of rng-expander are not the interpreter's, so its modules show only their range and spread. If even that
+ * differs, the check puts it down to other numbers and gives up, so here that is the failure.
+ */
+function expectSameDraws(module, verdicts) {
+  expect(opcodesOf(module)).not.toContain("rng");
+  for (const { message } of verdicts) expect(message).not.toContain("random numbers");
+}
+
 test("random modules verify, and survive printing and parsing", () => {
-  for (const seed of seeds) expectToSurviveText(randomModule(seed));
+  const grid = { replicaCount: 2, partitionCount: 2 };
+  expect(faultsOver(seeds, (seed) => expectToSurviveText(randomModule(seed, { grid })))).toEqual([]);
+});
+
+test("each list of ingredients is for a pass", () => {
+  expect(variants.map(({ label }) => label)).toEqual(expect.arrayContaining(passesWithIngredients));
 });
 
 // The check compares the outfeeds in order, and control edges chain them, so it sees a lost edge as well.
 test.each(variants)(
-  "%s keeps random modules valid, and their results and side effects",
+  "$label keeps random modules valid, and their results and side effects",
   { timeout: 0 },
-  (name, pass) => {
-    const faults = [];
-    for (const seed of seeds) {
-      const module = randomModule(seed, { smooth: !pass.isExact, effects: name !== "control-dep-remover" });
-      const signature = module.entry.signature;
-      try {
-        const failure = checkPasses(module, [pass], { seed }).find((verdict) => verdict.status === "failed");
-        if (failure) throw new Error(failure.message);
-        expect(module.entry.signature.parameters).toEqual(signature.parameters);
-        expectToSurviveText(module);
-      } catch (error) {
-        faults.push(`seed ${seed}: ${error.message.slice(0, 300)}`);
-      }
-    }
+  ({ pass }) => {
+    const tally = new Tally();
+    const faults = faultsOver(seeds, (seed) => {
+      const module = randomModuleFor(pass, seed);
+      const { parameters } = module.entry.signature;
+      const topology = deviceCount(module.header) === TWO_HOSTS.deviceCount ? TWO_HOSTS : undefined;
+      const verdicts = tally.check(module, [pass], { seed, topology });
+      expect(module.entry.signature.parameters).toEqual(parameters);
+      expectToSurviveText(module);
+      if (pass.name === "rng-expander") expectSameDraws(module, verdicts);
+    });
     expect(faults).toEqual([]);
+    tally.expectAtLeast({ changed: 1 / 2, compared: pass.isExact ? 1 / 2 : 1 / 3 });
   },
 );

@@ -1,0 +1,84 @@
+// The random modules that give each pass something to do.
+import { randomModule } from "../support/random-module.js";
+
+const GRIDS = [
+  { replicaCount: 4, partitionCount: 1 },
+  { replicaCount: 2, partitionCount: 2 },
+  { replicaCount: 1, partitionCount: 4 },
+];
+const PAIRS = [
+  { replicaCount: 2, partitionCount: 1 },
+  { replicaCount: 1, partitionCount: 2 },
+];
+
+const favouring = (...names) => ({ favouring: names });
+const onDevices = (...names) => ({ favouring: names, grids: GRIDS, steps: 12 });
+const inBf16 = (...names) => ({ favouring: names, types: ["bf16", "bf16", "bf16", "f32"], steps: 12 });
+
+/** By the name of a pass. One that is not here must find enough in any module. */
+const INGREDIENTS = {
+  "tuple-simplifier": favouring("tuple"),
+  "reshape-mover": favouring("betweenReshapes"),
+  "transpose-folding": favouring("transposedContraction"),
+  "simplify-sorts": favouring("sort"),
+  zero_sized_hlo_elimination: favouring("emptied"),
+  cse: favouring("binary"),
+  constant_folding: favouring("onConstants"),
+
+  "call-inliner": favouring("call"),
+  "computation-deduplicator": favouring("reduce", "map"),
+  "simplify-while-loops": favouring("loop"),
+  "simplify-conditional": favouring("conditional"),
+  "while-loop-constant-sinking": favouring("longLoop"),
+  "map-inline": favouring("map"),
+  "flatten-call-graph": favouring("sharedCall"),
+  "while-loop-invariant-code-motion": favouring("longLoop"),
+  "while-loop-trip-count-annotator": favouring("loop"),
+  "conditional-to-select": favouring("branchingMap"),
+
+  element_type_converter: inBf16("binary"),
+  "float-normalization-bf16": inBf16("binary", "reduce"),
+  "simplify-fp-conversions": inBf16("floatDetour"),
+  "bf16-mixed-precision-removal": inBf16("mixedPrecision"),
+  operand_upcaster: favouring("wideningDot"),
+
+  batchnorm_expander: favouring("batchNorm"),
+  // Its numbers are not the interpreter's, so no result may show them. `boundedDraws` shows their range and spread.
+  "rng-expander": { ...favouring("boundedDraws"), without: ["rng"] },
+  "rng-bit-generator-expander": { ...favouring("randomBits"), steps: 8 },
+  "logistic-expander": favouring("logistic"),
+  "comparison-expander": favouring("totalOrderCompare"),
+  dot_decomposer: favouring("dot"),
+  gather_expander: favouring("gather"),
+  scatter_expander: favouring("scatter"),
+  select_and_scatter_expander: favouring("selectAndScatter"),
+  "topk-decomposer": favouring("topk"),
+
+  defuser: favouring("fusion"),
+  // Without their edges, side effects have no one right order.
+  "control-dep-remover": { ...favouring("controlEdge"), effects: false },
+  "sharding-remover": favouring("shardingMarker"),
+  "hlo-descheduler": { ...favouring("outfeed"), scheduled: true },
+
+  "collective-broadcast-tree": onDevices("collectiveBroadcast"),
+  "all-reduce-hierarchical": onDevices("allReduce"),
+  "all-reduce-combiner": onDevices("allReducePair"),
+  "all-reduce-simplifier": onDevices("allReduceOfConstant", "allReduce", "allGather"),
+  "async-collective-creator": onDevices("allReduce", "allGather", "reduceScatter", "allToAll", "collectivePermute"),
+  "convert-async-collectives-to-sync": onDevices("asyncCollective"),
+  // It refuses a type that no supported one holds.
+  "collective-type-legalizer": {
+    ...onDevices("narrowAllReduce"),
+    types: ["f32", "s32", "u8", "pred"],
+    without: ["boundedDraws", "randomBits", "deviceId"],
+  },
+};
+
+export const passesWithIngredients = Object.keys(INGREDIENTS);
+
+/** Every fourth module of any pass runs on several devices, so that each pass meets collectives. */
+export function randomModuleFor({ name, isExact }, seed) {
+  const { grids = seed % 4 === 3 ? PAIRS : [undefined], ...ingredients } = INGREDIENTS[name] ?? {};
+  const grid = grids[(seed >> 2) % grids.length];
+  return randomModule(seed, { smooth: !isExact, steps: 20, grid, ...ingredients });
+}
