@@ -5,6 +5,7 @@ import {
   isFloat,
   literalIn,
   operandsOf,
+  typeInfo,
   uniformValue,
   valuesOf,
   type Instruction,
@@ -84,6 +85,9 @@ function unwrappedBounds(instr: Instruction, depth: number): Bounds | undefined 
 export function isNonNegative(instr: Instruction, depth = DEPTH): boolean {
   if (ofDiscrete(instr)) return boundsOf(instr, depth)[0] >= 0n;
   if (!isFloat(instr.shape.type) || depth === 0 || !isPlain(instr)) return false;
+  // In a type that has no NaN, -0 stands for it.
+  if (typeInfo[instr.type].format?.specials === "finite" && instr.hasTrait("elementwise"))
+    return instr.opcode === "abs";
   const holds = (operand: Instruction): boolean => isNonNegative(operand, depth - 1);
   if (instr.hasTrait("picks-from-first")) return holds(at(operandsOf(instr), 0));
 
