@@ -50,7 +50,8 @@ interface Teams {
 
 /** All groups of a reduce-scatter have one size, so uneven hosts hold several teams of their greatest common divisor. */
 function teamsOf({ attrs, shape }: Instruction<"all-reduce">, placement: Placement): Teams {
-  const groups = (groupMode(attrs) === "cross-replica" ? idGroups : deviceGroups)(attrs, placement.grid);
+  const { grid } = placement;
+  const groups = groupMode(attrs) === "cross-replica" ? idGroups(attrs, grid) : deviceGroups(attrs, grid);
   const byHost = groups.map((group) => splitByHost(sorted(group), hostOfId(attrs, placement)));
   const isWorthIt = byHost.some((hosts) => hosts.length > 1) && sum(arraysIn(shape).map(elementCount)) > 0;
   const size = isWorthIt ? byHost.flat().reduce((common, { length }) => gcd(length, common), 0) : 1;
@@ -89,9 +90,8 @@ function lower(b: Builder, instr: Instruction<"all-reduce">, teams: Teams, nextC
       (k) => at(results, k).type === type && elementCount(at(results, k).shape) > 0,
     );
     if (places.length === 0) continue;
-    const reduced = reduceVector(
-      b.concatenate(pick(results, places).map((x) => b.reshape(x, [elementCount(x.shape)]))),
-    );
+    const vectors = pick(results, places).map((x) => b.reshape(x, [elementCount(x.shape)]));
+    const reduced = reduceVector(b.concatenate(vectors));
     let offset = 0;
     for (const k of places) {
       const { shape } = at(results, k);

@@ -42,8 +42,10 @@ export function planBroadcast(groups: readonly (readonly number[])[], hostOf: (i
         const from = at(members, rank);
         const to = at(members, child);
         const round = freeFrom.get(from) ?? 0;
-        (rounds[round] ??= []).push([from, to]);
-        freeFrom.set(from, round + 1).set(to, round + 1);
+        rounds[round] ??= [];
+        rounds[round].push([from, to]);
+        freeFrom.set(from, round + 1);
+        freeFrom.set(to, round + 1);
         arrivals.set(to, round + 1);
         senders.push(child);
       }

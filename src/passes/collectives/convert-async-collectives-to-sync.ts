@@ -10,7 +10,8 @@ export const convertAsyncCollectivesToSync = definePass({
       const keepsOverlap = module.header.isScheduled && !all;
       for (const done of findDones(graph.schedule(), keepsOverlap)) {
         const start = at(operandsOf(done), 0);
-        if (join(start, done) && start.opcode === "async-start") hasSpareWrapper = true;
+        const isJoined = join(start, done);
+        if (isJoined && start.opcode === "async-start") hasSpareWrapper = true;
       }
     }
     if (hasSpareWrapper) module.removeUnreachable();
@@ -22,8 +23,8 @@ const isFree = (instr: Instruction): boolean =>
   instr.hasTrait("resident") || (instr.hasTrait("view") && !instr.hasTrait("barrier"));
 
 function isCollectiveStart(instr: Instruction): boolean {
-  if (instr.opcode !== "async-start")
-    return instr.async?.role === "start" && instr.hasTrait("collective") && !!instr.async.family.synchronous;
+  if (instr.async?.role !== "start") return false;
+  if (instr.opcode !== "async-start") return instr.hasTrait("collective") && !!instr.async.family.synchronous;
   const { root, size, parameters } = instr.attrs.calls;
   const isAlone = size === parameters.length + 1 && instr.attrs.async_execution_thread === instr.parent.executionThread;
   return isAlone && root.hasTrait("exchange") && instr.operands.length === parameters.length;

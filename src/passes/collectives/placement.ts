@@ -9,6 +9,7 @@ import {
   Topology,
   type DeviceGrid,
   type GroupAttrs,
+  type Instruction,
   type Module,
   type PassContext,
 } from "../../toolkit/index.js";
@@ -49,11 +50,9 @@ export function hostOfId(attrs: GroupAttrs, { grid, hostOf }: Placement): (id: n
 /** Gives a function that returns, each time, a channel id that the module does not use yet. */
 export function freshChannelIds(module: Module): () => number {
   let last: number | undefined;
+  const channelOf = ({ attrs }: Instruction): number => ("channel_id" in attrs ? (attrs.channel_id ?? 0) : 0);
   const highestInUse = (): number =>
-    allInstructions(module).reduce(
-      (highest, { attrs }) => Math.max(highest, ("channel_id" in attrs && attrs.channel_id) || 0),
-      0,
-    );
+    allInstructions(module).reduce((highest, instr) => Math.max(highest, channelOf(instr)), 0);
   return () => {
     last = (last ?? highestInUse()) + 1;
     return last;

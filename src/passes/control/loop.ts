@@ -28,12 +28,12 @@ export class Loop {
     const parameters = [...body.parameters, ...condition.parameters];
     if (parameters.length !== 2 || site.hasControlEdges || !isPlainResult(body.root)) return;
     if (!sameShape(site.operands[0].shape, site.shape)) return;
-    if (parameters.some((state) => isUsedWhole(state) || state.hasControlEdges || state.attrs.parameter_replication))
-      return;
+    const isPinned = (state: Instruction<"parameter">): boolean =>
+      isUsedWhole(state) || state.hasControlEdges || state.attrs.parameter_replication !== undefined;
+    if (parameters.some(isPinned)) return;
     if (!isSeparable(site.operands[0], site.shape) || !isSeparable(body.root, site.shape)) return;
-    return [site, ...parameters].every((tuple) => isSeparableWithReaders(tuple, site.shape))
-      ? new Loop(site)
-      : undefined;
+    if (![site, ...parameters].every((tuple) => isSeparableWithReaders(tuple, site.shape))) return;
+    return new Loop(site);
   }
 
   get body(): Computation {

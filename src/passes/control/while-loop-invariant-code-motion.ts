@@ -26,8 +26,8 @@ export const whileLoopInvariantCodeMotion = definePass({
   name: "while-loop-invariant-code-motion",
   summary: "Compute before a loop what every trip of its body would compute again, and pass it in as state.",
   run(module) {
-    for (let sweep = 0, version; sweep < MAX_SWEEPS && module.version !== version; sweep++) {
-      version = module.version;
+    for (let sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+      const { version } = module;
       const canSpeculate = speculationTest(module);
       const hoistFrom = ({ root: site }: { root: While }): void => {
         const loop = (tripCount(site) ?? Infinity) > 1 ? Loop.open(site) : undefined;
@@ -36,6 +36,7 @@ export const whileLoopInvariantCodeMotion = definePass({
         hoist(own, valuesToHoist(own, canSpeculate));
       };
       editMatches(module, anyOp("while"), hoistFrom, { from: "callers" });
+      if (module.version === version) break;
     }
   },
 });

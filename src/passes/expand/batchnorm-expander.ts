@@ -28,17 +28,15 @@ function expandBatchNorm(
   const { add, sub, mul, div, rsqrt } = b;
   const type = workingType(...operandsOf(instr).map((operand) => operand.type));
   const widen = (operand: Instruction): Instruction => b.convert(operand, type);
-  const [x, scale] = [widen(instr.operands[0]), widen(instr.operands[1])];
+  const x = widen(instr.operands[0]);
+  const scale = widen(instr.operands[1]);
   const feature = [instr.attrs.feature_index];
   const others = omit(range(x.dims.length), feature);
 
   const sizes = omit(sizesOf(b, x), feature);
-  const count = sizes
-    .filter((size) => typeof size === "object")
-    .reduce(
-      (total, size) => mul(total, widen(size)),
-      b.scalar(type, product(sizes.filter((size) => typeof size === "number"))),
-    );
+  const fixedSizes = sizes.filter((size) => typeof size === "number");
+  const dynamicSizes = sizes.filter((size) => typeof size === "object");
+  const count = dynamicSizes.reduce((total, size) => mul(total, widen(size)), b.scalar(type, product(fixedSizes)));
   const sumOf = (terms: Instruction): Instruction => b.reduce(terms, 0, others, (c, p, q) => c.add(p, q));
   const meanOf = (terms: Instruction): Instruction => div(sumOf(terms), count);
   // XLA keeps epsilon as an f32 whatever the type.
@@ -61,9 +59,11 @@ function expandBatchNorm(
     }
     case "batch-norm-grad": {
       const [, , mean, variance, given] = instr.operands;
-      const [gradient, inverse] = [widen(given), inverseDeviation(widen(variance))];
+      const gradient = widen(given);
+      const inverse = inverseDeviation(widen(variance));
       const standard = mul(sub(x, widen(mean), feature), inverse, feature);
-      const [ofScale, ofOffset] = [sumOf(mul(gradient, standard)), sumOf(gradient)];
+      const ofScale = sumOf(mul(gradient, standard));
+      const ofOffset = sumOf(gradient);
       const throughStatistics = add(mul(standard, div(ofScale, count), feature), div(ofOffset, count), feature);
       return [mul(sub(gradient, throughStatistics), mul(scale, inverse), feature), ofScale, ofOffset];
     }

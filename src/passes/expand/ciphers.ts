@@ -24,7 +24,8 @@ export function threefry(b: Builder, key: Instruction, counters: Instruction): P
   const [k0, k1] = splitWords(b, key);
   const keys = [k0, k1, xor(xor(k0, k1), THREEFRY_PARITY)];
   let [x, y] = splitWords(b, counters);
-  [x, y] = [add(x, k0), add(y, k1)];
+  x = add(x, k0);
+  y = add(y, k1);
   for (let injection = 1; injection <= 5; injection++) {
     for (const distance of at(THREEFRY_ROTATIONS, (injection - 1) % 2)) {
       x = add(x, y);
@@ -44,12 +45,17 @@ export function philox(b: Builder, key: Instruction, low: Instruction, high: Ins
   const { add, mul, xor } = b;
   const wideProduct = (x: Instruction, factor: number): Pair => splitWords(b, mul(b.convert(x, "u64"), factor));
   let [k0, k1] = splitWords(b, key);
-  let [x0, x1, x2, x3] = [...splitWords(b, low), ...splitWords(b, high)];
+  let [x0, x1] = splitWords(b, low);
+  let [x2, x3] = splitWords(b, high);
   for (let round = 0; round < 10; round++) {
     const [low0, high0] = wideProduct(x0, PHILOX_MULTIPLIERS[0]);
     const [low2, high2] = wideProduct(x2, PHILOX_MULTIPLIERS[1]);
-    [x0, x1, x2, x3] = [xor(xor(high2, x1), k0), low2, xor(xor(high0, x3), k1), low0];
-    [k0, k1] = [add(k0, PHILOX_KEY_STEPS[0]), add(k1, PHILOX_KEY_STEPS[1])];
+    x0 = xor(xor(high2, x1), k0);
+    x1 = low2;
+    x2 = xor(xor(high0, x3), k1);
+    x3 = low0;
+    k0 = add(k0, PHILOX_KEY_STEPS[0]);
+    k1 = add(k1, PHILOX_KEY_STEPS[1]);
   }
   return [
     [x0, x1],

@@ -43,8 +43,10 @@ function expandDot(b: Builder, dot: Instruction<"dot">): Instruction {
   const rhsFree = omit(range(rhs.dims.length), [...rhs_batch_dims, ...rhs_contracting_dims]);
   const merged = (x: Instruction, free: readonly number[]): number[] =>
     free.length > 0 ? [product(pick(x.dims, free))] : [];
-  const [rows, columns] = [merged(lhs, lhsFree), merged(rhs, rhsFree)];
-  const [batch, depth] = [pick(lhs.dims, lhs_batch_dims), product(pick(lhs.dims, lhs_contracting_dims))];
+  const rows = merged(lhs, lhsFree);
+  const columns = merged(rhs, rhsFree);
+  const batch = pick(lhs.dims, lhs_batch_dims);
+  const depth = product(pick(lhs.dims, lhs_contracting_dims));
 
   const left = b.transpose(lhs, [...lhs_batch_dims, ...lhsFree, ...lhs_contracting_dims]);
   const right = b.transpose(rhs, [...rhs_batch_dims, ...rhs_contracting_dims, ...rhsFree]);

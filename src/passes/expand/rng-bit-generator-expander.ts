@@ -58,7 +58,8 @@ function expandGenerator(
 }
 
 const generateThreefry: Generator = (b, state, type, dims) => {
-  const [key, start] = [at(state, 0), at(state, 1)];
+  const key = at(state, 0);
+  const start = at(state, 1);
   const encrypt = (count: number): Pair => threefry(b, key, b.add(b.iota("u64", [count]), start));
   if (type === "u64") {
     const count = product(dims);
@@ -67,7 +68,9 @@ const generateThreefry: Generator = (b, state, type, dims) => {
   // XLA halves the first even dimension, or else the largest, and a block's two words are neighbours along it.
   const even = dims.findIndex((size) => size % 2 === 0);
   const axis = even >= 0 ? even : Math.max(dims.indexOf(Math.max(...dims)), 0);
-  const [outer, size, inner] = [product(dims.slice(0, axis)), dims[axis] ?? 1, product(dims.slice(axis + 1))];
+  const outer = product(dims.slice(0, axis));
+  const size = dims[axis] ?? 1;
+  const inner = product(dims.slice(axis + 1));
   const half = Math.ceil(size / 2);
   const halves = encrypt(outer * half * inner).map((word) => b.reshape(word, [outer * half, 1, inner]));
   const paired = b.reshape(b.concatenate(halves, 1), [outer, 2 * half, inner]);
@@ -76,12 +79,15 @@ const generateThreefry: Generator = (b, state, type, dims) => {
 
 const generatePhilox: Generator = (b, state, type, dims) => {
   // A state with no room for the counter's upper half lends it the key.
-  const [key, low, high] = [at(state, 0), at(state, 1), state[2] ?? at(state, 0)];
+  const key = at(state, 0);
+  const low = at(state, 1);
+  const high = state[2] ?? at(state, 0);
   const counterPlus = (step: Instruction): [Instruction, Instruction] => {
     const sum = b.add(low, step);
     return [sum, b.add(high, b.convert(b.lt(sum, low), "u64"))];
   };
-  const [count, perBlock] = [product(dims), type === "u64" ? 2 : 4];
+  const count = product(dims);
+  const perBlock = type === "u64" ? 2 : 4;
   const blocks = Math.ceil(count / perBlock);
   const pairs = philox(b, key, ...counterPlus(b.iota("u64", [blocks, 1])));
   const columns = type === "u64" ? pairs.map((pair) => joinWords(b, pair)) : pairs.flat();

@@ -52,7 +52,8 @@ function fractions(b: Builder, type: ElementType, dims: readonly number[], draw:
 
 function uniformFloats(b: Builder, { operands, type, dims }: Instruction<"rng">, draw: Draw): Instruction {
   const wide = workingType(type);
-  const [low, high] = [b.convert(operands[0], type), b.convert(operands[1], type)];
+  const low = b.convert(operands[0], type);
+  const high = b.convert(operands[1], type);
   const u = fractions(b, wide, dims, draw);
   // Unlike high - low, these terms cannot overflow.
   const x = b.convert(b.add(b.mul(b.convert(low, wide), b.sub(1, u)), b.mul(b.convert(high, wide), u)), type);
@@ -61,7 +62,8 @@ function uniformFloats(b: Builder, { operands, type, dims }: Instruction<"rng">,
 }
 
 function uniformIntegers(b: Builder, { operands, type, dims }: Instruction<"rng">, draw: Draw): Instruction {
-  const [low, high] = [b.convert(operands[0], "u64"), b.convert(operands[1], "u64")];
+  const low = b.convert(operands[0], "u64");
+  const high = b.convert(operands[1], "u64");
   // The range of a pred holds both of its ends.
   const span = type === "pred" ? b.add(b.sub(high, low), 1) : b.sub(high, low);
   return b.add(low, b.rem(draw("u64", dims), b.select(b.lt(operands[0], operands[1]), span, 1)));

@@ -28,18 +28,23 @@ export const scatterExpander = defineExpander({
 
 function expandScatter(b: Builder, { operands, attrs }: Instruction<"scatter">): Instruction[] {
   const arity = operands.length >> 1;
-  const [inputs, indices, updates] = [operands.slice(0, arity), at(operands, arity), operands.slice(arity + 1)];
-  const [input, update] = [at(inputs, 0), at(updates, 0)];
+  const inputs = operands.slice(0, arity);
+  const indices = at(operands, arity);
+  const updates = operands.slice(arity + 1);
+  const input = at(inputs, 0);
+  const update = at(updates, 0);
   if (elementCount(input.shape) === 0 || elementCount(update.shape) === 0) return inputs;
 
   const rank = input.dims.length;
   const windows = listWindows(b, input, indices, scatterIndexing(attrs));
   const { batchDims, count, dimensions, starts } = windows;
-  const [inputSizes, updateSizes] = [sizesOf(b, input), sizesOf(b, update)];
+  const inputSizes = sizesOf(b, input);
+  const updateSizes = sizesOf(b, update);
   const spanned = omit(range(rank), [...attrs.inserted_window_dims, ...attrs.input_batching_dims]);
   const ofWindow = <T>(sizes: readonly T[]): (T | 1)[] =>
     range(rank).map((d) => pick(sizes, attrs.update_window_dims)[spanned.indexOf(d)] ?? 1);
-  const [windowDims, windowSizes] = [ofWindow(update.dims), ofWindow(updateSizes)];
+  const windowDims = ofWindow(update.dims);
+  const windowSizes = ofWindow(updateSizes);
 
   const isApplied = [
     ...fitsInside(b, windows, inputSizes, windowSizes),
@@ -80,7 +85,9 @@ function fitsInside(
   windowSizes: readonly Size[],
 ): Instruction[] {
   return dimensions.map((d, k) => {
-    const [start, whole, part] = [at(starts, k), at(inputSizes, d), at(windowSizes, d)];
+    const start = at(starts, k);
+    const whole = at(inputSizes, d);
+    const part = at(windowSizes, d);
     const last =
       typeof whole === "number" && typeof part === "number" ? whole - part : b.convert(b.sub(whole, part), type);
     return b.and(b.ge(start, 0), b.le(start, last));

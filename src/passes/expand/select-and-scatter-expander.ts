@@ -24,7 +24,8 @@ export const selectAndScatterExpander = defineExpander({
 
 function expandSelectAndScatter(b: Builder, instr: Instruction<"select-and-scatter">): Instruction {
   const [input, source, init] = instr.operands;
-  const [count, sizes] = [elementCount(input.shape), sizesOf(b, input)];
+  const count = elementCount(input.shape);
+  const sizes = sizesOf(b, input);
   const initial = b.broadcast(b.convert(init, instr.type), [count]);
   if (count === 0 || elementCount(source.shape) === 0) return withSizes(b, b.reshape(initial, input.dims), sizes);
 

@@ -18,7 +18,8 @@ export const topkDecomposer = defineExpander({
 });
 
 function expandTopk(b: Builder, { operands: [input], attrs: { k, largest } }: Instruction<"topk">): Instruction[] {
-  const [axis, sizes] = [input.dims.length - 1, sizesOf(b, input)];
+  const axis = input.dims.length - 1;
+  const sizes = sizesOf(b, input);
   const positions = withSizes(b, b.iota("s32", input.dims, axis), sizes);
   const sorted = b.sort([input, positions], axis, (c, x, y) =>
     c.emit("compare", [x, y], { direction: largest ? "GT" : "LT", type: isFloat(x.type) ? "TOTALORDER" : undefined }),

@@ -21,6 +21,7 @@ import {
   type Rule,
   type Shape,
 } from "../../toolkit/index.js";
+import { isUntiled } from "./algsimp/match.js";
 
 const options = {
   max_elements: option.count("the most elements that an operand or a result may have", 1_000_000),
@@ -38,9 +39,8 @@ const sizeOf = (shape: Shape): number => sum(arraysIn(shape).map(elementCount));
 /** The constant that `instr` is, or is a broadcast of. */
 function storedValue(instr: Instruction): Literal | undefined {
   const source = instr.opcode === "broadcast" ? instr.operands[0] : instr;
-  return source.opcode === "constant" && !source.hasControlEdges && !instr.hasControlEdges
-    ? source.attrs.literal
-    : undefined;
+  if (source.opcode !== "constant" || source.hasControlEdges || instr.hasControlEdges) return undefined;
+  return source.attrs.literal;
 }
 
 /** Its value depends on nothing but its operands, and every backend agrees on it. */
@@ -71,10 +71,9 @@ function isWorthFolding(instr: Instruction, { max_elements }: Caps): boolean {
   if (instr.opcode === "tuple" || (instr.opcode === "broadcast" && size > 1)) return false;
   if (isDynamic(instr.shape) || !leavesOf(instr.shape).every(isArray)) return false;
   // What a tiled array looks like in memory is for the backend to say.
-  if (instr.opcode === "bitcast" && [instr, ...operands].some(({ shape }) => !isArray(shape) || shape.layout?.details))
-    return false;
-  if (size > max_elements || operands.some(({ shape }) => isDynamic(shape) || sizeOf(shape) > max_elements))
-    return false;
+  if (instr.opcode === "bitcast" && ![instr, ...operands].every(isUntiled)) return false;
+  if (size > max_elements) return false;
+  if (operands.some(({ shape }) => isDynamic(shape) || sizeOf(shape) > max_elements)) return false;
   const stored = sum([...new Set(operands.map(storedValue))].map((literal) => (literal ? sizeOf(literal.shape) : 0)));
   if (size > Math.max(stored, SMALL_RESULT)) return false;
   return isDeterminate(instr) && !instr.hasSideEffect && callsDeterminately(instr);
@@ -82,9 +81,8 @@ function isWorthFolding(instr: Instruction, { max_elements }: Caps): boolean {
 
 /** The constant that `instr` computes; nothing if that is unknown, over a cap, or better left to be computed. */
 export function fold(instr: Instruction, caps: Caps, b: Builder): Instruction | undefined {
-  const value = isWorthFolding(instr, caps)
-    ? evaluateConstant(instr, { maxSteps: caps.max_steps, maxMemory: caps.max_elements * BYTES_PER_ELEMENT })
-    : undefined;
+  if (!isWorthFolding(instr, caps)) return undefined;
+  const value = evaluateConstant(instr, { maxSteps: caps.max_steps, maxMemory: caps.max_elements * BYTES_PER_ELEMENT });
   return value && sameShape(value.shape, instr.shape) ? b.constant(value) : undefined;
 }
 

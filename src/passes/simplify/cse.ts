@@ -26,40 +26,41 @@ export const cse = definePass({
 
 function mergeDuplicates(graph: Computation, since: number, equivalence: Equivalence): void {
   const order = graph.schedule();
-  // Instructions with no operands belong to whichever domain uses them.
-  const hasDomains = order.some((instr) => instr.opcode === "domain");
   const table = new InternTable<Instruction>(
     (a, b) => sameOperands(a, b) && interchangeableShapes(a, b) && equivalence.sameOperation(a, b),
   );
-  const intern = (instr: Instruction): Instruction =>
-    isMergeable(instr) ? table.intern(instr, equivalence.hashOperation(instr) ^ hashOperands(instr, idOf)) : instr;
+  /** The first instruction met that computes the same. */
+  function intern(instr: Instruction): Instruction {
+    if (!isMergeable(instr)) return instr;
+    return table.intern(instr, equivalence.hashOperation(instr) ^ hashOperands(instr, idOf));
+  }
 
-  // Duplicates share all their operands, and one of them is new since the last run. Only the users of a value that
-  // such an instruction has marked are looked up; any that were passed over catch up when it is marked.
+  // Duplicates share all their operands, and one of them is new since the last run. So each new instruction marks one
+  // of its operands, and only the users of marked values are looked up.
   const marked = new Uint8Array(graph.idLimit);
   const passedOver = new Uint8Array(graph.idLimit);
   const isMarked = ({ id }: Instruction): boolean => marked[id] === 1;
-  const isNewer = ({ version }: Computation): boolean => version > since;
   function catchUp(user: Instruction): void {
     if (passedOver[user.id]) intern(user);
     passedOver[user.id] = 0;
   }
-  function isSuspect(instr: Instruction): boolean {
-    const operands = operandsOf(instr);
-    if (operands.length === 0) return !hasDomains;
-    if (operands.some(isMarked)) return true;
-    if ((instr.touchedAt <= since && !instr.callees.some(isNewer)) || !operands.every((operand) => operand.isShared))
-      return false;
-    const value = operands.find(({ opcode }) => opcode !== "broadcast" && opcode !== "constant") ?? at(operands, 0);
+  function mark(value: Instruction): void {
     marked[value.id] = 1;
     value.forEachUser(catchUp);
-    return true;
   }
 
+  // Instructions with no operands belong to whichever domain uses them.
+  const hasDomains = order.some((instr) => instr.opcode === "domain");
   for (const instr of order) {
-    if (!isSuspect(instr)) {
-      passedOver[instr.id] = 1;
-      continue;
+    const operands = operandsOf(instr);
+    if (operands.length === 0) {
+      if (hasDomains) continue;
+    } else if (!operands.some(isMarked)) {
+      if (!isNew(instr, since) || !operands.every(isShared)) {
+        passedOver[instr.id] = 1;
+        continue;
+      }
+      mark(operands.find(isLikelyRare) ?? at(operands, 0));
     }
     const first = intern(instr);
     if (first === instr || hidesLayout(first, instr)) continue;
@@ -68,6 +69,11 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
   }
 }
 
+const isNew = (instr: Instruction, since: number): boolean =>
+  instr.touchedAt > since || instr.callees.some(({ version }) => version > since);
+const isShared = (value: Instruction): boolean => value.isShared;
+/** Constants and their broadcasts have many users, which marking one would all look up. */
+const isLikelyRare = ({ opcode }: Instruction): boolean => opcode !== "broadcast" && opcode !== "constant";
 const idOf = ({ id }: Instruction): number => id;
 
 function isMergeable(instr: Instruction): boolean {
@@ -88,6 +94,7 @@ function sameOperands(a: Instruction, b: Instruction): boolean {
 /** The order of dimensions in memory is free, except where it is the very point of the instruction. */
 function interchangeableShapes({ opcode, shape: a }: Instruction, { shape: b }: Instruction): boolean {
   if (identicalShape(a, b)) return true;
-  if (opcode === "bitcast" || opcode === "custom-call" || opcode === "copy" || !isArray(a) || !isArray(b)) return false;
-  return sameShape(a, b) && !a.dynamic && !b.dynamic && (a.layout?.details ?? "") === (b.layout?.details ?? "");
+  if (opcode === "bitcast" || opcode === "custom-call" || opcode === "copy") return false;
+  if (!isArray(a) || !isArray(b) || a.dynamic || b.dynamic) return false;
+  return sameShape(a, b) && a.layout?.details === b.layout?.details;
 }

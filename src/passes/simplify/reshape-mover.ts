@@ -48,9 +48,15 @@ function sink({ root }: { root: Instruction }, b: Builder): Instruction | undefi
   for (const operand of new Set(operandsOf(root))) {
     if (isScalarFor(operand, root)) continue;
     const isOwn = isOnlyFor(operand, (user) => user === root);
-    if (isLike(model, operand)) freed += Number(isOwn);
-    else if (isShapeless(operand) && (isOwn || isUniform(operand))) freed -= Number(!isOwn);
-    else return undefined;
+    if (isLike(model, operand)) {
+      if (isOwn) freed++;
+      continue;
+    }
+    if (!isShapeless(operand)) return undefined;
+    if (isOwn) continue;
+    // A shared one stays, beside its copy in the other dimensions.
+    if (!isUniform(operand)) return undefined;
+    freed--;
   }
   if (freed < 1) return undefined;
 
@@ -107,8 +113,9 @@ function bestDimensions(region: readonly Instruction[]): readonly number[] | und
   let cost = 0;
   const inputs = new Set<Instruction>();
   for (const member of region) {
-    for (const operand of operandsOf(member))
+    for (const operand of operandsOf(member)) {
       if (!isMember(operand) && !isScalarFor(operand, member)) inputs.add(operand);
+    }
     if (!isOnlyFor(member, (user) => isMember(user) || isReshape(user))) cost++;
     member.forEachUser((user) => isReshape(user) && vote(user.dims));
   }
@@ -146,7 +153,9 @@ function recast(region: readonly Instruction[], dims: readonly number[]): void {
       return b.reshape(b.like(member, operands, dims), member.dims);
     });
     // The next region is judged by the reshapes that are really left.
-    for (const exit of exits) for (const merge of merges) if (graph.has(exit)) merge.apply(exit);
+    for (const exit of exits) {
+      for (const merge of merges) if (graph.has(exit)) merge.apply(exit);
+    }
   }
 }
 
@@ -156,18 +165,17 @@ function recastRegions(graph: Computation, since: number): void {
     const dims = region.every((member) => graph.has(member)) ? bestDimensions(region) : undefined;
     if (!dims) continue;
     places ??= placesIn(graph);
-    const placeOf = places;
-    recast(
-      region.sort((a, b) => at(placeOf, a.id) - at(placeOf, b.id)),
-      dims,
-    );
+    recast(inOrderOf(places, region), dims);
   }
 }
+
+const inOrderOf = (places: Int32Array, region: readonly Instruction[]): Instruction[] =>
+  region.toSorted((a, b) => at(places, a.id) - at(places, b.id));
 
 /** By id, where each instruction stands in an order that has operands first. */
 function placesIn(graph: Computation): Int32Array {
   const places = new Int32Array(graph.idLimit);
-  graph.schedule().forEach(({ id }, place) => (places[id] = place));
+  for (const [place, { id }] of graph.schedule().entries()) places[id] = place;
   return places;
 }
 
@@ -185,7 +193,8 @@ export const reshapeMover = definePass({
 function moveReshapes(graph: Computation, since: number): void {
   applyRules(graph, rules, { since });
   // Recasting one region may make it pay for a neighbour that was passed over.
-  for (let round = 0, seen = since; round < RECAST_ROUNDS; round++) {
+  let seen = since;
+  for (let round = 0; round < RECAST_ROUNDS; round++) {
     const { version } = graph;
     recastRegions(graph, seen);
     if (graph.version === version) break;

@@ -87,7 +87,7 @@ function fuse(group: Group): void {
   const b = builderOf(graph);
   const shapes = inputs.map(({ shape }) => shape);
   const calls = b.computation("fused_computation", shapes, ({ graph: fused }, ...parameters) => {
-    parameters.forEach((parameter, number) => (parameter.name = `param_${number}`));
+    for (const [number, parameter] of parameters.entries()) parameter.name = `param_${number}`;
     const standIns = new Map(inputs.map((input, number) => [input, parameters[number]]));
     const copyOf = copyInstructions([...free, ...members], fused, { substitute: (instr) => standIns.get(instr) });
     for (const member of members) fused.inheritName(copyOf(member), member);

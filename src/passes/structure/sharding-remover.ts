@@ -27,8 +27,8 @@ export const shardingRemover = definePass({
     editMatches(module, markers, ({ root }) => bypass(root), { reach: "all" });
     const staying = allInstructions(module).filter((instr) => markers.capturesOf(instr));
     // What stays of a `shard_map` names the meshes.
-    if (!staying.some(isSharded))
-      module.setHeader({ frontendAttributes: withoutShardy(module.header.frontendAttributes) });
+    if (staying.some(isSharded)) return;
+    module.setHeader({ frontendAttributes: withoutShardy(module.header.frontendAttributes) });
   },
 });
 

@@ -42,7 +42,7 @@ function sinkBroadcasts({ root }: { root: Instruction }, b: Builder): Instructio
     if (isUniform(operand)) continue;
     if (operand.opcode !== "broadcast" || !isPlain(operand)) return undefined;
     if (dimensions.length > 0 && !sameList(dimensions, operand.attrs.dimensions)) return undefined;
-    ({ dimensions } = operand.attrs);
+    dimensions = operand.attrs.dimensions;
   }
   const dims = pick(root.dims, dimensions);
   if (product(dims) >= elementCount(root.shape) && dimensions.length > 0) return undefined;

@@ -11,11 +11,6 @@ const FEW_PARTS = 8;
 const CONCATENATE = anyOp("concatenate");
 const axisOf = (concatenate: Concatenate): number => at(concatenate.attrs.dimensions, 0);
 
-function joined(b: Builder, parts: readonly Instruction[], axis: number): Instruction | undefined {
-  const [first, ...rest] = parts;
-  return first && rest.length > 0 ? b.emit("concatenate", [first, ...rest], { dimensions: [axis] }) : first;
-}
-
 const knownStarts = new WeakMap<Concatenate, number[]>();
 
 /** The operand that holds a position on the axis, and where that operand starts. Each of many slices may ask. */
@@ -59,13 +54,13 @@ function flatten({ root }: { root: Concatenate }, b: Builder): Instruction | und
     if (meltsInto(part, root)) for (const inner of part.operands.toReversed()) pending.push(inner);
     else leaves.push(part);
   }
-  return joined(b, leaves, axisOf(root));
+  return b.concatenate(leaves, axisOf(root));
 }
 
 /** Whether `b` goes on where `a` stops. */
 function continues(a: Instruction | undefined, b: Instruction, axis: number): boolean {
-  if (a?.opcode !== "slice" || b.opcode !== "slice")
-    return a !== undefined && isUniform(a) && isUniform(b) && sameValue(a, b);
+  if (!a) return false;
+  if (a.opcode !== "slice" || b.opcode !== "slice") return isUniform(a) && isUniform(b) && sameValue(a, b);
   if (a.operands[0] !== b.operands[0] || !isPlain(a) || !isPlain(b)) return false;
   return a.attrs.slice.every(({ start, stride }, d) => {
     const next = at(b.attrs.slice, d);
@@ -96,14 +91,14 @@ function joinNeighbours({ root }: { root: Concatenate }, b: Builder): Instructio
     const { limit } = at(last.attrs.slice, axis);
     return sliceOf(b, first.operands[0], first.attrs.slice.with(axis, { ...at(first.attrs.slice, axis), limit }));
   });
-  return joined(b, parts, axis);
+  return b.concatenate(parts, axis);
 }
 
 const exact = [
   rule("concatenate-one", op("concatenate", "x"), ({ x }) => x),
   rule("concatenate-empty", CONCATENATE, ({ root }, b) => {
     const parts = root.operands.filter(({ dims }) => dims[axisOf(root)] !== 0);
-    return parts.length < root.operands.length && joined(b, parts, axisOf(root));
+    return parts.length > 0 && parts.length < root.operands.length && b.concatenate(parts, axisOf(root));
   }),
   rule("flatten-concatenates", CONCATENATE, flatten),
   rule("concatenate-neighbours", CONCATENATE, joinNeighbours),
@@ -132,12 +127,10 @@ const exact = [
     const endsOnSeam = limit === last.start + at(at(whole.operands, last.index).dims, axis);
     const takesWholeParts = start === first.start && endsOnSeam && stride === 1 && count <= FEW_PARTS;
     const isOnlyCut = root.dims.every((size, d) => d === axis || size === whole.dims[d]);
-    if (count === whole.operands.length || !(count === 1 || whole.hasOneUse || (takesWholeParts && isOnlyCut)))
-      return false;
-    const rest = joined(b, whole.operands.slice(first.index, last.index + 1), axis);
-    return (
-      rest && sliceOf(b, rest, root.attrs.slice.with(axis, { ...span(start - first.start, limit - start), stride }))
-    );
+    const addsNothing = count === 1 || whole.hasOneUse || (takesWholeParts && isOnlyCut);
+    if (count === whole.operands.length || !addsNothing) return false;
+    const rest = b.concatenate(whole.operands.slice(first.index, last.index + 1), axis);
+    return sliceOf(b, rest, root.attrs.slice.with(axis, { ...span(start - first.start, limit - start), stride }));
   }),
 ];
 

@@ -51,8 +51,8 @@ function shuffleConstantInstead(root: Dot, index: 0 | 1, b: Builder): Instructio
   const { value: flat } = side;
   if (flat.opcode !== "reshape" || side.contracting.length !== 1 || !literalIn(table.value)) return undefined;
   const [shuffled] = flat.operands;
-  if (shuffled.opcode !== "transpose" || ![flat, shuffled].every((step) => step.hasOneUse && isPlain(step)))
-    return undefined;
+  if (shuffled.opcode !== "transpose") return undefined;
+  if (![flat, shuffled].every((step) => step.hasOneUse && isPlain(step))) return undefined;
 
   const origins = survivors(flat.dims, shuffled.dims);
   const untouched = complete(
@@ -66,7 +66,8 @@ function shuffleConstantInstead(root: Dot, index: 0 | 1, b: Builder): Instructio
   const axis = at(table.contracting, 0);
   const sources = pick(dimensions, merged);
   // Dimensions of size 1 may move anywhere, but those that are merged must stay between the same neighbours.
-  if (!untouched.every((d) => merged.every((m) => m < d === at(dimensions, m) < d))) return undefined;
+  const crosses = (m: number, d: number): boolean => (m < d ? at(dimensions, m) >= d : at(dimensions, m) < d);
+  if (untouched.some((d) => merged.some((m) => crosses(m, d)))) return undefined;
 
   const split = b.reshape(table.value, table.value.dims.toSpliced(axis, 1, ...pick(shuffled.dims, merged)));
   const unshuffle = sorted(sources).map((source) => axis + sources.indexOf(source));

@@ -55,11 +55,7 @@ const exact = [
         part.opcode === "bitcast-convert" && isPlain(part) ? part.operands : [],
       );
       const cancels = parts.length === joined.operands.length && parts.every((part) => part.type === root.type);
-      return (
-        cancels &&
-        sameWidth(root.type, joined.type) &&
-        b.emit("concatenate", [at(parts, 0), ...parts.slice(1)], joined.attrs)
-      );
+      return cancels && sameWidth(root.type, joined.type) && b.concatenate(parts, at(joined.attrs.dimensions, 0));
     },
   ),
   rule(

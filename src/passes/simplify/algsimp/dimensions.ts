@@ -11,7 +11,10 @@ export function survivors(from: readonly number[], to: readonly number[]): (numb
   let before = 1;
   let passed = 1;
   return from.map((size) => {
-    while (next < to.length && (passed < before || (to[next] === 1 && size !== 1))) passed *= at(to, next++);
+    while (next < to.length && (passed < before || (to[next] === 1 && size !== 1))) {
+      passed *= at(to, next);
+      next++;
+    }
     const survives = passed === before && to[next] === size;
     before *= size;
     if (!survives) return undefined;

@@ -35,7 +35,8 @@ const clamp = (start: number, room: number): number => Math.min(Math.max(start, 
 function cornerOf(instr: Windowed): (number | Instruction)[] {
   return startsOf(instr).map((start, d) => {
     const room = at(instr.operands[0].dims, d) - at(sizesOf(instr), d);
-    return room === 0 ? 0 : uniformValue(start) === undefined ? start : clamp(numberOf(start), room);
+    if (room === 0) return 0;
+    return uniformValue(start) === undefined ? start : clamp(numberOf(start), room);
   });
 }
 const knownCorner = (instr: Windowed): readonly number[] | undefined =>
@@ -107,15 +108,8 @@ const exact = [
     ({ root }, b) => isUniform(root.operands[0]) && resized(b, root.operands[0], root.dims),
   ),
   rule("read-at-constant", READ, ({ root }, b) => {
-    const corner = knownCorner(root);
-    return (
-      corner &&
-      sliceOf(
-        b,
-        root.operands[0],
-        corner.map((start, d) => span(start, at(root.dims, d))),
-      )
-    );
+    const slice = knownCorner(root)?.map((start, d) => span(start, at(root.dims, d)));
+    return slice && sliceOf(b, root.operands[0], slice);
   }),
   rule("read-what-was-written", READ, ({ root }) => {
     const [write] = root.operands;

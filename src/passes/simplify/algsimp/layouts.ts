@@ -18,9 +18,9 @@ import {
 } from "../../../toolkit/index.js";
 import { transposeOf } from "./build.js";
 import { keepsOrder } from "./dimensions.js";
+import { isUntiled } from "./match.js";
 
 const memorySpaces = (shape: Shape): number[] => arraysIn(shape).map(({ layout }) => layout?.details?.memorySpace ?? 0);
-const isUntiled = ({ shape }: Instruction): boolean => isArray(shape) && !shape.layout?.details;
 const majorToMinor = ({ shape }: Instruction): number[] => minorToMajor(asArray(shape)).toReversed();
 
 export const layoutRules: readonly Rule[] = [

@@ -55,7 +55,10 @@ const exact = [
     op("select", op("compare", "a", "b").as("test"), "x", "y").where(ofDiscrete),
     ({ test, a, b, x, y }) => {
       const { direction } = test.attrs;
-      return ((a === x && b === y) || (a === y && b === x)) && (direction === "EQ" ? y : direction === "NE" && x);
+      const comparesChoices = (a === x && b === y) || (a === y && b === x);
+      if (!comparesChoices) return false;
+      if (direction === "EQ") return y;
+      return direction === "NE" && x;
     },
   ),
 ];
@@ -68,9 +71,9 @@ const irregular = [
     ({ root, selector, p, a, b }) => {
       const branch_computations = root.attrs.branch_computations.toReversed();
       const swaps = selector.opcode === "not" ? ofPreds(selector) : !ofPreds(selector);
-      const heir =
-        ofPreds(p) && swaps && root.parent.clone(root, { operands: [p, b, a], attrs: { branch_computations } });
-      return heir && { result: heir, heir };
+      if (!ofPreds(p) || !swaps) return false;
+      const heir = root.parent.clone(root, { operands: [p, b, a], attrs: { branch_computations } });
+      return { result: heir, heir };
     },
   ),
 ];

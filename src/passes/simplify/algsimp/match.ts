@@ -1,6 +1,7 @@
 // The patterns and the tests that identities are written in.
 import {
   anyOp,
+  isArray,
   isComplex,
   isDynamic,
   isFloat,
@@ -58,4 +59,5 @@ export const ofReals = ({ shape }: Instruction): boolean => !isComplex(shape.typ
 export const ofRounded = ({ shape }: Instruction): boolean => isFloat(shape.type) || isComplex(shape.type);
 /** Integers and preds, whose arithmetic does not. */
 export const ofDiscrete = ({ shape }: Instruction): boolean => isInteger(shape.type) || shape.type === "pred";
+export const isUntiled = ({ shape }: Instruction): boolean => isArray(shape) && !shape.layout?.details;
 export const usedOnce = (instr: Instruction): boolean => instr.hasOneUse;

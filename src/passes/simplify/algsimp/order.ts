@@ -52,18 +52,19 @@ function decide(direction: Direction, [aLow, aHigh]: Bounds, [bLow, bHigh]: Boun
 /** An array whose every element is one of two known values, as a pred decides. */
 function asChoice(x: Instruction): { predicate: Instruction; values: (Scalar | undefined)[] } | undefined {
   if (ofPreds(x)) return { predicate: x, values: [1, 0] };
-  if (x.opcode === "convert" && ofPreds(x.operands[0]) && isPlain(x))
-    return { predicate: x.operands[0], values: [1, 0] };
-  if (x.opcode !== "select" || !isPlain(x)) return undefined;
+  if (x.opcode !== "convert" && x.opcode !== "select") return undefined;
+  if (!isPlain(x) || !ofPreds(x.operands[0])) return undefined;
+  if (x.opcode === "convert") return { predicate: x.operands[0], values: [1, 0] };
   return { predicate: x.operands[0], values: x.operands.slice(1).map(uniformValue) };
 }
 
 function compareChoice({ root }: { root: Compare }, b: Builder): Instruction | undefined {
   for (const [x, direction, c] of readingsOf(root)) {
     const bound = uniformValue(c);
-    const choice = bound === undefined ? undefined : asChoice(x);
+    if (bound === undefined) continue;
+    const choice = asChoice(x);
     const [ifTrue, ifFalse] = choice?.values ?? [];
-    if (bound === undefined || !choice || ifTrue === undefined || ifFalse === undefined) continue;
+    if (!choice || ifTrue === undefined || ifFalse === undefined) continue;
     const verdict = HOLDS[direction](ifTrue, bound);
     if (verdict === HOLDS[direction](ifFalse, bound)) return b.splat(root.shape, Number(verdict));
     const answer = verdict ? choice.predicate : b.not(choice.predicate);
@@ -90,7 +91,8 @@ function implies(p: Compare, q: Compare): boolean {
       if (x !== y || direction !== other || direction === "EQ" || direction === "NE") return false;
       const tight = uniformValue(c);
       const loose = uniformValue(d);
-      return tight !== undefined && loose !== undefined && (direction[0] === "L" ? tight <= loose : tight >= loose);
+      if (tight === undefined || loose === undefined) return false;
+      return direction === "LT" || direction === "LE" ? tight <= loose : tight >= loose;
     }),
   );
 }

@@ -11,8 +11,6 @@ import {
   product,
   range,
   rule,
-  scalarAt,
-  scalarLiteral,
   sorted,
   type Combiner,
   type Instruction,
@@ -23,7 +21,7 @@ import {
 import { COMBINERS, combinersAt, isOrderFree } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
 import { ofDiscrete, ofPreds, ofReals, usedOnce, type Topic } from "./match.js";
-import { isUniform, resized, sameValue, UNIFORM } from "./uniform.js";
+import { isUniform, resized, roundedTo, sameValue, UNIFORM } from "./uniform.js";
 
 type Reduce = Instruction<"reduce">;
 type Reduction = Instruction<"reduce" | "reduce-window">;
@@ -124,8 +122,8 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
         const copies = product(pick(inner.dims, repeated));
         if (!combiner || repeated.length === 0 || copies === 0 || !isAscending(varying)) return false;
         const scales = !COMBINERS[combiner].isIdempotent;
-        if (scales && (combiner !== "add" || !canCount(root, copies) || !(inner.hasOneUse || isUniform(inner))))
-          return false;
+        if (scales && (combiner !== "add" || !canCount(root, copies))) return false;
+        if (scales && !inner.hasOneUse && !isUniform(inner)) return false;
 
         const terms = scales ? b.mul(x, b.splat(x.shape, copies)) : x;
         const reduced = range(varying.length).filter((d) => root.attrs.dimensions.includes(at(varying, d)));
@@ -141,7 +139,7 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
 /** Whether `count` is a number of this type, roughly at least. A sum of preds does not count. */
 function canCount(instr: Instruction, count: number): boolean {
   if (ofDiscrete(instr)) return !ofPreds(instr) && Number.isSafeInteger(count);
-  return ofReals(instr) && Math.abs(Number(scalarAt(scalarLiteral(instr.type, count), 0)) - count) <= count / 256;
+  return ofReals(instr) && Math.abs(roundedTo(instr.type, count) - count) <= count / 256;
 }
 
 const exact = [
@@ -200,11 +198,8 @@ const exact = [
   rule("window-of-uniform", op("reduce-window", UNIFORM.as("x"), "init").where(keepsType), ({ root, x, init }, b) => {
     const { window, to_apply } = root.attrs;
     if (window.length === 0 || !window.every(isUnpadded) || to_apply.hasSideEffect) return false;
-    const taps = resized(
-      b,
-      x,
-      window.map(({ size }) => size),
-    );
+    const sizes = window.map(({ size }) => size);
+    const taps = resized(b, x, sizes);
     return b.broadcast(reduceLike(b, root, taps, init, range(window.length)), root.dims);
   }),
   rule(

@@ -9,8 +9,6 @@ import {
   range,
   rule,
   sameList,
-  scalarAt,
-  scalarLiteral,
   sourceOf,
   typeInfo,
   uniformValue,
@@ -20,7 +18,7 @@ import {
   type Rule,
 } from "../../../toolkit/index.js";
 import { ofFloats, ofRounded } from "./match.js";
-import { isConstant, numberOf } from "./uniform.js";
+import { isConstant, numberOf, roundedTo } from "./uniform.js";
 
 /** An operation and its inverse. */
 export const SUMS = { join: "add", undo: "subtract" } as const;
@@ -52,7 +50,8 @@ function joinTerms(b: Builder, { join, undo }: Group, first: Term, second: Term)
   if (first.isInverse === second.isInverse) {
     return { value: b.emit(join, [first.value, second.value]), isInverse: first.isInverse };
   }
-  const [direct, inverse] = first.isInverse ? [second, first] : [first, second];
+  const direct = first.isInverse ? second : first;
+  const inverse = first.isInverse ? first : second;
   return { value: b.emit(undo, [direct.value, inverse.value]), isInverse: false };
 }
 
@@ -74,15 +73,15 @@ function everyPair(c: Instruction, d: Instruction, test: (x: number, y: number) 
   return xs.every((x, i) => (isAligned ? test(x, at(ys, i)) : ys.every((y) => test(x, y))));
 }
 
-const roundedTo = (type: ElementType, value: number): number => Number(scalarAt(scalarLiteral(type, value), 0));
-
 /**
  * The smaller must keep most of its digits in the sum, or an epsilon would be absorbed. And adding a large number
  * to take it away again is a way to round: `(x + 2²³) - 2²³` to integers, `(x + 2¹⁵) - 2¹⁵` to 256ths.
  */
 function addSafely(type: ElementType, x: number, y: number): boolean {
   const { mantissaBits } = typeInfo[type];
-  const [small, large] = Math.abs(x) < Math.abs(y) ? [x, y] : [y, x];
+  const isFirstSmaller = Math.abs(x) < Math.abs(y);
+  const small = isFirstSmaller ? x : y;
+  const large = isFirstSmaller ? y : x;
   if (Math.abs(large) >= 2 ** (x * y < 0 ? mantissaBits / 2 : mantissaBits - 1)) return false;
   const lost = roundedTo(type, large + small) - large - small;
   return Math.abs(lost) <= Math.abs(small) * 2 ** (-0.75 * mantissaBits);

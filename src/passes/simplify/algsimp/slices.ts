@@ -78,14 +78,8 @@ const exact = [
       if (rows?.stride !== 1 || !rest.every((each, d) => takesAll(each, flat.dims[d + 1]))) return false;
       if (x.dims.length === 0 || root.dims.length !== x.dims.length || !sameList(root.dims.slice(1), row)) return false;
       const first = (rows.start * product(flat.dims.slice(1))) / product(row);
-      return (
-        Number.isInteger(first) &&
-        sliceOf(
-          b,
-          x,
-          root.dims.map((size, d) => span(d === 0 ? first : 0, size)),
-        )
-      );
+      const slice = root.dims.map((size, d) => span(d === 0 ? first : 0, size));
+      return Number.isInteger(first) && sliceOf(b, x, slice);
     },
   ),
   rule("slice-all", op("slice", "x"), ({ root, x }) => sameList(root.dims, x.dims) && x),
@@ -124,14 +118,9 @@ const exact = [
   rule("pad-only-crops", op("pad", "x", "fill"), ({ root, x }, b) => {
     const { padding } = root.attrs;
     const crops = padding.every((each, d) => each.low <= 0 && each.high <= 0 && gapsIn(each, x.dims[d]) === 0);
-    return (
-      crops &&
-      sliceOf(
-        b,
-        x,
-        padding.map(({ low }, d) => span(0 - low, at(root.dims, d))),
-      )
-    );
+    if (!crops) return false;
+    const slice = padding.map(({ low }, d) => span(0 - low, at(root.dims, d)));
+    return sliceOf(b, x, slice);
   }),
   rule(
     "pad-with-own-value",

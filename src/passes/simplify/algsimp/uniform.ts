@@ -8,10 +8,13 @@ import {
   isFloat,
   literalIn,
   partsOf,
+  scalarAt,
+  scalarLiteral,
   sourceOf,
   typeInfo,
   uniformLiteral,
   uniformValue,
+  type ElementType,
   type Instruction,
   type Pattern,
   type Scalar,
@@ -43,6 +46,8 @@ export const resized = (b: Builder, uniform: Instruction, dims: readonly number[
 export const sameValue = (a: Instruction, b: Instruction): boolean =>
   sourceOf(a) === sourceOf(b) ||
   (uniformValue(a) !== undefined && !Number.isNaN(uniformValue(a)) && Object.is(uniformValue(a), uniformValue(b)));
+
+export const roundedTo = (type: ElementType, value: number): number => Number(scalarAt(scalarLiteral(type, value), 0));
 
 /** As numbers, whether each is held as a double or as a bigint. */
 export const equal = (a: Scalar, b: Scalar): boolean => a <= b && !(a < b);

@@ -35,8 +35,8 @@ const feedsFolding = (instr: Instruction): boolean =>
 
 function countsFromZero(instr: Instruction): boolean {
   const literal = literalIn(instr);
-  if (!literal || instr.dims.length !== 1 || literal.data.length < 2 || instr.type === "pred" || isComplex(instr.type))
-    return false;
+  if (!literal || instr.dims.length !== 1 || literal.data.length < 2) return false;
+  if (instr.type === "pred" || isComplex(instr.type)) return false;
   for (let i = 0; i < literal.data.length; i++) if (!Object.is(Number(scalarAt(literal, i)), i)) return false;
   return true;
 }
