@@ -117,7 +117,7 @@ function probe(instr, { operands, results }, replicaCount) {
 }
 
 describe("the factors of random and chosen instructions", () => {
-  const declaring = OPCODES.filter((opcode) => opOf(opcode).declaration.factors);
+  const declaring = OPCODES.filter((opcode) => "factors" in opOf(opcode).declaration);
   const alone = (instr) => ({ instr, replicaCount: 1 });
   const cases = [
     ...samples.SAMPLES.map((text) => alone(samples.moduleAround(text).entry.root)),

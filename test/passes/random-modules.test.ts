@@ -2,11 +2,12 @@
 import { expect, test } from "vitest";
 import { parseModule, printModule, verifyModule } from "../../src/index.js";
 import { Topology } from "../../src/analysis/topology.js";
+import { gridOf } from "../../src/devices/index.js";
 import { deviceCount } from "../../src/ir/groups.js";
 import { builtInPasses } from "../../src/passes/registry.js";
 import { opcodesOf } from "../support/modules.js";
 import { randomModule } from "../support/random-module.js";
-import { faultsOver, runsOr, seedsFor, Tally } from "../support/tally.js";
+import { expectAtLeast, faultsOver, runsOr, seedsFor, Tally } from "../support/tally.js";
 import { passesWithIngredients, randomModuleFor } from "./random-ingredients.js";
 
 const seeds = seedsFor(runsOr(12));
@@ -53,13 +54,13 @@ test.each(variants)(
     const faults = faultsOver(seeds, (seed) => {
       const module = randomModuleFor(pass, seed);
       const { parameters } = module.entry.signature;
-      const topology = deviceCount(module.header) === TWO_HOSTS.deviceCount ? TWO_HOSTS : undefined;
+      const topology = deviceCount(gridOf(module)) === TWO_HOSTS.deviceCount ? TWO_HOSTS : undefined;
       const verdicts = tally.check(module, [pass], { seed, topology });
       expect(module.entry.signature.parameters).toEqual(parameters);
       expectToSurviveText(module);
       if (pass.name === "rng-expander") expectSameDraws(module, verdicts);
     });
     expect(faults).toEqual([]);
-    tally.expectAtLeast({ changed: 1 / 2, compared: pass.isExact ? 1 / 2 : 1 / 3 });
+    expectAtLeast(tally, { changed: 1 / 2, compared: pass.isExact ? 1 / 2 : 1 / 3 });
   },
 );

@@ -19,10 +19,8 @@ const STEPS = { ...elementwiseSteps, ...movement, ...reductions, ...effects, ...
 const EXACT_TYPES = ["f32", "f32", "f32", "bf16", "f16", "f64", "s32", "s32", "u32", "s8", "u8", "s64", "pred"];
 const SMOOTH_TYPES = ["f32", "f32", "f32", "f64", "s32", "u8", "pred"];
 
-const COMMON = [
-  ...["unary", "unary", "binary", "binary", "binary", "compare", "select", "convert"],
-  ...["broadcast", "reshape", "transpose", "slice", "concatenate", "reduce"],
-];
+const ARITHMETIC = ["unary", "unary", "binary", "binary", "binary", "compare", "select", "convert"];
+const COMMON = [...ARITHMETIC, "broadcast", "reshape", "transpose", "slice", "concatenate", "reduce"];
 const CALLS = ["call", "fusion", "conditional", "loop"];
 const RARE = Object.keys(STEPS).filter((name) => !COMMON.includes(name) && !(name in calls));
 
@@ -32,7 +30,7 @@ const RARE = Object.keys(STEPS).filter((name) => !COMMON.includes(name) && !(nam
  * - `grid` gives the counts of replicas and partitions, and adds collectives.
  * - `favouring` names steps to take often, and `without` those never to take.
  */
-export function randomModule(seed, settings = {} as Record<string, any>) {
+export function randomModule(seed, settings = {}) {
   const { smooth = false, effects = true, steps = 30, grid, favouring = [], without = ["boundedDraws"] } = settings;
   const { types = smooth ? SMOOTH_TYPES : EXACT_TYPES } = settings;
   const dice = new Dice(Math.imul(seed + 1, 0x2c1b3c6d));

@@ -23,13 +23,13 @@ export class Tally {
     if (verdicts.length > 0 && verdicts.every(({ status }) => status === "passed")) this.compared++;
     return verdicts;
   }
+}
 
-  /** Each is a share of all the modules. */
-  expectAtLeast({ changed, compared }) {
-    expect(this.modules).toBeGreaterThan(0);
-    expect(this.changed, "modules changed").toBeGreaterThanOrEqual(changed * this.modules);
-    expect(this.compared, "modules changed and compared").toBeGreaterThanOrEqual(compared * this.modules);
-  }
+/** `changed` and `compared` are shares of all the modules. */
+export function expectAtLeast(tally, { changed, compared }) {
+  expect(tally.modules).toBeGreaterThan(0);
+  expect(tally.changed, "modules changed").toBeGreaterThanOrEqual(changed * tally.modules);
+  expect(tally.compared, "modules changed and compared").toBeGreaterThanOrEqual(compared * tally.modules);
 }
 
 /** What `attempt` throws, for each seed that it throws for. */

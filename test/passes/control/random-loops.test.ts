@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseModule, verifyModule } from "../../../src/index.js";
-import { FIRST_SEED, runsOr, Tally } from "../../support/tally.js";
+import { expectAtLeast, FIRST_SEED, runsOr, Tally } from "../../support/tally.js";
 
 const WIDTH = 5;
 const STATE = `(${Array(WIDTH + 1)
@@ -66,5 +66,5 @@ test.each([
     verifyModule(module);
   };
   fc.assert(fc.property(loops, holds), { seed: FIRST_SEED + 1, numRuns: runsOr(60) });
-  tally.expectAtLeast({ changed: share, compared: share });
+  expectAtLeast(tally, { changed: share, compared: share });
 });

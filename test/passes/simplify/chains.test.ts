@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseModule, printModule, runPasses, verifyModule } from "../../../src/index.js";
-import { faultsOver, runsOr, seedsFor, Tally } from "../../support/tally.js";
+import { expectAtLeast, faultsOver, runsOr, seedsFor, Tally } from "../../support/tally.js";
 import { randomChain } from "./chain.js";
 
 const seeds = seedsFor(20 * runsOr(25));
@@ -14,7 +14,7 @@ function expectToKeepChains(pipeline, types?) {
     if (runPasses(module, pipeline)) throw new Error("a second run changed the module again");
   });
   expect(faults).toEqual([]);
-  tally.expectAtLeast({ changed: 0.9, compared: 0.9 });
+  expectAtLeast(tally, { changed: 0.9, compared: 0.9 });
 }
 
 test("optimize{exact} changes no result of a random chain, and reaches a fixed point", { timeout: 0 }, () => {
