@@ -4,7 +4,22 @@ import { POWERS_OF_TEN } from "../ir/print/numbers.js";
 import { code, Cursor, isDigit, isNameCharacter } from "../ir/text/cursor.js";
 
 const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|-?inf|-?nan(?:\(0x[\da-fA-F]+\))?|true|false/y;
-const [MINUS, PLUS, POINT, ZERO, LETTER_E] = [code("-"), code("+"), code("."), code("0"), code("e")];
+const MINUS = code("-");
+const PLUS = code("+");
+const POINT = code(".");
+const ZERO = code("0");
+const LETTER_E = code("e");
+
+/** Numbers between these fit the type for certain. */
+function safeRange({ kind, format, bits }: TypeInfo): [least: number, greatest: number] {
+  if (kind === "pred") return [0, 1];
+  if (kind === "unsigned") return [0, 2 ** bits - 1];
+  if (kind === "signed") return [-(2 ** (bits - 1)), 2 ** (bits - 1) - 1];
+  if (!format) return [-1e38, 1e38];
+  // Every narrow float's largest value is at least 2 to the power of its largest exponent.
+  const limit = 2 ** ((format.largestFiniteCode >> format.mantissaBits) - format.bias);
+  return [format.signBit === 0 ? format.decode(0) : -limit, limit];
+}
 
 /** Fills a literal with its elements, in the order of the text. */
 export class ScalarReader {
@@ -19,13 +34,9 @@ export class ScalarReader {
     readonly cursor: Cursor,
     readonly literal: ArrayLiteral,
   ) {
-    const { kind, format, bits } = (this.#info = typeInfo[literal.shape.type]);
-    this.#isInexact = kind === "float" || kind === "complex";
-    const integerLimit = kind === "pred" ? 2 : 2 ** (kind === "signed" ? bits - 1 : bits);
-    // Every narrow float's largest value is at least 2 to the power of its largest exponent.
-    const floatLimit = format ? 2 ** ((format.largestFiniteCode >> format.mantissaBits) - format.bias) : 1e38;
-    this.#greatest = this.#isInexact ? floatLimit : integerLimit - 1;
-    this.#least = kind === "signed" ? -integerLimit : this.#isInexact && format?.signBit !== 0 ? -floatLimit : 0;
+    this.#info = typeInfo[literal.shape.type];
+    this.#isInexact = this.#info.kind === "float" || this.#info.kind === "complex";
+    [this.#least, this.#greatest] = safeRange(this.#info);
   }
 
   readElement(): void {
@@ -46,9 +57,11 @@ export class ScalarReader {
     if (!(value >= this.#least && value <= this.#greatest)) {
       cursor.offset = start;
       this.#readAnyForm(index);
-    } else if (literal.data instanceof Float32Array || literal.data instanceof Float64Array)
+    } else if (literal.data instanceof Float32Array || literal.data instanceof Float64Array) {
       literal.data[index] = value;
-    else setScalar(literal, index, value);
+    } else {
+      setScalar(literal, index, value);
+    }
   }
 
   /** NaN for any form but the plainest. A short number takes one multiplication or division, which rounds right. */
@@ -61,15 +74,27 @@ export class ScalarReader {
     let shift = 0;
     let c = text.charCodeAt(offset);
     if (!isDigit(c)) return NaN;
-    for (; isDigit(c); c = text.charCodeAt(++offset)) figures = figures * 10 + (c - ZERO);
+    while (isDigit(c)) {
+      figures = figures * 10 + (c - ZERO);
+      c = text.charCodeAt(++offset);
+    }
     if (c === POINT && this.#isInexact) {
-      for (; isDigit((c = text.charCodeAt(++offset))); shift--) figures = figures * 10 + (c - ZERO);
+      c = text.charCodeAt(++offset);
+      while (isDigit(c)) {
+        figures = figures * 10 + (c - ZERO);
+        shift--;
+        c = text.charCodeAt(++offset);
+      }
     }
     if (c === LETTER_E && this.#isInexact) {
       const sign = text.charCodeAt(++offset);
-      if ((sign !== MINUS && sign !== PLUS) || !isDigit(text.charCodeAt(offset + 1))) return NaN;
+      c = text.charCodeAt(++offset);
+      if ((sign !== MINUS && sign !== PLUS) || !isDigit(c)) return NaN;
       let exponent = 0;
-      while (isDigit((c = text.charCodeAt(++offset)))) exponent = exponent * 10 + (c - ZERO);
+      while (isDigit(c)) {
+        exponent = exponent * 10 + (c - ZERO);
+        c = text.charCodeAt(++offset);
+      }
       shift += sign === MINUS ? -exponent : exponent;
     }
     const isExact = figures <= Number.MAX_SAFE_INTEGER && Math.abs(shift) <= 22;
@@ -95,7 +120,8 @@ export class ScalarReader {
       return;
     }
     if (!/^-?\d+$/.test(text)) refuse("is not an integer, as needed for");
-    const value = text.length > 100 ? refuse("is out of range for") : BigInt(text);
+    if (text.length > 100) refuse("is out of range for");
+    const value = BigInt(text);
     // XLA reads 64 bits, whichever sign they were written with.
     const [min, max] = this.#info.bits === 64 || type === "pred" ? [-(2n ** 63n), 2n ** 64n - 1n] : integerRange(type);
     if (value < min || value > max) refuse("is out of range for");

@@ -11,8 +11,14 @@ const WINDOW_FIELDS = ["size", "stride", "pad", "lhs_dilate", "rhs_dilate", "rhs
 function readPerDimension(cursor: Cursor, example: string, ...lengths: number[]): number[][] {
   const text = cursor.match(PER_DIMENSION)?.[0] ?? cursor.expected(`a value such as ${example}`);
   const dimensions = text.split("x").map((part) => part.split("_").map(Number));
-  if (dimensions.every(({ length }) => lengths.includes(length))) return dimensions;
-  return cursor.fail(`expected a value such as ${example}, found "${text}"`, cursor.offset - text.length);
+  const start = cursor.offset - text.length;
+  if (!dimensions.every(({ length }) => lengths.includes(length))) {
+    cursor.fail(`expected a value such as ${example}, found "${text}"`, start);
+  }
+  if (!dimensions.every((numbers) => numbers.every(Number.isSafeInteger))) {
+    cursor.fail(`a number in ${text} is too large`, start);
+  }
+  return dimensions;
 }
 
 export const readPadding = (cursor: Cursor): PaddingDimension[] =>
@@ -32,8 +38,8 @@ export function readWindow(cursor: Cursor): WindowDimension[] {
   const sizes = fields.get("size") ?? [];
   for (const [field, { length }] of fields) {
     // XLA takes the dimensions that a reversal leaves out as not reversed.
-    if (field === "rhs_reversal" ? length > sizes.length : length !== sizes.length)
-      cursor.fail(`${field} has ${length} dimensions, but size has ${sizes.length}`, start);
+    const fits = field === "rhs_reversal" ? length <= sizes.length : length === sizes.length;
+    if (!fits) cursor.fail(`${field} has ${length} dimensions, but size has ${sizes.length}`, start);
   }
   return sizes.map((size, d) => ({
     size: at(size, 0),
@@ -51,8 +57,9 @@ export function readDimLabels(cursor: Cursor): DimLabels {
     cursor.match(LABELS) ?? cursor.expected("labels such as b01f_01io->b01f");
   const refuse = (why: string): never => cursor.fail(`${text} ${why}`, cursor.offset - text.length);
   const rankOf = (labels: string): number => labels.replaceAll("?", "").length;
-  if (rankOf(input) !== rankOf(kernel) || rankOf(input) !== rankOf(output))
+  if (rankOf(input) !== rankOf(kernel) || rankOf(input) !== rankOf(output)) {
     refuse("gives its three parts different ranks");
+  }
   const find = (labels: string, label: string): number =>
     labels.includes(label) ? labels.indexOf(label) : refuse(`lacks "${label}" in ${labels}`);
   const spatial = (labels: string): number[] => range(rankOf(labels) - 2).map((d) => find(labels, String(d)));

@@ -13,6 +13,8 @@ test.each([
   ["x = f32[4]{0:S(1)T(2)} negate(p)", 20, "expected layout details"],
   ["x = s8[] constant(128)", 21, "128 is out of range for s8"],
   ["x = f16[] constant(70000)", 22, "70000 is out of range for f16"],
+  ["x = f32[4] pad(p, p), padding=9007199254740993_-9007199254740993", 33, "is too large"],
+  ["x = f8e8m0fnu[] constant(0)", 28, "0 is out of range for f8e8m0fnu"],
   ["x = s32[] constant(1.5)", 22, "1.5 is not an integer"],
   ["x = f32[2] constant({1-2})", 25, "expected a separator after 1"],
   ["x = f32[3] constant({1, 2})", 28, "dimension 0 of f32[3] needs 3 items, not 2"],
