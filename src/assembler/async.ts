@@ -38,8 +38,8 @@ export function bindLate(wrapper: Computation, link: Instruction): void {
   const late = listed.slice(wrapper.parameterCount).map((shape) => addParameter(wrapper, shape));
   const stated = isDone ? link.shape : subshape(link.shape, [1]);
   const shape = isUnbound(root.shape) && !isUnbound(stated) ? stated : root.shape;
-  if (late.length > 0 || shape !== root.shape)
-    wrapper.rebuild(root, { operands: [...operandsOf(root), ...late], shape });
+  if (late.length === 0 && shape === root.shape) return;
+  wrapper.rebuild(root, { operands: [...operandsOf(root), ...late], shape });
 }
 
 /** An update or a done may repeat what its start says, but not contradict it. */

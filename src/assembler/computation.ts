@@ -22,6 +22,8 @@ export interface InstructionParts {
   readonly offset: number;
 }
 
+const shapeOf = ({ shape }: Instruction): Shape => shape;
+
 /** A computation while it is read, and the names defined in it so far. */
 export class ComputationAssembler {
   readonly graph: Computation;
@@ -42,13 +44,7 @@ export class ComputationAssembler {
   add({ op, operands, attrs: given, shape, annotations, predecessors, offset }: InstructionParts): Instruction {
     const { graph, module } = this;
     const attrs = module.completeAttributes(op, given);
-    const result =
-      shape ??
-      op.resultShape(
-        operands.map((operand) => operand.shape),
-        attrs,
-        undefined,
-      );
+    const result = shape ?? op.resultShape(operands.map(shapeOf), attrs, undefined);
     const instr = graph.add(op, result, operands, attrs);
     instr.offset = offset;
     if (annotations?.sharding) annotations.sharding = spreadSharding(annotations.sharding, result);
@@ -60,8 +56,10 @@ export class ComputationAssembler {
 
   define(name: string, instr: Instruction, role: "root" | "plain"): void {
     const { graph, module } = this;
+    // The map's size tells whether the name was there, which saves a lookup.
     const { size } = this.#names;
-    if (this.#names.set(name, instr).size === size) {
+    this.#names.set(name, instr);
+    if (this.#names.size === size) {
       const first = graph.instructions().find((other) => other.name === name);
       module.failAsSecond(`${name} is defined twice`, instr.offset, first);
     }

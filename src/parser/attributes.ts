@@ -21,8 +21,10 @@ export interface ReadContext {
   readCallee(): Computation;
 }
 
-export const readBool = (cursor: Cursor): boolean =>
-  /true|1/.test(cursor.take(/(?:true|false|[01])\b/y) ?? cursor.expected('"true" or "false"'));
+export function readBool(cursor: Cursor): boolean {
+  const word = cursor.take(/(?:true|false|[01])\b/y) ?? cursor.expected('"true" or "false"');
+  return word === "true" || word === "1";
+}
 
 function readSingle(cursor: Cursor): number {
   const start = cursor.position();

@@ -36,7 +36,10 @@ export function describeForeign(text: string): string | undefined {
   const find = (signs: Signs): string | undefined => signs.find(([sign]) => sign.test(head))?.[1];
   const encoding = find(ENCODINGS);
   if (encoding || /^\s*(?:HloModule|ENTRY)\s/m.test(head)) return encoding;
-  return BINARY.test(head) ? PROTOBUF : head.trim() === "" && text.trim() !== "" ? undefined : find(LANGUAGES);
+  if (BINARY.test(head)) return PROTOBUF;
+  // A text that only starts with blanks is not empty.
+  if (head.trim() === "" && text.trim() !== "") return undefined;
+  return find(LANGUAGES);
 }
 
 /** Whether a text that did not parse ends in a computation's head, or with a brace still open. */
@@ -44,7 +47,8 @@ export function isCutShort(text: string): boolean {
   const lastLine = text.slice(text.trimEnd().lastIndexOf("\n") + 1).trim();
   if (/^(?:ENTRY )?(?:%$|%?[\w.-]+ \()/.test(lastLine) && !lastLine.endsWith("}")) return true;
   const lastBody = Math.max(text.lastIndexOf("{\n"), text.lastIndexOf("{\r\n"));
-  for (let brace = text.indexOf("{", lastBody); brace >= 0;) {
+  let brace = text.indexOf("{", lastBody);
+  while (brace >= 0) {
     const end = dictionaryEnd(text, brace);
     if (end < 0) return true;
     brace = text.indexOf("{", end);

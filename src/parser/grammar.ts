@@ -47,7 +47,11 @@ export class Grammar extends EmbeddedActionsParser {
       throw cursor.placed(error);
     } finally {
       // The grammar outlives the text.
-      this.#current = this.#scope = this.#draft = this.#lookahead = this.#previous = undefined;
+      this.#current = undefined;
+      this.#scope = undefined;
+      this.#draft = undefined;
+      this.#lookahead = undefined;
+      this.#previous = undefined;
     }
   }
 
@@ -69,7 +73,9 @@ export class Grammar extends EmbeddedActionsParser {
       const { image } = this.CONSUME(T.Table);
       this.ACTION(() => this.#reading.tables.read(this.#reading.cursor, image));
     });
-    this.ACTION(() => (this.#reading.annotations.frames = this.#reading.tables.frames()));
+    this.ACTION(() => {
+      this.#reading.annotations.frames = this.#reading.tables.frames();
+    });
     this.OR([
       { ALT: () => this.AT_LEAST_ONE(() => this.SUBRULE(this.computation)) },
       { ALT: () => this.SUBRULE(this.loose) },
@@ -114,10 +120,14 @@ export class Grammar extends EmbeddedActionsParser {
   /** block := "{" instruction* "}" */
   private readonly block = this.RULE("block", (scope: Scope): void => {
     const outer = this.#scope;
-    this.ACTION(() => (this.#scope = scope));
+    this.ACTION(() => {
+      this.#scope = scope;
+    });
     this.CONSUME(T.OpenBrace);
     this.MANY(this.#instruction);
-    this.ACTION(() => this.LA(1).tokenType === T.CloseBrace || this.#expected([T.Target, T.CloseBrace]));
+    this.ACTION(() => {
+      if (this.LA(1).tokenType !== T.CloseBrace) this.#expected([T.Target, T.CloseBrace]);
+    });
     this.CONSUME(T.CloseBrace);
     this.#scope = outer;
   });
@@ -130,9 +140,10 @@ export class Grammar extends EmbeddedActionsParser {
 
   /** loose := instruction+ | shape operation attribute* */
   private readonly loose = this.RULE("loose", (): void => {
-    const scope = this.ACTION(
-      () => (this.#scope = new Scope(this.#reading.assembler, "_", this.LA(1).startOffset, "loose")),
-    );
+    const scope = this.ACTION(() => {
+      this.#scope = new Scope(this.#reading.assembler, "_", this.LA(1).startOffset, "loose");
+      return this.#scope;
+    });
     let count = 0;
     const named = (): void => {
       this.#instruction();
@@ -237,8 +248,9 @@ export class Grammar extends EmbeddedActionsParser {
       cursor.expect(",");
       cursor.key();
     }
-    if (tokens.includes(T.Entry) && tokens.includes(T.Target))
+    if (tokens.includes(T.Entry) && tokens.includes(T.Target)) {
       cursor.expected("HloModule, a computation or an instruction");
+    }
     const labels = new Set(tokens.map((type) => (type === EOF ? "a computation or the end" : tokenLabel(type))));
     return cursor.expected([...labels].join(" or "));
   }
@@ -250,7 +262,8 @@ export class Grammar extends EmbeddedActionsParser {
   }
 
   protected override LA_FAST(): IToken {
-    return (this.#lookahead ??= T.scan(this.#reading.cursor, this.#reading.shapes));
+    this.#lookahead ??= T.scan(this.#reading.cursor, this.#reading.shapes);
+    return this.#lookahead;
   }
 
   protected consumeToken(): void {

@@ -19,6 +19,11 @@ export interface ParseOptions extends SourceOptions {
 
 let grammar: Grammar | undefined;
 
+function sharedGrammar(): Grammar {
+  grammar ??= new Grammar();
+  return grammar;
+}
+
 /** Reads HLO text. It does not verify; see `verifyModule`. */
 export function parseModule(text: string, options: ParseOptions = {}): Module {
   try {
@@ -33,7 +38,7 @@ export function parseModule(text: string, options: ParseOptions = {}): Module {
 
 function parseSource(source: Source, allowUnknown: boolean): Module {
   const attempt = (visible: string): Module | HloError =>
-    resultOrFault(() => (grammar ??= new Grammar()).parse(new Cursor(source, visible), allowUnknown));
+    resultOrFault(() => sharedGrammar().parse(new Cursor(source, visible), allowUnknown));
   // Noise never parses, so a clean text need not be searched for it.
   const first = attempt(source.text);
   if (!(first instanceof HloError)) return first;

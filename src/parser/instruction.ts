@@ -48,8 +48,8 @@ export class InstructionDraft {
     }
     const retired = RETIRED.get(opcode);
     const sugar = desugar(opcode);
-    this.#op = retired ? opOf(retired[0]) : (sugar?.op ?? UNKNOWN);
-    this.#given = retired?.[1] && { ...retired[1] };
+    this.#op = retired ? opOf(retired.opcode) : (sugar?.op ?? UNKNOWN);
+    this.#given = retired?.attrs && { ...retired.attrs };
     this.#wrapped = sugar?.wrapped;
     if (this.#op !== UNKNOWN) return;
     if (context.allowUnknown) this.#opaque = new OpaqueAttributes();
@@ -73,18 +73,20 @@ export class InstructionDraft {
   readAttribute(name: string, offset: number): void {
     const { cursor } = this.context;
     if (isAnnotation(name)) {
-      const annotations = (this.#annotations ??= {});
-      if (annotations[name] !== undefined) cursor.fail(`${name} is given twice`, offset);
-      this.context.annotations.read(cursor, name, annotations);
+      this.#annotations ??= {};
+      if (this.#annotations[name] !== undefined) cursor.fail(`${name} is given twice`, offset);
+      this.context.annotations.read(cursor, name, this.#annotations);
     } else if (name === "control-predecessors") {
       if (this.#predecessors) cursor.fail(`${name} is given twice`, offset);
       this.#predecessors = cursor.list("{", "}", () => this.#readReference());
     } else {
       const attribute = this.#attribute(name);
       if (!attribute) return this.#readUnknownAttribute(name, offset);
-      if (this.#given && Object.hasOwn(this.#given, name)) cursor.fail(`${name} is given twice`, offset);
-      const value = ((this.#given ??= {})[name] = readAttribute(this.context, attribute));
-      if (!this.#isLeaf) this.#opaque?.addKnown(name, attribute, value);
+      this.#given ??= {};
+      if (Object.hasOwn(this.#given, name)) cursor.fail(`${name} is given twice`, offset);
+      const value = readAttribute(this.context, attribute);
+      this.#given[name] = value;
+      if (this.#opaque && !this.#isLeaf) this.#opaque.addKnown(name, attribute, value);
     }
   }
 
@@ -99,24 +101,23 @@ export class InstructionDraft {
 
   /** A parameter or a constant stays one, whatever else it carries. */
   get #isLeaf(): boolean {
-    return this.#op.opcode === "parameter" || this.#op.opcode === "constant";
+    return this.#op.traits.has("resident");
   }
 
   #attribute(name: string): Attribute | undefined {
     const wrapped = this.#wrapped;
     if (!wrapped) return findAttribute(this.#op, name);
-    const own = name === "calls" ? undefined : findAttribute(this.#op, name);
-    return (this.#op.opcode === "async-start" ? findAttribute(wrapped, name) : undefined) ?? own;
+    const ofWrapped = this.#op.opcode === "async-start" ? findAttribute(wrapped, name) : undefined;
+    if (ofWrapped) return ofWrapped;
+    return name === "calls" ? undefined : findAttribute(this.#op, name);
   }
 
   #readUnknownAttribute(name: string, offset: number): void {
     const { context } = this;
     if (!context.allowUnknown) {
       const names = [...(this.#wrapped ?? this.#op).attributes.keys(), ...ANNOTATION_NAMES, "control-predecessors"];
-      const hint = suggestion(
-        name,
-        names.filter((other) => other !== name),
-      );
+      const others = names.filter((other) => other !== name);
+      const hint = suggestion(name, others);
       context.cursor.fail(`${this.opcode} has no attribute "${name}"${hint}`, offset, "unknown-op");
     }
     const find = this.#isLeaf ? (): undefined => undefined : (callee: string) => context.assembler.findCallee(callee);
@@ -130,7 +131,8 @@ export class InstructionDraft {
       const attribute = this.#attribute(name);
       if (attribute) opaque.addKnown(name, attribute, value);
     }
-    return (this.#opaque = opaque);
+    this.#opaque = opaque;
+    return opaque;
   }
 
   #readReference(): Instruction {
@@ -173,7 +175,8 @@ export class InstructionDraft {
 
     const spelling = SPELLINGS.get(op.opcode);
     if (spelling?.settle) {
-      const written = { shape: this.#shape, operands: operands.map(({ shape }) => shape), given: (this.#given ??= {}) };
+      this.#given ??= {};
+      const written = { shape: this.#shape, operands: operands.map(({ shape }) => shape), given: this.#given };
       spelling.settle(written);
       this.#shape = written.shape;
     }

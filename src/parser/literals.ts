@@ -10,7 +10,8 @@ import type { ShapeReader } from "./shapes.js";
 
 const LEADING_SHAPE = /[(\s]*[a-z]\w*\[/y;
 const ELIDED = /\{\s*\.\.\.\s*\}/y;
-const [COMMA, CLOSE_BRACE] = [code(","), code("}")];
+const COMMA = code(",");
+const CLOSE_BRACE = code("}");
 
 export const seesLeadingShape = (cursor: Cursor): boolean => cursor.looksAt(LEADING_SHAPE);
 

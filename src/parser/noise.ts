@@ -24,11 +24,19 @@ function blankAroundFences(text: string): string {
 /** Other messages come before a module in a log, and after the brace that ends its entry. */
 function blankAroundModule(text: string): string {
   const start = Math.max(text.search(MODULE_START), 0);
-  const entry = text.lastIndexOf(" ENTRY ") >>> 0;
+  const end = moduleEnd(text);
+  return blank(text.slice(0, start)) + text.slice(start, end) + blank(text.slice(end));
+}
+
+/** The end of the last line that closes a brace after `ENTRY`, unless more HLO follows it. */
+function moduleEnd(text: string): number {
+  const entry = text.lastIndexOf(" ENTRY ");
+  if (entry < 0) return text.length;
   let end = text.length;
   for (const brace of text.slice(entry).matchAll(/^ *\}.*/gm)) end = entry + brace.index + brace[0].length;
-  if (MODULE_START.test(text.slice(end)) || /[={]/.test(/\S.*/.exec(text.slice(end))?.[0] ?? "")) end = text.length;
-  return blank(text.slice(0, start)) + text.slice(start, end) + blank(text.slice(end));
+  const rest = text.slice(end);
+  const nextLine = /\S.*/.exec(rest)?.[0] ?? "";
+  return MODULE_START.test(rest) || /[={]/.test(nextLine) ? text.length : end;
 }
 
 /** The text with its noise turned to spaces, so that every line and column stays where the user sees it. */

@@ -17,8 +17,10 @@ const readMode = (cursor: Cursor): string | undefined =>
 
 function readTolerance(cursor: Cursor): string {
   const given = new Map(cursor.list("{", "}", () => [cursor.key(["atol", "rtol", "ulps"]), cursor.float()] as const));
-  const [atol, rtol] = ["atol", "rtol"].map((key) => formatGeneral(given.get(key) ?? 0, 6));
-  return `{tolerance={atol=${atol},rtol=${rtol},ulps=${BigInt(Math.trunc(given.get("ulps") ?? 0))}}}`;
+  const atol = formatGeneral(given.get("atol") ?? 0, 6);
+  const rtol = formatGeneral(given.get("rtol") ?? 0, 6);
+  const ulps = BigInt(Math.trunc(given.get("ulps") ?? 0));
+  return `{tolerance={atol=${atol},rtol=${rtol},ulps=${ulps}}}`;
 }
 
 export function readDomain(cursor: Cursor): string {

@@ -59,7 +59,8 @@ export class Reading implements ReadContext {
 
   /** Runs a rule that recurses, as deep as the limit allows. */
   nested<T>(parse: () => T): T {
-    if (++this.#depth > LIMITS.nesting) this.cursor.fail(`the text nests deeper than the limit of ${LIMITS.nesting}`);
+    this.#depth++;
+    if (this.#depth > LIMITS.nesting) this.cursor.fail(`the text nests deeper than the limit of ${LIMITS.nesting}`);
     const result = parse();
     this.#depth--;
     return result;

@@ -12,7 +12,8 @@ function compactGroups(spelling: string, count: number, size: number, ids: () =>
     spelling,
     extent: { count, size },
     get groups() {
-      return (groups ??= cut(ids()));
+      groups ??= cut(ids());
+      return groups;
     },
   };
 }

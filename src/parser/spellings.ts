@@ -20,14 +20,14 @@ import {
 } from "../ir/shape.js";
 
 /** Opcodes of older XLAs, and what they mean today. */
-export const RETIRED = new Map<string, [opcode: Opcode, attrs?: AnyAttrs]>([
-  ["cross-replica-sum", ["all-reduce"]],
-  ["equal-to", ["compare", { direction: "EQ" }]],
-  ["not-equal-to", ["compare", { direction: "NE" }]],
-  ["less-than", ["compare", { direction: "LT" }]],
-  ["less-than-or-equal-to", ["compare", { direction: "LE" }]],
-  ["greater-than", ["compare", { direction: "GT" }]],
-  ["greater-than-or-equal-to", ["compare", { direction: "GE" }]],
+export const RETIRED = new Map<string, { readonly opcode: Opcode; readonly attrs?: AnyAttrs }>([
+  ["cross-replica-sum", { opcode: "all-reduce" }],
+  ["equal-to", { opcode: "compare", attrs: { direction: "EQ" } }],
+  ["not-equal-to", { opcode: "compare", attrs: { direction: "NE" } }],
+  ["less-than", { opcode: "compare", attrs: { direction: "LT" } }],
+  ["less-than-or-equal-to", { opcode: "compare", attrs: { direction: "LE" } }],
+  ["greater-than", { opcode: "compare", attrs: { direction: "GT" } }],
+  ["greater-than-or-equal-to", { opcode: "compare", attrs: { direction: "GE" } }],
 ]);
 
 /** An instruction as it was written. */
@@ -49,9 +49,15 @@ const reducing: Spelling = {
   extra: { mode: oneOf("cross_replica", "cross_partition", "cross_replica_and_partition", "flattened_id") },
 };
 /** XLA takes these ops' shapes from their operands, whatever the text claims. */
-const inferred: Spelling = { settle: (written) => void (written.shape = undefined) };
+const inferred: Spelling = {
+  settle(written) {
+    written.shape = undefined;
+  },
+};
 const receiving = (...rest: Shape[]): Spelling => ({
-  settle: (written) => void (written.shape &&= tupleShape([subshape(written.shape, [0]), ...rest])),
+  settle(written) {
+    if (written.shape) written.shape = tupleShape([subshape(written.shape, [0]), ...rest]);
+  },
 });
 const dropping = (name: string, value: unknown): Spelling => ({
   settle({ given }) {
@@ -121,7 +127,12 @@ export const SPELLINGS: ReadonlyMap<string, Spelling> = new Map<Opcode, Spelling
   ],
   [
     "map",
-    { settle: ({ given, operands, shape }) => void (given.dimensions = range((shape ?? at(operands, 0)).dims.length)) },
+    {
+      settle({ given, operands, shape }) {
+        const { dims } = shape ?? at(operands, 0);
+        given.dimensions = range(dims.length);
+      },
+    },
   ],
   [
     "transpose",

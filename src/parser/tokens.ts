@@ -41,9 +41,14 @@ const PUNCTUATION = new Map([
   [code("{"), OpenBrace],
   [code("}"), CloseBrace],
 ]);
-const [COMMA, EQUALS, COLON, HASH, PERCENT] = [code(","), code("="), code(":"), code("#"), code("%")];
+const COMMA = code(",");
+const EQUALS = code("=");
+const COLON = code(":");
+const HASH = code("#");
+const PERCENT = code("%");
 const [OPEN_PAREN, CLOSE_PAREN, OPEN_BRACKET, MINUS] = [code("("), code(")"), code("["), code("-")];
-const [LETTER_A, LETTER_B] = [code("a"), code("b")];
+const LETTER_A = code("a");
+const LETTER_B = code("b");
 const BUFFER_SHAPE = /\(\w+\[/y;
 
 const make = (tokenType: TokenType, startOffset: number, image: string, payload?: unknown): IToken => ({
@@ -74,9 +79,9 @@ export function scan(cursor: Cursor, shapes: ShapeReader): IToken {
     return make(ShapeToken, start, "", shapes.read());
   }
   const name = cursor.text.slice(nameStart, end);
-  const keyword =
-    first !== PERCENT && next !== EQUALS && next !== COLON && first < LETTER_A ? KEYWORDS.get(name) : undefined;
-  const marked = next === EQUALS ? Target : next === OPEN_PAREN ? Call : next === COLON ? Label : undefined;
+  const mayBeKeyword = first !== PERCENT && first < LETTER_A && next !== EQUALS && next !== COLON;
+  const keyword = mayBeKeyword ? KEYWORDS.get(name) : undefined;
+  const marked = markedBy(next);
   if (marked && !keyword) {
     cursor.offset++;
     return make(marked, start, name);
@@ -84,6 +89,13 @@ export function scan(cursor: Cursor, shapes: ShapeReader): IToken {
   // `%t#1#0` stands for get-tuple-elements that XLA's compact form leaves out.
   if (next === HASH && cursor.offset === end) return make(Name, start, name, readElementPath(cursor));
   return make(keyword ?? Name, start, name);
+}
+
+/** What a name is if this character follows it. */
+function markedBy(next: number): TokenType | undefined {
+  if (next === EQUALS) return Target;
+  if (next === OPEN_PAREN) return Call;
+  return next === COLON ? Label : undefined;
 }
 
 function scanAfterComma(cursor: Cursor, comma: number): IToken {
