@@ -68,7 +68,7 @@ export { printInstruction } from "../ir/print/instruction.js";
 export { opcodesWith, type Attrs, type Opcode } from "../ir/ops/index.js";
 export { type PaddingDimension, type SliceDimension, type WindowDimension } from "../ir/attributes.js";
 export { gatherIndexing, scatterIndexing, type Indexing } from "../ir/ops/indexing.js";
-export { combinerOf, combinersOf, type Combiner } from "../ir/reducers.js";
+export { combinationsOf, combinerOf, type Combiner } from "../ir/reducers.js";
 export {
   deviceCount,
   deviceGroups,

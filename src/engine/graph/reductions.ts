@@ -1,18 +1,19 @@
-import { mostOverlaps, plainCombiners } from "../../interp/scalar/sums.js";
+import { mostOverlaps } from "../../interp/scalar/sums.js";
 import type { WindowDimension } from "../../ir/attributes.js";
 import type { Computation } from "../../ir/computation.js";
 import { omit, product, range } from "../../ir/lists.js";
+import { combinationsOf } from "../../ir/reducers.js";
 import { arraysIn } from "../../ir/shape.js";
-import { type Point, flatten } from "../kernel/affine.js";
+import { flatten, type Point } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { arithmeticType, comparison, operation, selection } from "../vector/operations.js";
 import { accumulation } from "./accumulation.js";
-import { type GraphBuilder, readFrom, supported } from "./builder.js";
+import { readFrom, supported, type GraphBuilder } from "./builder.js";
 import { fold, foldAtOnce, monoid, reduction } from "./folds.js";
 import { update } from "./indexing.js";
 import type { LoweringContext, Lowerings } from "./lowering.js";
-import type { Monoid, ArrayNode, ScalarFunction, Update } from "./nodes.js";
+import type { ArrayNode, Monoid, ScalarFunction, Update } from "./nodes.js";
 import { ensureWindowIndexable, underWindow } from "./windows.js";
 
 interface Fold {
@@ -23,7 +24,7 @@ interface Fold {
 
 /** A reduction as one fold for each input, if its reducer allows that. Narrow floats are combined in f32. */
 function separateFolds(b: GraphBuilder, reducer: Computation, args: readonly ArrayNode[]): Fold[] | undefined {
-  return plainCombiners(reducer)?.map(({ opcode, type }, i) => {
+  return combinationsOf(reducer)?.map(({ combiner: opcode, result: { type } }, i) => {
     const combiner = monoid(b, opcode, arithmeticType(type));
     const widened = (arg: ArrayNode): ArrayNode => b.convert(b.convert(arg, type), combiner.operation.type);
     return { input: widened(args[i]!), initial: widened(args[args.length / 2 + i]!), combiner };

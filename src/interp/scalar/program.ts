@@ -2,9 +2,10 @@
 import type { Computation } from "../../ir/computation.js";
 import { typeInfo, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
-import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
 import { at } from "../../ir/lists.js";
-import { arraysIn, arrayShape, isScalar, leavesOf } from "../../ir/shape.js";
+import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
+import { combinationsOf } from "../../ir/reducers.js";
+import { arrayShape, arraysIn, isScalar, leavesOf } from "../../ir/shape.js";
 import {
   copyLanes,
   load,
@@ -16,8 +17,8 @@ import {
   type LaneOp,
   type Lanes,
 } from "../lanes.js";
-import { isElementwise, laneOperation } from "./operations.js";
-import { isFloatSum, plainCombiners } from "./sums.js";
+import { arithmetic, isElementwise, laneOperation } from "./operations.js";
+import { isFloatSum } from "./sums.js";
 
 /** How many elements a program takes at once. */
 export const BATCH = 64;
@@ -57,15 +58,20 @@ function reinterpretation(from: ElementType, to: ElementType): LaneOp {
   };
 }
 
+/** A sum that is never rounded. */
+interface Sum {
+  readonly total: Register;
+  readonly terms: readonly Register[];
+}
+
 class Translation {
   readonly steps: ((count: number) => void)[] = [];
   #visits = 0;
 
   /** Each instruction in `sums` adds into its register, and does not round it. */
-  constructor(readonly sums: ReadonlyMap<Instruction, Register> = new Map()) {}
+  constructor(readonly sums: ReadonlyMap<Instruction, Sum> = new Map()) {}
 
-  emit(operation: LaneOp, type: ElementType, operands: readonly Register[], source?: Instruction): Register {
-    const sum = source && this.sums.get(source);
+  emit(operation: LaneOp, type: ElementType, operands: readonly Register[], sum?: Register): Register {
     const round = sum ? undefined : rounderOf(type);
     const result = sum ?? new Register(type);
     const out = result.lanes;
@@ -110,7 +116,9 @@ class Translation {
   }
 
   #translate(instr: Instruction, operands: Value[], args: readonly Value[], depth: number): Value | undefined {
-    if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands), instr);
+    const sum = this.sums.get(instr);
+    if (sum) return this.emit(arithmetic("add", instr.type), instr.type, sum.terms, sum.total);
+    if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands));
     const [first] = operands;
     switch (instr.opcode) {
       case "parameter":
@@ -175,10 +183,13 @@ export function scalarProgram(computation: Computation, call: (args: Literal[]) 
 /** If `reducer` has plain sums of floats, a program that adds those in double precision and never rounds them. */
 export function wideSum(reducer: Computation): ScalarProgram | undefined {
   const inputs = inputsOf(reducer);
-  const sums = new Map<Instruction, Register>();
-  plainCombiners(reducer)?.forEach((instr, i) => {
+  const sums = new Map<Instruction, Sum>();
+  combinationsOf(reducer)?.forEach((combination, i, { length }) => {
+    if (!isFloatSum(combination)) return;
+    const { result } = combination;
     const accumulator = at(inputs, i);
-    if (isFloatSum(instr)) sums.set(instr, accumulator.type === instr.type ? accumulator : new Register(instr.type));
+    const total = accumulator.type === result.type ? accumulator : new Register(result.type);
+    sums.set(result, { total, terms: [accumulator, at(inputs, length + i)] });
   });
   return sums.size > 0 ? new Translation(sums).program(reducer, inputs) : undefined;
 }

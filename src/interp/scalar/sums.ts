@@ -1,27 +1,13 @@
 // Which float sums are kept from rounding at every term. The engine asks too.
+import type { WindowDimension } from "../../ir/attributes.js";
 import type { Computation } from "../../ir/computation.js";
 import { componentType, isFloat, typeInfo } from "../../ir/element-type.js";
-import type { WindowDimension } from "../../ir/attributes.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import type { Instruction } from "../../ir/instruction.js";
 import { omit, product } from "../../ir/lists.js";
-import type { Opcode } from "../../ir/ops/index.js";
-import { isScalar } from "../../ir/shape.js";
+import { combinationsOf, type Combination } from "../../ir/reducers.js";
 
-const REORDERABLE: readonly Opcode[] = ["add", "multiply", "maximum", "minimum", "and", "or", "xor"];
-
-/** If a reducer does nothing but combine each accumulator with its own element, in any order: the op for each. */
-export function plainCombiners({ root, parameters, hasSideEffect }: Computation): readonly Instruction[] | undefined {
-  const results = root.opcode === "tuple" ? operandsOf(root) : [root];
-  if (hasSideEffect || parameters.length !== 2 * results.length) return undefined;
-  const isPlain = (result: Instruction, i: number): boolean => {
-    const pair = [parameters[i]!, parameters[results.length + i]!];
-    const combinesPair = pair.every((parameter) => operandsOf(result).includes(parameter));
-    return combinesPair && REORDERABLE.includes(result.opcode) && isScalar(result.shape);
-  };
-  return results.every(isPlain) ? results : undefined;
-}
-
-export const isFloatSum = ({ opcode, type }: Instruction): boolean => opcode === "add" && isFloat(componentType(type));
+export const isFloatSum = ({ combiner, result }: Combination): boolean =>
+  combiner === "add" && isFloat(componentType(result.type));
 
 const LONGEST_SHORT_SUM = 4096;
 
@@ -30,9 +16,9 @@ const LONGEST_SHORT_SUM = 4096;
  * rounding at every term could cost half of its digits.
  */
 export function longSumsOf(combiner: Computation, terms: number): number[] {
-  return (plainCombiners(combiner) ?? []).flatMap((instr, i) => {
-    if (!isFloatSum(instr)) return [];
-    const digits = typeInfo[componentType(instr.type)].mantissaBits + 1;
+  return (combinationsOf(combiner) ?? []).flatMap((combination, i) => {
+    if (!isFloatSum(combination)) return [];
+    const digits = typeInfo[componentType(combination.result.type)].mantissaBits + 1;
     return terms > Math.min(LONGEST_SHORT_SUM, 2 ** (digits / 2)) ? [i] : [];
   });
 }

@@ -1,5 +1,5 @@
 // Reducers that are one associative, commutative operation.
-import { at, combinersOf, elementsOf, type Combiner, type Instruction } from "../../../toolkit/index.js";
+import { at, combinationsOf, elementsOf, type Combiner, type Instruction } from "../../../toolkit/index.js";
 import { isRegular, ofDiscrete, ofReals } from "./match.js";
 import { isAllOnes, isGreatest, isLeast, numberOf } from "./uniform.js";
 
@@ -21,12 +21,13 @@ export function combinersAt(
   instr: Instruction<"reduce" | "reduce-window" | "scatter">,
 ): readonly Combiner[] | undefined {
   const reducer = instr.attrs.to_apply;
-  const combiners = combinersOf(reducer);
+  const combiners = combinationsOf(reducer)?.map(({ combiner }) => combiner);
   const shapes = elementsOf(instr.shape);
   const fits = (combiner: Combiner, i: number): boolean => {
     const accumulator = at(reducer.parameters, i);
     const isOrderly = ofReals(accumulator) || combiner === "add" || combiner === "multiply";
-    return isOrderly && isRegular(accumulator) && accumulator.type === shapes[i]?.type;
+    const types = [accumulator.type, reducer.parameters[shapes.length + i]?.type];
+    return isOrderly && isRegular(accumulator) && types.every((type) => type === shapes[i]?.type);
   };
   return combiners?.length === shapes.length && combiners.every(fits) ? combiners : undefined;
 }
