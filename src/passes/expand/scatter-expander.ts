@@ -21,6 +21,8 @@ import { cornerOf, forEachWindow, listWindows, rowOf, type Windows } from "./win
 export const scatterExpander = defineExpander({
   name: "scatter_expander",
   summary: "Turn each scatter into a loop that combines one window at a time.",
+  // A long sum is then rounded at every term.
+  exact: false,
   pattern: anyOp("scatter"),
   dissolvesFusions: true,
   expand: ({ root }, b) => expandScatter(b, root),

@@ -17,6 +17,8 @@ const NOWHERE = -1;
 export const selectAndScatterExpander = defineExpander({
   name: "select_and_scatter_expander",
   summary: "Turn each select-and-scatter into a reduce-window that finds positions and a scatter to them.",
+  // The scatter may count as a long sum, which is rounded less often.
+  exact: false,
   pattern: anyOp("select-and-scatter"),
   dissolvesFusions: true,
   expand: ({ root }, b) => expandSelectAndScatter(b, root),

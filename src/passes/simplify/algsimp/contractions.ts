@@ -12,12 +12,13 @@ import {
   sameList,
   sorted,
   type Instruction,
+  type Rule,
 } from "../../../toolkit/index.js";
 import { dotOf, dotTransposeRules, sideOf, type Side } from "../transpose-folding.js";
 import { transposeOf } from "./build.js";
 import { combinersAt } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
-import { isPlain, ofIntegers, usedOnce, type Topic } from "./match.js";
+import { isPlain, ofIntegers, ofRounded, usedOnce, type Topic } from "./match.js";
 import { absorbPadding } from "./reductions.js";
 import { numberOf, PLUS_ZERO, ZERO } from "./uniform.js";
 
@@ -76,16 +77,11 @@ function shuffleConstantInstead(root: Dot, index: 0 | 1, b: Builder): Instructio
   return root.parent.clone(root, { operands: index === 0 ? operands : operands.reverse() });
 }
 
-const exact = [
-  rule("contract-with-zeros", anyOp("dot", "convolution").where(ofIntegers), ({ root }, b) => {
-    const { operands } = root;
-    return operands.every(ofIntegers) && operands.some((side) => numberOf(side) === 0) && b.splat(root.shape, 0);
-  }),
-  ...dotTransposeRules,
-  rule("dot-of-unit-reshapes", anyOp("dot"), dropUnitContractions),
+/** A window skips its padding, where zeros in the array would be multiplied. Only an infinity or a NaN can tell. */
+const convolutionOfPad = (domain: string, holds: (instr: Instruction) => boolean): Rule =>
   rule(
-    "convolution-of-pad",
-    op("convolution", op("pad", "x", PLUS_ZERO).as("pad"), "kernel"),
+    `${domain}-convolution-of-pad`,
+    op("convolution", op("pad", "x", PLUS_ZERO).as("pad"), "kernel").where(holds),
     ({ root, pad, x, kernel }) => {
       const { padding } = pad.attrs;
       const { inputSpatial, inputBatch, inputFeature } = root.attrs.dim_labels;
@@ -102,10 +98,20 @@ const exact = [
         root.parent.clone(root, { operands: [x, kernel], attrs: { window } })
       );
     },
-  ),
+  );
+
+const exact = [
+  rule("contract-with-zeros", anyOp("dot", "convolution").where(ofIntegers), ({ root }, b) => {
+    const { operands } = root;
+    return operands.every(ofIntegers) && operands.some((side) => numberOf(side) === 0) && b.splat(root.shape, 0);
+  }),
+  ...dotTransposeRules,
+  rule("dot-of-unit-reshapes", anyOp("dot"), dropUnitContractions),
+  convolutionOfPad("integer", ofIntegers),
 ];
 
 const inexact = [
+  convolutionOfPad("float", ofRounded),
   rule(
     "dot-of-shuffled",
     anyOp("dot"),
