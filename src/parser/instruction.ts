@@ -192,7 +192,8 @@ export class InstructionDraft {
     const unbound = inner.opcode === "custom-call" ? elementsOf(subshape(shape, [0])).slice(bound.length) : [];
     const operands = [...bound, ...unbound];
     const written: Written = { shape: subshape(shape, [1]), operands, given: { ...given } };
-    inner.ensureArity(operands.length);
+    // An update may bind more, so the verifier counts them.
+    if (operands.length === 0) inner.ensureArity(0);
     SPELLINGS.get(inner.opcode)?.settle?.(written);
     ensure(written.shape !== undefined, () => `${inner.opcode} cannot be started`);
     const calls = this.context.assembler.wrap(inner, operands, written.given, written.shape, this.opcodeOffset);

@@ -142,10 +142,8 @@ function growthTest(
 
 /** Mends what a pass that edits by hand may have done, since `version`, to the computations that belong to one caller. */
 export function tidyAfterPass(module: Module, version: number): void {
-  let isShared = false;
-  for (const graph of module.computations) {
-    if (graph.version > version) tidyIfFused(graph);
-    isShared ||= graph.callerCount > 1 && graph.callers().some((site) => site.touchedAt > version && ownsCallee(site));
-  }
-  if (isShared) unshareCallees(module, ownsCallee);
+  const isNewOwner = (site: Instruction): boolean => site.touchedAt > version && ownsCallee(site);
+  const isShared = (graph: Computation): boolean => graph.callerCount > 1 && graph.callers().some(isNewOwner);
+  if (module.computations.some(isShared)) unshareCallees(module, ownsCallee);
+  for (const graph of module.computations) if (graph.version > version) tidyIfFused(graph);
 }
