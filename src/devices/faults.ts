@@ -1,13 +1,13 @@
 // The words for runs that cannot go on.
 import type { Equivalence } from "../analysis/equivalence.js";
 import type { Machine } from "../interp/machine.js";
+import { freshResultOf, synchronousOpcodeOf } from "../ir/async.js";
 import type { Computation } from "../ir/computation.js";
 import { HloError, restated } from "../ir/error.js";
-import type { Instruction } from "../ir/instruction.js";
 import { at, sameList } from "../ir/lists.js";
 import { tupleLiteral } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
-import { printShape, sameShape, subshape, type Shape } from "../ir/shape.js";
+import { printShape, sameShape } from "../ir/shape.js";
 import type { Collective } from "./groups.js";
 
 /** `devices 0-3, 7` */
@@ -22,19 +22,16 @@ export function listDevices(devices: readonly number[]): string {
   return `device${devices.length === 1 ? "" : "s"} ${spans.join(", ")}`;
 }
 
-const kindOf = ({ opcode }: Instruction): string => opcode.replace(/-start$/, "");
-const resultOf = ({ opcode, shape }: Instruction): Shape =>
-  opcode === "all-gather-start" || opcode === "collective-permute-start" ? subshape(shape, [1]) : shape;
 const dimensionsOf = ({ attrs }: Collective): readonly number[] => ("dimensions" in attrs ? attrs.dimensions : []);
 
 /** Why two instructions, which the same group has reached, are not one collective. */
 export function instructionMismatch(a: Collective, b: Collective, equivalence: Equivalence): string | undefined {
   if (a === b) return undefined;
-  if (kindOf(a) !== kindOf(b)) return "they are different collectives";
+  if (synchronousOpcodeOf(a) !== synchronousOpcodeOf(b)) return "they are different collectives";
   if (a.attrs.channel_id !== b.attrs.channel_id) return "their channels differ";
   if (!sameList(dimensionsOf(a), dimensionsOf(b))) return "their dimensions differ";
-  if (!sameShape(resultOf(a), resultOf(b)))
-    return `one gives ${printShape(resultOf(a))} and another ${printShape(resultOf(b))}`;
+  if (!sameShape(freshResultOf(a), freshResultOf(b)))
+    return `one gives ${printShape(freshResultOf(a))} and another ${printShape(freshResultOf(b))}`;
   const areAlike = (reducer: Computation, i: number): boolean =>
     equivalence.representative(reducer) === equivalence.representative(at(b.callees, i));
   return a.callees.every(areAlike) ? undefined : "their reducers differ";

@@ -1,5 +1,6 @@
 // Who meets whom at each instruction, worked out once for all devices.
 import type { GroupOpcode, PermuteOpcode } from "../interp/kernels/collectives.js";
+import { synchronousOpcodeOf } from "../ir/async.js";
 import { ensure, fail, plural } from "../ir/error.js";
 import {
   deviceCount,
@@ -20,7 +21,7 @@ import { Cursor } from "../ir/text/cursor.js";
 export type Collective = Instruction<GroupOpcode | PermuteOpcode>;
 
 export const isPermute = (instr: Instruction): instr is Instruction<PermuteOpcode> =>
-  instr.opcode === "collective-permute" || instr.opcode === "collective-permute-start";
+  synchronousOpcodeOf(instr) === "collective-permute";
 
 /** Devices that wait for each other. Equal groups are one object, whichever instructions name them. */
 export interface Group {

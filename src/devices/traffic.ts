@@ -1,10 +1,10 @@
 // The messages that collectives would send, by the plainest algorithm for each.
 import type { Topology } from "../analysis/topology.js";
-import { numbersOf } from "../interp/lanes.js";
 import type { Members } from "../interp/kernels/collectives.js";
+import { numbersOf } from "../interp/lanes.js";
 import type { Instruction } from "../ir/instruction.js";
-import { asArrayLiteral } from "../ir/literal.js";
 import { at, range, sum } from "../ir/lists.js";
+import { asArrayLiteral, type Literal } from "../ir/literal.js";
 import { arrayShape, arraysIn, byteSize } from "../ir/shape.js";
 import { isPermute, type Collective, type Group } from "./groups.js";
 
@@ -63,7 +63,7 @@ export class TrafficMeter {
       case "all-gather-start":
         return ring(count - 1, bytes);
       case "collective-broadcast":
-        return members.forEach((device) => this.link(instr, at(members, 0), device, bytes));
+        return this.#broadcast(instr, members, first);
       case "all-to-all":
         return this.#everyPair(instr, members, bytes / count);
       case "ragged-all-to-all": {
@@ -78,6 +78,23 @@ export class TrafficMeter {
         });
       }
     }
+  }
+
+  /** Each root sends its arrays to each other member, as one message. Dynamic roots are the last operand. */
+  #broadcast(
+    instr: Instruction<"collective-broadcast">,
+    members: readonly number[],
+    operands: readonly Literal[],
+  ): void {
+    const { has_dynamic_root: isDynamic } = instr.attrs;
+    const arrays = isDynamic ? operands.slice(0, -1) : operands;
+    const roots = isDynamic ? numbersOf(asArrayLiteral(at(operands, arrays.length))) : arrays.map(() => 0);
+    const bytesFrom = new Map<number, number>();
+    for (const [i, { shape }] of arrays.entries()) {
+      const root = at(members, at(roots, i));
+      bytesFrom.set(root, (bytesFrom.get(root) ?? 0) + byteSize(shape));
+    }
+    for (const [root, bytes] of bytesFrom) for (const device of members) this.link(instr, root, device, bytes);
   }
 
   /** One message from each member to each other, counted host by host. */

@@ -55,3 +55,7 @@ export function freshResultOf({ async, shape }: Instruction): Shape {
   const { resultAt } = async.family;
   return async.role === "start" && resultAt ? subshape(shape, resultAt) : TOKEN;
 }
+
+/** The op that does at once what this one starts; any other's own opcode. */
+export const synchronousOpcodeOf = ({ async, opcode }: Instruction): string =>
+  (async?.role === "start" && async.family.synchronous) || opcode;

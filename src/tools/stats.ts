@@ -2,6 +2,7 @@ import { collectiveBytes } from "../analysis/cost.js";
 import { peakMemory } from "../analysis/liveness.js";
 import { times, Workload } from "../analysis/workload.js";
 import { describeSource } from "../ir/annotations/metadata.js";
+import { synchronousOpcodeOf } from "../ir/async.js";
 import { ensure, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { groupBy, sum } from "../ir/lists.js";
@@ -141,7 +142,8 @@ function tallyCollectives(running: readonly Instruction[], workload: Workload): 
   for (const instr of running) {
     const each = collectiveBytes(instr);
     if (each === undefined) continue;
-    const [opcode, count] = [instr.opcode.replace(/-start$/, ""), workload.runsOf(instr.parent)];
+    const opcode = synchronousOpcodeOf(instr);
+    const count = workload.runsOf(instr.parent);
     const { runs = 0, bytes = 0 } = totals.get(opcode) ?? {};
     totals.set(opcode, { opcode, runs: runs + count, bytes: bytes + times(count, each) });
   }

@@ -4,9 +4,9 @@ import { converted } from "../../interp/map-elements.js";
 import { isComplex, isFloat, type ElementType } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
-import { tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import { mapLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { isArray, printShape, sameShape, tupleShape, withType, type Shape } from "../../ir/shape.js";
+import { arraysIn, printShape, sameShape, tupleShape, withType, type Shape } from "../../ir/shape.js";
 import { leavesIn, type Leaf } from "./summary.js";
 
 /** How far one array of a result is from the same array of a reference. */
@@ -59,10 +59,10 @@ export const convertedArguments = ({ entry }: Module, args: readonly Literal[]):
   args.map((value, i) => inFloatTypesOf(entry.parameters[i]?.shape, value));
 
 function inFloatTypesOf(shape: Shape | undefined, value: Literal): Literal {
-  if (value.kind === "tuple" && shape?.type === "tuple") {
-    return tupleLiteral(value.elements.map((element, i) => inFloatTypesOf(shape.elements[i], element)));
-  }
-  const areFloats =
-    value.kind === "array" && shape && isArray(shape) && isFloat(shape.type) && isFloat(value.shape.type);
-  return areFloats ? converted(value, shape.type) : value;
+  const wanted = shape ? arraysIn(shape) : [];
+  let next = 0;
+  return mapLiteral(value, (array) => {
+    const type = wanted[next++]?.type;
+    return type && isFloat(type) && isFloat(array.shape.type) ? converted(array, type) : array;
+  });
 }

@@ -175,12 +175,17 @@ function search(
   return undefined;
 }
 
+/** A bitcast is a view too, but may give other values: the same bits in another type or order. */
+export const isPlainView = (instr: Instruction): boolean => instr.hasTrait("view") && instr.opcode !== "bitcast";
+
 /** Whether its values all come from elsewhere: the text, the outside, an operand, or instructions in its callee. */
 const onlyPassesOn = (instr: Instruction): boolean =>
   isControl(instr) ||
   instr.hasTrait("data-movement") ||
   instr.hasTrait("async") ||
-  ["parameter", "constant", "tuple", "get-tuple-element", "infeed"].includes(instr.opcode);
+  instr.hasTrait("resident") ||
+  isPlainView(instr) ||
+  instr.opcode === "infeed";
 
 /** Ends the run from inside the observer. */
 export class Found extends Error {

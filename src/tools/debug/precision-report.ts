@@ -17,6 +17,7 @@ import type { Module } from "../../ir/module.js";
 import { mapArrays, printShape, withType } from "../../ir/shape.js";
 import { siteOf, type Site } from "./call-stack.js";
 import { compareResults, widened, wideType, type OutputError } from "./compare.js";
+import { isPlainView } from "./find-nan.js";
 import { entriesOf } from "./summary.js";
 
 /** An error here is the norm of the difference from the twin, over the larger of the two values' norms. */
@@ -110,8 +111,7 @@ export function precisionReport(
 
   const observe: Observer = (instr, operands, result) => {
     const twin = twins.get(instr);
-    if (!twin || isControl(instr) || ["parameter", "constant", "tuple", "get-tuple-element"].includes(instr.opcode))
-      return;
+    if (!twin || isControl(instr) || instr.hasTrait("resident") || isPlainView(instr)) return;
     const [inputs, outputs] = [operands.flatMap(arraysOf), arraysOf(result)];
     const shared = new Set(inputs.map(({ data }) => data));
     if (outputs.every(({ data }) => shared.has(data))) return;

@@ -1,6 +1,7 @@
 // A few numbers that stand for a whole array.
 import { numbersOf } from "../../interp/lanes.js";
 import type { ArrayLiteral, Literal } from "../../ir/literal.js";
+import { literalTree } from "../../ir/shape-tree.js";
 
 /** `min`, `max` and `mean` are of the finite values, and absent if there are none. A complex number counts as two. */
 export interface Summary {
@@ -38,7 +39,10 @@ export interface Leaf {
   readonly array: ArrayLiteral;
 }
 
-export function leavesIn(value: Literal, path: readonly number[] = []): Leaf[] {
-  if (value.kind === "tuple") return value.elements.flatMap((element, i) => leavesIn(element, [...path, i]));
-  return value.kind === "array" ? [{ path, array: value }] : [];
+export function leavesIn(value: Literal): Leaf[] {
+  // Observers ask this of every value, and most are arrays.
+  if (value.kind === "array") return [{ path: [], array: value }];
+  return literalTree(value)
+    .map((array, _, path) => (array.kind === "array" ? [{ path, array }] : []))
+    .leaves.flat();
 }

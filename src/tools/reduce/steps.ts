@@ -32,7 +32,7 @@ const outputsOf = ({ root }: Computation): readonly Instruction[] => (root.opcod
 export function isWork(instr: Instruction): boolean {
   if (instr.opcode === "broadcast") return instr.operands[0].opcode !== "constant";
   if (instr.opcode === "after-all") return instr.operands.length > 0;
-  return instr.opcode !== "parameter" && instr.opcode !== "constant" && instr.opcode !== "tuple";
+  return !instr.hasTrait("resident") && instr.opcode !== "tuple";
 }
 
 /** A module whose entry has just the instructions that `keeps`; what they need from the rest become parameters. */
