@@ -17,6 +17,8 @@ function checkCommand(command, cwd) {
   const example = resolve("examples/transformer-block.hlo");
   assert.match(shell(`${command} "${example}" --passes element_type_converter`, cwd), /= f32\[16,96\]\S* dot\(/);
   assert.match(shell(`${command} run "${example}" --passes element_type_converter`, cwd), /bf16\[16,32\]/);
+  // A plugin in TypeScript that imports "hlo-opt/toolkit".
+  assert.equal(shell(`${command} run twice.hlo --plugin my-target.ts`, cwd), "f32[2] {2, 4}\n");
   // Large enough to be split across the threads.
   const [one, several] = [1, 3].map((count) => shell(`${command} run matmul.hlo --json --threads ${count}`, cwd));
   assert.equal(several, one);

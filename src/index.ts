@@ -13,6 +13,7 @@ export { HloError, type ErrorDetails, type ErrorKind, type Note, type Span } fro
 // Values
 export { literalOf, tupleLiteral, valuesOf, type ArrayLiteral, type Literal } from "./ir/literal.js";
 export { literalFromJSON, literalToJSON, type LiteralJSON } from "./ir/literal-json.js";
+export { readNpz, writeNpz, type NpzOptions } from "./formats/npz.js";
 export { arrayShape, printShape, tupleShape, type ArrayShape, type Shape } from "./ir/shape.js";
 export type { ElementType } from "./ir/element-type.js";
 
@@ -30,6 +31,7 @@ export { Topology } from "./analysis/topology.js";
 
 // Passes
 export { runPasses, type Pipeline, type RunPassesOptions } from "./pipeline/run-passes.js";
+export type { Plugin } from "./pipeline/plugins.js";
 export { definePass, type Pass, type PassFactory } from "./rewrite/pass.js";
 export { option, type Option } from "./rewrite/options.js";
 export { anyOp, op, type Pattern } from "./rewrite/pattern.js";
@@ -54,7 +56,7 @@ export { extractModule, type ExtractOptions } from "./tools/extract.js";
 
 // The graph
 export { Builder } from "./builder/builder.js";
-export type { Module } from "./ir/module.js";
+export type { Module, SignatureChange } from "./ir/module.js";
 export type { Computation, Emit } from "./ir/computation.js";
 export type { Instruction } from "./ir/instruction.js";
 export type { Opcode } from "./ir/ops/index.js";

@@ -1,22 +1,12 @@
 // Which instructions do the same thing, and which computations, whatever their names and metadata.
 import { sameSettings } from "../ir/annotations/index.js";
 import { Computation } from "../ir/computation.js";
+import { hashText, mix } from "../ir/hash.js";
 import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
 import { arraysOf, bytesOf, sameLiteral, type Literal } from "../ir/literal.js";
 import { identicalShape } from "../ir/shape.js";
 import { shardingKey } from "../ir/sharding/sharding.js";
-
-export function mix(hash: number, value: number): number {
-  const product = Math.imul(hash ^ value, 0x9e3779b1);
-  return product ^ (product >>> 15);
-}
-
-export function hashText(text: string): number {
-  let hash = text.length;
-  for (let i = 0; i < text.length; i++) hash = mix(hash, text.charCodeAt(i));
-  return hash;
-}
 
 const literalHashes = new WeakMap<Literal, number>();
 

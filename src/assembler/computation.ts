@@ -1,7 +1,7 @@
 import type { AnnotationDraft } from "../ir/annotations/index.js";
 import { Computation } from "../ir/computation.js";
 import { suggestion } from "../ir/error.js";
-import type { Instruction } from "../ir/instruction.js";
+import { isElided, type Instruction } from "../ir/instruction.js";
 import { AnyOp, type AnyAttrs } from "../ir/ops/index.js";
 import { printShape, sameShape, type Shape, type Signature } from "../ir/shape.js";
 import { spreadSharding } from "../ir/sharding/sharding.js";
@@ -50,6 +50,7 @@ export class ComputationAssembler {
     if (annotations?.sharding) annotations.sharding = spreadSharding(annotations.sharding, result);
     if (annotations) instr.notes = annotations;
     if (predecessors) for (const earlier of predecessors) graph.order(earlier, instr);
+    if (isElided(instr)) module.elided.push(instr);
     if (op.async) module.linkAsync(instr);
     return instr;
   }

@@ -18,6 +18,7 @@ export class ModuleAssembler {
   name: string | undefined;
   readonly header: HeaderDraft = {};
   readonly chains = new AsyncChains();
+  readonly elided: Instruction[] = [];
   readonly #computations: Computation[] = [];
   readonly #byName = new Map<string, Computation>();
   readonly #wrappers = new Set<Computation>();
@@ -110,6 +111,7 @@ export class ModuleAssembler {
     module.source = this.source;
     module.settleNames(namedFirst);
     module.settleNames();
+    for (const { offset, name } of this.elided) this.source?.elidedNames.set(offset, name);
     return module;
   }
 }

@@ -27,5 +27,7 @@ export function usableExpansion(module: Module, instr: Instruction<"custom-call"
     target?.check(instr);
     return target?.expansion(instr);
   });
-  return expansion instanceof HloError ? undefined : expansion;
+  if (!(expansion instanceof HloError)) return expansion;
+  if (expansion.kind === "crash") throw module.errorAt(instr, expansion);
+  return undefined;
 }

@@ -142,7 +142,9 @@ export function restoreCluster(module: Module, bytes: Uint8Array, options: Devic
     const value = readValue(saved, arrays);
     return canHold(shape, value) ? value : damaged(`${what} has the wrong shape`);
   };
-  const cluster = new Cluster(module, grid, { ...options, seed, fillElided: field(state, "fillElided") === true });
+  const fillElided = field(state, "fillElided") === true;
+  const elidedStreams = readInto(new Map<string, number>(), field(state, "elidedStreams") ?? [], text, count);
+  const cluster = new Cluster(module, grid, { ...options, seed, fillElided, elidedStreams });
   cluster.machines.forEach((machine, device) => readDevice(devices[device], machine, read));
   readInto(cluster.mail.messages, field(mail, "messages"), text, (saved) => readValue(saved, arrays));
   readInto(cluster.mail.expected, field(mail, "expected"), text, text);

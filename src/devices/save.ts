@@ -1,4 +1,5 @@
 // Writes a suspended run as a checkpoint.
+import { elidedIn, streamOfElided } from "../interp/elided.js";
 import type { Frame } from "../interp/machine.js";
 import { bytesOf, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import { fingerprint, pack } from "./checkpoint-file.js";
@@ -34,12 +35,14 @@ export function saveCluster({ module, grid, options, machines, mail }: Cluster):
     infeedPosition,
   }));
   const messages = Array.from(mail.messages, ([name, value]) => [name, save(value)]);
+  const streams = elidedIn(module).map((instr) => [instr.name, streamOfElided(module, instr)]);
   const state = {
     module: identity,
     replicas: grid.replicaCount,
     partitions: grid.partitionCount,
     seed: options.seed ?? 0,
     fillElided: options.fillElided ?? false,
+    elidedStreams: [...(options.elidedStreams ?? streams)],
     devices,
     mail: { messages, expected: [...mail.expected], counters: [...mail.counters] },
     arrays: Array.from(arrays.keys(), ({ shape: { type, dims } }) => ({ type, dims })),

@@ -1,8 +1,17 @@
 // NumPy's file of several arrays: a zip archive of .npy files.
 import { unzipSync, ZipPassThrough, zipSync, type UnzipFileInfo } from "fflate";
-import { ensure, fail, HloError } from "../ir/error.js";
-import type { ArrayLiteral } from "../ir/literal.js";
-import { writeNpy } from "./npy.js";
+import type { ElementType } from "../ir/element-type.js";
+import { ensure, fail, HloError, restated, resultOrFault } from "../ir/error.js";
+import type { ArrayLiteral, Literal } from "../ir/literal.js";
+import { readNpy, writeNpy } from "./npy.js";
+
+/** How to read a .npz file. */
+export interface NpzOptions {
+  /** The types of fp8 and sub-byte arrays, by name: NumPy saves them all as the same nameless bytes. */
+  readonly types?: Readonly<Record<string, ElementType>> | undefined;
+  /** The most that the arrays may take once unpacked. The default is 1 GiB. */
+  readonly maxBytes?: number | undefined;
+}
 
 const DIRECTORY_ENTRY = 0x02014b50;
 const CHECKSUM_OFFSET = 16;
@@ -21,8 +30,8 @@ function ensureIntact(archive: Uint8Array, members: readonly (readonly [string, 
   }
 }
 
-/** The .npy file of each array, by name and in the order saved. `checkSize` may throw, before a size is unpacked. */
-export function readNpz(file: Uint8Array, checkSize: (unpacked: number) => void): Map<string, Uint8Array> {
+/** The .npy file of each array, by name and in the order saved. No more than `maxBytes` are unpacked. */
+export function unpackNpz(file: Uint8Array, maxBytes: number): Map<string, Uint8Array> {
   const names = new Set<string>();
   let unpacked = 0;
   const filter = ({ name, size, originalSize }: UnzipFileInfo): boolean => {
@@ -30,7 +39,7 @@ export function readNpz(file: Uint8Array, checkSize: (unpacked: number) => void)
     ensure(!names.has(name), () => `it holds ${JSON.stringify(name)} twice`);
     names.add(name);
     unpacked += Math.max(size, originalSize);
-    checkSize(unpacked);
+    ensure(unpacked <= maxBytes, () => `it, unpacked, is over the limit of ${maxBytes} bytes on a file`, "size-limit");
     return true;
   };
   try {
@@ -43,10 +52,31 @@ export function readNpz(file: Uint8Array, checkSize: (unpacked: number) => void)
   }
 }
 
-/** The file that `numpy.savez` writes, with arrays named `arr_0`, `arr_1` and so on. */
-export const writeNpz = (arrays: readonly ArrayLiteral[]): Uint8Array =>
+/** One array of what `unpackNpz` gave. The file cannot tell one fp8 or sub-byte type from another, so `wanted` does. */
+export function readMember(members: ReadonlyMap<string, Uint8Array>, name: string, wanted?: ElementType): ArrayLiteral {
+  const array = resultOrFault(() => readNpy(members.get(name) ?? fail("it is missing"), wanted));
+  if (array instanceof HloError) throw restated(array, { reword: (message) => `array ${name}: ${message}` });
+  return array;
+}
+
+/** The arrays of a file from `numpy.savez` or `savez_compressed`, by name and in the order saved. */
+export function readNpz(
+  file: Uint8Array,
+  { types = {}, maxBytes = 2 ** 30 }: NpzOptions = {},
+): Map<string, ArrayLiteral> {
+  const members = unpackNpz(file, maxBytes);
+  const wanted = new Map(Object.entries(types));
+  return new Map(Array.from(members.keys(), (name) => [name, readMember(members, name, wanted.get(name))]));
+}
+
+/** The file that `numpy.savez` writes for these arrays. */
+export function writeNpz(arrays: Iterable<readonly [string, Literal]> | Readonly<Record<string, Literal>>): Uint8Array {
+  const members: Record<string, Uint8Array> = {};
+  for (const [name, array] of Symbol.iterator in arrays ? arrays : Object.entries(arrays)) {
+    ensure(array?.kind === "array", () => `${name} is not an array, and a .npz file holds only those`);
+    ensure(!Object.hasOwn(members, `${name}.npy`), () => `${name} is given twice`);
+    members[`${name}.npy`] = writeNpy(array);
+  }
   // A fixed date makes equal results equal files.
-  zipSync(Object.fromEntries(arrays.map((array, i) => [`arr_${i}.npy`, writeNpy(array)])), {
-    level: 0,
-    mtime: new Date(1980, 0, 2),
-  });
+  return zipSync(members, { level: 0, mtime: new Date(1980, 0, 2) });
+}

@@ -43,6 +43,8 @@ export interface EvaluateOptions {
   readonly maxMemory?: number | undefined;
   /** The most seconds that the run may take. */
   readonly timeout?: number | undefined;
+  /** @internal The random streams of elided constants, by name, as a checkpoint has them. Any other has stream 0. */
+  readonly elidedStreams?: ReadonlyMap<string, number> | undefined;
   /** @internal The most steps that the run may take. A step is an instruction, or 1,024 elements that one works on. */
   readonly maxSteps?: number | undefined;
   /** @internal Called after each instruction, but not inside reducers, comparators and map bodies. */

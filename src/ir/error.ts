@@ -13,9 +13,13 @@ export type ErrorKind =
   | "unknown-target"
   /** Text that cannot be read as a pipeline. */
   | "pipeline"
+  /** A bug in the caller's own code, such as a plugin's. */
+  | "crash"
   | "elided-constant"
   | "too-few-replicas"
   | "too-few-partitions"
+  /** A file that is larger than the caller allows. */
+  | "size-limit"
   | "timeout"
   /** More than `maxMemory`. */
   | "memory-limit"

@@ -1,6 +1,6 @@
 import { ensure } from "./error.js";
 import { at } from "./lists.js";
-import type { Literal } from "./literal.js";
+import { tupleLiteral, type Literal } from "./literal.js";
 import { asTuple, printShape, subshape, tupleShape, type Shape, type TupleShape } from "./shape.js";
 
 /** The tuple indices that lead to a part of a value, outermost first. */
@@ -89,3 +89,6 @@ export class ShapeTree<T> {
 /** The arrays and tokens of a value. */
 export const literalTree = (value: Literal): ShapeTree<Literal> =>
   ShapeTree.open(value.shape, value, (tuple, i) => (tuple.kind === "tuple" ? at(tuple.elements, i) : tuple));
+
+/** The inverse of `literalTree`. */
+export const literalOfTree = (tree: ShapeTree<Literal>): Literal => tree.close((elements) => tupleLiteral(elements));

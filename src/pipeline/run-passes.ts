@@ -1,13 +1,14 @@
 import { Module } from "../ir/module.js";
 import { builtInPasses } from "../passes/registry.js";
-import type { AnyPassFactory, Pass } from "../rewrite/pass.js";
+import type { Pass } from "../rewrite/pass.js";
 import { parsePipeline } from "../rewrite/pipeline-syntax.js";
 import { runPipeline, type PipelineOptions } from "../rewrite/pipeline.js";
+import { passesIn, targetsIn, type Plugin } from "./plugins.js";
 
 /** How to run a pipeline. */
 export interface RunPassesOptions extends PipelineOptions {
-  /** More passes for a written pipeline to name. */
-  readonly plugins?: readonly AnyPassFactory[];
+  /** More passes for a written pipeline to name, and custom-call targets for the module to declare. */
+  readonly plugins?: readonly Plugin[];
   /** What errors call the text of the pipeline. */
   readonly sourceName?: string | undefined;
 }
@@ -17,7 +18,8 @@ export type Pipeline = string | readonly (string | Pass)[];
 
 /** Runs a pipeline in place. True if anything changed. */
 export function runPasses(module: Module, pipeline: Pipeline, options: RunPassesOptions = {}): boolean {
-  const available = [...builtInPasses, ...(options.plugins ?? [])];
+  module.declare(...targetsIn(options.plugins));
+  const available = [...builtInPasses, ...passesIn(options.plugins)];
   const passes = [pipeline]
     .flat()
     .flatMap((step) => (typeof step === "string" ? parsePipeline(step, available, options.sourceName) : step));

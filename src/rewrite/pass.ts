@@ -61,8 +61,26 @@ export interface AnyPassFactory {
   readonly definition: PassDefinition;
 }
 
+/** JavaScript has no type checker to say so, and a slip would otherwise show only when the pass runs. */
+function ensureWellFormed(definition: PassDefinition): void {
+  ensure(typeof definition?.name === "string" && definition.name !== "", () => "a pass needs a name");
+  const { name, options = {}, exact = true } = definition;
+  ensure(typeof definition.run === "function", () => `pass ${name} needs a run function`);
+  ensure(
+    typeof exact === "boolean" || typeof exact === "function",
+    () => `exact of pass ${name} must be true, false or a function of its options`,
+  );
+  for (const [key, option] of Object.entries(options)) {
+    ensure(
+      typeof option?.parse === "function",
+      () => `option ${key} of pass ${name} must be an option, such as option.flag("help")`,
+    );
+  }
+}
+
 /** Declares a pass. */
 export function definePass<O extends Options = {}>(definition: PassDefinition<O>): PassFactory<O> {
+  ensureWellFormed(definition as PassDefinition);
   return Object.assign((given: Partial<Settings<O>> = {}) => configure(definition as PassDefinition, given), {
     definition,
   });

@@ -7,6 +7,7 @@ import { printModule } from "../ir/print/module.js";
 import type { SourceOptions } from "../ir/text/source.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { parseModule } from "../parser/index.js";
+import { targetsIn } from "../pipeline/plugins.js";
 import { runPasses, type Pipeline, type RunPassesOptions } from "../pipeline/run-passes.js";
 import { withRuleMonitor } from "../rewrite/monitor.js";
 import type { Instrument } from "../rewrite/pipeline.js";
@@ -22,6 +23,8 @@ export interface Job extends SourceOptions {
   readonly passes: Pipeline;
   readonly topology?: Topology | undefined;
   readonly instruments?: readonly Instrument[];
+  /** Gets the passes' warnings, in place of the suite. */
+  readonly warn?: (message: string) => void;
   readonly allowUnknown?: boolean;
   readonly skipsVerifier?: boolean;
 }
@@ -36,13 +39,14 @@ export class PassRunner {
 
   read({ input, allowUnknown = false, skipsVerifier, sourceName, firstLine }: Omit<Job, "passes">): Module {
     const module = parseModule(input, { allowUnknown, sourceName, firstLine });
+    module.declare(...targetsIn(this.options.plugins));
     if (!skipsVerifier) verifyModule(module);
     return module;
   }
 
   /** Runs the job's passes on `module`. True if they changed it. */
   run(job: Job, module: Module, watchers: readonly Instrument[] = []): boolean {
-    const options = this.#optionsOf(job, watchers);
+    const options = { ...this.#optionsOf(job, watchers), warn: job.warn ?? this.options.warn };
     const monitor = { allows: () => true, fired: (rule: string) => this.fired.add(rule) };
     const isChanged = withRuleMonitor(monitor, () => runPasses(module, job.passes, options));
     return isChanged;

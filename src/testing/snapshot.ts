@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ensure, fail, HloError, resultOrFault } from "../ir/error.js";
-import type { AnyPassFactory } from "../rewrite/pass.js";
+import { passesIn, type Plugin } from "../pipeline/plugins.js";
 import type { Instrument } from "../rewrite/pipeline.js";
 import { readTextFile } from "./lit/files.js";
 import { diff } from "./pass-runner.js";
@@ -10,10 +10,12 @@ import { runTestFile, type TestOutput } from "./test-file.js";
 
 /** How to run a folder of snapshot tests. */
 export interface SnapshotOptions {
-  /** The passes under test. The files may name them, and each of their `rules` must fire in some file. */
-  readonly plugins?: readonly AnyPassFactory[];
+  /** The passes under test, and custom-call targets. Each of the passes' `rules` must fire in some file. */
+  readonly plugins?: readonly Plugin[];
   /** Write missing and outdated snapshots, and delete orphaned ones. Every other check still holds. */
   readonly update?: boolean;
+  /** Gets what a pass has to say that is no error, after the name of the file. */
+  readonly warn?: (message: string) => void;
   /** @internal */
   readonly instruments?: readonly Instrument[];
 }
@@ -71,7 +73,7 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
     name: "every rule fires in some test",
     run() {
       const fired = new Set(tests.flatMap((name) => [...outcomeOf(name).fired]));
-      const rules = (options.plugins ?? []).flatMap(({ definition }) => definition.rules ?? []);
+      const rules = passesIn(options.plugins).flatMap(({ definition }) => definition.rules ?? []);
       const idle = new Set(rules.map(({ name }) => name).filter((name) => !fired.has(name)));
       ensure(idle.size === 0, () => `no test fires ${[...idle].join(", ")}`);
     },
@@ -81,7 +83,8 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
 
 function runFile(path: string, options: SnapshotOptions): Outcome {
   const fired = new Set<string>();
-  return { output: resultOrFault(() => runTestFile(path, readTextFile(path), options, fired)), fired };
+  const warn = (message: string): void => options.warn?.(`${path}: ${message}`);
+  return { output: resultOrFault(() => runTestFile(path, readTextFile(path), { ...options, warn }, fired)), fired };
 }
 
 /** A file with checks needs no snapshot, but is held to one that it has. */

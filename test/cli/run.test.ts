@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import { readNpy, writeNpy } from "../../src/formats/npy.js";
-import { readNpz, writeNpz } from "../../src/formats/npz.js";
+import { unpackNpz, writeNpz } from "../../src/formats/npz.js";
 import { literalFromJSON, parseLiteral, printLiteral } from "../../src/index.js";
 import { hloOpt, scratch } from "./harness.js";
 
@@ -51,7 +51,7 @@ describe("arguments", () => {
     const files = {
       "f64.npy": writeNpy(parseLiteral("f64[3] {1, 2, 3}")),
       "cut.npy": writeNpy(A).subarray(0, -1),
-      "two.npz": writeNpz([A, X]),
+      "two.npz": writeNpz({ arr_0: A, arr_1: X }),
       "some.npz": zipSync({ "b.npy": writeNpy(A), "x.npy": writeNpy(X), "y.npy": writeNpy(Y) }),
       "zeros.npz": zipSync({ "a.npy": new Uint8Array(20_000) }),
     };
@@ -134,7 +134,7 @@ describe("results", () => {
   test("a tuple goes to a .npz, and comes back as an argument", () => {
     const { run, path } = scratch({ "pair.hlo": PAIR });
     run("run", "pair.hlo", "--arg=({-3, 4}, 1.5)", "-o", "out.npz");
-    expect([...readNpz(readFileSync(path("out.npz")), () => {}).keys()]).toEqual(["arr_0", "arr_1"]);
+    expect([...unpackNpz(readFileSync(path("out.npz")), Infinity).keys()]).toEqual(["arr_0", "arr_1"]);
     expect(run("run", "pair.hlo", "--arg=out.npz").stdout).toBe("(\n  s4[2] {-3, 4},\n  bf16[] 1.5\n)\n");
     expect(run("run", "pair.hlo", "-o", "out.npy").stderr).toContain("write a .npz file");
   });

@@ -3,15 +3,23 @@ import fc from "fast-check";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import { readNpy, writeNpy } from "../../src/formats/npy.js";
-import { readNpz, writeNpz } from "../../src/formats/npz.js";
-import { HloError, literalOf, printLiteral, printShape, valuesOf } from "../../src/index.js";
+import { unpackNpz } from "../../src/formats/npz.js";
+import {
+  HloError,
+  literalOf,
+  printLiteral,
+  printShape,
+  readNpz,
+  tupleLiteral,
+  valuesOf,
+  writeNpz,
+} from "../../src/index.js";
 import { ELEMENT_TYPES, partsOf } from "../../src/ir/element-type.js";
-import { fail } from "../../src/ir/error.js";
 import { byteSize } from "../../src/ir/shape.js";
 import { FUZZ, mutations } from "../support/mutations.js";
 
 const fixture = (name) => new Uint8Array(readFileSync(new URL(`fixtures/${name}`, import.meta.url)));
-const unpack = (bytes) => readNpz(bytes, (size) => size < 2 ** 20 || fail("too large"));
+const unpack = (bytes) => unpackNpz(bytes, 2 ** 20);
 const [types, forms] = [unpack(fixture("types.npz")), unpack(fixture("forms.npz"))];
 const counting = Array.from({ length: 24 }, (_, i) => i);
 
@@ -59,8 +67,28 @@ test("every type reads back as it was written", () => {
   const arrays = ELEMENT_TYPES.map((type) =>
     literalOf(type, [3, 1], [1, -1, 0.5, 2, 4, 0].slice(0, 3 * partsOf(type))),
   );
-  const files = [...unpack(writeNpz(arrays)).values()];
-  expect(files.map((file, i) => readNpy(file, ELEMENT_TYPES[i]))).toEqual(arrays);
+  const named = new Map(arrays.map((array) => [array.shape.type, array]));
+  const wanted = Object.fromEntries(ELEMENT_TYPES.map((type) => [type, type]));
+  expect([...readNpz(writeNpz(named), { types: wanted })]).toEqual([...named]);
+});
+
+test("of the types that NumPy does not name, bf16 alone needs no telling", () => {
+  const half = literalOf("bf16", [2], [1, 0.5]);
+  expect(readNpz(writeNpz({ "layers/0/w": half }))).toEqual(new Map([["layers/0/w", half]]));
+  expect(() => readNpz(writeNpz({ q: literalOf("s4", [1], [3]) }))).toThrow(
+    "array q: it holds bytes of an fp8 or sub-byte",
+  );
+});
+
+test("what a .npz file cannot hold is refused", () => {
+  const one = literalOf("f32", [], [1]);
+  expect(() => writeNpz({ pair: tupleLiteral([one, one]) })).toThrow("pair is not an array");
+  expect(() =>
+    writeNpz([
+      ["x", one],
+      ["x", one],
+    ]),
+  ).toThrow("x is given twice");
 });
 
 test("a damaged file says what is wrong with it", () => {
@@ -74,7 +102,9 @@ test("a damaged file says what is wrong with it", () => {
 });
 
 test("an archive's size is checked before it is unpacked", () => {
-  expect(() => unpack(zipSync({ "zeros.npy": new Uint8Array(2 ** 21) }))).toThrow("too large");
+  expect(() => readNpz(zipSync({ "zeros.npy": new Uint8Array(2 ** 21) }), { maxBytes: 2 ** 20 })).toThrow(
+    "over the limit",
+  );
 });
 
 test("__proto__ is an ordinary name", () => {
@@ -99,7 +129,7 @@ describe("a mutated file is read or refused", () => {
   });
 
   test(".npz", () => {
-    const samples = [fixture("named.npz"), fixture("types.npz"), writeNpz([literalOf("f32", [1], [1])])];
+    const samples = [fixture("named.npz"), fixture("types.npz"), writeNpz({ x: literalOf("f32", [1], [1]) })];
     const originals = new Set(samples.flatMap((sample) => Array.from(unpack(sample).values(), (file) => file.join())));
     const read = (bytes) =>
       Array.from(unpack(bytes).values(), (file) => {

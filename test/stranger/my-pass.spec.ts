@@ -1,6 +1,7 @@
 // A user's project, which scripts/check-install.mjs copies beside an installed package.
 import { anyOp, compile, literalOf, op, parseModule, runPasses, valuesOf, type Emit, type Instruction } from "hlo-opt";
 import { expectMatch, snapshotTests } from "hlo-opt/testing";
+import * as toolkit from "hlo-opt/toolkit";
 import { expect, expectTypeOf, test } from "vitest";
 import { myPass } from "./my-pass.js";
 
@@ -17,6 +18,10 @@ test("the pass's output matches a pattern, and runs", async () => {
   const executable = await compile(module);
   expect(valuesOf(executable.run([literalOf("f32", [2, 2], [1, 2, 3, 4])]))).toEqual([1, 3, 2, 4]);
   executable.dispose();
+});
+
+test("the toolkit and the library are one copy", () => {
+  expect(() => parseModule("")).toThrow(toolkit.HloError);
 });
 
 export function mistakes(emit: Emit, x: Instruction): void {

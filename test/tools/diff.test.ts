@@ -198,3 +198,19 @@ it("compares metadata and schedules only if asked to", () => {
     "changed main step 2 of the schedule: %zero -> %product",
   ]);
 });
+
+describe("an annotation", () => {
+  const annotated = (...notes) =>
+    parseModule(notes.map((note, i) => `p${i} = f32[4] parameter(${i}), ${note}`).join("\n"));
+  const changes = (before, after) => diffModules(before, after).flatMap((difference) => difference.changes);
+
+  it.each([
+    ["sharding", "{devices=[2]0,1}", "{devices=[2]<=[2]}", "{devices=[2]1,0}"],
+    ["backend_config", '{"b": 1, "a": 2}', '{"a":2,"b":1}', '{"b": 1, "a": 3}'],
+  ])("such as %s is compared by meaning, and shown as it was written", (field, written, same, other) => {
+    const [a, b, c] = [written, same, other].map((value) => `${field}=${value}`);
+    expect(changes(annotated(a), annotated(b))).toEqual([]);
+    expect(changes(annotated(a, b), annotated(a, c))).toEqual([{ field, before: same, after: other }]);
+    expect(changes(annotated(b, a), annotated(b, c))).toEqual([{ field, before: written, after: other }]);
+  });
+});

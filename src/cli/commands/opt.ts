@@ -59,7 +59,7 @@ async function transformFile(file: string, options: Options): Promise<void> {
     : [{ text: whole, firstLine: 1 }];
   const outputs: string[] = [];
   for (const { text, firstLine } of pieces) {
-    const module = moduleFromText(text, file, options, firstLine);
+    const module = await moduleFromText(text, file, options, firstLine);
     const isDumped = options.xla_dump_to || options.xla_dump_hlo_pass_re;
     const dumper = isDumped
       ? (await import("../passes/dumps.js")).startDumping(module, outputs.length, options)

@@ -10,7 +10,7 @@ import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../
 import { ensureCanWrite, isFile, printJSON, writeOutput } from "../io/output.js";
 import { ShellTest } from "../io/shell-test.js";
 import { ENDING_SIGNALS, obeyHeldSignals } from "../io/signals.js";
-import { note, showProgress } from "../io/terminal.js";
+import { note, showProgress, warn } from "../io/terminal.js";
 import { checkOptionsOf } from "../passes/check.js";
 import { loadPipeline } from "../passes/pipeline.js";
 
@@ -54,7 +54,7 @@ async function reduce(file: string, options: Options): Promise<void> {
     options.test === undefined
       ? failingPasses(
           pipeline.passes,
-          { ...checkOptionsOf(pipeline, options), allowUnknown: options.allowUnknown ?? false },
+          { ...checkOptionsOf(pipeline, options), warn, allowUnknown: options.allowUnknown ?? false },
           ({ message }) => (failure = message),
         )
       : startShellTest(options.test, options.timeout ?? DEFAULT_TEST_TIMEOUT, () => {

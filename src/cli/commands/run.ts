@@ -1,9 +1,10 @@
 import { Option, type Command } from "commander";
 import { evaluate } from "../../interp/index.js";
 import { cloneModule } from "../../ir/copy.js";
-import type { Literal } from "../../ir/literal.js";
+import { at } from "../../ir/lists.js";
+import { tupleLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { convertedArguments } from "../../tools/debug/compare.js";
+import { Convention } from "../../tools/convention.js";
 import { precisionReport } from "../../tools/debug/precision-report.js";
 import { addDeviceOptions, ensureEnoughDevices, needsDevices, type DeviceFlags } from "../flags/devices.js";
 import {
@@ -20,6 +21,7 @@ import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../
 import { argumentsFor } from "../run/arguments.js";
 import { execute, type EngineOptions } from "../run/execute.js";
 import { formatPrecisionReport } from "../run/findings.js";
+import { argumentsOfVersion, type Program, type VersionRunner } from "../run/program.js";
 import { Report, type Rerun } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
 import { readValueFile } from "../run/value-files.js";
@@ -40,15 +42,20 @@ async function transform(module: Module, passes: string | undefined, flag: strin
   return module;
 }
 
-const load = async (file: string, options: Options): Promise<Module> =>
-  transform(await readModule(file, options), pipelineText(options), "--passes", options);
+async function load(file: string, options: Options): Promise<Program> {
+  const module = await readModule(file, options);
+  const asRead = new Convention(module);
+  await transform(module, pipelineText(options), "--passes", options);
+  return { module, asRead };
+}
 
-async function runOnce(module: Module, report: Report, options: Options): Promise<void> {
-  const { shape } = module.entry.root;
-  const args = await argumentsFor(module, options);
-  ensureWritable(shape, options);
-  const expected =
-    options.expect === undefined ? undefined : await readValueFile(options.expect, shape, "the result", options);
+async function runOnce({ module, asRead }: Program, report: Report, options: Options): Promise<void> {
+  const args = asRead.argumentsFor(module, await argumentsFor(asRead.stub, options));
+  ensureWritable(module.entry.root.shape, options);
+  const { expect } = options;
+  const given =
+    expect === undefined ? undefined : await readValueFile(expect, asRead.signature.result, "the result", options);
+  const expected = given && asRead.resultFor(module, given);
   const watch = new Watch(module, report, options);
   const result = isWatched(options)
     ? await watch.during(() => evaluate(module, args, { ...runSettingsOf(options), observe: watch.observe }))
@@ -58,14 +65,33 @@ async function runOnce(module: Module, report: Report, options: Options): Promis
   if (result && expected) await report.expect(result, expected, module, rerun);
 }
 
-/** Gives a function that runs any version of `module` on the same arguments. */
-async function versionRunner(module: Module, options: Options): Promise<(version: Module) => Promise<Literal>> {
-  const args = await argumentsFor(module, options);
-  return (version) => execute(version, convertedArguments(version, args), options);
+async function versionRunner({ asRead }: Program, options: Options): Promise<VersionRunner> {
+  const args = await argumentsFor(asRead.stub, options);
+  return async (version) => [await execute(version.module, argumentsOfVersion(version, args), options)];
 }
 
-async function reportPrecision(module: Module, report: Report, options: Options): Promise<void> {
-  const precision = precisionReport(module, await argumentsFor(module, options), runSettingsOf(options));
+/** The results of a second file, or of `--compare-passes`, and those of the first that they are compared with. */
+async function runBoth(
+  first: Program,
+  other: string | undefined,
+  runVersion: VersionRunner,
+  options: Options,
+): Promise<{ readonly got: readonly Literal[]; readonly want: readonly Literal[] }> {
+  const results = await runVersion(first);
+  if (other) {
+    const second = await load(other, options);
+    ensureEnoughDevices(first.module, second.module, options);
+    return { got: await runVersion(second), want: results };
+  }
+  const module = await transform(cloneModule(first.module), options.comparePasses, "--compare-passes", options);
+  const convention = new Convention(first.module);
+  const want = results.map((result) => convention.resultFor(module, result));
+  return { got: await runVersion({ ...first, module }), want };
+}
+
+async function reportPrecision({ module, asRead }: Program, report: Report, options: Options): Promise<void> {
+  const args = asRead.argumentsFor(module, await argumentsFor(asRead.stub, options));
+  const precision = precisionReport(module, args, runSettingsOf(options));
   report.add(precision, formatPrecisionReport(precision));
 }
 
@@ -87,22 +113,19 @@ function ensureUsage(other: string | undefined, options: Options): void {
 
 async function run(file: string, other: string | undefined, options: Options): Promise<void> {
   ensureUsage(other, options);
-  const module = await load(file, options);
-  const devices = needsDevices(module, options) ? await import("../run/devices.js") : undefined;
+  const program = await load(file, options);
+  const devices = needsDevices(program.module, options) ? await import("../run/devices.js") : undefined;
   if (devices && (options.precisionReport || options.profile)) {
     throw new UsageError("--precision-report and --profile need a module that runs on one device");
   }
   const report = new Report(options);
   if (other || options.comparePasses !== undefined) {
-    const runVersion = await (devices?.versionRunner ?? versionRunner)(module, options);
-    const want = await runVersion(module);
-    const second = other
-      ? await load(other, options)
-      : await transform(cloneModule(module), options.comparePasses, "--compare-passes", options);
-    if (other) ensureEnoughDevices(module, second, options);
-    report.compare(await runVersion(second), want);
-  } else if (options.precisionReport) await reportPrecision(module, report, options);
-  else await (devices?.runOnDevices ?? runOnce)(module, report, options);
+    const runVersion = await (devices?.versionRunner ?? versionRunner)(program, options);
+    const { got, want } = await runBoth(program, other, runVersion, options);
+    if (devices) report.compare(tupleLiteral(got), tupleLiteral(want));
+    else report.compare(at(got, 0), at(want, 0));
+  } else if (options.precisionReport) await reportPrecision(program, report, options);
+  else await (devices?.runOnDevices ?? runOnce)(program, report, options);
   report.finish();
 }
 

@@ -2,6 +2,7 @@ import { Option, type Command } from "commander";
 import { printPath } from "../../ir/shape.js";
 import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
 import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
+import { pluginOption } from "../flags/passes.js";
 import { positiveWholeNumber } from "../flags/values.js";
 import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
 import { formatTable, print, printJSON } from "../io/output.js";
@@ -93,6 +94,7 @@ export function defineCommand(command: Command): void {
       `rows in each table (default: ${USUAL_ROWS}; all opcodes, and 10 buffers)`,
       positiveWholeNumber,
     )
+    .addOption(pluginOption())
     .option("--json", "print the figures as JSON");
   addInputOptions(command).action(async (file: string, options: Options) => {
     const stats = moduleStats(await readModule(file, options), { by: options.by, buffers: options.top });

@@ -5,7 +5,7 @@ import { snapshotCases, type SnapshotCase } from "../../testing/snapshot.js";
 import { pluginOption } from "../flags/passes.js";
 import { reportFailure } from "../io/diagnostics.js";
 import { print } from "../io/output.js";
-import { paint, showProgress } from "../io/terminal.js";
+import { paint, showProgress, warn } from "../io/terminal.js";
 import { containingCrashes, loadPlugins } from "../passes/plugins.js";
 
 interface Options {
@@ -27,7 +27,7 @@ function passes(each: SnapshotCase): boolean {
 async function runTests(directory: string, { plugin, update }: Options): Promise<void> {
   ensure(statSync(directory, { throwIfNoEntry: false })?.isDirectory() === true, () => `${directory} is not a folder`);
   const plugins = await loadPlugins(plugin);
-  const cases = snapshotCases(directory, { plugins, update, instruments: [containingCrashes(plugins)] });
+  const cases = snapshotCases(directory, { plugins, update, warn, instruments: [containingCrashes(plugins)] });
   const failures = cases.filter((each) => !passes(each)).length;
   const summary =
     failures > 0 ? `${failures} of ${plural(cases.length, "check")} failed` : `${plural(cases.length, "check")} passed`;

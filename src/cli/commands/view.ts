@@ -22,7 +22,7 @@ async function view(file: string, options: Options): Promise<void> {
   if (!format) throw new UsageError("give -o a file that ends in .html, .svg or .dot, or name a --format");
   const pipeline = await loadPipeline(options);
   const passes = pipelineText(options) === undefined ? undefined : pipeline.passes;
-  const running = { ...pipeline, passes, instruments: [containingCrashes(pipeline.plugins)] };
+  const running = { ...pipeline, passes, warn, instruments: [containingCrashes(pipeline.plugins)] };
   const module = await readModule(file, options);
   writeOutput(output, await viewModule(module, { ...running, format, around, depth, onWarning: warn }));
 }

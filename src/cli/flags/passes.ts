@@ -20,9 +20,10 @@ export interface InstrumentOptions {
 }
 
 export const pluginOption = (): Option =>
-  new Option("--plugin <file>", "add the passes that a JavaScript or TypeScript module exports (repeatable)").argParser(
-    repeated,
-  );
+  new Option(
+    "--plugin <file>",
+    "add the passes and custom-call targets that a JavaScript or TypeScript module exports (repeatable)",
+  ).argParser(repeated);
 
 /** The flags that say which passes run. */
 export const addPassOptions = (command: Command): Command =>

@@ -8,6 +8,7 @@ import type { Module } from "../../ir/module.js";
 import { decodeText } from "../../ir/text/encoding.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { parseModule } from "../../parser/index.js";
+import { targetsIn } from "../../pipeline/plugins.js";
 import { byteCount } from "../flags/values.js";
 import { systemReason } from "./diagnostics.js";
 import { showStage, warn } from "./terminal.js";
@@ -22,6 +23,8 @@ export interface InputOptions {
   readonly verify?: boolean;
   readonly allowUnknown?: boolean;
   readonly maxFileSize?: number;
+  /** Only some commands have this flag. */
+  readonly plugin?: readonly string[];
 }
 
 /** The flags of every command that reads a module. */
@@ -35,8 +38,8 @@ export const addInputOptions = (command: Command): Command =>
 
 export const displayName = (path: string): string => (path === "-" ? "<stdin>" : path);
 
-export const tooLarge = (path: string, limit: number, state = ""): HloError =>
-  new HloError(`${displayName(path)}${state} is over the limit of ${limit} bytes on a file; --max-file-size raises it`);
+const tooLarge = (path: string, limit: number, state = ""): HloError =>
+  new HloError(`${displayName(path)}${state} is over the limit of ${limit} bytes on a file`, { kind: "size-limit" });
 
 export const fileSizeLimit = ({ maxFileSize }: InputOptions): number => maxFileSize ?? DEFAULT_MAX_FILE_SIZE;
 
@@ -98,18 +101,29 @@ let readAgainAndVerify: (() => void) | undefined;
 /** After a crash under `--no-verify`, throws the module's own faults, which are the likely cause. */
 export const blameUnverifiedInput = (): void => readAgainAndVerify?.();
 
-/** Parses the text of the file at `path`, and verifies it unless told not to. */
-export function moduleFromText(text: string, path: string, options: InputOptions, firstLine = 1): Module {
+/** Parses the text of the file at `path`, declares the plugins' targets, and verifies it unless told not to. */
+export async function moduleFromText(
+  text: string,
+  path: string,
+  options: InputOptions,
+  firstLine = 1,
+): Promise<Module> {
+  const plugins = options.plugin && (await (await import("../passes/plugins.js")).loadPlugins(options.plugin));
   const sourceName = displayName(path);
   if (text.length > SMALL_TEXT) showStage(`reading ${sourceName}`);
-  const module = parseModule(text, { allowUnknown: options.allowUnknown ?? false, sourceName, firstLine });
+  function read(): Module {
+    const parsed = parseModule(text, { allowUnknown: options.allowUnknown ?? false, sourceName, firstLine });
+    parsed.declare(...targetsIn(plugins));
+    return parsed;
+  }
+  const module = read();
   const undecoded = text.indexOf("\ufffd");
   if (undecoded >= 0) {
     const line = module.source?.locate(undecoded).line;
     warn(`${sourceName} is not all UTF-8: from line ${line} on, other bytes are read as \ufffd`);
   }
   if (options.verify !== false) verifyModule(module);
-  else readAgainAndVerify = () => moduleFromText(text, path, { ...options, verify: true }, firstLine);
+  else readAgainAndVerify = () => verifyModule(read());
   return module;
 }
 

@@ -1,4 +1,5 @@
 // Lines on stderr, and the colour and progress that only a terminal gets.
+import { printable } from "../../tools/diagnostic.js";
 
 const COLORS = { red: 31, green: 32, yellow: 33, bold: 1, dim: 2 };
 
@@ -33,4 +34,4 @@ export function note(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
-export const warn = (text: string): void => note(`${paint("yellow", "warning:")} ${text}`);
+export const warn = (text: string): void => note(`${paint("yellow", "warning:")} ${printable(text)}`);

@@ -9,9 +9,9 @@ import { note, warn } from "../io/terminal.js";
 import { givenArguments } from "../run/arguments.js";
 import type { Pipeline } from "./pipeline.js";
 
-export function checkOptionsOf({ topology }: Pipeline, options: RunOptions): CheckOptions {
+export function checkOptionsOf({ topology, plugins }: Pipeline, options: RunOptions): CheckOptions {
   const { seed, fillElided, atol, rtol, timeout, maxMemory } = options;
-  return { topology, seed, fillElided, atol, rtol, timeout, maxMemory };
+  return { topology, plugins, seed, fillElided, atol, rtol, timeout, maxMemory };
 }
 
 /** `--check`: the instrument stops the pipeline at the first failure, and `finish` sums up if there was none. */

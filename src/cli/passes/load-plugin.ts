@@ -62,9 +62,10 @@ const JITI_OPTIONS = { fsCache: false, interopDefault: false };
 async function importTypeScript(path: string): Promise<PluginModule> {
   const { createJiti } = await import("jiti");
   const compiler = createJiti(path, JITI_OPTIONS);
+  const entry = (file: string): Promise<unknown> => import(new URL(`../${file}`, import.meta.url).href);
   const loader = createJiti(path, {
     ...JITI_OPTIONS,
-    virtualModules: { "hlo-opt": await import(new URL("../index.js", import.meta.url).href) },
+    virtualModules: { "hlo-opt": await entry("index.js"), "hlo-opt/toolkit": await entry("toolkit.js") },
     transform: (options) => ({ code: compile(compiler, options) }),
   });
   return loader.import<PluginModule>(path);

@@ -1,31 +1,33 @@
 // From flags to a pipeline that is ready to run.
 import type { Topology } from "../../analysis/topology.js";
-import { HloError, restated } from "../../ir/error.js";
+import { fail, HloError, restated } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { builtInPasses } from "../../passes/registry.js";
-import type { AnyPassFactory, Pass } from "../../rewrite/pass.js";
+import { passesIn, type Plugin } from "../../pipeline/plugins.js";
+import type { Pass } from "../../rewrite/pass.js";
 import { normalizeName, parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
+import { Convention } from "../../tools/convention.js";
 import { pipelineText, type InstrumentOptions, type PassOptions } from "../flags/passes.js";
 import type { InputOptions } from "../io/input.js";
 import { releaseSignals } from "../io/signals.js";
-import { note, showProgress } from "../io/terminal.js";
+import { note, showProgress, warn } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
 import { PassTimer, printingAfter, printingChanges } from "./instruments.js";
 import { containingCrashes, loadPlugins } from "./plugins.js";
 
 export interface Pipeline {
   readonly passes: readonly Pass[];
-  readonly plugins: readonly AnyPassFactory[];
+  readonly plugins: readonly Plugin[];
   readonly topology: Topology | undefined;
 }
 
 /** The same plugins and topology with the passes that `flag` lists. */
 export const withPasses = (pipeline: Omit<Pipeline, "passes">, text: string, flag: string): Pipeline => ({
   ...pipeline,
-  passes: parsePipeline(text, [...builtInPasses, ...pipeline.plugins], flag),
+  passes: parsePipeline(text, [...builtInPasses, ...passesIn(pipeline.plugins)], flag),
 });
 
 export async function loadPipeline(options: PassOptions & InputOptions): Promise<Pipeline> {
@@ -46,6 +48,13 @@ const verifyingEach: Instrument = (pass, module, run) => {
   const { version } = module;
   run();
   if (module.version !== version) verifyAfter(`pass ${pass.name}`, module);
+};
+
+const keepingSignature: Instrument = ({ name }, module, run) => {
+  const convention = new Convention(module);
+  run();
+  const fault = convention.undeclaredChangeIn(module);
+  if (fault) fail(`pass ${name} ${fault}`);
 };
 
 const showingProgress: Instrument = (pass, _, run) => {
@@ -85,10 +94,11 @@ export function applyPipeline(
     options.verifyEach && verifyingEach,
     options.printAfterAll && printingAfter(printOptions),
     options.printChanged && printingChanges(printOptions),
+    options.verify !== false && keepingSignature,
     containingCrashes(plugins),
     timer?.instrument,
   ].filter((each) => typeof each === "function");
-  const isChanged = runPipeline(module, passes.filter(isEnabled), { topology, instruments: all });
+  const isChanged = runPipeline(module, passes.filter(isEnabled), { topology, warn, instruments: all });
   if (timer) note(timer.report());
   if (isChanged && options.verify !== false && !options.verifyEach) {
     verifyAfter("the passes (--verify-each tells which)", module);

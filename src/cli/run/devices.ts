@@ -7,8 +7,6 @@ import { HloError, inSource, plural } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
-import type { Module } from "../../ir/module.js";
-import { convertedArguments } from "../../tools/debug/compare.js";
 import type { DeviceFlags } from "../flags/devices.js";
 import { runSettingsOf, type RunOptions } from "../flags/run.js";
 import { readBytes, type InputOptions } from "../io/input.js";
@@ -17,6 +15,7 @@ import { note } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
 import { formatTraffic } from "./findings.js";
 import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
+import { argumentsOfVersion, type Program, type VersionRunner } from "./program.js";
 import type { Report, Rerun } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { isWatched, Watch, type WatchOptions } from "./watch.js";
@@ -35,32 +34,33 @@ async function deviceSettingsOf(options: Options): Promise<DeviceOptions> {
   return { ...runSettingsOf(options), replicas, partitions, failAfter, topology: await readTopology(options) };
 }
 
-const argumentsOfAll = (module: Module, options: Options): Promise<(readonly Literal[])[]> =>
-  argumentsPerDevice(module, deviceCount(gridOf(module, options)), options);
+/** For the module as it was read. */
+const argumentsOfAll = ({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> =>
+  argumentsPerDevice(asRead.stub, deviceCount(gridOf(module, options)), options);
 
-/** Gives a function that runs any version of `module` on the same arguments, for a tuple of the devices' results. */
-export async function versionRunner(module: Module, options: Options): Promise<(version: Module) => Literal> {
+export async function versionRunner(program: Program, options: Options): Promise<VersionRunner> {
   const settings = await deviceSettingsOf(options);
-  const args = await argumentsOfAll(module, options);
-  return (version) => {
-    const converted = args.map((own) => convertedArguments(version, own));
-    return tupleLiteral(evaluateOnDevices(version, converted, settings));
+  const args = await argumentsOfAll(program, options);
+  return async (version) => {
+    const mapped = args.map((own) => argumentsOfVersion(version, own));
+    return evaluateOnDevices(version.module, mapped, settings);
   };
 }
 
 /** A run that is resumed no longer has its arguments, and so cannot be run again. */
 async function startOrRestore(
-  module: Module,
+  program: Program,
   observe: Observer | undefined,
   options: Options,
 ): Promise<{ run: DeviceRun; rerun?: Rerun }> {
+  const { module, asRead } = program;
   const { resume } = options;
   const settings = await deviceSettingsOf(options);
   if (resume !== undefined) {
     const saved = await readBytes(resume, options);
     return { run: inSource(resume, () => DeviceRun.restore(module, saved, { ...settings, observe })) };
   }
-  const args = await argumentsOfAll(module, options);
+  const args = (await argumentsOfAll(program, options)).map((own) => asRead.argumentsFor(module, own));
   const rerun: Rerun = (version, change) => {
     const changed = args.map((own) => own.map(change));
     return tupleLiteral(evaluateOnDevices(version, changed, settings));
@@ -127,13 +127,16 @@ async function resultsOf(run: DeviceRun, options: Options): Promise<TupleLiteral
   }
 }
 
-export async function runOnDevices(module: Module, report: Report, options: Options): Promise<void> {
+export async function runOnDevices(program: Program, report: Report, options: Options): Promise<void> {
+  const { module, asRead } = program;
   const { expect } = options;
   const { shape } = module.entry.root;
   const watch = new Watch(module, report, { ...options, namesDevices: true });
-  const { run, rerun } = await startOrRestore(module, isWatched(options) ? watch.observe : undefined, options);
+  const { run, rerun } = await startOrRestore(program, isWatched(options) ? watch.observe : undefined, options);
   ensureAllWritable(shape, run.deviceCount, options);
-  const expected = expect === undefined ? undefined : await readExpected(expect, shape, run.deviceCount, options);
+  const given =
+    expect === undefined ? undefined : await readExpected(expect, asRead.signature.result, run.deviceCount, options);
+  const expected = given && tupleLiteral(given.map((result) => asRead.resultFor(module, result)));
 
   const results = await watch.during(() => resultsOf(run, options));
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;

@@ -3,7 +3,7 @@ import { onDevice } from "../../devices/faults.js";
 import { fail, plural } from "../../ir/error.js";
 import { range } from "../../ir/lists.js";
 import { literalToJSON } from "../../ir/literal-json.js";
-import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
+import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { tupleShape, type Shape } from "../../ir/shape.js";
 import type { RunOptions } from "../flags/run.js";
@@ -51,14 +51,20 @@ export async function argumentsPerDevice(
   });
 }
 
-/** A tuple of each device's value of `shape`. */
-export async function readExpected(path: string, shape: Shape, count: number, options: InputOptions): Promise<Literal> {
+/** Each device's value of `shape`. */
+export async function readExpected(
+  path: string,
+  shape: Shape,
+  count: number,
+  options: InputOptions,
+): Promise<readonly Literal[]> {
   if (!path.includes(PLACEHOLDER)) {
-    return readValueFile(path, tupleOfAll(shape, count), "the result of all devices", options);
+    const all = await readValueFile(path, tupleOfAll(shape, count), "the result of all devices", options);
+    return all.kind === "tuple" ? all.elements : [all];
   }
   const read = (device: number): Promise<Literal> =>
     readValueFile(forDevice(path, device), shape, "the result", options);
-  return tupleLiteral(await forEachDevice(count, read));
+  return forEachDevice(count, read);
 }
 
 export function ensureAllWritable(shape: Shape, count: number, { output = "-" }: ResultOptions): void {

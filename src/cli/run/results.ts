@@ -72,7 +72,7 @@ export const resultFormat = ({ output = "-", json }: ResultOptions): ReturnType<
 export function writeResult(result: Literal, options: ResultOptions): void {
   const { output = "-" } = options;
   const format = resultFormat(options);
-  if (format === "npz") writeOutput(output, writeNpz(arraysOf(result)));
+  if (format === "npz") writeOutput(output, writeNpz(arraysOf(result).map((array, i) => [`arr_${i}`, array] as const)));
   else if (format === "npy") writeOutput(output, writeNpy(at(arraysOf(result), 0)));
   else if (format === "json") writeOutput(output, `${JSON.stringify(literalToJSON(result))}\n`);
   else writeOutput(output, `${output === "-" ? formatValue(result) : printLiteral(result)}\n`);

@@ -1,13 +1,14 @@
 // Values in NumPy's files, in JSON, or as the text of a literal.
 import { readJSONValue } from "../../formats/json.js";
 import { readNpy } from "../../formats/npy.js";
-import { readNpz } from "../../formats/npz.js";
+import { readMember, unpackNpz } from "../../formats/npz.js";
 import { ensure, inSource, plural } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
-import { TOKEN_LITERAL, tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import { TOKEN_LITERAL, type ArrayLiteral, type Literal } from "../../ir/literal.js";
+import { literalOfTree, ShapeTree } from "../../ir/shape-tree.js";
 import { arraysIn, isArray, printShape, type Shape } from "../../ir/shape.js";
 import { parseLiteral } from "../../parser/index.js";
-import { displayName, fileSizeLimit, readBytes, readText, tooLarge, type InputOptions } from "../io/input.js";
+import { displayName, fileSizeLimit, readBytes, readText, type InputOptions } from "../io/input.js";
 
 /** The format that a file's name asks for, if it is not text. A `.gz` after it only packs the file. */
 export const formatOf = (path: string): "npy" | "npz" | "json" | undefined =>
@@ -16,21 +17,14 @@ export const formatOf = (path: string): "npy" | "npz" | "json" | undefined =>
 /** `arrays` as the leaves of a value shaped like `shape`. */
 function assemble(shape: Shape, arrays: readonly ArrayLiteral[]): Literal {
   let next = 0;
-  const fill = (part: Shape): Literal =>
-    part.type === "tuple" ? tupleLiteral(part.elements.map(fill)) : isArray(part) ? at(arrays, next++) : TOKEN_LITERAL;
-  return fill(shape);
+  return literalOfTree(ShapeTree.of<Literal>(shape, (leaf) => (isArray(leaf) ? at(arrays, next++) : TOKEN_LITERAL)));
 }
 
 export type Archive = ReadonlyMap<string, Uint8Array>;
 
 export async function readArchive(path: string, options: InputOptions): Promise<Archive> {
   const bytes = await readBytes(path, options);
-  const limit = fileSizeLimit(options);
-  return inSource(displayName(path), () =>
-    readNpz(bytes, (size) => {
-      if (size > limit) throw tooLarge("it", limit, ", unpacked,");
-    }),
-  );
+  return inSource(displayName(path), () => unpackNpz(bytes, fileSizeLimit(options)));
 }
 
 /** `arr_0`, `arr_1` and so on go by number, and any other names in the order saved. */
@@ -41,9 +35,7 @@ export function positionalOrder(archive: Archive): string[] {
 
 export function valueFromArchive(path: string, archive: Archive, names: readonly string[], shape: Shape): Literal {
   const wanted = arraysIn(shape);
-  const arrays = names.map((name, i) =>
-    inSource(`${displayName(path)}, array ${name}`, () => readNpy(archive.get(name)!, wanted[i]?.type)),
-  );
+  const arrays = names.map((name, i) => inSource(displayName(path), () => readMember(archive, name, wanted[i]?.type)));
   return assemble(shape, arrays);
 }
 
@@ -67,7 +59,7 @@ export async function readValueFile(path: string, shape: Shape, what: string, op
     return assemble(shape, [inSource(source, () => readNpy(bytes, wanted[0]?.type))]);
   }
   const text = await readText(path, options);
-  return inSource(displayName(path), () =>
-    formatOf(path) === "json" ? readJSONValue(text) : parseLiteral(text, shape),
-  );
+  const sourceName = displayName(path);
+  if (formatOf(path) === "json") return inSource(sourceName, () => readJSONValue(text));
+  return parseLiteral(text, shape, { sourceName });
 }

@@ -1,9 +1,10 @@
 import { fail } from "../../ir/error.js";
-import { arrayLiteral, TOKEN_LITERAL, tupleLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
 import { at } from "../../ir/lists.js";
+import { arrayLiteral, TOKEN_LITERAL, tupleLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
 import type { asyncOps } from "../../ir/ops/async.js";
 import type { valueOps } from "../../ir/ops/values.js";
 import { arrayShape, asArray, elementsOf, type Shape } from "../../ir/shape.js";
+import { streamOfElided } from "../elided.js";
 import { converted } from "../map-elements.js";
 import { randomLiteral } from "../random-literal.js";
 import { materialize } from "../strided.js";
@@ -18,10 +19,12 @@ export const withContexts = (shape: Shape, values: readonly Literal[]): Literal 
 export const valueKernels: Kernels<keyof typeof valueOps | Exclude<keyof typeof asyncOps, "async-start">> = {
   parameter: () => fail("has no value outside a call of its computation"),
 
-  constant(_, { shape, attrs }, { options }) {
-    if (attrs.literal) return attrs.literal;
+  constant(_, instr, { module, options }) {
+    if (instr.attrs.literal) return instr.attrs.literal;
     if (!options.fillElided) fail("its value was elided as {...}; dump it in full", { kind: "elided-constant" });
-    return randomLiteral(shape, options.seed ?? 0, 0);
+    const { seed = 0, elidedStreams } = options;
+    const stream = elidedStreams ? (elidedStreams.get(instr.name) ?? 0) : streamOfElided(module, instr);
+    return randomLiteral(instr.shape, seed, stream);
   },
 
   iota(_, instr) {

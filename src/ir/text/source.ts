@@ -16,6 +16,8 @@ const WORD = /^%?[\w.-]+/;
 export class Source {
   readonly name: string | undefined;
   readonly firstLine: number;
+  /** The names that elided constants were read with, by offset. A pass may rename a copy, but keeps its offset. */
+  readonly elidedNames = new Map<number, string>();
   #lineStarts: number[] | undefined;
 
   constructor(

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fail, HloError, restated, resultOrFault } from "../../ir/error.js";
 import { printModule } from "../../ir/print/module.js";
 import { builtInPasses } from "../../passes/registry.js";
+import { passesIn } from "../../pipeline/plugins.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { normalizeName, parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
@@ -41,11 +42,14 @@ function transform(
     if (folder === "-") stderr += `${framedDump(name, text)}\n`;
     else files.write(join(folder, name), text);
   };
+  const warn = (message: string): void => {
+    stderr += `warning: ${message}\n`;
+  };
   const isDumped = debug.xla_dump_to || debug.xla_dump_hlo_pass_re;
   const pieces = flags.splitsInput ? splitInput(whole) : [{ text: whole, firstLine: 1 }];
   const outputs: string[] = [];
   for (const { text, firstLine } of pieces) {
-    const job = { ...jobFor(text, passes, flags), sourceName: source, firstLine };
+    const job = { ...jobFor(text, passes, flags), sourceName: source, firstLine, warn };
     const module = resultOrFault(() => runner.read(job));
     if (module instanceof HloError) return failed(module, source);
     const dumper = isDumped ? new Dumper(module, outputs.length, debug, print, writeDump) : undefined;
@@ -65,7 +69,7 @@ function transform(
 export function hloOpt(words: readonly string[], context: TestContext): Program {
   const flags = readOptFlags(words);
   const { file } = flags;
-  const available = [...builtInPasses, ...(context.runner.options.plugins ?? [])];
+  const available = [...builtInPasses, ...passesIn(context.runner.options.plugins)];
   return (stdin) => {
     if (file === undefined) {
       return { stdout: `${[...new Set(available.map(({ definition }) => definition.name))].sort().join()}\n` };

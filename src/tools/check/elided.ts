@@ -1,17 +1,13 @@
 // Gives values to the constants that a dump elided as `{...}`, so that a pass can be checked on it.
+import { elidedIn, streamOfElided } from "../../interp/elided.js";
 import { randomLiteral } from "../../interp/random-literal.js";
 import { cloneModule } from "../../ir/copy.js";
-import { isElided, type Instruction } from "../../ir/instruction.js";
+import type { Instruction } from "../../ir/instruction.js";
 import type { Literal } from "../../ir/literal.js";
-import { allInstructions, type Module } from "../../ir/module.js";
+import type { Module } from "../../ir/module.js";
 import { printShape } from "../../ir/shape.js";
 
-/** Above the random streams of the arguments. */
-const FIRST_STREAM = 2 ** 30;
-
-export const elidedIn = (module: Module): Instruction[] => allInstructions(module).filter(isElided);
-
-/** Seeded values that differ from constant to constant, and are the same in every version of a module. */
+/** The values that a run with `fillElided` has, drawn once for all the trials. */
 export class ElidedValues {
   readonly #values = new Map<string, Literal>();
 
@@ -22,15 +18,15 @@ export class ElidedValues {
     if (elidedIn(module).length === 0) return module;
     const copy = cloneModule(module);
     for (const constant of elidedIn(copy)) {
-      constant.parent.rebuild(constant, { attrs: { literal: change(this.#valueOf(constant)) } });
+      constant.parent.rebuild(constant, { attrs: { literal: change(this.#valueOf(copy, constant)) } });
     }
     return copy;
   }
 
-  #valueOf({ offset, name, shape }: Instruction): Literal {
-    // A pass may move, copy and rename a constant, but each copy keeps its place in the text.
-    const key = `${offset >= 0 ? offset : name} ${printShape(shape)}`;
-    const value = this.#values.get(key) ?? randomLiteral(shape, this.seed, FIRST_STREAM + this.#values.size);
+  #valueOf(module: Module, constant: Instruction): Literal {
+    const stream = streamOfElided(module, constant);
+    const key = `${stream} ${printShape(constant.shape)}`;
+    const value = this.#values.get(key) ?? randomLiteral(constant.shape, this.seed, stream);
     this.#values.set(key, value);
     return value;
   }

@@ -6,25 +6,15 @@ import { runPasses, type Pipeline, type RunPassesOptions } from "../../pipeline/
 import { withoutRuleMonitors, withRuleMonitor } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
+import { Convention } from "../convention.js";
+import { comparerFor } from "./comparer.js";
 import { ElidedValues } from "./elided.js";
-import {
-  arraysByName,
-  compareOutcomes,
-  judgeExactly,
-  judgeWithin,
-  wobblesOf,
-  type Judgement,
-  type Wobbles,
-} from "./outcomes.js";
-import { defaultRtol, precisionOf } from "./tolerance.js";
 import {
   DEFAULT_TIMEOUT,
   leavesTheFiniteRange,
-  nudgedOutcomeOf,
   outcomeOf,
   trialsFor,
-  type Outcome,
-  type Trial,
+  type Inputs,
   type TrialOptions,
 } from "./trials.js";
 
@@ -58,14 +48,17 @@ export function checkPasses(module: Module, pipeline: Pipeline, options: CheckOp
 /** Reports a verdict after each pass that changes the module. */
 export function checkInstrument(options: CheckOptions, report: (verdict: Verdict) => void): Instrument {
   let saved: { readonly version: number; readonly copy: Module } | undefined;
+  let convention: Convention | undefined;
   const elided = options.fillElided === false ? undefined : new ElidedValues(options.seed ?? 0);
   return (pass, module, run) => {
     const { version } = module;
     if (saved?.version !== version) saved = { version, copy: cloneModule(module) };
     const before = saved.copy;
+    convention ??= new Convention(module);
+    const inputs = { convention, elided };
     run();
     if (module.version === version) return;
-    report(withoutRuleMonitors(() => judgePass(pass, before, module, elided, options)));
+    report(withoutRuleMonitors(() => judgePass(pass, before, module, inputs, options)));
   };
 }
 
@@ -74,46 +67,18 @@ function verifierFault(module: Module): string | undefined {
   return fault instanceof HloError ? fault.message : undefined;
 }
 
-const judgeForm: Judge = (module) => {
-  const fault = verifierFault(module);
-  return fault && `broke the module: ${fault}`;
-};
+const formJudgeFor =
+  (before: Module): Judge =>
+  (after) => {
+    const undeclared = new Convention(before).undeclaredChangeIn(after);
+    if (undeclared) return undeclared;
+    const fault = verifierFault(after);
+    return fault && `broke the module: ${fault}`;
+  };
 
 const rngCount = (module: Module): number => allInstructions(module).filter(({ opcode }) => opcode === "rng").length;
 
-/** Gives a function that runs a transformed module on the trial, and compares it with what `before` gave. */
-function comparerFor(
-  before: Module,
-  want: Outcome,
-  trial: Trial,
-  { isExact }: Pass,
-  options: TrialOptions,
-): (after: Module) => Judgement & { readonly cause?: ErrorKind } {
-  const precision = precisionOf(before);
-  const { atol, rtol = defaultRtol(precision) } = options;
-  const wobbles = (module: Module, outcome: Outcome): Wobbles =>
-    wobblesOf(outcome, (nudge) => nudgedOutcomeOf(module, trial, precision, nudge, options));
-  const oldWobbles = wobbles(before, want);
-  return (after) => {
-    const got = outcomeOf(after, trial, options);
-    if (got instanceof HloError) {
-      return { difference: `left a module that does not run: ${got.message}`, proven: [], cause: got.kind };
-    }
-    const newWobbles = wobbles(after, got);
-    const both: Wobbles = (name) => [...oldWobbles(name), ...newWobbles(name)];
-    const judge = isExact ? judgeExactly : judgeWithin(rtol, atol, both);
-    const { difference, proven } = compareOutcomes(got, want, judge);
-    return { difference: difference && `changed a result on ${trial.label} arguments: ${difference}`, proven };
-  };
-}
-
-function judgePass(
-  pass: Pass,
-  before: Module,
-  after: Module,
-  elided: ElidedValues | undefined,
-  options: CheckOptions,
-): Verdict {
+function judgePass(pass: Pass, before: Module, after: Module, inputs: Inputs, options: CheckOptions): Verdict {
   const { name, isExact } = pass;
   const unchecked = (why: string, cause?: ErrorKind): Verdict => ({
     pass: name,
@@ -128,10 +93,11 @@ function judgePass(
 
   const oldFault = verifierFault(before);
   if (oldFault) return unchecked(`its input does not verify: ${oldFault}`);
+  const judgeForm = formJudgeFor(before);
   const newFault = judgeForm(after);
   if (newFault) return failed(newFault, judgeForm);
 
-  const trials = resultOrFault(() => trialsFor(before, isExact, elided, options));
+  const trials = resultOrFault(() => trialsFor(before, isExact, inputs, options));
   if (trials instanceof HloError) return unchecked(trials.message, trials.kind);
   const { timeout = DEFAULT_TIMEOUT } = options;
   /** The arrays that no trial has yet shown to be kept. */
@@ -145,13 +111,13 @@ function judgePass(
       if (trial === trials[0]) return unchecked(`the module does not run: ${want.message}`, want.kind);
       continue;
     }
-    const compare = comparerFor(before, want, trial, pass, options);
-    const { difference, proven, cause } = compare(after);
+    const compare = comparerFor(before, want, trial, isExact, options);
+    const { difference, proven, arrays, cause } = compare(after);
     // Which of two slow versions ends in time is up to the machine's load.
     if (cause === "timeout" && oldSeconds > timeout / 4)
       return unchecked(`the run timed out after ${timeout} s`, cause);
     if (!difference) {
-      unproven ??= new Set(arraysByName(want).keys());
+      unproven ??= new Set(arrays);
       for (const array of proven) unproven.delete(array);
     } else if (isExact || !leavesTheFiniteRange(before, trial, options)) {
       if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");

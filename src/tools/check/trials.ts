@@ -1,5 +1,6 @@
 // The arguments that two versions of a module are run on, and what a run shows.
 import { evaluateOnDevices, gridOf } from "../../devices/index.js";
+import { elidedIn } from "../../interp/elided.js";
 import { evaluate, randomArguments, type EvaluateOptions } from "../../interp/index.js";
 import { lanesOf, literalFromLanes } from "../../interp/lanes.js";
 import { isFloat } from "../../ir/element-type.js";
@@ -9,14 +10,15 @@ import { at, range, sum } from "../../ir/lists.js";
 import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
-import { elidedIn, type ElidedValues } from "./elided.js";
+import { Convention } from "../convention.js";
+import type { ElidedValues } from "./elided.js";
 import { nudged, withConstantsChanged, type Nudge } from "./tolerance.js";
 
 /** The arguments and the tolerance of a comparison. */
 export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCalls" | "infeed"> {
   /** Whether constants elided as `{...}` get seeded values, as they do by default. */
   readonly fillElided?: boolean | undefined;
-  /** Arguments to use, on every device, in place of seeded ones. */
+  /** Arguments to use, on every device, in place of seeded ones. They are for the module before any pass. */
   readonly args?: readonly Literal[] | undefined;
   /** For inexact passes. The defaults follow the narrowest float type in the module and the typical size of each output. */
   readonly atol?: number | undefined;
@@ -32,7 +34,9 @@ export interface Trial {
   readonly label: string;
   /** That of the module before the pass, which may change what the header seems to ask for. */
   readonly grid: DeviceGrid;
-  /** For each device. */
+  /** How the module was called before any pass. */
+  readonly convention: Convention;
+  /** For each device, in that convention. */
   readonly args: readonly (readonly Literal[])[];
   /** Where elided constants get their values, and what the trial then does to those. */
   readonly elided: ElidedValues | undefined;
@@ -41,9 +45,13 @@ export interface Trial {
   readonly isLastResort?: boolean;
 }
 
+/** What stays the same through all the passes of a pipeline. */
+export type Inputs = Pick<Trial, "convention" | "elided">;
+
 /** All that a run shows to the outside, each under the name that a message gives it. */
 export type Outcome = ReadonlyMap<string, Literal>;
 
+const RESULT = "result";
 export const DEFAULT_TIMEOUT = 30;
 const DEFAULT_MEMORY = 2 ** 31;
 
@@ -78,14 +86,15 @@ function shareReplicated({ entry }: Module, { partitionCount }: DeviceGrid, args
 export function trialsFor(
   module: Module,
   isExact: boolean,
-  elided: ElidedValues | undefined,
+  { convention, elided }: Inputs,
   options: TrialOptions,
 ): Trial[] {
   const { args, seed = 0, maxMemory = DEFAULT_MEMORY } = options;
+  const { stub } = convention;
   const grid = gridOf(module);
   const devices = range(deviceCount(grid));
   const constants = elided ? elidedIn(module) : [];
-  const argumentBytes = byteSize(tupleShape(module.entry.signature.parameters)) * devices.length;
+  const argumentBytes = byteSize(tupleShape(convention.signature.parameters)) * devices.length;
   const bytes = argumentBytes + sum(constants.map(({ shape }) => byteSize(shape)));
   const inputs = constants.length > 0 ? "arguments and elided constants" : "arguments";
   ensure(
@@ -96,15 +105,16 @@ export function trialsFor(
   const trial = (label: string, draw: (device: number) => readonly Literal[]): Trial => ({
     label,
     grid,
-    args: shareReplicated(module, grid, devices.map(draw)),
+    convention,
+    args: shareReplicated(stub, grid, devices.map(draw)),
     elided,
     changeElided: (value) => value,
   });
   const awkward = (round: number): Trial =>
-    trial("awkward", (device) => randomArguments(module, seed + round * devices.length + device, { awkward: true }));
+    trial("awkward", (device) => randomArguments(stub, seed + round * devices.length + device, { awkward: true }));
 
-  const usual = trial(args ? "the given" : "seeded", (device) => args ?? randomArguments(module, seed + device));
-  const hasParameters = module.entry.parameters.length > 0;
+  const usual = trial(args ? "the given" : "seeded", (device) => args ?? randomArguments(stub, seed + device));
+  const hasParameters = convention.signature.parameters.length > 0;
   if (isExact) return hasParameters ? [usual, awkward(0), awkward(1)] : [usual];
   if (hasParameters && !args) {
     const positive = { ...changed(usual, withoutSigns), label: "positive seeded" };
@@ -133,7 +143,7 @@ export function nudgedOutcomeOf(
 /** An error is returned, as either version may have reason to fail. */
 export function outcomeOf(
   version: Module,
-  { grid, args, elided, changeElided }: Trial,
+  { grid, convention, args, elided, changeElided }: Trial,
   options: TrialOptions & EvaluateOptions,
 ): Outcome | HloError {
   const { timeout = DEFAULT_TIMEOUT, maxMemory = DEFAULT_MEMORY, infeed = [] } = options;
@@ -146,20 +156,25 @@ export function outcomeOf(
     infeed: args.map(() => infeed),
     outfeed,
   };
-  const results = resultOrFault(() =>
-    args.length > 1
-      ? evaluateOnDevices(module, args, { ...limited, ...onDevices })
-      : [evaluate(module, at(args, 0), { ...limited, outfeed: at(outfeed, 0) })],
-  );
+  const results = resultOrFault(() => {
+    const mapped = args.map((own) => convention.argumentsFor(module, own));
+    return args.length > 1
+      ? evaluateOnDevices(module, mapped, { ...limited, ...onDevices })
+      : [evaluate(module, at(mapped, 0), { ...limited, outfeed: at(outfeed, 0) })];
+  });
   if (results instanceof HloError) return results;
   const outcome = new Map<string, Literal>();
   for (const [device, result] of results.entries()) {
     const whose = results.length > 1 ? `device ${device}'s ` : "";
-    outcome.set(`${whose}result`, result);
+    outcome.set(whose + RESULT, result);
     at(outfeed, device).forEach((value, i) => outcome.set(`${whose}outfeed ${i}`, value));
   }
   return outcome;
 }
+
+/** The same outcome, with `change` made to each device's result. */
+export const withResults = (outcome: Outcome, change: (result: Literal) => Literal): Outcome =>
+  new Map(Array.from(outcome, ([name, value]) => [name, name.endsWith(RESULT) ? change(value) : value]));
 
 /** Whether some instruction makes a NaN or an infinity. Inexact algebra may assume that none does. */
 export function leavesTheFiniteRange(module: Module, trial: Trial, options: TrialOptions): boolean {

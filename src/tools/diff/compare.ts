@@ -4,7 +4,7 @@ import { plural } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { identicalShape } from "../../ir/shape.js";
-import { compareConstants, compareFields, namesCallees, type Change } from "./fields.js";
+import { compareConstants, compareFields, instructionFields, namesCallees, type Change } from "./fields.js";
 import { RUNS_EARLIER, type Outline, type Vertex } from "./outline.js";
 
 /** A change, and whether another difference explains it. */
@@ -77,7 +77,7 @@ export function compareVertices(a: Vertex, b: Vertex, context: Context): Finding
   const isParameter = b.instr.opcode === "parameter";
   const isResized = isParameter ? !context.isEntry : context.argumentsChanged || b.operands.some(changesShape);
   const follows = (field: string): boolean => (isParameter && field === "number") || (isResized && SIZES.has(field));
-  const fields = compareFields(a.label.fields, b.label.fields);
+  const fields = compareFields(instructionFields(a.instr), instructionFields(b.instr));
   return [...fields.map((change) => ({ ...change, follows: follows(change.field) })), ...findings];
 }
 

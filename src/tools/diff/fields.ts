@@ -28,13 +28,18 @@ export interface Change {
   readonly after: string | undefined;
 }
 
-export type Fields = readonly (readonly [name: string, text: string | undefined])[];
+/** A text to compare by, and the annotation whose own spelling is shown in its place. */
+type Field = readonly [name: string, text: string | undefined, shown?: { readonly text: string }];
+export type Fields = readonly Field[];
 
 export function compareFields(before: Fields, after: Fields): Change[] {
-  const [old, current] = [new Map(before), new Map(after)];
+  const byName = (fields: Fields): Map<string, Field> => new Map(fields.map((field) => [field[0], field]));
+  const shown = (field: Field | undefined): string | undefined => field?.[2]?.text ?? field?.[1];
+  const old = byName(before);
+  const current = byName(after);
   return [...new Set([...old.keys(), ...current.keys()])]
-    .map((field) => ({ field, before: old.get(field), after: current.get(field) }))
-    .filter((change) => change.before !== change.after);
+    .filter((field) => old.get(field)?.[1] !== current.get(field)?.[1])
+    .map((field) => ({ field, before: shown(old.get(field)), after: shown(current.get(field)) }));
 }
 
 export const namesCallees = ({ syntax }: Attribute): boolean => syntax.startsWith("computation");
@@ -51,7 +56,7 @@ function attributeText(instr: Instruction, name: string, attribute: Attribute): 
 
 /** A constant's value is left to `compareConstants`. */
 export function instructionFields(instr: Instruction): Fields {
-  const fields: [string, string | undefined][] = [
+  const fields: Field[] = [
     ["opcode", instr.opcode],
     ["shape", printShapeWithLayout(instr.shape)],
   ];
@@ -61,9 +66,9 @@ export function instructionFields(instr: Instruction): Fields {
     }
   }
   const { sharding, frontendAttributes, backendConfig } = instr;
-  if (sharding) fields.push(["sharding", shardingKey(sharding)]);
+  if (sharding) fields.push(["sharding", shardingKey(sharding), sharding]);
   if (frontendAttributes) fields.push(["frontend_attributes", frontendAttributes.text]);
-  if (backendConfig) fields.push(["backend_config", backendConfig.key]);
+  if (backendConfig) fields.push(["backend_config", backendConfig.key, backendConfig]);
   return fields;
 }
 

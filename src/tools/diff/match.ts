@@ -1,6 +1,6 @@
 // Pairs the instructions of two computations. Hashes only guide it: what it pairs is then compared in full,
 // so a poor pairing can make a report longer, but never hide a difference.
-import { hashText, mix } from "../../analysis/equivalence.js";
+import { hashText, mix } from "../../ir/hash.js";
 import { at, groupBy } from "../../ir/lists.js";
 import { printShape, sameShape } from "../../ir/shape.js";
 import type { Link, Outline, Vertex } from "./outline.js";

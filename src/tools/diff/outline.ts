@@ -1,15 +1,14 @@
 // A module's graphs in the form that the matcher works on.
-import { hashText, mix } from "../../analysis/equivalence.js";
 import type { Computation } from "../../ir/computation.js";
+import { hashText, mix } from "../../ir/hash.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
 import { printShape } from "../../ir/shape.js";
-import { hashConstant, instructionFields, type Fields } from "./fields.js";
+import { hashConstant, instructionFields } from "./fields.js";
 
 /** Instructions with equal fields share one label, in both modules. */
 export interface Label {
-  readonly fields: Fields;
   readonly hash: number;
 }
 
@@ -56,11 +55,10 @@ export function outlineModule(module: Module, labels: Map<string, Label>): Map<C
 }
 
 function labelOf(instr: Instruction, labels: Map<string, Label>): Label {
-  const fields = instructionFields(instr);
   let key = "";
-  for (const [name, text] of fields) if (text !== undefined) key += `${name}=${text}\0`;
+  for (const [name, text] of instructionFields(instr)) if (text !== undefined) key += `${name}=${text}\0`;
   let label = labels.get(key);
-  if (!label) labels.set(key, (label = { fields, hash: hashText(key) }));
+  if (!label) labels.set(key, (label = { hash: hashText(key) }));
   return label;
 }
 

@@ -1,5 +1,5 @@
 // Pairs the computations of two modules, from the entries down through the call sites that correspond.
-import { hashText } from "../../analysis/equivalence.js";
+import { hashText } from "../../ir/hash.js";
 import type { Computation } from "../../ir/computation.js";
 import { at } from "../../ir/lists.js";
 import { printShape } from "../../ir/shape.js";

@@ -1,16 +1,19 @@
-import { HloError } from "../../ir/error.js";
+import { fail, HloError, type ErrorKind } from "../../ir/error.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { parseModule, type ParseOptions } from "../../parser/index.js";
 import { runPasses } from "../../pipeline/run-passes.js";
 import type { Pass } from "../../rewrite/pass.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { checkInstrument, type CheckOptions } from "../check/index.js";
+import { Convention } from "../convention.js";
 
 /** How a pipeline goes wrong on a module. */
 interface PassFailure {
   readonly kind: "crash" | "verify" | "check";
   readonly pass: string;
   readonly rule?: string | undefined;
+  /** Tells a run that fails from a result that differs. */
+  readonly cause?: ErrorKind | undefined;
   readonly message: string;
 }
 
@@ -27,10 +30,13 @@ const messageOf = (error: unknown): string => (error instanceof HloError ? error
 
 const guarding: Instrument = ({ name: pass }, module, run) => {
   const { version } = module;
+  const convention = new Convention(module);
   let kind: PassFailure["kind"] = "crash";
   try {
     run();
     kind = "verify";
+    const undeclared = convention.undeclaredChangeIn(module);
+    if (undeclared) fail(`it ${undeclared}`);
     if (module.version !== version) verifyModule(module);
   } catch (error) {
     const message = `${pass} ${kind === "crash" ? "crashed" : "broke the module"}: ${messageOf(error)}`;
@@ -45,8 +51,8 @@ function findPassFailure(
   scope: PassFailure["kind"],
   options: FailureOptions,
 ): PassFailure | undefined {
-  const checking = checkInstrument(options, ({ status, pass, rule, message }) => {
-    if (status === "failed") throw new Failed({ kind: "check", pass, rule, message });
+  const checking = checkInstrument(options, ({ status, pass, rule, cause, message }) => {
+    if (status === "failed") throw new Failed({ kind: "check", pass, rule, cause, message });
   });
   const module = parseModule(text, options);
   try {
@@ -56,6 +62,9 @@ function findPassFailure(
     return error instanceof Failed ? error.failure : { kind: "crash", pass: "the pipeline", message: messageOf(error) };
   }
 }
+
+const isSameFailure = (a: PassFailure, b: PassFailure): boolean =>
+  a.kind === b.kind && a.pass === b.pass && a.rule === b.rule && a.cause === b.cause;
 
 /** Seconds. A cut can make a loop endless, and no candidate has reason to run much longer than the original. */
 const patienceAfter = (seconds: number): number => Math.max(0.5, 3 * seconds);
@@ -70,11 +79,13 @@ export function failingPasses(
   let { timeout } = options;
   return (text) => {
     const start = performance.now();
-    const failure = findPassFailure(text, passes, original?.kind ?? "check", { ...options, timeout });
+    // What the passes say of each candidate would only bury the progress.
+    const warn = original ? undefined : options.warn;
+    const failure = findPassFailure(text, passes, original?.kind ?? "check", { ...options, timeout, warn });
     if (!failure) return false;
     original ??= failure;
     timeout ??= patienceAfter((performance.now() - start) / 1000);
-    const isSame = failure.kind === original.kind && failure.pass === original.pass && failure.rule === original.rule;
+    const isSame = isSameFailure(failure, original);
     if (isSame) onFailure?.(failure);
     return isSame;
   };

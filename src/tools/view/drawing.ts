@@ -37,7 +37,8 @@ export async function renderDrawing(original: Module, options: ViewOptions): Pro
   const { format, passes } = options;
   ensure(format === "dot" || format === "svg", () => `the format must be html, svg or dot, not "${format}"`);
   const module = passes === undefined ? original : cloneModule(original);
-  runPasses(module, passes ?? [], options);
+  if (passes !== undefined) runPasses(module, passes, options);
+  module.settleNames();
   const dot = printDot(module, choose(module, options, format === "svg" ? MAX_SVG_NODES : Infinity));
   if (format === "dot") return dot;
   const { instance } = await import("@viz-js/viz");

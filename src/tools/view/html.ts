@@ -34,7 +34,7 @@ function recordSteps(original: Module, options: ViewOptions): Step[] {
     lines = linesOf(module);
     steps.push({ title, delta: encodeDelta(before, lines), instructions });
   };
-  runPasses(input, passes ?? [], { ...options, instruments: [record, ...instruments] });
+  if (passes !== undefined) runPasses(input, passes, { ...options, instruments: [record, ...instruments] });
   return steps;
 }
 

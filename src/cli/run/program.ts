@@ -1,0 +1,17 @@
+import type { Literal } from "../../ir/literal.js";
+import type { Module } from "../../ir/module.js";
+import { Convention } from "../../tools/convention.js";
+import { convertedArguments } from "../../tools/debug/compare.js";
+
+/** A module after its passes. The user's arguments and expected results are for it as it was read. */
+export interface Program {
+  readonly module: Module;
+  readonly asRead: Convention;
+}
+
+/** Runs versions of one program on the same arguments, for the result of each device. */
+export type VersionRunner = (version: Program) => Promise<readonly Literal[]>;
+
+/** What to call a version with, which may have been read with other float types than `args` have. */
+export const argumentsOfVersion = ({ module, asRead }: Program, args: readonly Literal[]): readonly Literal[] =>
+  asRead.argumentsFor(module, convertedArguments(asRead.stub, args));
