@@ -198,3 +198,11 @@ test.each([
   for (const each of snapshotCases(folder, { update: true })) each.run();
   expect(readFileSync(path("t.snap"), "utf8").trimEnd()).toBe(run("t.hlo", ...flags.split(" ")).stdout.trimEnd());
 });
+
+test("a pass's warning goes to the stderr of its RUN line", () => {
+  const wary = definePass({ name: "wary", summary: "", run: (_module, _settings, context) => context.warn("mind") });
+  const text = `// RUN: hlo-opt %s --passes=wary 2>&1 | FileCheck %s
+// CHECK: warning: mind
+ROOT x = f32[] parameter(0)`;
+  expect(reportOf(text, { plugins: [wary] })).toBe("");
+});
