@@ -64,11 +64,16 @@ export class Workload {
   }
 
   #flopsOf(instr: Instruction): number {
-    if (instr.opcode !== "custom-call") return flopsOf(instr, this.#flopsPerRun);
+    return instr.opcode === "custom-call" ? (this.declaredFlopsOf(instr) ?? 0) : flopsOf(instr, this.#flopsPerRun);
+  }
+
+  /** What its target says, or else its expansion takes; nothing if neither is known. */
+  declaredFlopsOf(instr: Instruction<"custom-call">): number | undefined {
     const declared = resultOrFault(() => targetOf(this.module, instr)?.flops(instr));
     if (typeof declared === "number") return declared;
+    if (declared?.kind === "crash") throw this.module.errorAt(instr, declared);
     const expansion = usableExpansion(this.module, instr);
-    if (!expansion) return 0;
+    if (!expansion) return undefined;
     for (const graph of calleesFirst([expansion]))
       if (!this.#perRun.has(graph)) this.#perRun.set(graph, this.#price(graph));
     return this.#flopsPerRun(expansion);

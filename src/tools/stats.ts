@@ -58,7 +58,7 @@ export interface Stats {
   readonly collectives: readonly { readonly opcode: string; readonly runs: number; readonly bytes: number }[];
   /** A loop whose `tripCount` is null counts as one trip. */
   readonly loops: readonly { readonly instruction: string; readonly tripCount: number | null }[];
-  /** Custom calls and unknown operations, whose FLOPs cannot be counted. */
+  /** Unknown operations, and custom calls whose targets give no way to count their FLOPs. */
   readonly opaque: readonly { readonly target: string; readonly instructions: number }[];
 }
 
@@ -90,7 +90,7 @@ export function moduleStats(module: Module, { by = "opcode", buffers = 10 }: Sta
     loops: reached
       .filter((instr) => instr.opcode === "while")
       .map((loop) => ({ instruction: loop.name, tripCount: workload.tripsOf(loop) ?? null })),
-    opaque: tallyOpaque(running),
+    opaque: tallyOpaque(running, workload),
   };
 }
 
@@ -150,9 +150,10 @@ function tallyCollectives(running: readonly Instruction[], workload: Workload): 
   return [...totals.values()].sort((a, b) => b.bytes - a.bytes);
 }
 
-function tallyOpaque(running: readonly Instruction[]): Stats["opaque"] {
+function tallyOpaque(running: readonly Instruction[], workload: Workload): Stats["opaque"] {
   const targets = running.flatMap((instr) => {
-    if (instr.opcode === "custom-call") return instr.attrs.custom_call_target;
+    if (instr.opcode === "custom-call")
+      return workload.declaredFlopsOf(instr) === undefined ? instr.attrs.custom_call_target : [];
     return instr.opcode === "unknown" ? instr.attrs.opcode : [];
   });
   return Array.from(groupBy(targets, String), ([target, { length }]) => ({ target, instructions: length }));

@@ -17,6 +17,7 @@ describe("a plugin's custom-call target", () => {
   test.each([
     ["run t/m.hlo --arg={1,2}", "f32[2] {2, 4}"],
     ["stats t/m.hlo --json", '"flops": 777'],
+    ["stats t/m.hlo --json", '"opaque": []'],
     ["t/m.hlo --passes=dce --check", "check: passed"],
     ["test t --update", "3 checks passed"],
   ])("is known to %s", (line, output) => {
@@ -33,6 +34,7 @@ describe("a plugin's custom-call target", () => {
   test.each([
     ["t/m.hlo", "check: (instr) => instr.no.such"],
     ["stats t/m.hlo", "expand: (operands) => operands.no.such"],
+    ["stats t/m.hlo", "flops: (instr) => instr.no.such"],
     ["run t/m.hlo", "kernel: (operands) => operands.no.such"],
   ])("has a crash under %s shown as its own", (line, fields) => {
     expect(run(line, pluginWith(fields))).toMatchObject({
