@@ -2,11 +2,11 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { readNpy, writeNpy } from "../../src/formats/npy.js";
-import { readNpz } from "../../src/formats/npz.js";
+import { unpackNpz } from "../../src/formats/npz.js";
 import { Builder, compile, evaluate, valuesOf } from "../../src/index.js";
 
 const archive = new Uint8Array(readFileSync(new URL("fixtures/six-bit-floats.npz", import.meta.url)));
-const files = readNpz(archive, () => true);
+const files = unpackNpz(archive, 2 ** 20);
 
 describe.each(["f6e2m3fn", "f6e3m2fn"] as const)("%s", (type) => {
   const file = (name) => files.get(`${type}.${name}`);
