@@ -1,20 +1,41 @@
 // The counter-based generators of Salmon et al., "Parallel random numbers: as easy as 1, 2, 3".
 
-const ROTATIONS = [13, 15, 26, 6, 17, 29, 16, 24];
+const rotated = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
 
 /** Threefry-2x32 with 20 rounds. Encrypts the two words at `at` in place. */
 export function threefry(key0: number, key1: number, words: Uint32Array, at: number): void {
-  const keys = [key0 | 0, key1 | 0, key0 ^ key1 ^ 0x1bd11bda];
-  let x = (words[at]! + key0) | 0;
-  let y = (words[at + 1]! + key1) | 0;
-  for (let round = 0; round < 20; round++) {
-    const rotation = ROTATIONS[round & 7]!;
-    x = (x + y) | 0;
-    y = ((y << rotation) | (y >>> (32 - rotation))) ^ x;
-    if ((round & 3) !== 3) continue;
-    const injection = (round >> 2) + 1;
-    x = (x + keys[injection % 3]!) | 0;
-    y = (y + keys[(injection + 1) % 3]! + injection) | 0;
+  let first = key0 | 0;
+  let second = key1 | 0;
+  let third = key0 ^ key1 ^ 0x1bd11bda;
+  let x = (words[at]! + first) | 0;
+  let y = (words[at + 1]! + second) | 0;
+  // Rounds are written out, since a table of rotations is several times slower.
+  for (let group = 1; group <= 5; group++) {
+    if (group & 1) {
+      x = (x + y) | 0;
+      y = rotated(y, 13) ^ x;
+      x = (x + y) | 0;
+      y = rotated(y, 15) ^ x;
+      x = (x + y) | 0;
+      y = rotated(y, 26) ^ x;
+      x = (x + y) | 0;
+      y = rotated(y, 6) ^ x;
+    } else {
+      x = (x + y) | 0;
+      y = rotated(y, 17) ^ x;
+      x = (x + y) | 0;
+      y = rotated(y, 29) ^ x;
+      x = (x + y) | 0;
+      y = rotated(y, 16) ^ x;
+      x = (x + y) | 0;
+      y = rotated(y, 24) ^ x;
+    }
+    const used = first;
+    first = second;
+    second = third;
+    third = used;
+    x = (x + first) | 0;
+    y = (y + second + group) | 0;
   }
   words[at] = x;
   words[at + 1] = y;
@@ -36,14 +57,15 @@ export function philox(key0: number, key1: number, words: Uint32Array, at: numbe
   }
 }
 
-/** Two random words for each of `count` elements. The seed and the labels choose among independent streams. */
-export function randomWords(seed: number, labels: readonly number[], count: number): Uint32Array {
+/** Two random words for each of `count` elements from `start`. The seed and the labels choose among independent streams. */
+export function randomWords(seed: number, labels: readonly number[], count: number, start = 0): Uint32Array {
   const key = Uint32Array.of(seed, seed / 2 ** 32);
   for (const label of labels) threefry(label, label / 2 ** 32, key, 0);
+  const [key0 = 0, key1 = 0] = new Int32Array(key.buffer);
   const words = new Uint32Array(2 * count);
   for (let i = 0; i < count; i++) {
-    words[2 * i] = i;
-    threefry(key[0]!, key[1]!, words, 2 * i);
+    words[2 * i] = start + i;
+    threefry(key0, key1, words, 2 * i);
   }
   return words;
 }

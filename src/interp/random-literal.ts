@@ -35,13 +35,6 @@ function awkwardValues(type: ElementType): Scalar[] {
 /** Values that are drawn at a time. */
 const BLOCK = 2 ** 16;
 
-/** Each word seeds a linear congruential generator for the later blocks, which is far quicker than the cipher. */
-function advance(words: Uint32Array): void {
-  for (let i = 0; i < words.length; i++) {
-    words[i] = Math.imul(words[i]!, 0x2c9277b5) + 0x9e3779b9;
-  }
-}
-
 /** Fills the lanes of `count` real values. */
 function drawLanes(type: ElementType, words: Uint32Array, count: number, lanes: Lanes): void {
   if (isFloat(type)) {
@@ -58,12 +51,11 @@ function randomArray(shape: ArrayShape, seed: number, labels: readonly number[],
   const type = componentType(shape.type);
   const total = elementCount(shape) * partsOf(shape.type);
   const reals = arrayLiteral(arrayShape(type, [total]));
-  const words = randomWords(seed, labels, Math.min(total, BLOCK));
   const lanes = new Float64Array(Math.min(total, BLOCK) * widthOf(type));
   const awkward = awkwardShare > 0 ? awkwardValues(type) : undefined;
   for (let start = 0; start < total; start += BLOCK) {
     const count = Math.min(BLOCK, total - start);
-    if (start > 0) advance(words);
+    const words = randomWords(seed, labels, count, start);
     drawLanes(type, words, count, lanes);
     store(lanes, count, reals, start);
     if (!awkward) continue;

@@ -193,6 +193,13 @@ describe("random arguments", () => {
     expect(arrays(2)[0]).not.toEqual(floats);
   });
 
+  test("never change, since stored expectations and checkpoints depend on them", () => {
+    const [{ data }] = randomArguments(moduleOf("ROOT p = f32[140000] parameter(0)"), 7);
+    expect([data[0], data[65536], data[139999]]).toEqual([
+      0.42975476384162903, 0.13121633231639862, 0.24083614349365234,
+    ]);
+  });
+
   test("can be awkward", () => {
     const [floats, integers] = arrays(1, { awkward: true });
     expect(floats).toEqual(expect.arrayContaining([NaN, Infinity, -Infinity, -0, 2 ** -149]));
