@@ -169,7 +169,7 @@ describe("allowUnknown", () => {
     ["s = ((f32[4]), f32[4]) negate-start(p), soon=1 x = f32[4] negate-done(s)", "f32[4]{0} negate-done(%s)"],
   ])("%s", (written, printed) => {
     const text = moduleWith(written, { before: ADD });
-    expect(faultOf(text).message).toContain("--allow-unknown");
+    expect(faultOf(text).kind).toBe("unknown-op");
     expect(faultOf(text, options)).toBeUndefined();
     expect(printedRoot(text, options)).toBe(printed);
   });
