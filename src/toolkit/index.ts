@@ -104,7 +104,7 @@ export {
 } from "../ir/sharding/shardy.js";
 
 // Analyses
-export { dependsOn } from "../analysis/reachability.js";
+export { dependsOn, depthsIn } from "../analysis/reachability.js";
 export { leanestOrder, peakMemory } from "../analysis/liveness.js";
 export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
 export { Workload } from "../analysis/workload.js";
