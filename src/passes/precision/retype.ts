@@ -17,7 +17,9 @@ import {
   outline,
   runsCallees,
   tidyCallGraph,
+  typeInfo,
   withType,
+  type Builder,
   type Combiner,
   type Computation,
   type ElementType,
@@ -25,6 +27,8 @@ import {
   type Module,
   type Shape,
 } from "../../toolkit/index.js";
+
+const LEAST_F32 = 2 ** -149;
 
 const holds = (shape: Shape, type: ElementType): boolean =>
   isArray(shape) ? shape.type === type : arraysIn(shape).some((array) => array.type === type);
@@ -79,11 +83,24 @@ export function retypeWhere(
     old.parent.replace(old, () => {
       const operands = operandsOf(old).map((operand) => b.convertLike(operand, retyped(operand.shape)));
       const heir = b.graph.clone(old, { operands, callee: adapted, shape: retyped(old.shape) });
-      return { result: b.convertLike(heir, old.shape), heir };
+      const value = heir.opcode === "rng" ? keptInRange(b, heir, old.type) : heir;
+      return { result: b.convertLike(value, old.shape), heir };
     });
   }
   editMatches(module, anyOp().where(isChosen), retype, { reach: "all" });
   if (adapters.size > 0) tidyCallGraph(module);
+}
+
+/** A uniform draw leaves out its upper bound, which rounding it to `type` must not reach either. */
+function keptInRange(b: Builder, rng: Instruction<"rng">, type: ElementType): Instruction {
+  const { mantissaBits, format } = typeInfo[type];
+  if (rng.attrs.distribution !== "rng_uniform" || mantissaBits >= typeInfo[rng.type].mantissaBits) return rng;
+  const low = b.convert(rng.operands[0], rng.type);
+  const high = b.convert(rng.operands[1], rng.type);
+  const leastGap = format?.decode(1) ?? LEAST_F32;
+  // Between 5/8 and 5/4 of the gap to the float below `high`, so that the difference rounds to that float.
+  const step = b.max(b.mul(b.abs(high), 0.625 * 2 ** -mantissaBits), leastGap);
+  return b.min(rng, b.max(b.sub(high, step), low));
 }
 
 /** No pass edits a collective's reducer, so its other callers get a copy that may be. */

@@ -1,5 +1,15 @@
 import { expect, test } from "vitest";
-import { anyOp, op, parseModule, printModule, printShape, runPasses, verifyModule } from "../../../src/index.js";
+import {
+  anyOp,
+  evaluate,
+  op,
+  parseModule,
+  printModule,
+  printShape,
+  runPasses,
+  valuesOf,
+  verifyModule,
+} from "../../../src/index.js";
 import { expectMatch } from "../../../src/testing/match.js";
 
 function convert(text, pipeline = "element_type_converter") {
@@ -87,6 +97,25 @@ test("no bf16 rng is left, not even an unused one", () => {
     unused = bf16[4] rng(low, high), distribution=rng_uniform
     ROOT used = bf16[2] rng(low, high), distribution=rng_uniform`);
   expect(withOpcode("rng").map((rng) => printShape(rng.shape))).toEqual(["f32[4]", "f32[2]"]);
+});
+
+test.each([
+  ["bf16", "f32", 6, 24],
+  ["bf16", "f32", 0.5, 1],
+  ["bf16", "f32", 250, 255],
+  ["bf16", "f32", -1.25, -1],
+  ["bf16", "f32", 3, 3],
+  ["f16", "f32", -(2 ** -22), 0],
+  ["f8e4m3fn", "f32", 0, 1],
+  ["f32", "f64", 2 ** 23, 2 ** 23 + 4],
+])("a uniform %s drawn in %s from %d to %d is not rounded up to its bound", (from, to, low, high) => {
+  const text = `low = ${from}[] constant(${low})  high = ${from}[] constant(${high})
+    ROOT r = ${from}[2000] rng(low, high), distribution=rng_uniform`;
+  const { module, withOpcode } = convert(text, `element_type_converter{from=${from},to=${to}}`);
+  expect(withOpcode("rng").map(({ type }) => type)).toEqual([to]);
+  const distinct = (drawn) => new Set(valuesOf(evaluate(drawn, [])));
+  expect(distinct(module)).toEqual(distinct(parseModule(text)));
+  expect(distinct(module).has(high)).toBe(low === high);
 });
 
 test("the new rngs keep the control edge, and nothing else gets it", () => {
