@@ -64,7 +64,11 @@ export const batchNormKernels: Kernels<`batch-norm-${"inference" | "training" | 
 
   "batch-norm-training"([input, scale, offset], { shape, attrs }) {
     const batch = new Batch(input, attrs.feature_index);
-    const mean = batch.means((x) => x);
+    // The second step makes the mean of equal f64 values that value, and so their variance 0.
+    const rough = batch.means((x) => x);
+    const mean = batch
+      .means((x, f) => x - rough[f]!)
+      .map((error, f) => rough[f]! + (Number.isFinite(error) ? error : 0));
     const variance = batch.means((x, f) => (x - mean[f]!) ** 2);
     const output = normalized(batch, scale, offset, mean, deviations(variance, attrs.epsilon));
     return results(shape, [output, mean, variance]);

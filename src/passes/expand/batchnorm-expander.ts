@@ -51,9 +51,11 @@ function expandBatchNorm(
       return [normalize(sub(x, widen(mean), feature), widen(variance), offset)];
     }
     case "batch-norm-training": {
-      // Centring first avoids the cancellation in E[x²] - E[x]².
+      // Centring first avoids the cancellation in E[x²] - E[x]². Centring again removes the mean's own rounding
+      // error, which is all that a feature of equal values would otherwise show.
       const mean = meanOf(x);
-      const centred = sub(x, mean, feature);
+      const nearlyCentred = sub(x, mean, feature);
+      const centred = sub(nearlyCentred, meanOf(nearlyCentred), feature);
       const variance = meanOf(mul(centred, centred));
       return [normalize(centred, variance, instr.operands[2]), mean, variance];
     }

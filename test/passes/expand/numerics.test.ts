@@ -62,6 +62,19 @@ test("batchnorm_expander finds a small variance beside a large mean", () => {
   expect(valuesOf(evaluate(transformed(text, "batchnorm_expander"), []))).toEqual([1.25]);
 });
 
+test.each(["f32", "f64"])("equal %s values have no variance, before and after batchnorm_expander", (type) => {
+  const text = `ENTRY e {
+    row = ${type}[50] parameter(0)
+    x = ${type}[7,50] broadcast(row), dimensions={1}
+    n = (${type}[7,50], ${type}[50], ${type}[50]) batch-norm-training(x, row, row), epsilon=0.5, feature_index=1
+    ROOT variance = ${type}[50] get-tuple-element(n), index=2
+  }`;
+  const row = literalOf(type, [50], range(50).map(Math.sqrt));
+  for (const module of [parseModule(text), transformed(text, "batchnorm_expander")]) {
+    expect(valuesOf(evaluate(module, [row]))).toEqual(Array(50).fill(0));
+  }
+});
+
 test("an op with an unbounded dimension stays", () => {
   const module = parseModule("ENTRY e { x = f32[?] parameter(0) ROOT y = f32[?] logistic(x) }");
   expect(runPasses(module, "logistic-expander")).toBe(false);
