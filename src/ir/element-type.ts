@@ -124,7 +124,8 @@ export function hasWholeNumbers(type: ElementType, low: bigint, high: bigint): b
   const { kind, mantissaBits, format } = typeInfo[type];
   if (kind === "float" || kind === "complex") {
     const limit = Math.min(2 ** (mantissaBits + 1), format?.decode(format.largestFiniteCode) ?? Infinity);
-    return -low <= limit && high <= limit;
+    const hasZeroAndSign = (format?.round(0) ?? 0) === 0;
+    return (hasZeroAndSign ? -low <= limit : low > 0n) && high <= limit;
   }
   const [min, max] = integerRange(type);
   return low >= min && high <= max;
