@@ -19,6 +19,10 @@ const fuse = (name) => `${name} = f32[4] fusion(p), kind=kLoop, calls=same`;
 test.each([
   ["x = f32[4] call(p), to_apply=same", ["x = f32", "x = bf16"], "the result must be f32[4]"],
   ["x = f32[4] parameter(1)", ["4", "?"], "without a bound"],
+  ['x = abs(p), origin={{"a"}}', ['{"a"}', '({"a"})'], "its origin is not nested as f32[4] is"],
+  ['t = tuple(p) x = tuple(t, p), origin={(({}), {"b" {1}})}', ["({})", "{}"], "its origin is not nested"],
+  ['e = tuple() x = tuple(p, e), origin={({"a"})}', ["(p, e)", "(e, p)"], "its origin is not nested"],
+  ["x = tuple(p, p), origin={[synthetic_call]}", ["[synthetic_call]", '({"a"})'], "its origin is not nested"],
   ["s = copy-start(p) x = copy-done(s)", ["copy-done", "tuple"], "it needs one user, copy-done"],
   [
     "t = after-all() s = send(p, t), channel_id=1 x = send-done(s), channel_id=1",

@@ -1,8 +1,11 @@
+import { leavesOfOrigin } from "../annotations/provenance.js";
 import type { Computation } from "../computation.js";
 import { fail, HloError, restated } from "../error.js";
 import { operandShapes, operandsOf, type Instruction } from "../instruction.js";
+import { sameList } from "../lists.js";
 import type { Module } from "../module.js";
 import { isArray, printShape, UNBOUNDED, type Shape } from "../shape.js";
+import { ShapeTree } from "../shape-tree.js";
 import { Channels, checkCollective } from "./collectives.js";
 import { HEADER_CHECKS } from "./header.js";
 import { Shardings } from "./sharding.js";
@@ -41,6 +44,7 @@ function findFaults(module: Module): HloError[] {
         // As in XLA, calls of the built-in targets are checked only when they are to run.
         if (instr.opcode === "custom-call") module.targets.get(instr.attrs.custom_call_target)?.check(instr);
         shardings.check(instr);
+        if (instr.origin) checkOrigin(instr.origin, instr.shape);
       } catch (error) {
         faults.push(module.errorAt(instr, faultOf(error)));
       }
@@ -65,6 +69,12 @@ const isUnbounded = (shape: Shape): boolean => isArray(shape) && !!shape.dynamic
 function checkShape(instr: Instruction): void {
   if (isUnbounded(instr.shape)) fail(`${printShape(instr.shape)} has a dimension without a bound`);
   instr.op.resultShape(operandShapes(instr), instr.anyAttrs, instr.shape);
+}
+
+function checkOrigin(origin: string, shape: Shape): void {
+  const given = leavesOfOrigin(origin).map(String);
+  const wanted = ShapeTree.of(shape, (_, index) => String(index)).leaves;
+  if (given.length > 0 && !sameList(given, wanted)) fail(`its origin is not nested as ${printShape(shape)} is`);
 }
 
 function findCycle(computation: Computation, instructions: readonly Instruction[]): Instruction | undefined {
