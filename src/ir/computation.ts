@@ -1,9 +1,17 @@
 import { changeAnnotations, type AnnotationChanges } from "./annotations/index.js";
+import { Callers } from "./callers.js";
 import { ensure, fail } from "./error.js";
 import { linkUse, Node, operandsOf, unlinkUse, type Instruction, type Operands } from "./instruction.js";
 import { at } from "./lists.js";
 import { opOf, type AnyAttrs, type AnyOp, type GivenAttrs, type Opcode, type Ops } from "./ops/index.js";
-import { canStandIn, ensureEffectSurvives, inheritAnnotations, type Replacement } from "./replacement.js";
+import {
+  canStandIn,
+  ensureEffectSurvives,
+  inheritAnnotations,
+  proposalOf,
+  type Proposal,
+  type Replacement,
+} from "./replacement.js";
 import type { Shape, Signature } from "./shape.js";
 import { dependencyOrder } from "./traversal.js";
 
@@ -57,7 +65,9 @@ export class Computation {
   readonly #parameters = new Set<Instruction<"parameter">>();
   #sortedParameters: readonly Instruction<"parameter">[] | undefined;
   #callSites: Set<Instruction> | undefined;
-  #callers: Set<Instruction> | undefined;
+  #callers: Callers | undefined;
+  /** @internal It has left its module, and comes back only if it is called again. */
+  isDisposed = false;
   /** Instructions with an effect of their own, plus calls to computations that have one. */
   #effects = 0;
   /** While a replacement is built: what it replaces, and what it has added. */
@@ -107,10 +117,14 @@ export class Computation {
   }
   /** A snapshot of the instructions that call it. */
   callers(): Instruction[] {
-    return this.#callers ? [...this.#callers] : [];
+    return this.#callers ? [...this.#callers.sites] : [];
   }
   get callerCount(): number {
-    return this.#callers?.size ?? 0;
+    return this.#callers?.sites.size ?? 0;
+  }
+  /** Whether an instruction of this opcode calls it. */
+  isCalledBy(opcode: Opcode): boolean {
+    return this.#callers?.hasOpcode(opcode) ?? false;
   }
 
   /** A snapshot in the order of definition. A replacement stands where the old instruction did. */
@@ -212,11 +226,11 @@ export class Computation {
     const outer = this.#draft;
     const firstNewId = this.#nextId;
     const added: Instruction[] = [];
-    let accepted: { readonly result: Instruction; readonly heir?: Instruction } | undefined;
+    let accepted: Proposal | undefined;
     this.#draft = { old, added };
     try {
       const built = build(this.emit);
-      const proposal = built instanceof Node ? { result: built } : built || undefined;
+      const proposal = proposalOf(built);
       if (proposal && canStandIn(proposal, old, proposal.result.id >= firstNewId)) {
         ensureEffectSurvives(proposal, old, firstNewId);
         accepted = proposal;
@@ -302,6 +316,7 @@ export class Computation {
   inheritName(instr: Instruction, original: Instruction): void {
     instr.name = original.name;
     instr.hasUniqueName = original.hasUniqueName;
+    original.hasUniqueName = false;
   }
 
   /** Adds a control dependency. */
@@ -345,9 +360,26 @@ export class Computation {
     }
   }
 
-  /** @internal Lets go of its callees, once it has left the module. */
+  /** @internal Takes it out of its module, and lets go of its callees. */
   dispose(): void {
+    this.isDisposed = true;
+    callEdits++;
     for (const site of this.callSites()) for (const callee of site.callees) callee.#callers?.delete(site);
+  }
+
+  #restore(): void {
+    const pending: Computation[] = [this];
+    for (let graph = pending.pop(); graph; graph = pending.pop()) {
+      if (!graph.isDisposed) continue;
+      graph.isDisposed = false;
+      graph.namedBelow = Math.min(graph.namedBelow, 0);
+      for (const site of graph.callSites()) {
+        for (const callee of site.callees) {
+          callee.#callers?.add(site);
+          pending.push(callee);
+        }
+      }
+    }
   }
 
   #ensureOwn(instr: Instruction): void {
@@ -404,11 +436,12 @@ export class Computation {
       this.#parameters[update](instr);
       this.#sortedParameters = undefined;
     }
-    if (instr.op.isEffectful(instr.anyAttrs)) this.#countEffect(step);
+    if (instr.hasOwnEffect) this.#countEffect(step);
     for (const callee of instr.callees) {
       callEdits++;
       (this.#callSites ??= new Set())[update](instr);
-      (callee.#callers ??= new Set())[update](instr);
+      (callee.#callers ??= new Callers())[update](instr);
+      if (step > 0 && callee.isDisposed) callee.#restore();
       if (callee.hasSideEffect) this.#countEffect(step);
     }
   }

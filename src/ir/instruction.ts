@@ -47,6 +47,7 @@ export class Node<in out K extends Opcode> {
   /** When it was added, or last had its operands, users or annotations changed, on the clock of versions. */
   touchedAt = 0;
   /** @internal */ readonly op: AnyOp;
+  /** @internal */ readonly hasOwnEffect: boolean;
   /** The computations that its attributes name, in their order. */
   readonly callees: readonly Computation[];
 
@@ -63,6 +64,7 @@ export class Node<in out K extends Opcode> {
     this.op = op;
     this.opcode = op.opcode as K;
     this.name = op.opcode;
+    this.hasOwnEffect = op.isEffectful(attrs as AnyAttrs);
     this.callees = op.calleesIn(attrs as AnyAttrs);
   }
 
@@ -137,7 +139,7 @@ export class Node<in out K extends Opcode> {
   }
   /** Whether it, or anything it calls, has a side effect. */
   get hasSideEffect(): boolean {
-    return this.op.isEffectful(this.anyAttrs) || this.callees.some((callee) => callee.hasSideEffect);
+    return this.hasOwnEffect || (this.callees.length > 0 && this.callees.some((callee) => callee.hasSideEffect));
   }
 
   /** @internal */

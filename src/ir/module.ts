@@ -5,7 +5,6 @@ import { HloError, restated, type Span } from "./error.js";
 import type { Instruction } from "./instruction.js";
 import type { Literal } from "./literal.js";
 import { NameScope } from "./names.js";
-import type { Opcode } from "./ops/index.js";
 import type { Signature } from "./shape.js";
 import { Source } from "./text/source.js";
 
@@ -41,7 +40,11 @@ export interface SignatureChange {
   readonly result?: (old: Literal) => Literal;
 }
 
-const calledBy = (graph: Computation): Computation[] => graph.callSites().flatMap((site) => site.callees);
+function calledBy(graph: Computation): Computation[] {
+  const callees = [];
+  for (const site of graph.callSites()) for (const callee of site.callees) callees.push(callee);
+  return callees;
+}
 
 /** `starts` and all that they call, each once, callees first. */
 export function calleesFirst(starts: Iterable<Computation>, calleesOf = calledBy): Computation[] {
@@ -62,10 +65,6 @@ export function calleesFirst(starts: Iterable<Computation>, calleesOf = calledBy
 /** A snapshot of the instructions of all its computations, callees first. */
 export const allInstructions = ({ computations }: Pick<Module, "computations">): Instruction[] =>
   computations.flatMap((graph) => graph.instructions());
-
-/** Whether an instruction of this opcode calls it. */
-export const isCalledBy = (graph: Computation, opcode: Opcode): boolean =>
-  graph.callers().some((site) => site.opcode === opcode);
 
 /** A program: an entry computation, what it calls, and any computations that nothing calls. */
 export class Module {
@@ -130,8 +129,9 @@ export class Module {
 
   /** A snapshot, callees first. A new computation joins the module once something in it calls it. */
   get computations(): readonly Computation[] {
-    if (this.#orderedAt !== callGraphVersion()) this.#computations = calleesFirst(this.#computations);
+    if (this.#orderedAt === callGraphVersion()) return this.#computations;
     this.#orderedAt = callGraphVersion();
+    this.#computations = calleesFirst(this.#computations.filter((graph) => graph === this.entry || !graph.isDisposed));
     return this.#computations;
   }
 
@@ -160,12 +160,13 @@ export class Module {
     if (all.length === reached.size) return;
     for (const computation of all) if (!reached.has(computation)) computation.dispose();
     this.#computations = all.filter((computation) => reached.has(computation));
+    this.#orderedAt = callGraphVersion();
     this.#version = tick();
   }
 
   /** The order in which a computation prints and runs. XLA schedules no fused computation. */
   executionOrder(computation: Computation): Instruction[] {
-    const isScheduled = this.#header.isScheduled && !isCalledBy(computation, "fusion");
+    const isScheduled = this.#header.isScheduled && !computation.isCalledBy("fusion");
     return isScheduled ? computation.schedule() : computation.postOrder();
   }
 

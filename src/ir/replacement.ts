@@ -1,8 +1,9 @@
 // What one instruction must have, and what it takes over, to stand in for another.
 import { ensure, fail } from "./error.js";
-import { operandsOf, type Instruction } from "./instruction.js";
+import { Node, operandsOf, type Instruction } from "./instruction.js";
 import { identicalShape, isDynamic, printShape, sameShape, sameShapeUpToPrecision } from "./shape.js";
 import { sameSharding } from "./sharding/sharding.js";
+import { SHARDY_SHARDING_KEY } from "./sharding/shardy.js";
 
 /**
  * What stands in for an instruction; falsy to decline. The heir takes over the control edges and the side effect:
@@ -11,11 +12,22 @@ import { sameSharding } from "./sharding/sharding.js";
 export type Replacement =
   Instruction | { readonly result: Instruction; readonly heir: Instruction } | false | undefined;
 
-export function canStandIn(
-  { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },
-  old: Instruction,
-  isNew: boolean,
-): boolean {
+export interface Proposal {
+  readonly result: Instruction;
+  readonly heir?: Instruction;
+}
+
+export function proposalOf(replacement: Replacement): Proposal | undefined {
+  if (!replacement) return undefined;
+  if (replacement instanceof Node) return { result: replacement };
+  ensure(
+    replacement.result instanceof Node,
+    () => "a replacement must be an instruction, { result, heir }, or something falsy to decline",
+  );
+  return replacement;
+}
+
+export function canStandIn({ result, heir }: Proposal, old: Instruction, isNew: boolean): boolean {
   if (result === old) return false;
   if (!sameShape(old.shape, result.shape)) {
     if (sameShapeUpToPrecision(old.shape, result.shape)) return false;
@@ -27,8 +39,14 @@ export function canStandIn(
   // What must stay anyway, and has no use to hand on, cannot be improved upon.
   if (!old.firstUse && !old.isRoot && (old.opcode === "parameter" || (old.hasSideEffect && !heir))) return false;
   if (isNew) return true;
-  const { sharding } = old.notes;
-  return (!old.control || heir !== undefined) && (sharding === undefined || sameSharding(sharding, result.sharding));
+  return (!old.control || heir !== undefined) && hasShardingsOf(result, old);
+}
+
+/** Whether `result` is sharded as `old` asks, in XLA's form and in Shardy's. */
+export function hasShardingsOf(result: Instruction, old: Instruction): boolean {
+  const shardy = old.frontendAttributes?.get(SHARDY_SHARDING_KEY);
+  if (shardy !== undefined && shardy !== result.frontendAttributes?.get(SHARDY_SHARDING_KEY)) return false;
+  return old.sharding === undefined || sameSharding(old.sharding, result.sharding);
 }
 
 export function inheritAnnotations(result: Instruction, old: Instruction): void {
@@ -43,11 +61,7 @@ export function inheritAnnotations(result: Instruction, old: Instruction): void 
 }
 
 /** Without an heir the old instruction would have to stay, and its effect might then happen twice. */
-export function ensureEffectSurvives(
-  { result, heir }: { readonly result: Instruction; readonly heir?: Instruction },
-  old: Instruction,
-  firstNewId: number,
-): void {
+export function ensureEffectSurvives({ result, heir }: Proposal, old: Instruction, firstNewId: number): void {
   if (heir || !old.hasSideEffect) return;
   // An iterator over a Set also visits what is added meanwhile.
   const feeders = new Set([result]);

@@ -5,7 +5,7 @@ import { operandShapes, type Instruction } from "../ir/instruction.js";
 import { Module } from "../ir/module.js";
 import { OPCODES, opOf, type Opcode } from "../ir/ops/index.js";
 import { expandedSizes, tidyCallGraph, unshareCallees, visitTopDown } from "./call-graph.js";
-import { isCollectiveReducer, isEditable, mustStay, ownsCallee } from "./guards.js";
+import { canLookThrough, isCollectiveReducer, isEditable, mustStay, ownsCallee } from "./guards.js";
 import { Pattern } from "./pattern.js";
 import { tidyIfFused } from "./signatures.js";
 
@@ -103,7 +103,7 @@ export function editMatches<K extends Opcode, C extends object>(
   function offer(instr: Instruction): readonly Instruction[] | void {
     if (!instr.isLive || (!options.force && mustStay(instr))) return;
     if (isAffordable && !instr.callees.every(isAffordable)) return;
-    const captures = rooted.capturesOf(instr);
+    const captures = rooted.capturesOf(instr, canLookThrough);
     try {
       if (captures) return edit(captures);
     } catch (error) {

@@ -7,7 +7,7 @@ import type { Opcode } from "../ir/ops/index.js";
 import { arraysIn, UNBOUNDED } from "../ir/shape.js";
 import { fusionToCall, outline } from "./call-graph.js";
 import { editMatches } from "./driver.js";
-import { isAsyncWrapper } from "./guards.js";
+import { canLookThrough, isAsyncWrapper } from "./guards.js";
 import { definePass, type Options, type PassDefinition, type PassFactory, type Settings } from "./pass.js";
 import { Pattern } from "./pattern.js";
 import { splice } from "./splice.js";
@@ -36,7 +36,7 @@ export function expandMatches<K extends Opcode, C extends object>(
     if (!isBounded(root)) return;
     if (dissolvesFusions) dissolveFusionsAround(root.parent);
     const old = isAsyncWrapper(root.parent) ? outline(root) : root;
-    const captures = rooted.capturesOf(old);
+    const captures = rooted.capturesOf(old, canLookThrough);
     if (captures) splice(old, (b) => expand(captures, b));
   };
   editMatches<Opcode, {}>(module, pattern as never, edit, { reach: "all" });

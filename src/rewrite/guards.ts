@@ -2,12 +2,12 @@
 import { Computation } from "../ir/computation.js";
 import { isFloat } from "../ir/element-type.js";
 import { operandsOf, runsCallees, type Instruction } from "../ir/instruction.js";
-import { isCalledBy } from "../ir/module.js";
 import { combinerOf } from "../ir/reducers.js";
 import { elementsOf, isArray } from "../ir/shape.js";
+import { SHARDY_SHARDING_KEY } from "../ir/sharding/shardy.js";
 
-/** Frontend attributes that choose the stream or the device on which a call as a whole runs. */
-const PLACING_ATTRIBUTES = ["_xla_stream_annotation", "_xla_compute_type"];
+/** Frontend attributes that choose the stream or the devices on which a call as a whole runs. */
+const PLACING_ATTRIBUTES = ["_xla_stream_annotation", "_xla_compute_type", SHARDY_SHARDING_KEY];
 
 /** The names by which Shardy finds the body of a `shard_map`, where no attribute marks its call. */
 const MANUAL_BODIES = ["xla.sdy.manual_computation_body", "shmap_body"];
@@ -34,7 +34,7 @@ export const ownsCallee = ({ callKind }: Instruction): boolean => callKind === "
 export const isControlFlow = ({ callKind }: Instruction): boolean => callKind === "steps" || callKind === "async";
 
 /** Such a computation must stay a single instruction. */
-export const isAsyncWrapper = (graph: Computation): boolean => isCalledBy(graph, "async-start");
+export const isAsyncWrapper = (graph: Computation): boolean => graph.isCalledBy("async-start");
 
 /** A collective library knows a reduction by its one op, and XLA aborts on a reducer with more. */
 export const isCollectiveReducer = (graph: Computation): boolean =>
@@ -53,7 +53,7 @@ export const canChangeSignature = (graph: Computation): boolean =>
 
 /** False for the wrapper of an async op, a collective's reducer, and a fusion that a backend matches by its form. */
 export function isEditable(graph: Computation): boolean {
-  if (isCalledBy(graph, "fusion")) return canChangeSignature(graph);
+  if (graph.isCalledBy("fusion")) return canChangeSignature(graph);
   return !isAsyncWrapper(graph) && !isCollectiveReducer(graph);
 }
 
@@ -91,3 +91,7 @@ export const mixesPrecision = shapeTest(
     !instr.hasTrait("contraction") &&
     !runsCallees(instr),
 );
+
+/** Whether a pattern may take it for just its op, and leave it out. */
+export const canLookThrough = (instr: Instruction): boolean =>
+  !instr.hasControlEdges && !mustStay(instr) && !mixesPrecision(instr);

@@ -1,5 +1,5 @@
 import { operandsOf, type Instruction, type Operands } from "../ir/instruction.js";
-import type { Opcode } from "../ir/ops/index.js";
+import { OPCODES, opOf, type Opcode } from "../ir/ops/index.js";
 
 /** The captures of a match under way. Matchers add to it, and take back what they added when they fail. */
 export type Bindings = Record<string, Instruction | undefined>;
@@ -10,6 +10,9 @@ export interface Attempt {
   admits(instr: Instruction): boolean;
 }
 
+/** Whether the opcodes and the tests of a pattern allow a match. It allocates nothing, and most attempts end with it. */
+type Screen = (instr: Instruction) => boolean;
+
 /** Tries each way to match `instr`, until `next` accepts one. */
 type Matcher = (instr: Instruction, attempt: Attempt, next: () => boolean) => boolean;
 
@@ -17,6 +20,8 @@ type Matcher = (instr: Instruction, attempt: Attempt, next: () => boolean) => bo
 export type Operand = string | AnyPattern;
 interface AnyPattern {
   readonly captures?: object;
+  /** @internal */
+  readonly screen: Screen;
   /** @internal */
   readonly match: Matcher;
 }
@@ -31,13 +36,16 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   /** @internal The opcodes that its root may have; absent if any. */
   readonly opcodes: readonly K[] | undefined;
   /** @internal */
+  readonly screen: Screen;
+  /** @internal */
   readonly match: Matcher;
   /** @internal The patterns of its operands, if it looks at them. */
   readonly operands: readonly Operand[] | undefined;
 
   /** @internal */
-  constructor(opcodes: readonly K[] | undefined, match: Matcher, operands?: readonly Operand[]) {
+  constructor(opcodes: readonly K[] | undefined, screen: Screen, match: Matcher, operands?: readonly Operand[]) {
     this.opcodes = opcodes;
+    this.screen = screen;
     this.match = match;
     this.operands = operands;
   }
@@ -46,19 +54,22 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   as<N extends string>(name: N): Pattern<K, C & { readonly [_ in N]: Instruction<K> }> {
     const capture = capturing(name);
     const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => capture(instr, attempt, next));
-    return new Pattern(this.opcodes, match, this.operands);
+    return new Pattern(this.opcodes, this.screen, match, this.operands);
   }
 
   /** Matches only where `test` holds. */
   where(test: (instr: Instruction<K>) => boolean): Pattern<K, C> {
     const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => test(instr as never) && next());
-    return new Pattern(this.opcodes, match, this.operands);
+    const { screen } = this;
+    return new Pattern(this.opcodes, (instr) => screen(instr) && test(instr as never), match, this.operands);
   }
 
-  /** The captures of the first match, if there is one. */
-  capturesOf(instr: Instruction): C | undefined {
+  /** The captures of the first match, if there is one. It looks only through instructions that pass `canLookThrough`. */
+  capturesOf(instr: Instruction, canLookThrough = (_: Instruction): boolean => true): C | undefined {
+    if (!this.screen(instr)) return undefined;
     const bound: Bindings = Object.create(null);
-    return this.match(instr, { bound, admits: () => true }, () => true) ? ({ ...bound } as C) : undefined;
+    const admits = (other: Instruction): boolean => other === instr || canLookThrough(other);
+    return this.match(instr, { bound, admits }, () => true) ? ({ ...bound } as C) : undefined;
   }
 }
 
@@ -74,31 +85,49 @@ const capturing =
 
 const matcherOf = (operand: Operand): Matcher => (typeof operand === "string" ? capturing(operand) : operand.match);
 
+const anything: Screen = () => true;
+
+function screenFor(opcodes: readonly Opcode[]): Screen {
+  const isListed = new Uint8Array(OPCODES.length);
+  for (const opcode of opcodes) isListed[opOf(opcode).index] = 1;
+  return (instr) => isListed[instr.op.index] === 1;
+}
+
 /** An instruction of this opcode, or of one of these, with such operands. Commutative ops match both ways round. */
 export function op<K extends Opcode, const Ps extends readonly Operand[] & Operands<K, Operand>>(
   opcode: K | readonly K[],
   ...operands: Ps
 ): Pattern<K, AllCaptured<Ps> & {}> {
   const opcodes: readonly Opcode[] = typeof opcode === "string" ? [opcode] : opcode;
-  const matchers = (operands as readonly Operand[]).map(matcherOf);
+  const patterns: readonly Operand[] = operands;
+  const hasOpcode = screenFor(opcodes);
+  const screens = patterns.map((operand) => (typeof operand === "string" ? anything : operand.screen));
+  const screen: Screen = (instr) => {
+    const values = operandsOf(instr);
+    if (!hasOpcode(instr) || values.length !== screens.length) return false;
+    let passed = 0;
+    while (passed < values.length && screens[passed]!(values[passed]!)) passed++;
+    if (passed === values.length) return true;
+    return values.length === 2 && instr.hasTrait("commutative") && screens[0]!(values[1]!) && screens[1]!(values[0]!);
+  };
+
+  const matchers = patterns.map(matcherOf);
   const matchFrom = (i: number, values: readonly Instruction[], attempt: Attempt, next: () => boolean): boolean =>
     i === values.length ? next() : matchers[i]!(values[i]!, attempt, () => matchFrom(i + 1, values, attempt, next));
   const match: Matcher = (instr, attempt, next) => {
-    if (!opcodes.includes(instr.opcode)) return false;
+    if (!hasOpcode(instr)) return false;
     const values = operandsOf(instr);
     if (values.length !== matchers.length) return false;
     const finish = (): boolean => attempt.admits(instr) && next();
     if (matchFrom(0, values, attempt, finish)) return true;
     return instr.hasTrait("commutative") && matchFrom(0, values.toReversed(), attempt, finish);
   };
-  return new Pattern(opcodes as readonly K[], match, operands as readonly Operand[]);
+  return new Pattern(opcodes as readonly K[], screen, match, patterns);
 }
 
 /** An instruction of one of these opcodes, whatever its operands; with none given, any instruction. */
 export function anyOp<K extends Opcode = Opcode>(...opcodes: K[]): Pattern<K, {}> {
-  if (opcodes.length === 0) return new Pattern<K, {}>(undefined, (_, __, next) => next());
-  return new Pattern(
-    opcodes,
-    (instr, attempt, next) => (opcodes as Opcode[]).includes(instr.opcode) && attempt.admits(instr) && next(),
-  );
+  if (opcodes.length === 0) return new Pattern<K, {}>(undefined, anything, (_, __, next) => next());
+  const hasOpcode = screenFor(opcodes);
+  return new Pattern(opcodes, hasOpcode, (instr, attempt, next) => hasOpcode(instr) && attempt.admits(instr) && next());
 }

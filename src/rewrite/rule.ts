@@ -4,7 +4,7 @@ import type { Instruction } from "../ir/instruction.js";
 import { opOf, type Opcode } from "../ir/ops/index.js";
 import type { Replacement } from "../ir/replacement.js";
 import { mixesPrecision, mustStay } from "./guards.js";
-import { Pattern, type Attempt, type Bindings, type Operand } from "./pattern.js";
+import { Pattern, type Bindings, type Operand } from "./pattern.js";
 
 /** A named local rewrite. */
 export interface Rule {
@@ -41,28 +41,46 @@ export function rule<K extends Opcode, C extends object>(
     operands.every((opcode, i) => mayHave(pattern.operands?.[i], opcode));
   const isSafe = (instr: Instruction): boolean => !mustStay(instr) && (mixedPrecision || !mixesPrecision(instr));
 
-  const restricted = (test: (instr: Instruction) => boolean): Rule => {
-    function admits(this: Attempt, instr: Instruction): boolean {
-      return (!instr.hasControlEdges || instr === this.bound.root) && test(instr) && isSafe(instr);
+  function attempt(root: Instruction, test: (instr: Instruction) => boolean): boolean {
+    const bound: Bindings = { root };
+    const graph = root.parent;
+    let effectful: Instruction | undefined;
+    function admits(instr: Instruction): boolean {
+      if (instr !== root && instr.hasControlEdges) return false;
+      if (instr !== root && instr.hasSideEffect) effectful = instr;
+      return test(instr) && isSafe(instr);
     }
-    return {
-      name,
-      only: (further) => restricted((instr) => test(instr) && further(instr)),
-      admits: (opcode, operands) =>
-        mayHave(pattern, opcode) &&
-        (fits(operands) || (opOf(opcode).traits.has("commutative") && fits(operands.toReversed()))),
-      apply(root) {
-        const bound: Bindings = { root };
-        const graph = root.parent;
-        const replace = (): boolean =>
-          (pattern.opcodes !== undefined || isSafe(root)) &&
-          graph.replace(root, () => rewrite(bound as never, builderOf(graph)));
-        return pattern.match(root, { bound, admits }, replace);
-      },
-    };
-  };
+    function build(): Replacement {
+      const firstNewId = graph.idLimit;
+      const replacement = rewrite(bound as never, builderOf(graph));
+      if (replacement && effectful) ensureNoSecondEffect(effectful, root, firstNewId);
+      return replacement;
+    }
+    const replace = (): boolean => (pattern.opcodes !== undefined || isSafe(root)) && graph.replace(root, build);
+    return pattern.match(root, { bound, admits }, replace);
+  }
+
+  const { screen } = pattern;
+  const restricted = (test: (instr: Instruction) => boolean): Rule => ({
+    name,
+    only: (further) => restricted((instr) => test(instr) && further(instr)),
+    admits: (opcode, operands) =>
+      mayHave(pattern, opcode) &&
+      (fits(operands) || (opOf(opcode).traits.has("commutative") && fits(operands.toReversed()))),
+    apply: (root) => screen(root) && attempt(root, test),
+  });
   return restricted(() => true);
 }
 
 const mayHave = (pattern: Operand | undefined, opcode: Opcode): boolean =>
   !(pattern instanceof Pattern) || (pattern.opcodes?.includes(opcode) ?? true);
+
+/** What the pattern looked through stays for the sake of its effect, so a copy beside the root would repeat that. */
+function ensureNoSecondEffect(effectful: Instruction, root: Instruction, firstNewId: number): void {
+  for (let added = root.next; added && added.id >= firstNewId; added = added.next) {
+    ensure(
+      added.opcode !== effectful.opcode || !added.hasSideEffect,
+      () => `its operand %${effectful.name} has a side effect, which a copy would repeat; match that as the root`,
+    );
+  }
+}

@@ -2,7 +2,6 @@
 import { Computation } from "../ir/computation.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { pick } from "../ir/lists.js";
-import { isCalledBy } from "../ir/module.js";
 import { elementsOf } from "../ir/shape.js";
 import { isSharded } from "../ir/sharding/shardy.js";
 import { canChangeSignature } from "./guards.js";
@@ -19,12 +18,12 @@ export function keepParameters(graph: Computation, kept: readonly number[]): voi
   });
 }
 
-/** Removes its unused parameters, and its callers' operands for them. The computation must be one whose signature can change. */
+/** Removes its unused parameters, and its callers' operands for them, if its signature can change. */
 export function dropDeadParameters(graph: Computation): void {
   const { parameters } = graph;
   const isNeeded = (parameter: Instruction): boolean =>
     parameter.isUsed || parameter.isRoot || parameter.hasControlEdges;
-  if (parameters.every(isNeeded)) return;
+  if (parameters.every(isNeeded) || !canChangeSignature(graph)) return;
   if (graph.callers().some((site) => site.operands.length !== parameters.length)) return;
 
   const kept = parameters.flatMap((parameter, i) => (isNeeded(parameter) ? [i] : []));
@@ -37,10 +36,10 @@ export function dropDeadParameters(graph: Computation): void {
   for (const { caller, operands } of dropped) caller.prune(operands);
 }
 
-/** Removes the elements of its result that no caller reads. The computation must be one whose signature can change. */
+/** Removes the elements of its result that no caller reads, if its signature can change. */
 export function dropDeadResults(graph: Computation): void {
   const { root } = graph;
-  if (!isPlainResult(root) || isSharded(root)) return;
+  if (!isPlainResult(root) || isSharded(root) || !canChangeSignature(graph)) return;
   const sites = graph.callers();
   const kept = elementsRead(sites);
   if (!kept || kept.length === 0 || kept.length === root.operands.length || !sites.every(canUnwrap)) return;
@@ -52,7 +51,7 @@ export function dropDeadResults(graph: Computation): void {
 
 /** XLA refuses a fusion that holds an unused instruction or parameter. */
 export function tidyIfFused(graph: Computation): void {
-  if (graph.callerCount !== 1 || !isCalledBy(graph, "fusion")) return;
+  if (graph.callerCount !== 1 || !graph.isCalledBy("fusion")) return;
   graph.prune(graph.instructions().filter((instr) => !instr.isUsed));
-  if (canChangeSignature(graph)) dropDeadParameters(graph);
+  dropDeadParameters(graph);
 }

@@ -2,10 +2,13 @@
 import { Builder, builderOf } from "../builder/builder.js";
 import { Computation } from "../ir/computation.js";
 import { copyInstructions } from "../ir/copy.js";
-import { predecessorsOf, type Instruction } from "../ir/instruction.js";
+import { ensure } from "../ir/error.js";
+import { Node, predecessorsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
+import { hasShardingsOf } from "../ir/replacement.js";
 import { identicalShape, isDynamic, sameShapeUpToPrecision } from "../ir/shape.js";
 import { sameSharding } from "../ir/sharding/sharding.js";
+import { isSharded } from "../ir/sharding/shardy.js";
 import { passDownFromCall, withScopedCallees } from "./call-scope.js";
 
 /** Copies a computation in, with `args` for its parameters, and gives its result. */
@@ -52,12 +55,13 @@ export function splice(
   };
 
   graph.replace(old, () => {
-    const value = b.convertLike(build(b, inline), old.shape);
-    const { sharding } = value;
-    const isBlank = value.id >= firstNewId && sharding === undefined;
+    const built = build(b, inline);
+    ensure(built instanceof Node || Array.isArray(built), () => "a splice must give an instruction, or a list of them");
+    const value = b.convertLike(built, old.shape);
+    const isBlank = value.id >= firstNewId && !isSharded(value);
     const needsCopy =
       hidesLayout(value, old) ||
-      (!isBlank && !sameSharding(old.sharding ?? sharding, sharding)) ||
+      (!isBlank && !hasShardingsOf(value, old)) ||
       (value.id < firstNewId && old.hasControlEdges);
     heir = needsCopy ? b.emit("copy", [value]) : value;
     for (let instr = old.next; instr && instr.id >= firstNewId; instr = instr.next) added.push(instr);
@@ -121,7 +125,7 @@ function orderBetween(
   order(lasts, after);
 }
 
-/** A computation that lost its last caller stops counting as a caller itself, and leaves its names to its copy. */
+/** A computation that lost its last caller goes from the module, and leaves its names to its copy. */
 function retire(callee: Computation, copyOf: ((original: Instruction) => Instruction) | undefined): void {
   callee.dispose();
   if (!copyOf) return;

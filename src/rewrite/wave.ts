@@ -1,18 +1,17 @@
-import type { Computation } from "../ir/computation.js";
 import type { Instruction } from "../ir/instruction.js";
 
 /** The rule driver's queue. It is filled afresh for each wave, in which it holds an instruction at most once. */
 export class Wave {
   queue: Instruction[] = [];
-  /** It holds the whole graph, operands first, so the users of an instruction are visited after it. */
+  /** It holds the whole graph in the order of definition, so users nearly always come after their operands. */
   isWhole = false;
   /** By id: `#queued` if in the queue, one more once visited, and less if neither in this wave. */
   #states = new Uint32Array(0);
   #queued = 1;
 
-  cover(graph: Computation): this {
+  cover(all: Instruction[]): this {
     this.#restart();
-    this.queue = graph.schedule();
+    this.queue = all;
     this.isWhole = true;
     return this;
   }

@@ -1,6 +1,6 @@
 // Applies rules until none fires.
 import { Computation } from "../ir/computation.js";
-import { fail } from "../ir/error.js";
+import { fail, HloError, restated } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { Module } from "../ir/module.js";
 import { OPCODES } from "../ir/ops/index.js";
@@ -41,27 +41,52 @@ export interface ApplyOptions extends Pick<EditOptions, "memo"> {
  * it is indexed once. With `memo` or `since`, a later call looks only within two users of what has changed.
  */
 export function applyRules(target: Module | Computation, rules: readonly Rule[], options: ApplyOptions = {}): void {
-  if (target instanceof Module) return editComputations(target, (graph, since) => settle(graph, rules, since), options);
+  if (target instanceof Module) return settleModule(target, rules, options.memo ?? {});
   if (!isEditable(target)) return;
   const { version } = target;
   settle(target, rules, options.since ?? 0);
   if (target.version !== version) tidyIfFused(target);
 }
 
+/** How deep rules may go on making computations in which they fire again. */
+const MAX_NESTING = 16;
+
+function settleModule(module: Module, rules: readonly Rule[], memo: object): void {
+  const edit = (graph: Computation, since: number): void => settle(graph, rules, since, module);
+  for (let depth = 0; depth < MAX_NESTING; depth++) {
+    const before = module.computations;
+    editComputations(module, edit, { memo });
+    if (module.computations === before) return;
+    const known = new Set(before);
+    if (module.computations.every((graph) => known.has(graph))) return;
+  }
+  fail("the rules do not converge: they fire again in each computation that they make");
+}
+
 /** How many levels of users a change is shown to. Patterns seldom look deeper. */
 const REACH = 2;
 
-function settle(graph: Computation, rules: readonly Rule[], since: number): void {
+function settle(graph: Computation, rules: readonly Rule[], since: number, module?: Module): void {
   const candidatesFor = indexes.get(rules) ?? indexOf(rules);
   indexes.set(rules, candidatesFor);
   const monitor = currentRuleMonitor();
   const touched: Instruction[] = [];
   let fuel = 1000 + 100 * graph.size;
 
+  function attempt(rule: Rule, instr: Instruction): boolean {
+    try {
+      return rule.apply(instr);
+    } catch (error) {
+      if (!(error instanceof HloError)) throw error;
+      const reword = (message: string): string => `the rule ${rule.name}, at %${instr.name}: ${message}`;
+      throw restated(error, { reword, span: error.span ?? module?.locate(instr) });
+    }
+  }
+
   function fire(instr: Instruction): boolean {
     for (const each of candidatesFor(instr)) {
       if (monitor?.allows(each.name) === false) continue;
-      if (each.apply(instr)) {
+      if (attempt(each, instr)) {
         monitor?.fired(each.name);
         if (--fuel < 0) fail(`the rules do not converge in ${graph.name}; the last to fire was ${each.name}`);
         return true;
@@ -106,7 +131,7 @@ function settle(graph: Computation, rules: readonly Rule[], since: number): void
     // A rule may look further than `REACH`, so only a whole wave in which nothing fires shows that none can.
     for (let fuelBefore = Infinity; fuel < fuelBefore;) {
       fuelBefore = fuel;
-      spread(visit(wave.cover(graph)));
+      spread(visit(wave.cover(graph.instructions())));
     }
   } finally {
     graph.onTouch = outer;

@@ -60,7 +60,7 @@ export {
 } from "../rewrite/guards.js";
 
 // The graph
-export { allInstructions, calleesFirst, isCalledBy, type Module } from "../ir/module.js";
+export { allInstructions, calleesFirst, type Module } from "../ir/module.js";
 export { type Changes, type Computation } from "../ir/computation.js";
 export { operandShapes, operandsOf, predecessorsOf, runsCallees, type Instruction } from "../ir/instruction.js";
 export { dependencyOrder } from "../ir/traversal.js";

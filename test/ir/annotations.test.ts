@@ -178,3 +178,22 @@ test("a shape tree opens nested and empty tuples, and closes them again", () => 
   expect(tree.map((text) => text[0]).close((parts) => `(${parts.join(" ")})`)).toBe("(f () (s t))");
   expect(() => tree.at(3)).toThrow("has no element");
 });
+
+test.each(["sharding", "metadata", "frontend_attributes", "backend_config", "origin"])(
+  "annotate refuses a plain object as %s",
+  (name) => {
+    const { entry } = parseModule("x = f32[] parameter(0)");
+    expect(() => entry.annotate(entry.root, { [name]: { a: 1 } })).toThrow(`${name} must be`);
+  },
+);
+
+test.each([
+  ['{"a":0.0}', '{"a":-0.0}', false],
+  ['{"a":1e999}', '{"a":-1e999}', false],
+  ['{"a":9007199254740993.0}', '{"a":9007199254740992.0}', false],
+  ['{"a":1.5,"b":[2]}', '{ "b": [2], "a": 1.5 }', true],
+])("cse takes the configs %s and %s for the same: %s", (first, second, isSame) => {
+  const call = (config) => `f32[] custom-call(x), custom_call_target="f", backend_config=${config}`;
+  const module = parseModule(`x = f32[] parameter(0)  a = ${call(first)}  b = ${call(second)}  ROOT t = tuple(a, b)`);
+  expect(runPasses(module, "cse")).toBe(isSame);
+});

@@ -7,7 +7,12 @@ import {
   defineExpander,
   definePass,
   dependsOn,
+  dropDeadParameters,
+  editComputations,
+  editMatches,
+  expandMatches,
   inlineAt,
+  inlineCall,
   op,
   option,
   rule,
@@ -168,4 +173,107 @@ test("an expander reaches into async ops, keeps control edges, and gets its sett
   expect(dependsOn(named("magnitude"), named("first"))).toBe(true);
   expect(dependsOn(named("first"), named("magnitude"))).toBe(false);
   expect(dependsOn(named("done"), named("x"))).toBe(true);
+});
+
+/** Runs `edit` as a pass, and gives the printed module, which must be valid when read again. */
+function edited(text, edit) {
+  const module = parseModule(text);
+  runPasses(module, [definePass({ name: "edit", summary: "Edit.", run: edit })()]);
+  const printed = printModule(module);
+  verifyModule(parseModule(printed));
+  return printed;
+}
+const untouched = (text) => printModule(parseModule(text));
+
+test("a rule may not copy an operand that has a side effect", () => {
+  const text = `x = f32[2] parameter(0)
+    c = f32[2] custom-call(x), custom_call_target="print", custom_call_has_side_effect=true
+    ROOT n = negate(c)`;
+  const sink = rule("sink", op("negate", op("custom-call", "x").as("c")), ({ x, c }, b) =>
+    b.emit("custom-call", [b.neg(x)], c.attrs, c.shape),
+  );
+  expect(() => changes(text, sink)).toThrow("the rule sink, at %n: its operand %c has a side effect");
+});
+
+test.each([
+  ["a rounding", "n = bf16[2] negate(x)"],
+  ["a control edge", "s = sine(x)  n = f32[2] negate(x), control-predecessors={s}"],
+])("an expander does not look through %s", (_, inner) => {
+  const cancelNegates = (module) => expandMatches(module, op("negate", op("negate", "x")), ({ x }) => x);
+  const around = (middle) => `ENTRY e { x = f32[2] parameter(0)  ${middle}  ROOT r = f32[2] negate(n) }`;
+  expect(edited(around(inner), cancelNegates)).toBe(untouched(around(inner)));
+  expect(edited(around("n = negate(x)"), cancelNegates)).not.toContain("negate");
+});
+
+test("dead parameters stay where the signature is fixed", () => {
+  const text = `second { a = f32[] parameter(0)  ROOT b = f32[] parameter(1) }
+    kept { a = f32[] parameter(0)  ROOT b = f32[] parameter(1) }
+    ENTRY e { x = f32[2] parameter(0)  unused = f32[] parameter(1)  z = f32[] constant(0)
+      r = f32[] reduce(x, z), dimensions={0}, to_apply=second
+      ROOT c = f32[] call(z, r), to_apply=kept, frontend_attributes={inlineable="false"} }`;
+  expect(edited(text, (module) => editComputations(module, dropDeadParameters))).toBe(untouched(text));
+});
+
+test.each(["call(x), to_apply=f", "negate(n)"])("%s keeps a sharding in Shardy's form", (root) => {
+  const module = parseModule(`f { p = f32[2] parameter(0)  ROOT t = tanh(p) }
+    ENTRY e { x = f32[2] parameter(0)  n = negate(x)
+      ROOT r = f32[2] ${root}, frontend_attributes={xla.sdy.sharding="#sdy.sharding_per_value<[<@mesh, [{}]>]>"} }`);
+  runPasses(module, "optimize");
+  expect(module.entry.root.frontendAttributes?.has("xla.sdy.sharding")).toBe(true);
+});
+
+describe("a computation whose last call is inlined", () => {
+  const text = `fused { p = f32[2] parameter(0)  ROOT n = negate(p) }
+    callee { a = f32[2] parameter(0)  e = exponential(a)  ROOT f = f32[2] fusion(e), kind=kLoop, calls=fused }
+    ENTRY main { x = f32[2] parameter(0)  ROOT c = f32[2] call(x), to_apply=callee }`;
+
+  test("leaves the module", () => {
+    const printed = edited(text, (module) => editMatches(module, anyOp("call"), ({ root }) => inlineCall(root)));
+    expect(printed).not.toContain("callee");
+  });
+
+  test("comes back whole if it is called again", () => {
+    const printed = edited(text, ({ entry }) => {
+      const { to_apply } = entry.root.attrs;
+      inlineCall(entry.root);
+      entry.setRoot(entry.emit("call", [entry.root], { to_apply }));
+    });
+    const names = parseModule(printed).computations.flatMap((graph) => graph.instructions().map(({ name }) => name));
+    expect(printed.match(/ fusion\(/g)).toHaveLength(2);
+    expect(printed.match(/%e = /g)).toHaveLength(1);
+    expect(new Set(names).size).toBe(names.length);
+  });
+});
+
+describe("rules that make computations", () => {
+  const text = "x = f32[2] parameter(0)  ROOT a = abs(x)";
+  const outlining = (body) =>
+    rule("outline", op("abs", "x"), ({ x }, b) => b.call([x], b.computation("f", [x.shape], body)));
+
+  test("are applied in those too", () => {
+    const rules = [outlining((b, p) => b.sub(p, b.neg(p))), subtractNegated];
+    expect(edited(text, (module) => applyRules(module, rules))).toContain(" add(");
+  });
+
+  test("are stopped if that never ends", () => {
+    expect(() => applyRules(parseModule(text), [outlining((b, p) => b.abs(p))])).toThrow("do not converge");
+  });
+});
+
+describe("a mistake in a rule", () => {
+  const text = "x = f32[2] parameter(0)\nROOT a = abs(x)";
+
+  test.each([
+    [({ x }, b) => b.concatenate([x, x], 0), "cannot be replaced by f32[4]"],
+    [() => 0.5, "a replacement must be an instruction"],
+  ])("names the rule and the line", (rewrite, cause) => {
+    const fault = { line: 2, message: expect.stringContaining(cause) };
+    const apply = () => applyRules(parseModule(text), [rule("mine", op("abs", "x"), rewrite)]);
+    expect(apply).toThrow(expect.objectContaining(fault));
+    expect(apply).toThrow("the rule mine, at %a");
+  });
+
+  test("such as an unknown opcode shows at once", () => {
+    expect(() => op("exp", "x")).toThrow('unknown opcode "exp"');
+  });
 });

@@ -1,4 +1,4 @@
-import { isInteger, isSafeNumber, parse, stringify } from "lossless-json";
+import { isInteger, isLosslessNumber, isSafeNumber, parse, stringify } from "lossless-json";
 import { fail } from "../error.js";
 import { Cursor } from "../text/cursor.js";
 import { contentOf, readText, spellText } from "../text/embedded.js";
@@ -30,7 +30,9 @@ function parseObject(text: string, parseNumber?: (text: string) => unknown): Jso
 }
 
 const withSortedKeys = (_: string, value: unknown): unknown =>
-  isJsonObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  isJsonObject(value) && !isLosslessNumber(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
 
 /** An instruction's `backend_config`: any text, and most often JSON. It is immutable, and decoded when first asked. */
 export class BackendConfig {
@@ -65,7 +67,8 @@ export class BackendConfig {
 
   /** @internal Equal for configs that differ only in spacing and in the order of their keys. */
   get key(): string {
-    return (this.#key ??= (this.json && stringify(this.json, withSortedKeys)) ?? this.text);
+    this.#key ??= stringify(parseObject(this.content), withSortedKeys) ?? this.text;
+    return this.#key;
   }
 
   /** With these settings set or, where `undefined`, removed. Every other keeps its digits. It must be a JSON object. */

@@ -1,5 +1,5 @@
 // What any instruction may carry beside its attributes.
-import { fail, HloError, resultOrFault, suggestion } from "../error.js";
+import { ensure, fail, HloError, resultOrFault, suggestion } from "../error.js";
 import type { Shape } from "../shape.js";
 import { readSharding } from "../sharding/read.js";
 import { sameSharding, spreadSharding, type Sharding } from "../sharding/sharding.js";
@@ -86,6 +86,23 @@ export function printAnnotations(values: AnnotationValues): Annotations {
   return texts;
 }
 
+const ACCEPTED: Readonly<Record<AnnotationName, string>> = {
+  sharding: "its text, or what parseSharding gives",
+  frontend_attributes: "their text, or what FrontendAttributes.of gives",
+  statistics: "their text",
+  origin: "its text",
+  metadata: "its text, or what Metadata.of gives",
+  backend_config: "its text, or what BackendConfig.of gives",
+};
+
+/** Plugins are not type-checked, and a plain object would print as nonsense. */
+function isValueOf(name: AnnotationName, value: unknown): boolean {
+  if (name === "metadata") return value instanceof Metadata;
+  if (name === "frontend_attributes") return value instanceof FrontendAttributes;
+  if (name === "backend_config") return value instanceof BackendConfig;
+  return name === "sharding" && value instanceof Object && "kind" in value && "text" in value;
+}
+
 /** `values` after the changes, for an instruction of this shape; the same object if that changes nothing. */
 export function changeAnnotations(
   values: AnnotationValues,
@@ -96,8 +113,10 @@ export function changeAnnotations(
   for (const name in changes) {
     if (!isAnnotation(name)) fail(`there is no annotation "${name}"${suggestion(name, NAMES)}`);
     const value = changes[name];
-    if (typeof value !== "string") Object.assign(draft, { [name]: value });
-    else {
+    if (typeof value !== "string") {
+      ensure(value === undefined || isValueOf(name, value), () => `${name} must be ${ACCEPTED[name]}`);
+      Object.assign(draft, { [name]: value });
+    } else {
       const fault = resultOrFault(() => readWhole(value, (cursor) => new AnnotationReader().read(cursor, name, draft)));
       if (fault instanceof HloError) fail(`${name}=${value}: ${fault.message}`);
     }
@@ -108,7 +127,8 @@ export function changeAnnotations(
     const after = draft[name];
     if (before === after) return true;
     if (typeof before !== "object" || typeof after !== "object") return false;
-    return before.text === after.text && (name !== "metadata" || values.metadata?.frame === draft.metadata?.frame);
+    if (before instanceof Metadata && after instanceof Metadata) return before.equals(after);
+    return before.text === after.text;
   };
   return ANNOTATION_NAMES.every(isKept) ? values : draft;
 }

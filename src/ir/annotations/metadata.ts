@@ -78,6 +78,10 @@ export class Metadata {
     return this.withoutFrame().print(0) ?? "{}";
   }
 
+  equals(other: Metadata): boolean {
+    return this.frame === other.frame && this.#leading === other.#leading && this.#trailing === other.#trailing;
+  }
+
   with(changes: MetadataChanges): Metadata {
     const fields = new Map(this.#fields);
     if ("opType" in changes) fields.set("op_type", quoted(changes.opType));

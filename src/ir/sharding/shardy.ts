@@ -2,7 +2,7 @@
 import { FrontendAttributes } from "../annotations/frontend-attributes.js";
 import type { Instruction } from "../instruction.js";
 import { at, product } from "../lists.js";
-import { Module } from "../module.js";
+import type { Module } from "../module.js";
 import { Cursor } from "../text/cursor.js";
 import { iotaOrder, listedOrder } from "./device-order.js";
 import { readAnyAxis, readAxisName, readMeshAxes, type Axis, type Mesh } from "./mesh.js";
@@ -25,7 +25,8 @@ export interface ShardyAttributes {
   readonly groupId: number | undefined;
 }
 
-const SHARDING_KEY = "xla.sdy.sharding";
+/** The frontend attribute that holds the shardings of an instruction's values. */
+export const SHARDY_SHARDING_KEY = "xla.sdy.sharding";
 
 /** Whether a frontend attribute is one of Shardy's. */
 export const isShardyKey = (key: string): boolean => key.startsWith("xla.sdy.");
@@ -103,7 +104,7 @@ function readTypedInteger(cursor: Cursor): number {
 /** Reads Shardy's attributes of an instruction, and throws if one is malformed. */
 export function shardyAttributesOf({ frontendAttributes: attributes }: Instruction): ShardyAttributes {
   return {
-    shardings: attributes?.decode(SHARDING_KEY, readShardings),
+    shardings: attributes?.decode(SHARDY_SHARDING_KEY, readShardings),
     inShardings: attributes?.decode("xla.sdy.in_shardings", readShardings),
     outShardings: attributes?.decode("xla.sdy.out_shardings", readShardings),
     manualAxes: attributes?.decode("xla.sdy.manual_axes", readManualAxes),
@@ -117,7 +118,7 @@ export function withShardyShardings(
   shardings: readonly ShardySharding[],
 ): FrontendAttributes | undefined {
   const text = `#sdy.sharding_per_value<[${shardings.map(printOne).join(", ")}]>`;
-  return FrontendAttributes.of({ [SHARDING_KEY]: shardings.length > 0 ? text : undefined }, attributes);
+  return FrontendAttributes.of({ [SHARDY_SHARDING_KEY]: shardings.length > 0 ? text : undefined }, attributes);
 }
 
 /** The meshes that a module declares for Shardy, by name. */

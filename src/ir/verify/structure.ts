@@ -2,7 +2,6 @@
 import { argumentsOf, AsyncChains } from "../async.js";
 import { ensure, fail } from "../error.js";
 import type { Instruction } from "../instruction.js";
-import { isCalledBy } from "../module.js";
 import { ensureExactParameters, ensureExactShape } from "../ops/constraints.js";
 import type { AsyncRole } from "../ops/define.js";
 import { opcodesWith, opOf, type Opcode } from "../ops/index.js";
@@ -51,7 +50,7 @@ export function checkAsyncLinks(instr: Instruction, role: AsyncRole): void {
   }
   if (instr.opcode === "async-done") checkBindings(instr);
   // The root of an async computation is finished by that computation's done.
-  if (!followers || (instr.isRoot && isCalledBy(instr.parent, "async-start"))) return;
+  if (!followers || (instr.isRoot && instr.parent.isCalledBy("async-start"))) return;
   const users = instr.users();
   ensure(
     users.length === 1 && users.every((user) => isAmong(followers, user)),

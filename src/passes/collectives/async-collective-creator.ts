@@ -6,7 +6,6 @@ import {
   byteSize,
   definePass,
   editMatches,
-  isCalledBy,
   oneOrTuple,
   opcodesWith,
   operandShapes,
@@ -29,7 +28,7 @@ export const asyncCollectiveCreator = definePass({
   run(module, { ops, "min-bytes": minBytes }) {
     if (ops.length === 0) return;
     editMatches(module, anyOp(...ops), ({ root }) => {
-      if (byteSize(root.shape) >= minBytes && !isCalledBy(root.parent, "fusion")) split(root);
+      if (byteSize(root.shape) >= minBytes && !root.parent.isCalledBy("fusion")) split(root);
     });
   },
 });

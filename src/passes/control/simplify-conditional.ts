@@ -7,7 +7,6 @@ import {
   elementsRead,
   expandedSizes,
   inlineAt,
-  isCalledBy,
   isPlainResult,
   isSeparable,
   isSeparableWithReaders,
@@ -50,7 +49,7 @@ export const simplifyConditional = definePass({
   },
 });
 
-const isBranch = (graph: Computation): boolean => isCalledBy(graph, "conditional");
+const isBranch = (graph: Computation): boolean => graph.isCalledBy("conditional");
 const isTwoWay = (instr: Instruction): boolean =>
   instr.opcode === "conditional" && instr.operands[0].shape.type === "pred";
 

@@ -3,7 +3,6 @@ import {
   arrayShape,
   Builder,
   defineExpander,
-  isCalledBy,
   isDynamic,
   isIdentity,
   omit,
@@ -15,8 +14,7 @@ import {
 
 // Merging dimensions would mix a dynamic one's padding into the sum, and a fusion around a dot is a chosen kernel.
 const decomposableDot = anyOp("dot").where(
-  (dot) =>
-    !isCanonical(dot) && !dot.operands.some(({ shape }) => isDynamic(shape)) && !isCalledBy(dot.parent, "fusion"),
+  (dot) => !isCanonical(dot) && !dot.operands.some(({ shape }) => isDynamic(shape)) && !dot.parent.isCalledBy("fusion"),
 );
 
 export const dotDecomposer = defineExpander({

@@ -1,5 +1,4 @@
 import {
-  canChangeSignature,
   canUnwrap,
   definePass,
   dropDeadParameters,
@@ -26,9 +25,9 @@ export const dce = definePass({
     // A dead result frees work in a callee, and a dead parameter frees work in a caller.
     for (const graph of graphs.toReversed()) {
       removeDeadInstructions(module, graph);
-      if (canChangeSignature(graph)) dropDeadResults(graph);
+      dropDeadResults(graph);
     }
-    for (const graph of graphs) if (canChangeSignature(graph)) dropDeadParameters(graph);
+    for (const graph of graphs) dropDeadParameters(graph);
     module.removeUnreachable();
   },
 });

@@ -27,17 +27,18 @@ export const optimize = definePass({
   composite: true,
   run(_, { exact, rounds }, context) {
     // algsimp has the rules of tuple-simplifier and zero_sized_hlo_elimination among its own.
-    const local = repeating([cse(), algsimp({ exact }), constantFolding(), reshapeMover()], LOCAL_ROUNDS);
+    const merge = cse();
+    const local = repeating([merge, algsimp({ exact }), constantFolding(), reshapeMover()], LOCAL_ROUNDS);
     const removeDead = dce();
     const deduplicate = computationDeduplicator();
     const round = [
       callInliner(),
       mapInline(),
+      deduplicate,
       local,
       transposeFolding(),
       simplifySorts(),
       removeDead,
-      deduplicate,
       whileLoopConstantSinking(),
       simplifyWhileLoops(),
       simplifyConditional(),
@@ -47,6 +48,7 @@ export const optimize = definePass({
         `optimize used up its ${plural(rounds, "round")} while the module still changed; optimize{rounds=N} allows more`,
       );
     // A dump has thousands of copies of a few reducers, which every later pass would otherwise visit.
-    context.run([removeDead, deduplicate, repeating(round, rounds, giveUp)]);
+    // Equal calls are merged before they are inlined.
+    context.run([removeDead, deduplicate, merge, repeating(round, rounds, giveUp)]);
   },
 });

@@ -1,4 +1,4 @@
-import { definePass, isCalledBy, leanestOrder } from "../../toolkit/index.js";
+import { definePass, leanestOrder } from "../../toolkit/index.js";
 import { candidateOrders } from "./schedules.js";
 
 export const hloMemoryScheduler = definePass({
@@ -8,7 +8,7 @@ export const hloMemoryScheduler = definePass({
     const choose = leanestOrder(module);
     for (const graph of module.computations) {
       const present = module.executionOrder(graph);
-      if (isCalledBy(graph, "fusion")) choose(graph, [present]);
+      if (graph.isCalledBy("fusion")) choose(graph, [present]);
       else graph.reorder(choose(graph, candidateOrders(graph, present)));
     }
     module.setHeader({ isScheduled: true });

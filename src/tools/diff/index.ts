@@ -1,7 +1,7 @@
 import { describeSource } from "../../ir/annotations/metadata.js";
 import { Computation } from "../../ir/computation.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { isCalledBy, type Module } from "../../ir/module.js";
+import { type Module } from "../../ir/module.js";
 import { printInstruction } from "../../ir/print/instruction.js";
 import { changesShape, compareEdge, compareSchedules, compareVertices, type Finding } from "./compare.js";
 import { compareEntryLayouts, compareFields, headerFields, metadataFields, type Change } from "./fields.js";
@@ -143,7 +143,7 @@ class Comparison {
   #compareComputations(a: Outline, b: Outline): Finding[] {
     const [before, after] = [a.graph.executionThread, b.graph.executionThread];
     const hasSchedule = this.options.schedule && this.before.header.isScheduled && this.after.header.isScheduled;
-    const isFused = isCalledBy(b.graph, "fusion");
+    const isFused = b.graph.isCalledBy("fusion");
     return [
       ...compareEdge("root", a.root, b.root),
       ...(before === after ? [] : [{ field: "execution_thread", before, after, follows: false }]),

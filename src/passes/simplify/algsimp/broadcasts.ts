@@ -20,7 +20,7 @@ import {
 } from "../../../toolkit/index.js";
 import { sliceOf, takesAll, transposeOf } from "./build.js";
 import { complete, survivors } from "./dimensions.js";
-import { elementwiseOn, isPlain, type Topic } from "./match.js";
+import { elementwiseOn, isPlain, keepsCount, type Topic } from "./match.js";
 import { filled, isUniform, resized } from "./uniform.js";
 
 const BROADCAST = op("broadcast", "x").as("inner");
@@ -56,8 +56,8 @@ const exact = [
   rule("merge-broadcasts", op("broadcast", BROADCAST), ({ root, inner, x }, b) =>
     b.broadcastInDim(x, root.dims, pick(root.attrs.dimensions, inner.attrs.dimensions)),
   ),
-  rule("broadcast-adds-nothing", op("broadcast", "x"), ({ root, x }, b) => {
-    if (elementCount(x.shape) !== elementCount(root.shape) || x.dims.includes(0)) return false;
+  rule("broadcast-adds-nothing", op("broadcast", "x").where(keepsCount), ({ root, x }, b) => {
+    if (x.dims.includes(0)) return false;
     const { dimensions } = root.attrs;
     if (isAscending(dimensions)) return b.reshape(x, root.dims);
     return x.dims.length === root.dims.length && transposeOf(b, x, invert(dimensions));

@@ -11,7 +11,7 @@ import {
   typeInfo,
   type ElementType,
 } from "../../../toolkit/index.js";
-import { isPlain, ofFloats, such, usedOnce, type Topic } from "./match.js";
+import { isPlain, keepsType, ofFloats, such, usedOnce, type Topic } from "./match.js";
 
 /** Whether going by way of `middle` makes no difference. */
 function canSkip(from: ElementType, middle: ElementType, to: ElementType): boolean {
@@ -30,7 +30,7 @@ const sameWidth = (a: ElementType, b: ElementType): boolean =>
 const FLOAT = such(ofFloats);
 
 const exact = [
-  rule("convert-to-same", op(["convert", "bitcast-convert"], "x"), ({ root, x }) => x.type === root.type && x),
+  rule("convert-to-same", op(["convert", "bitcast-convert"], "x").where(keepsType), ({ x }) => x),
   rule(
     "merge-converts",
     op("convert", op("convert", "x").as("inner")),

@@ -9,6 +9,8 @@ import {
   mixesPrecision,
   opcodesWith,
   operandsOf,
+  product,
+  sameList,
   shapeTest,
   type Instruction,
   type Opcode,
@@ -61,3 +63,9 @@ export const ofRounded = ({ shape }: Instruction): boolean => isFloat(shape.type
 export const ofDiscrete = ({ shape }: Instruction): boolean => isInteger(shape.type) || shape.type === "pred";
 export const isUntiled = ({ shape }: Instruction): boolean => isArray(shape) && !shape.layout?.details;
 export const usedOnce = (instr: Instruction): boolean => instr.hasOneUse;
+
+// Tests in a pattern cost far less than a rewrite that declines, which matters for the commonest ops.
+type Unary = Instruction<"convert" | "bitcast-convert" | "reshape" | "slice" | "broadcast">;
+export const keepsType = ({ shape, operands }: Unary): boolean => shape.type === operands[0].shape.type;
+export const keepsDims = ({ dims, operands }: Unary): boolean => sameList(dims, operands[0].dims);
+export const keepsCount = ({ dims, operands }: Unary): boolean => product(dims) === product(operands[0].dims);

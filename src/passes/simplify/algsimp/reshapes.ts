@@ -1,11 +1,11 @@
 // Reshapes, transposes and reversals.
-import { at, isAscending, op, pick, range, rule, sameList } from "../../../toolkit/index.js";
+import { at, isAscending, op, pick, range, rule } from "../../../toolkit/index.js";
 import { transposeOf } from "./build.js";
 import { complete, keepsOrder, survivors } from "./dimensions.js";
-import { usedOnce, type Topic } from "./match.js";
+import { keepsDims, usedOnce, type Topic } from "./match.js";
 
 export const reshapeMerges = [
-  rule("reshape-to-same", op("reshape", "x"), ({ root, x }) => sameList(x.dims, root.dims) && x),
+  rule("reshape-to-same", op("reshape", "x").where(keepsDims), ({ x }) => x),
   rule("merge-reshapes", op("reshape", op("reshape", "x")), ({ root, x }, b) => b.reshape(x, root.dims)),
 ];
 

@@ -13,7 +13,7 @@ import {
 } from "../../../toolkit/index.js";
 import { sliceOf, span, takesAll } from "./build.js";
 import { complete, survivors } from "./dimensions.js";
-import { usedOnce, type Topic } from "./match.js";
+import { keepsDims, usedOnce, type Topic } from "./match.js";
 import { resized, sameValue, UNIFORM } from "./uniform.js";
 
 /** `count` elements from `start` on, `stride` apart. */
@@ -82,7 +82,7 @@ const exact = [
       return Number.isInteger(first) && sliceOf(b, x, slice);
     },
   ),
-  rule("slice-all", op("slice", "x"), ({ root, x }) => sameList(root.dims, x.dims) && x),
+  rule("slice-all", op("slice", "x").where(keepsDims), ({ x }) => x),
   rule("merge-slices", op("slice", op("slice", "x").as("inner")), ({ root, inner, x }, b) => {
     const slice = root.attrs.slice.map(({ start, stride }, d) => {
       const base = at(inner.attrs.slice, d);
