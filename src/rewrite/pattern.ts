@@ -65,7 +65,7 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   }
 
   /** The captures of the first match, if there is one. It looks only through instructions that pass `canLookThrough`. */
-  capturesOf(instr: Instruction, canLookThrough = (_: Instruction): boolean => true): C | undefined {
+  capturesOf(instr: Instruction, canLookThrough: (inner: Instruction) => boolean = () => true): C | undefined {
     if (!this.screen(instr)) return undefined;
     const bound: Bindings = Object.create(null);
     const admits = (other: Instruction): boolean => other === instr || canLookThrough(other);
