@@ -8,42 +8,43 @@ import { defineCustomCall } from "./define.js";
 const passOn = (operands: readonly Instruction[]): Instruction | readonly Instruction[] =>
   operands.length === 1 ? at(operands, 0) : operands;
 
+export const NEEDS_PARTITIONING =
+  "a manually sharded region runs only once it is partitioned; use a dump from after XLA's optimizations";
+
+/** The edge of a `shard_map` changes nothing if each device gets the whole value. */
+function crossEdge(operands: readonly Instruction[], edge: Instruction): Instruction | readonly Instruction[] {
+  ensure(sameShape(oneOrTuple(operandShapes(edge)), edge.shape), () => NEEDS_PARTITIONING);
+  return passOn(operands);
+}
+
 export const markers = [
   defineCustomCall({
     targets: ["Sharding"],
-    traits: ["identity", "sharding-marker", "constrains-operand"],
+    traits: ["sharding-marker", "constrains-operand"],
     expand: passOn,
   }),
   defineCustomCall({
     targets: ["ShardBarrierFrom", "ShardBarrierTo", "xla.sdy.FuncResultSharding", "xla.sdy.PropagationBarrier"],
-    traits: ["identity", "sharding-marker"],
+    traits: ["sharding-marker"],
     expand: passOn,
   }),
   defineCustomCall({
     targets: ["ShardingGroup", "xla.sdy.ShardingGroup"],
-    traits: ["identity", "sharding-marker"],
+    traits: ["sharding-marker"],
     expand: (operands, _, __, { shape }) => (leavesOf(shape).length === 0 ? [] : passOn(operands)),
   }),
-  // The edges of a `shard_map`, which change nothing only if it has one shard.
   defineCustomCall({
-    targets: [
-      "SPMDFullToShardShape",
-      "SPMDShardToFullShape",
-      "xla.sdy.GlobalToLocalShape",
-      "xla.sdy.LocalToGlobalShape",
-    ],
-    traits: ["identity", "sharding-marker"],
-    expand(operands, _, __, instr) {
-      ensure(
-        sameShape(oneOrTuple(operandShapes(instr)), instr.shape),
-        () => "a manually sharded region runs only once it is partitioned; use a dump from after XLA's optimizations",
-      );
-      return passOn(operands);
-    },
+    targets: ["SPMDFullToShardShape", "xla.sdy.GlobalToLocalShape"],
+    traits: ["sharding-marker", "enters-manual-region"],
+    expand: (operands, _, __, edge) => crossEdge(operands, edge),
+  }),
+  defineCustomCall({
+    targets: ["SPMDShardToFullShape", "xla.sdy.LocalToGlobalShape"],
+    traits: ["sharding-marker", "leaves-manual-region"],
+    expand: (operands, _, __, edge) => crossEdge(operands, edge),
   }),
   defineCustomCall({
     targets: ["LayoutConstraint", "annotate_device_placement", "MoveToHost", "MoveToDevice", "PinToDevice"],
-    traits: ["identity"],
     expand: passOn,
   }),
 ];

@@ -8,6 +8,22 @@ import { defineCustomCall } from "./define.js";
 
 const onlyOperand = (operands: readonly Literal[]): Literal => at(operands, 0);
 
+/** Gives a dynamic array at its bounds, and then its sizes. */
+export const padToStatic = defineCustomCall({
+  targets: ["PadToStatic"],
+  expand(operands, _, b) {
+    const input = at(operands, 0);
+    const sizes = sizesOf(b, input).map((size) => (typeof size === "number" ? b.scalar("s32", size) : size));
+    return [atBounds(b, input), ...sizes];
+  },
+});
+
+/** The inverse of `padToStatic`. */
+export const sliceToDynamic = defineCustomCall({
+  targets: ["SliceToDynamic"],
+  expand: (operands, _, b) => withSizes(b, at(operands, 0), operands.slice(1)),
+});
+
 export const xlaTargets = [
   defineCustomCall({
     targets: ["TopK"],
@@ -18,19 +34,8 @@ export const xlaTargets = [
       return b.emit("topk", [input], { k });
     },
   }),
-  // Gives a dynamic array at its bounds, and then its sizes.
-  defineCustomCall({
-    targets: ["PadToStatic"],
-    expand(operands, _, b) {
-      const input = at(operands, 0);
-      const sizes = sizesOf(b, input).map((size) => (typeof size === "number" ? b.scalar("s32", size) : size));
-      return [atBounds(b, input), ...sizes];
-    },
-  }),
-  defineCustomCall({
-    targets: ["SliceToDynamic"],
-    expand: (operands, _, b) => withSizes(b, at(operands, 0), operands.slice(1)),
-  }),
+  padToStatic,
+  sliceToDynamic,
   defineCustomCall({ targets: ["Pin", "Unpin"], kernel: onlyOperand }),
   defineCustomCall({ targets: ["AllocateBuffer", "CreateBuffer"], kernel: (_, __, { shape }) => zeroLiteral(shape) }),
 ];

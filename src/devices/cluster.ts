@@ -1,4 +1,5 @@
 // The simulation. In each round every device runs until it needs another, and then all who have met exchange their data.
+import { ensureFitsManualRegions } from "../custom-calls/manual-regions.js";
 import { Equivalence } from "../analysis/equivalence.js";
 import type { Topology } from "../analysis/topology.js";
 import { Compilations, Context, type EvaluateOptions } from "../interp/context.js";
@@ -80,6 +81,7 @@ export class Cluster {
       !topology || topology.deviceCount === count,
       () => `the topology has ${plural(topology?.deviceCount ?? 0, "device")}, but the run has ${count}`,
     );
+    ensureFitsManualRegions(module, grid);
     this.machines = range(count).map((index) => {
       const device = {
         index,

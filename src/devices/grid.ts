@@ -1,7 +1,7 @@
 // How many devices a module runs on.
+import { knowsOfPartitions } from "../custom-calls/manual-regions.js";
 import { ensure } from "../ir/error.js";
 import { deviceCount, type DeviceGrid } from "../ir/groups.js";
-import type { Instruction } from "../ir/instruction.js";
 import { allInstructions, type Module } from "../ir/module.js";
 import { isSharded } from "../ir/sharding/shardy.js";
 
@@ -13,10 +13,6 @@ export interface GridOptions {
   /** In place of the header's `num_partitions`. */
   readonly partitions?: number | undefined;
 }
-
-const knowsOfPartitions = (instr: Instruction): boolean =>
-  instr.opcode === "partition-id" ||
-  (instr.hasTrait("collective") && instr.anyAttrs.channel_id !== undefined && !instr.anyAttrs.is_host_transfer);
 
 /** Whether a module only says how it might be split, and is still one program on whole arrays. */
 function isUnpartitioned(module: Module): boolean {

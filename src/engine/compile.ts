@@ -1,5 +1,7 @@
+import { ensureFitsManualRegions } from "../custom-calls/manual-regions.js";
 import { cloneModule } from "../ir/copy.js";
 import { ensure, fail, HloError } from "../ir/error.js";
+import { ONE_DEVICE } from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
 import { sum } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
@@ -35,6 +37,7 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   // Kernels trust the shapes: they check no index at run time.
   verifyModule(original);
   for (const computation of original.computations) ensureRunnable(original, computation);
+  ensureFitsManualRegions(original, ONE_DEVICE);
   // The interpreter reads instructions at run time, by when the caller may have changed theirs.
   const module = cloneModule(original);
   if (!hasStaticShapes(module)) return interpreted(module, options);

@@ -1,3 +1,5 @@
+import { ensureFitsManualRegions } from "../custom-calls/manual-regions.js";
+import { ONE_DEVICE } from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
 import { arrayLiteral, tupleLiteral, type Literal } from "../ir/literal.js";
 import { at, range, sameList } from "../ir/lists.js";
@@ -21,6 +23,7 @@ export function labelled(value: Literal, shape: Shape): Literal {
 /** Runs a module on one device with the reference interpreter. The result may share storage with `args`. */
 export function evaluate(module: Module, args: readonly Literal[], options: EvaluateOptions = {}): Literal {
   checkArguments(module, args);
+  ensureFitsManualRegions(module, ONE_DEVICE);
   const context = new Context(module, options);
   const machine = new Machine(context, options.observe);
   machine.enter(context.planOf(module.entry), args);

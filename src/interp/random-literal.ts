@@ -1,15 +1,8 @@
 // Seeded values for any shape.
 import { componentType, integerRange, isFloat, partsOf, typeInfo, type ElementType } from "../ir/element-type.js";
-import {
-  arrayLiteral,
-  setScalar,
-  tupleLiteral,
-  zeroLiteral,
-  type ArrayLiteral,
-  type Literal,
-  type Scalar,
-} from "../ir/literal.js";
+import { arrayLiteral, setScalar, zeroLiteral, type ArrayLiteral, type Literal, type Scalar } from "../ir/literal.js";
 import { at } from "../ir/lists.js";
+import { literalOfTree, ShapeTree } from "../ir/shape-tree.js";
 import { arrayShape, elementCount, isArray, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
 import { randomWords, unitAt } from "./ciphers.js";
 import { store, widthOf, type Lanes } from "./lanes.js";
@@ -71,10 +64,9 @@ function randomArray(shape: ArrayShape, seed: number, labels: readonly number[],
 export function randomLiteral(shape: Shape, seed: number, stream: number, awkwardShare = 0): Literal {
   let leaf = 0;
   function draw(part: Shape): Literal {
-    if (part.type === "tuple") return tupleLiteral(part.elements.map(draw));
     if (!isArray(part)) return zeroLiteral(part);
     const dims = part.dims.map((size) => (size === UNBOUNDED ? UNBOUNDED_SIZE : size));
     return randomArray(part.dynamic ? arrayShape(part.type, dims) : part, seed, [-1, stream, leaf++], awkwardShare);
   }
-  return draw(shape);
+  return literalOfTree(ShapeTree.of(shape, draw));
 }

@@ -7,12 +7,14 @@ export type CustomCall = (operands: readonly Literal[], instr: Instruction<"cust
 
 /** A fact about a custom-call target that generic code asks for, in place of keeping a list of targets. */
 export type CustomCallTrait =
-  /** Gives its operands as they are, where the shapes agree. */
-  | "identity"
   /** Only tells a partitioner something, so a module that runs on one device can do without it. */
   | "sharding-marker"
   /** Still tells the partitioner about its operand when nothing uses its result. */
-  | "constrains-operand";
+  | "constrains-operand"
+  /** Gives each device its shard of the operands, at the start of a `shard_map`. */
+  | "enters-manual-region"
+  /** Joins the devices' shards, at the end of a `shard_map`. */
+  | "leaves-manual-region";
 
 /** What is known about custom calls of some names. `defineCustomCall` makes one. */
 export interface CustomCallTarget {

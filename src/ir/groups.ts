@@ -32,6 +32,9 @@ export interface GroupAttrs extends ModeAttrs {
 /** Lists of ids, or of devices. */
 export type Groups = readonly (readonly number[])[];
 
+/** The grid of a run that simulates no other device. */
+export const ONE_DEVICE: DeviceGrid = { replicaCount: 1, partitionCount: 1 };
+
 /** How many devices run the program. */
 export const deviceCount = (grid: DeviceGrid): number => grid.replicaCount * grid.partitionCount;
 

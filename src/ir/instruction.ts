@@ -207,3 +207,7 @@ export function unlinkUse(use: Use, value: Instruction): void {
   else value.firstUse = use.next;
   if (use.next) use.next.previous = use.previous;
 }
+
+/** Whether it reads its operand's bits as another type. */
+export const changesTypeOfBits = (instr: Instruction): boolean =>
+  instr.hasTrait("reinterprets") && operandShapes(instr).some(({ type }) => type !== instr.shape.type);

@@ -8,7 +8,10 @@ export { anyOp, op, type Pattern } from "../rewrite/pattern.js";
 export { rule, type Rule } from "../rewrite/rule.js";
 export { defineExpander, expandMatches } from "../rewrite/expander.js";
 export { defineCustomCall } from "../custom-calls/define.js";
+export type { CustomCallTarget } from "../ir/custom-call.js";
 export { hasTargetTrait, targetOf, usableExpansion } from "../custom-calls/index.js";
+export { manualRegionsOf, type ManualRegions } from "../custom-calls/manual-regions.js";
+export { padToStatic, sliceToDynamic } from "../custom-calls/xla.js";
 export { HloError, ensure, plural } from "../ir/error.js";
 
 // Editing

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { evaluate } from "../../src/interp/index.js";
 import { range } from "../../src/ir/lists.js";
-import { literalOf, valuesOf } from "../../src/index.js";
+import { literalOf, parseLiteral, valuesOf } from "../../src/index.js";
+import { defineCustomCall } from "../../src/toolkit/index.js";
 import { expectAgreement, parsed, reducer, run } from "./harness.js";
 
 const BITS = { f32: "u32", f64: "u64", bf16: "u16", f16: "u16" };
@@ -163,3 +164,23 @@ test.each([
     expect(new Set(lastFeature.map(Number.isNaN))).toEqual(new Set([true, false]));
   },
 );
+
+test.each([
+  ["before", "add(x, y)", (b, x) => x],
+  ["inside", "copy(x)", (b, x, y) => b.add(x, y)],
+])("a NaN that arises %s a plugin's target keeps its sign for the top-k in its expansion", async (_, given, keysOf) => {
+  const module = parsed(`ENTRY main {
+    x = f32[8] parameter(0)
+    y = f32[8] parameter(1)
+    given = f32[8] ${given}
+    ROOT top = (f32[2], s32[2]) custom-call(given, y), custom_call_target="best"
+  }`);
+  const expand = ([x, y], __, b) => b.emit("topk", [keysOf(b, x, y)], { k: 2 });
+  module.declare(defineCustomCall({ targets: ["best"], expand }));
+  // Of two NaNs the positive one wins, whichever comes first.
+  const args = ["f32[8] {1, 4, nan, 9, 0, 16, -nan, 1}", "f32[8] {1, 1, -nan, 1, 1, 1, nan, 1}"].map((text) =>
+    parseLiteral(text),
+  );
+  const { result } = await run(module, args);
+  expect(valuesOf(result.elements[1])).toEqual([2, 6]);
+});

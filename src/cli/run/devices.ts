@@ -1,11 +1,13 @@
 // `hlo-opt run` on simulated devices.
 import { setImmediate } from "node:timers/promises";
 import { listDevices } from "../../devices/faults.js";
+import { hasManualRegions } from "../../custom-calls/manual-regions.js";
 import { DeviceRun, evaluateOnDevices, gridOf, type DeviceOptions } from "../../devices/index.js";
 import type { Observer } from "../../interp/index.js";
 import { HloError, inSource, plural } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
 import { literalToJSON } from "../../ir/literal-json.js";
+import { range } from "../../ir/lists.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
 import type { DeviceFlags } from "../flags/devices.js";
 import { runSettingsOf, type RunOptions } from "../flags/run.js";
@@ -13,6 +15,7 @@ import { readBytes, type InputOptions } from "../io/input.js";
 import { ensureCanWrite, print, printJSON, writeOutput } from "../io/output.js";
 import { note } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
+import { argumentsFor } from "./arguments.js";
 import { formatTraffic } from "./findings.js";
 import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
 import { argumentsOfVersion, type Program, type VersionRunner } from "./program.js";
@@ -35,8 +38,13 @@ async function deviceSettingsOf(options: Options): Promise<DeviceOptions> {
 }
 
 /** For the module as it was read. */
-const argumentsOfAll = ({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> =>
-  argumentsPerDevice(asRead.stub, deviceCount(gridOf(module, options)), options);
+async function argumentsOfAll({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> {
+  const count = deviceCount(gridOf(module, options));
+  const areRandom = options.arg === undefined && options.args === undefined;
+  if (!areRandom || !hasManualRegions(module)) return argumentsPerDevice(asRead.stub, count, options);
+  const whole = await argumentsFor(asRead.stub, options);
+  return range(count).map(() => whole);
+}
 
 export async function versionRunner(program: Program, options: Options): Promise<VersionRunner> {
   const settings = await deviceSettingsOf(options);

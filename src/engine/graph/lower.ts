@@ -1,5 +1,4 @@
 // Lowers a module to the engine's graph. What has no lowering, or declines, is left to the interpreter.
-import { usableExpansion } from "../../custom-calls/index.js";
 import type { Computation } from "../../ir/computation.js";
 import { byteWidth } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
@@ -15,6 +14,7 @@ import { GraphBuilder, inMemory, supported, UNSUPPORTED } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
 import { bitsAs, elementwiseLowerings, lowerArithmetic } from "./elementwise.js";
+import { expansionsIn, type Expansions } from "./expansions.js";
 import { indexingLowerings } from "./indexing.js";
 import type { LoweringContext, Lowerings } from "./lowering.js";
 import { movementLowerings } from "./movement.js";
@@ -53,16 +53,18 @@ class Lowerer implements LoweringContext {
   private readonly orders = new Map<Computation, Instruction[]>();
   private readonly functions = new Map<Computation, ScalarFunction>();
   private readonly literals = new Map<ArrayLiteral, ArrayNode>();
+  private readonly expansions: Expansions;
   private depth = 0;
   /** Instructions that may still be inlined: calls that share callees can grow without bound. */
   private budget: number;
 
   constructor(
     private readonly module: Module,
-    private readonly customCalls: object,
+    customCalls: object,
   ) {
-    this.b = new GraphBuilder(module.entry.root, withVisibleNaNs(module));
     this.budget = 100_000 + 16 * module.instructionCount;
+    this.expansions = expansionsIn(module, customCalls, this.budget);
+    this.b = new GraphBuilder(module.entry.root, withVisibleNaNs(module, this.expansions));
   }
 
   inline(computation: Computation, args: readonly ArrayNode[]): ArrayNode[] {
@@ -140,7 +142,7 @@ class Lowerer implements LoweringContext {
     }
     if (instr.opcode === "call") return this.call(instr.attrs.to_apply, args);
     if (instr.opcode === "fusion") return this.call(instr.attrs.calls, args);
-    if (instr.opcode === "custom-call") return this.customCall(instr, args);
+    if (instr.opcode === "custom-call") return this.call(supported(this.expansions.get(instr)), args);
     if (instr.opcode === "while") return this.while(instr, args[0]!);
     if (instr.opcode === "conditional") return this.conditional(instr, args);
 
@@ -153,12 +155,6 @@ class Lowerer implements LoweringContext {
     supported(inputs.every(({ size }) => size > 0));
     supported([...inputs, ...results].every((array) => fitsLanes(array.type) && elementCount(array) <= MOST_ELEMENTS));
     return isLowered ? [lowerByTable(this, instr, inputs)].flat() : [lowerArithmetic(this.b, instr, inputs)];
-  }
-
-  /** A target that is plain HLO in disguise runs as that. */
-  private customCall(instr: Instruction<"custom-call">, args: readonly Arrays[]): Arrays {
-    supported(!Object.hasOwn(this.customCalls, instr.attrs.custom_call_target));
-    return this.call(supported(usableExpansion(this.module, instr)), args);
   }
 
   private literal(literal: ArrayLiteral): ArrayNode {

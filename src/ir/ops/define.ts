@@ -23,6 +23,12 @@ export type Trait =
   | "identity"
   /** Its result is its operands' memory, so it takes no time and no room. */
   | "view"
+  /** Gives its operand's bits, which may then stand for other values: in another type, or in another order. */
+  | "reinterprets"
+  /** Makes or uses random bits, as many as its types are wide. */
+  | "random-bits"
+  /** Gives values that come from outside the program. */
+  | "reads-outside"
   /** Its value is in memory before anything runs. */
   | "resident"
   /** Sums products in its result's type, so narrower operands are no mix of precisions. */

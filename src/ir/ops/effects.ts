@@ -32,7 +32,7 @@ export const effectOps = {
   "rng-bit-generator": defineShapedOp({
     operands: ["state"],
     attrs: { algorithm: oneOf("rng_default", "rng_three_fry", "rng_philox") },
-    traits: ["type-agnostic"],
+    traits: ["type-agnostic", "random-bits"],
     check([state], _, result) {
       if (result.type !== "tuple") return;
       ensure(result.elements.length === 2, () => `the result must be (state, bits), but is ${printShape(result)}`);
@@ -51,7 +51,7 @@ export const effectOps = {
     operands: ["token"],
     anyShapes: true,
     attrs: { infeed_config: config },
-    traits: ["type-agnostic", "side-effect"],
+    traits: ["type-agnostic", "side-effect", "reads-outside"],
     check([token], _, result) {
       ensureShape(token, TOKEN, "the operand");
       ensureShape(result, tupleShape([subshape(result, [0]), TOKEN]), "the result");

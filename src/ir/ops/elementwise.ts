@@ -172,7 +172,7 @@ export const elementwiseOps = {
 
   "stochastic-convert": defineShapedOp({
     operands: ["x", "random"],
-    traits: ["elementwise", "type-agnostic"],
+    traits: ["elementwise", "type-agnostic", "random-bits"],
     check([x, random], _, result) {
       ensureKind(x, ["float"]);
       ensureKind(random, ["unsigned"], "the random bits");

@@ -88,11 +88,16 @@ export const movementOps = {
     },
   }),
 
-  bitcast: defineShapedOp({ operands: ["input"], anyShapes: true, traits: ["type-agnostic", "view"], check() {} }),
+  bitcast: defineShapedOp({
+    operands: ["input"],
+    anyShapes: true,
+    traits: ["type-agnostic", "view", "reinterprets"],
+    check() {},
+  }),
 
   "bitcast-convert": defineShapedOp({
     operands: ["input"],
-    traits: ["type-agnostic"],
+    traits: ["type-agnostic", "reinterprets"],
     check([input], _, result) {
       const { type } = asArray(result);
       const ratio = typeInfo[input.type].bits / typeInfo[type].bits;

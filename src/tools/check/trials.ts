@@ -1,4 +1,5 @@
 // The arguments that two versions of a module are run on, and what a run shows.
+import { hasManualRegions } from "../../custom-calls/manual-regions.js";
 import { evaluateOnDevices, gridOf } from "../../devices/index.js";
 import { elidedIn } from "../../interp/elided.js";
 import { evaluate, randomArguments, type EvaluateOptions } from "../../interp/index.js";
@@ -102,11 +103,16 @@ export function trialsFor(
     () => `the ${inputs} take ${bytes} bytes, over the memory limit of ${maxMemory}`,
     "memory-limit",
   );
+  const takesWholeArrays = hasManualRegions(module);
   const trial = (label: string, draw: (device: number) => readonly Literal[]): Trial => ({
     label,
     grid,
     convention,
-    args: shareReplicated(stub, grid, devices.map(draw)),
+    args: shareReplicated(
+      stub,
+      grid,
+      devices.map((device) => draw(takesWholeArrays ? 0 : device)),
+    ),
     elided,
     changeElided: (value) => value,
   });

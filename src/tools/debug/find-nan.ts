@@ -176,7 +176,7 @@ function search(
 }
 
 /** A bitcast is a view too, but may give other values: the same bits in another type or order. */
-export const isPlainView = (instr: Instruction): boolean => instr.hasTrait("view") && instr.opcode !== "bitcast";
+export const isPlainView = (instr: Instruction): boolean => instr.hasTrait("view") && !instr.hasTrait("reinterprets");
 
 /** Whether its values all come from elsewhere: the text, the outside, an operand, or instructions in its callee. */
 const onlyPassesOn = (instr: Instruction): boolean =>
@@ -185,7 +185,7 @@ const onlyPassesOn = (instr: Instruction): boolean =>
   instr.hasTrait("async") ||
   instr.hasTrait("resident") ||
   isPlainView(instr) ||
-  instr.opcode === "infeed";
+  instr.hasTrait("reads-outside");
 
 /** Ends the run from inside the observer. */
 export class Found extends Error {

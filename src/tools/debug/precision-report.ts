@@ -10,7 +10,7 @@ import {
 } from "../../interp/index.js";
 import { Computation } from "../../ir/computation.js";
 import type { Storage } from "../../ir/element-type.js";
-import { isElided, operandsOf, type Instruction } from "../../ir/instruction.js";
+import { changesTypeOfBits, isElided, operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arrayLiteral, arraysOf, holdsFloats, mapLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
@@ -42,11 +42,9 @@ export interface PrecisionReport {
 const isBoundToItsTypes = (instr: Instruction): boolean =>
   instr.hasSideEffect ||
   instr.hasTrait("async") ||
-  instr.opcode === "bitcast-convert" ||
-  instr.opcode === "stochastic-convert" ||
-  instr.opcode === "rng-bit-generator" ||
-  isElided(instr) ||
-  (instr.opcode === "bitcast" && instr.operands[0].shape.type !== instr.shape.type);
+  instr.hasTrait("random-bits") ||
+  changesTypeOfBits(instr) ||
+  isElided(instr);
 
 /** The f64 counterpart of each instruction that has one. */
 function twinsOf(module: Module): Map<Instruction, Instruction> {

@@ -9,9 +9,12 @@ import {
   literalIn,
   op,
   operandsOf,
+  padToStatic,
   rule,
   scalarAt,
+  sliceToDynamic,
   uniformValue,
+  type CustomCallTarget,
   type Instruction,
 } from "../../../toolkit/index.js";
 import { fold, type Caps } from "../constant-folding.js";
@@ -41,8 +44,9 @@ function countsFromZero(instr: Instruction): boolean {
   return true;
 }
 
-const calls = (target: string) => (instr: Instruction<"custom-call">) => instr.attrs.custom_call_target === target;
-const PADDED = op("get-tuple-element", op("custom-call", "x").where(calls("PadToStatic")).as("padded")).as("part");
+const calls = (target: CustomCallTarget) => (instr: Instruction<"custom-call">) =>
+  target.names.includes(instr.attrs.custom_call_target);
+const PADDED = op("get-tuple-element", op("custom-call", "x").where(calls(padToStatic)).as("padded")).as("part");
 
 const exact = [
   // Other rules count on this to see the constants that they make.
@@ -72,7 +76,7 @@ const exact = [
 ];
 
 const irregular = [
-  rule("pad-to-static-and-back", anyOp("custom-call").where(calls("SliceToDynamic")), ({ root }) => {
+  rule("pad-to-static-and-back", anyOp("custom-call").where(calls(sliceToDynamic)), ({ root }) => {
     const parts = root.operands.map((operand) => PADDED.capturesOf(operand));
     const [first] = parts;
     const undoes = parts.every((each, i) => each?.padded === first?.padded && each?.part.attrs.index === i);
