@@ -1,5 +1,5 @@
 import { changeAnnotations, type AnnotationChanges } from "./annotations/index.js";
-import { Callers } from "./callers.js";
+import { CallLinks } from "./call-links.js";
 import { ensure, fail } from "./error.js";
 import { linkUse, Node, operandsOf, unlinkUse, type Instruction, type Operands } from "./instruction.js";
 import { at } from "./lists.js";
@@ -41,10 +41,6 @@ export interface Changes<I extends Instruction = Instruction> {
 let clock = 0;
 export const tick = (): number => ++clock;
 
-let callEdits = 0;
-/** Rises whenever any computation gains or loses a call site. */
-export const callGraphVersion = (): number => callEdits;
-
 /** A graph of instructions with one root. It owns every edit, and keeps use lists and its version true. */
 export class Computation {
   /** Rises with every edit, so that "changed" is observed and never reported. */
@@ -54,6 +50,7 @@ export class Computation {
   /** @internal Its `idLimit` when names were last made unique; -1 if not even its own name is. */
   namedBelow = -1;
   /** @internal */ offset = -1;
+  /** @internal */ readonly links = new CallLinks();
   /** @internal Told of each instruction that is added, or whose operands or users change. */
   onTouch: ((instr: Instruction) => void) | undefined = undefined;
 
@@ -64,12 +61,6 @@ export class Computation {
   #nextId = 0;
   readonly #parameters = new Set<Instruction<"parameter">>();
   #sortedParameters: readonly Instruction<"parameter">[] | undefined;
-  #callSites: Set<Instruction> | undefined;
-  #callers: Callers | undefined;
-  /** @internal It has left its module, and comes back only if it is called again. */
-  isDisposed = false;
-  /** Instructions with an effect of their own, plus calls to computations that have one. */
-  #effects = 0;
   /** While a replacement is built: what it replaces, and what it has added. */
   #draft: { readonly old: Instruction; readonly added: Instruction[] } | undefined;
 
@@ -101,7 +92,7 @@ export class Computation {
   }
   /** Whether running it has a side effect, however deep in its callees. */
   get hasSideEffect(): boolean {
-    return this.#effects > 0;
+    return this.links.effects > 0;
   }
 
   has(instr: Instruction): boolean {
@@ -113,18 +104,18 @@ export class Computation {
   }
   /** A snapshot of its instructions that call a computation. */
   callSites(): Instruction[] {
-    return this.#callSites ? [...this.#callSites] : [];
+    return this.links.sites ? [...this.links.sites] : [];
   }
   /** A snapshot of the instructions that call it. */
   callers(): Instruction[] {
-    return this.#callers ? [...this.#callers.sites] : [];
+    return this.links.callers ? [...this.links.callers] : [];
   }
   get callerCount(): number {
-    return this.#callers?.sites.size ?? 0;
+    return this.links.callers?.size ?? 0;
   }
   /** Whether an instruction of this opcode calls it. */
   isCalledBy(opcode: Opcode): boolean {
-    return this.#callers?.hasOpcode(opcode) ?? false;
+    return this.links.isCalledBy(opcode);
   }
 
   /** A snapshot in the order of definition. A replacement stands where the old instruction did. */
@@ -362,24 +353,7 @@ export class Computation {
 
   /** @internal Takes it out of its module, and lets go of its callees. */
   dispose(): void {
-    this.isDisposed = true;
-    callEdits++;
-    for (const site of this.callSites()) for (const callee of site.callees) callee.#callers?.delete(site);
-  }
-
-  #restore(): void {
-    const pending: Computation[] = [this];
-    for (let graph = pending.pop(); graph; graph = pending.pop()) {
-      if (!graph.isDisposed) continue;
-      graph.isDisposed = false;
-      graph.namedBelow = Math.min(graph.namedBelow, 0);
-      for (const site of graph.callSites()) {
-        for (const callee of site.callees) {
-          callee.#callers?.add(site);
-          pending.push(callee);
-        }
-      }
-    }
+    this.links.dispose();
   }
 
   #ensureOwn(instr: Instruction): void {
@@ -436,25 +410,7 @@ export class Computation {
       this.#parameters[update](instr);
       this.#sortedParameters = undefined;
     }
-    if (instr.hasOwnEffect) this.#countEffect(step);
-    for (const callee of instr.callees) {
-      callEdits++;
-      (this.#callSites ??= new Set())[update](instr);
-      (callee.#callers ??= new Callers())[update](instr);
-      if (step > 0 && callee.isDisposed) callee.#restore();
-      if (callee.hasSideEffect) this.#countEffect(step);
-    }
-  }
-
-  /** A computation's first effect, and the loss of its last, pass up to its callers. */
-  #countEffect(step: 1 | -1): void {
-    const pending: Computation[] = [this];
-    for (let graph = pending.pop(); graph; graph = pending.pop()) {
-      graph.#effects += step;
-      if (graph.#effects !== Math.max(step, 0)) continue;
-      for (const site of graph.callers())
-        for (const callee of site.callees) if (callee === graph) pending.push(site.parent);
-    }
+    this.links.register(instr, step);
   }
 
   #touch(instr: Instruction): void {

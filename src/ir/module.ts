@@ -1,5 +1,6 @@
 import { FrontendAttributes } from "./annotations/frontend-attributes.js";
-import { callGraphVersion, tick, type Computation } from "./computation.js";
+import { callGraphVersion } from "./call-links.js";
+import { tick, type Computation } from "./computation.js";
 import type { CustomCallTarget } from "./custom-call.js";
 import { HloError, restated, type Span } from "./error.js";
 import type { Instruction } from "./instruction.js";
@@ -131,7 +132,9 @@ export class Module {
   get computations(): readonly Computation[] {
     if (this.#orderedAt === callGraphVersion()) return this.#computations;
     this.#orderedAt = callGraphVersion();
-    this.#computations = calleesFirst(this.#computations.filter((graph) => graph === this.entry || !graph.isDisposed));
+    this.#computations = calleesFirst(
+      this.#computations.filter((graph) => graph === this.entry || !graph.links.isDisposed),
+    );
     return this.#computations;
   }
 

@@ -10,7 +10,7 @@ import { Pattern, type Bindings, type Operand } from "./pattern.js";
 export interface Rule {
   readonly name: string;
   /** The same rule, for where `test` holds of each instruction that its pattern names by opcode. */
-  only(test: (instr: Instruction) => boolean): Rule;
+  limitedTo(test: (instr: Instruction) => boolean): Rule;
   /** Tries it on one instruction, with no driver. True if it fired. */
   apply(instr: Instruction): boolean;
   /** @internal Whether it may match an instruction of this opcode whose first operands have those. */
@@ -63,7 +63,7 @@ export function rule<K extends Opcode, C extends object>(
   const { screen } = pattern;
   const restricted = (test: (instr: Instruction) => boolean): Rule => ({
     name,
-    only: (further) => restricted((instr) => test(instr) && further(instr)),
+    limitedTo: (further) => restricted((instr) => test(instr) && further(instr)),
     admits: (opcode, operands) =>
       mayHave(pattern, opcode) &&
       (fits(operands) || (opOf(opcode).traits.has("commutative") && fits(operands.toReversed()))),

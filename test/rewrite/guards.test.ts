@@ -79,7 +79,7 @@ describe("a rule does not match", () => {
     expect(
       changes(
         negated("f32"),
-        subtractNegated.only(({ opcode }) => opcode !== "negate"),
+        subtractNegated.limitedTo(({ opcode }) => opcode !== "negate"),
       ),
     ).toBe(false);
   });

@@ -181,7 +181,7 @@ function placesIn(graph: Computation): Int32Array {
 
 const RECAST_ROUNDS = 4;
 const merges = onRegular(reshapeMerges);
-const rules = [...merges, rule("sink-rearrangement", elementwiseOn(isRearrangement), sink).only(isRegular)];
+const rules = [...merges, rule("sink-rearrangement", elementwiseOn(isRearrangement), sink).limitedTo(isRegular)];
 
 export const reshapeMover = definePass({
   name: "reshape-mover",

@@ -42,7 +42,7 @@ export const isRegular = (instr: Instruction): boolean =>
   !instr.hasControlEdges && !hasAwkwardShapes(instr) && !instr.hasSideEffect;
 
 /** The same rules, for regular instructions only. */
-export const onRegular = (rules: readonly Rule[]): Rule[] => rules.map((each) => each.only(isRegular));
+export const onRegular = (rules: readonly Rule[]): Rule[] => rules.map((each) => each.limitedTo(isRegular));
 
 /** What a pattern would ask of an instruction, for one that a rule looks at by itself. */
 export const isPlain = (instr: Instruction): boolean => isRegular(instr) && !mixesPrecision(instr);
