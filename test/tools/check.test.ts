@@ -110,7 +110,8 @@ describe("the default tolerance", () => {
 
   test("blames no pass for a result that is all rounding error", () => {
     const module = parseModule(readFileSync("examples/cancellation.hlo", "utf8"));
-    expect(checkPasses(module, "element_type_converter")[0].status).toBe("unchecked");
+    const verdicts = checkPasses(module, "element_type_converter,simplify-fp-conversions");
+    expect(verdicts.map(({ status }) => status)).toEqual(["passed", "unchecked"]);
   });
 
   test("finds arguments on which a factorization has a value", () => {

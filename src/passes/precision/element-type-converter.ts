@@ -1,5 +1,5 @@
 import { definePass, ELEMENT_TYPES, isFloat, option, type ElementType, type Instruction } from "../../toolkit/index.js";
-import { handlesElements, involves, retypeWhere } from "./retype.js";
+import { handlesElements, involves, reducesAcrossDevices, retypeWhere } from "./retype.js";
 
 const FLOAT_TYPES = ELEMENT_TYPES.filter(isFloat);
 
@@ -18,4 +18,4 @@ export const elementTypeConverter = definePass({
 
 /** An op that calls a computation is converted inside it, but a collective's reducer must stay one op. */
 const computesIn = (instr: Instruction, type: ElementType): boolean =>
-  handlesElements(instr) && (instr.callees.length === 0 || instr.hasTrait("collective")) && involves(instr, type);
+  handlesElements(instr) && (instr.callees.length === 0 || reducesAcrossDevices(instr)) && involves(instr, type);

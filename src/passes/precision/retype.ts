@@ -27,18 +27,26 @@ import {
   type Module,
   type Shape,
 } from "../../toolkit/index.js";
+import { retypeAsync, wrapperFor } from "./retype-async.js";
 
 const LEAST_F32 = 2 ** -149;
 
 const holds = (shape: Shape, type: ElementType): boolean =>
   isArray(shape) ? shape.type === type : arraysIn(shape).some((array) => array.type === type);
 
-/** Whether its result or an operand has an array of this type. */
+/** Its reducer must stay one op, and so is converted with it. */
+export const reducesAcrossDevices = (instr: Instruction): boolean =>
+  instr.callees.length > 0 && instr.hasTrait("collective");
+
+/** Whether its result, an operand or a collective's reducer has an array of this type. */
 export const involves = (instr: Instruction, type: ElementType): boolean =>
-  holds(instr.shape, type) || operandsOf(instr).some(({ shape }) => holds(shape, type));
+  holds(instr.shape, type) ||
+  operandsOf(instr).some(({ shape }) => holds(shape, type)) ||
+  (reducesAcrossDevices(instr) && instr.callees.some(({ root }) => holds(root.shape, type)));
 
 /** Whether it works on its operands' elements itself, perhaps with a reducer or a comparator. */
-export const handlesElements = (instr: Instruction): boolean => !instr.hasTrait("type-agnostic") && !runsCallees(instr);
+export const handlesElements = (instr: Instruction): boolean =>
+  reducesAcrossDevices(instr) || (!instr.hasTrait("type-agnostic") && !runsCallees(instr));
 
 /** Whether bf16 and f32 meet in it, and do not just pass side by side as through a sort of keys and values. */
 export function mixesBf16AndF32(instr: Instruction): boolean {
@@ -76,8 +84,12 @@ export function retypeWhere(
 
   function retype({ root }: { root: Instruction }): void {
     const isWrapped = isAsyncWrapper(root.parent);
-    // A backend knows an async collective by the op that it wraps.
-    if (isWrapped && root.hasTrait("collective")) return;
+    if (root.async?.role === "start") return retypeAsync(root, retyped, adapted);
+    // A backend knows an async collective by the op that it wraps, so the converts stay outside.
+    if (isWrapped && root.hasTrait("collective")) {
+      for (const start of root.parent.callers()) retypeAsync(start, retyped, () => wrapperFor(root, retyped, adapted));
+      return;
+    }
     const old = isWrapped ? outline(root) : root;
     const b = builderOf(old.parent);
     old.parent.replace(old, () => {

@@ -6,9 +6,27 @@ const sourceOf = (element: Instruction | undefined, index: number): Instruction 
     ? element.operands[0]
     : undefined;
 
+/** What a chain of reads takes out of nested tuples. A read in the middle may have stayed for its sharding. */
+function nestedElement(outermost: Instruction): Instruction | undefined {
+  const path: number[] = [];
+  let value: Instruction | undefined = outermost;
+  for (; value.opcode === "get-tuple-element"; value = value.operands[0]) {
+    if (value !== outermost && value.hasControlEdges) return undefined;
+    path.push(value.attrs.index);
+  }
+  for (const index of path.toReversed()) {
+    value = value?.opcode === "tuple" && !value.hasControlEdges ? value.operands[index] : undefined;
+  }
+  return value;
+}
+
 export const tupleRules = [
   rule("element-of-tuple", op("get-tuple-element", anyOp("tuple").as("tuple")), ({ root, tuple }) => {
     const element = tuple.operands[root.attrs.index];
+    return element && sameShape(element.shape, root.shape) && element;
+  }),
+  rule("element-of-nested-tuple", op("get-tuple-element", anyOp("get-tuple-element")), ({ root }) => {
+    const element = nestedElement(root);
     return element && sameShape(element.shape, root.shape) && element;
   }),
   rule("tuple-of-elements", anyOp("tuple"), ({ root }) => {

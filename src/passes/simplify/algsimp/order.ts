@@ -11,7 +11,7 @@ import {
 } from "../../../toolkit/index.js";
 import { boundsOf, isNonNegative, type Bounds } from "./bounds.js";
 import { isPlain, ofDiscrete, ofFloats, ofIntegers, ofPreds, ofReals, such, usedOnce, type Topic } from "./match.js";
-import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO } from "./uniform.js";
+import { equal, filled, isGreatest, isLeast, numberOf, PLUS_ZERO, ZERO } from "./uniform.js";
 
 type Direction = Attrs<"compare">["direction"];
 type Compare = Instruction<"compare">;
@@ -109,6 +109,12 @@ const exact = [
   rule("compare-by-bounds", op("compare", "x", "y").where(comparesDiscrete), ({ root, x, y }, b) => {
     const verdict = decide(root.attrs.direction, boundsOf(x), boundsOf(y));
     return verdict !== undefined && b.splat(root.shape, Number(verdict));
+  }),
+  // A mask that was stored as integers is tested and stored again.
+  rule("truth-of-bit", op("convert", op("compare", "x", ZERO).as("test")), ({ root, test, x }) => {
+    if (!ofIntegers(x) || x.type !== root.type || !["NE", "GT"].includes(test.attrs.direction)) return false;
+    const [low, high] = boundsOf(x);
+    return low >= 0n && high <= 1n && x;
   }),
   rule(
     "non-negative-below-zero",
