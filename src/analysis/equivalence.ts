@@ -24,8 +24,10 @@ export function hashLiteral(literal: Literal): number {
 export function hashOperands(instr: Instruction, numberOf: (operand: Instruction) => number): number {
   const commutes = instr.hasTrait("commutative");
   let hash = 0;
-  for (const operand of operandsOf(instr)) {
-    hash = commutes ? (hash + mix(7, numberOf(operand))) | 0 : mix(hash + 1, numberOf(operand));
+  const operands = operandsOf(instr);
+  for (let i = 0; i < operands.length; i++) {
+    const number = numberOf(operands[i]!);
+    hash = commutes ? (hash + mix(7, number)) | 0 : mix(hash + 1, number);
   }
   return hash;
 }
@@ -71,7 +73,8 @@ export class Equivalence {
   /** Equal where `sameOperation` holds and the dimensions agree. */
   hashOperation(instr: Instruction): number {
     let hash = mix(instr.op.index, hashText(instr.shape.type));
-    for (const size of instr.dims) hash = mix(hash, size);
+    const { dims } = instr;
+    for (let i = 0; i < dims.length; i++) hash = mix(hash, dims[i]!);
     const { sharding, frontend_attributes, backend_config } = instr.notes;
     if (sharding) hash = mix(hash, hashText(shardingKey(sharding)));
     if (frontend_attributes) hash = mix(hash, hashText(frontend_attributes.text));
@@ -103,6 +106,7 @@ export class Equivalence {
     if (!isRecord(a) || !isRecord(b)) return false;
     if (a instanceof Computation) return b instanceof Computation && this.#kindOf(a).first === this.#kindOf(b).first;
     if (isLiteral(a)) return isLiteral(b) && sameLiteral(a, b);
+    if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((x, i) => this.#same(x, b[i]));
     const keys = Object.keys(a);
     return keys.length === Object.keys(b).length && keys.every((key) => this.#same(a[key], b[key]));
   }
@@ -138,12 +142,12 @@ export class Equivalence {
   #sameComputation(a: Computation, b: Computation): boolean {
     if (a.size !== b.size || a.executionThread !== b.executionThread) return false;
     const others = b.postOrder();
-    const partners = new Map<Instruction, Instruction>();
+    const partners = new Int32Array(a.idLimit).fill(-1);
     const correspond = (xs: readonly Instruction[], ys: readonly Instruction[]): boolean =>
-      xs.length === ys.length && xs.every((x, i) => partners.get(x) === ys[i]);
+      xs.length === ys.length && xs.every((x, i) => partners[x.id] === ys[i]?.id);
     const matches = a.postOrder().every((instr, i) => {
       const other = at(others, i);
-      partners.set(instr, other);
+      partners[instr.id] = other.id;
       return (
         identicalShape(instr.shape, other.shape) &&
         this.sameOperation(instr, other) &&
@@ -151,6 +155,6 @@ export class Equivalence {
         correspond(instr.controlPredecessors, other.controlPredecessors)
       );
     });
-    return matches && partners.get(a.root) === b.root;
+    return matches && partners[a.root.id] === b.root.id;
   }
 }

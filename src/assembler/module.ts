@@ -92,8 +92,8 @@ export class ModuleAssembler {
   }
 
   completeAttributes(op: AnyOp, given: AnyAttrs | undefined): AnyAttrs {
+    if (!given && op.requiredAttributes.length === 0) return op.defaults;
     for (const name of op.requiredAttributes) if (given?.[name] === undefined) fail(`${op.opcode} needs ${name}`);
-    if (!given) return op.defaults;
     const attrs = { ...op.defaults };
     for (const name in given) if (op.attributes.has(name)) attrs[name] = given[name];
     if (attrs.channel_id !== undefined && "is_spmd" in attrs) attrs.is_spmd = (this.header.partitionCount ?? 1) > 1;

@@ -57,6 +57,8 @@ export class Computation {
   #first: Instruction | undefined;
   #last: Instruction | undefined;
   #root: Instruction | undefined;
+  /** The order of definition, kept until an instruction comes, goes or moves. */
+  #listed: Instruction[] | undefined;
   #size = 0;
   #nextId = 0;
   readonly #parameters = new Set<Instruction<"parameter">>();
@@ -120,31 +122,27 @@ export class Computation {
 
   /** A snapshot in the order of definition. A replacement stands where the old instruction did. */
   instructions(): Instruction[] {
-    const all = [];
-    for (let instr = this.#first; instr; instr = instr.next) all.push(instr);
-    return all;
+    return this.#list().slice();
   }
 
   /** Those added since `version`, or touched since, or whose callees have changed since. */
   touchedSince(version: number): Instruction[] {
-    const touched = [];
     const isNewer = (callee: Computation): boolean => callee.version > version;
-    for (let instr = this.#first; instr; instr = instr.next) {
-      if (instr.touchedAt > version || (instr.callees.length > 0 && instr.callees.some(isNewer))) touched.push(instr);
-    }
-    return touched;
+    return this.#list().filter(
+      (instr) => instr.touchedAt > version || (instr.callees.length > 0 && instr.callees.some(isNewer)),
+    );
   }
 
   /** A snapshot, operands and control predecessors first, in the order that XLA prints. */
   postOrder(): Instruction[] {
-    const all = this.instructions();
+    const all = this.#list();
     const order = dependencyOrder(all.filter((instr) => !instr.firstUse));
     return order.length === all.length ? order : dependencyOrder(all);
   }
 
   /** The order of definition, bent only where a dependency demands it. In a scheduled module this is the schedule. */
   schedule(): Instruction[] {
-    return dependencyOrder(this.instructions());
+    return dependencyOrder(this.#list());
   }
 
   /** Makes `order`, which holds every instruction once, the order of definition. */
@@ -171,7 +169,7 @@ export class Computation {
 
   /** @internal Adds an instruction with no check at all, and keeps the list of operands that it is given. */
   add(op: AnyOp, shape: Shape, operands: Instruction[], attrs: AnyAttrs): Instruction {
-    for (const operand of operands) this.#ensureOwn(operand);
+    for (let i = 0; i < operands.length; i++) this.#ensureOwn(operands[i]!);
     const instr = new Node(this, this.#nextId++, op, shape, operands as never, attrs as never) as Instruction;
     if (operands.length > 0) {
       instr.slots = operands.map((operand, index) =>
@@ -356,6 +354,13 @@ export class Computation {
     this.links.dispose();
   }
 
+  #list(): readonly Instruction[] {
+    if (this.#listed) return this.#listed;
+    this.#listed = [];
+    for (let instr = this.#first; instr; instr = instr.next) this.#listed.push(instr);
+    return this.#listed;
+  }
+
   #ensureOwn(instr: Instruction): void {
     if (!this.has(instr)) fail(`${instr.name} is not an instruction of ${this.name}`);
   }
@@ -371,14 +376,18 @@ export class Computation {
 
   /** Removes `old`, leaving its control edges to `heir`, and its name too if the heir bears it. */
   #handOver(old: Instruction, heir: Instruction): void {
-    for (const earlier of old.controlPredecessors) this.order(earlier, heir);
-    for (const later of old.controlSuccessors) this.order(heir, later);
+    if (old.control) {
+      for (const earlier of old.controlPredecessors) this.order(earlier, heir);
+      for (const later of old.controlSuccessors) this.order(heir, later);
+    }
     if (heir.name === old.name) heir.hasUniqueName ||= old.hasUniqueName;
     this.#erase(old);
   }
 
   #insert(instr: Instruction, previous: Instruction | undefined): void {
     const next = previous ? previous.next : this.#first;
+    if (next || !previous) this.#listed = undefined;
+    else this.#listed?.push(instr);
     instr.previous = previous;
     instr.next = next;
     if (previous) previous.next = instr;
@@ -388,16 +397,19 @@ export class Computation {
   }
 
   #erase(instr: Instruction): void {
-    for (const earlier of instr.controlPredecessors) this.unorder(earlier, instr);
-    for (const later of instr.controlSuccessors) this.unorder(instr, later);
+    if (instr.control) {
+      for (const earlier of instr.controlPredecessors) this.unorder(earlier, instr);
+      for (const later of instr.controlSuccessors) this.unorder(instr, later);
+    }
     const operands = operandsOf(instr);
-    for (const slot of instr.slots) unlinkUse(slot, operands[slot.index]!);
-    for (const operand of operands) if (isFreedBy(operand, instr)) this.#touch(operand);
+    for (let i = 0; i < operands.length; i++) unlinkUse(instr.slots[i]!, operands[i]!);
+    for (let i = 0; i < operands.length; i++) if (isFreedBy(operands[i]!, instr)) this.#touch(operands[i]!);
     if (instr.previous) instr.previous.next = instr.next;
     else this.#first = instr.next;
     if (instr.next) instr.next.previous = instr.previous;
     else this.#last = instr.previous;
     instr.isLive = false;
+    this.#listed = undefined;
     this.#register(instr, -1);
     this.version = tick();
   }
@@ -410,7 +422,7 @@ export class Computation {
       this.#parameters[update](instr);
       this.#sortedParameters = undefined;
     }
-    this.links.register(instr, step);
+    if (instr.hasOwnEffect || instr.callees.length > 0) this.links.register(instr, step);
   }
 
   #touch(instr: Instruction): void {

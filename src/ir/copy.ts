@@ -22,6 +22,7 @@ export function copyInstructions(
     const copy =
       substitute?.(original) ?? target.clone(original, { operands: operandsOf(original).map(copyOf), callee });
     copies.set(original, copy);
+    if (!original.hasControlEdges) continue;
     for (const earlier of original.controlPredecessors) {
       if (copies.has(earlier)) target.order(copyOf(earlier), copy);
     }

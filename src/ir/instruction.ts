@@ -44,6 +44,7 @@ export class Node<in out K extends Opcode> {
   /** @internal */ next: Instruction | undefined = undefined;
   /** @internal */ isLive = true;
   /** @internal Scratch space for one traversal at a time. */ mark = 0;
+  /** @internal The same for the rule driver, whose rules traverse. */ waveStamp = 0;
   /** When it was added, or last had its operands, users or annotations changed, on the clock of versions. */
   touchedAt = 0;
   /** @internal */ readonly op: AnyOp;

@@ -7,23 +7,22 @@ function allMarked(instructions: readonly Instruction[], mark: number): boolean 
   return true;
 }
 
-/**
- * Everything that `starts` depend on, operands and control predecessors first, in the order that XLA visits them.
- * `starts` must not traverse a graph while it is read.
- */
-export function dependencyOrder(starts: Iterable<Instruction>): Instruction[] {
+/** Everything that `starts` depend on, operands and control predecessors first, in the order that XLA visits them. */
+export function dependencyOrder(starts: readonly Instruction[]): Instruction[] {
   const entered = ++lastMark;
   const finished = ++lastMark;
   const order: Instruction[] = [];
   const stack: Instruction[] = [];
-  for (const start of starts) {
+  for (let place = 0; place < starts.length; place++) {
+    const start = starts[place]!;
     if (start.mark >= entered) continue;
     // Most starts come in order already.
     if (!start.control && allMarked(operandsOf(start), finished)) {
       start.mark = finished;
       order.push(start);
-    } else stack.push(start);
-    for (let top = stack.pop(); top; top = stack.pop()) {
+      continue;
+    }
+    for (let top: Instruction | undefined = start; top; top = stack.pop()) {
       if (top.mark >= entered) {
         if (top.mark === entered) order.push(top);
         top.mark = finished;

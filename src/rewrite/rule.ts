@@ -13,6 +13,10 @@ export interface Rule {
   limitedTo(test: (instr: Instruction) => boolean): Rule;
   /** Tries it on one instruction, with no driver. True if it fired. */
   apply(instr: Instruction): boolean;
+  /** @internal The first half of `apply`, which is cheap and settles most cases. */
+  mayApply(instr: Instruction): boolean;
+  /** @internal The second half. */
+  attempt(instr: Instruction): boolean;
   /** @internal Whether it may match an instruction of this opcode whose first operands have those. */
   admits(opcode: Opcode, operands: readonly Opcode[]): boolean;
 }
@@ -67,6 +71,8 @@ export function rule<K extends Opcode, C extends object>(
     admits: (opcode, operands) =>
       mayHave(pattern, opcode) &&
       (fits(operands) || (opOf(opcode).traits.has("commutative") && fits(operands.toReversed()))),
+    mayApply: screen,
+    attempt: (root) => attempt(root, test),
     apply: (root) => screen(root) && attempt(root, test),
   });
   return restricted(() => true);

@@ -1,13 +1,14 @@
 import type { Instruction } from "../ir/instruction.js";
 
+let lastStamp = 0;
+
 /** The rule driver's queue. It is filled afresh for each wave, in which it holds an instruction at most once. */
 export class Wave {
   queue: Instruction[] = [];
   /** It holds the whole graph in the order of definition, so users nearly always come after their operands. */
   isWhole = false;
-  /** By id: `#queued` if in the queue, one more once visited, and less if neither in this wave. */
-  #states = new Uint32Array(0);
-  #queued = 1;
+  /** An instruction's `waveStamp` is this if it is in the queue, one more once visited, and less if neither. */
+  #queued = 0;
 
   cover(all: Instruction[]): this {
     this.#restart();
@@ -29,31 +30,23 @@ export class Wave {
   }
 
   add(instr: Instruction): void {
-    if (this.#stateOf(instr) >= this.#queued) return;
-    this.#states[instr.id] = this.#queued;
+    if (instr.waveStamp >= this.#queued) return;
+    instr.waveStamp = this.#queued;
     this.queue.push(instr);
   }
 
   hasVisited(instr: Instruction): boolean {
-    return this.#stateOf(instr) > this.#queued;
+    return instr.waveStamp > this.#queued;
   }
 
   markVisited(instr: Instruction): void {
-    if (!this.hasVisited(instr)) this.#states[instr.id] = this.#queued + 1;
+    instr.waveStamp = this.#queued + 1;
   }
 
   #restart(): void {
     this.queue = [];
     this.isWhole = false;
-    this.#queued += 2;
-  }
-
-  #stateOf({ id, parent }: Instruction): number {
-    if (id >= this.#states.length) {
-      const grown = new Uint32Array(2 * parent.idLimit);
-      grown.set(this.#states);
-      this.#states = grown;
-    }
-    return this.#states[id]!;
+    lastStamp += 2;
+    this.#queued = lastStamp;
   }
 }

@@ -13,8 +13,11 @@ import { Wave } from "./wave.js";
 
 /** Finds the rules worth trying on an instruction, by its opcode and those of its first three operands. */
 function indexOf(rules: readonly Rule[]): (instr: Instruction) => readonly Rule[] {
+  const byOpcode: (readonly Rule[] | undefined)[] = OPCODES.map(() => undefined);
   const candidates = new Map<number, readonly Rule[]>();
   return (instr) => {
+    const ofOpcode = (byOpcode[instr.op.index] ??= rules.filter((each) => each.admits(instr.opcode, [])));
+    if (ofOpcode.length < 2) return ofOpcode;
     const operands = operandsOf(instr);
     let key = instr.op.index;
     for (let i = 0; i < 3; i++)
@@ -22,7 +25,7 @@ function indexOf(rules: readonly Rule[]): (instr: Instruction) => readonly Rule[
     let found = candidates.get(key);
     if (found) return found;
     const opcodes = operands.slice(0, 3).map(({ opcode }) => opcode);
-    found = rules.filter((each) => each.admits(instr.opcode, opcodes));
+    found = ofOpcode.filter((each) => each.admits(instr.opcode, opcodes));
     candidates.set(key, found);
     return found;
   };
@@ -38,13 +41,13 @@ export interface ApplyOptions extends Pick<EditOptions, "memo"> {
 
 /**
  * Applies `rules` to a module or to one computation until none fires. Earlier rules win. Keep the list in a constant:
- * it is indexed once. With `memo` or `since`, a later call looks only within two users of what has changed.
+ * it is indexed once. With `memo` or `since`, it looks only within two users of what has changed since.
  */
 export function applyRules(target: Module | Computation, rules: readonly Rule[], options: ApplyOptions = {}): void {
   if (target instanceof Module) return settleModule(target, rules, options.memo ?? {});
   if (!isEditable(target)) return;
   const { version } = target;
-  settle(target, rules, options.since ?? 0);
+  settle(target, rules, options.since);
   if (target.version !== version) tidyIfFused(target);
 }
 
@@ -52,7 +55,7 @@ export function applyRules(target: Module | Computation, rules: readonly Rule[],
 const MAX_NESTING = 16;
 
 function settleModule(module: Module, rules: readonly Rule[], memo: object): void {
-  const edit = (graph: Computation, since: number): void => settle(graph, rules, since, module);
+  const edit = (graph: Computation, since: number): void => settle(graph, rules, since || undefined, module);
   for (let depth = 0; depth < MAX_NESTING; depth++) {
     const before = module.computations;
     editComputations(module, edit, { memo });
@@ -66,7 +69,7 @@ function settleModule(module: Module, rules: readonly Rule[], memo: object): voi
 /** How many levels of users a change is shown to. Patterns seldom look deeper. */
 const REACH = 2;
 
-function settle(graph: Computation, rules: readonly Rule[], since: number, module?: Module): void {
+function settle(graph: Computation, rules: readonly Rule[], since: number | undefined, module?: Module): void {
   const candidatesFor = indexes.get(rules) ?? indexOf(rules);
   indexes.set(rules, candidatesFor);
   const monitor = currentRuleMonitor();
@@ -74,8 +77,9 @@ function settle(graph: Computation, rules: readonly Rule[], since: number, modul
   let fuel = 1000 + 100 * graph.size;
 
   function attempt(rule: Rule, instr: Instruction): boolean {
+    if (monitor?.allows(rule.name) === false) return false;
     try {
-      return rule.apply(instr);
+      return rule.attempt(instr);
     } catch (error) {
       if (!(error instanceof HloError)) throw error;
       const reword = (message: string): string => `the rule ${rule.name}, at %${instr.name}: ${message}`;
@@ -84,9 +88,10 @@ function settle(graph: Computation, rules: readonly Rule[], since: number, modul
   }
 
   function fire(instr: Instruction): boolean {
-    for (const each of candidatesFor(instr)) {
-      if (monitor?.allows(each.name) === false) continue;
-      if (attempt(each, instr)) {
+    const candidates = candidatesFor(instr);
+    for (let i = 0; i < candidates.length; i++) {
+      const each = candidates[i]!;
+      if (each.mayApply(instr) && attempt(each, instr)) {
         monitor?.fired(each.name);
         if (--fuel < 0) fail(`the rules do not converge in ${graph.name}; the last to fire was ${each.name}`);
         return true;
@@ -105,9 +110,10 @@ function settle(graph: Computation, rules: readonly Rule[], since: number, modul
     const unseen: Instruction[] = [];
     // What a rule emits is rewritten at once, so that its users see it in its final form.
     const urgent: Instruction[] = [];
-    for (const next of wave.queue) {
-      for (let instr: Instruction | undefined = next; instr; instr = urgent.pop()) {
-        const firstNewId = graph.idLimit;
+    const { queue } = wave;
+    let firstNewId = graph.idLimit;
+    for (let place = 0; place < queue.length; place++) {
+      for (let instr = queue[place]; instr; instr = urgent.pop()) {
         wave.markVisited(instr);
         if (!instr.isLive || !fire(instr)) continue;
         for (let other = touched.pop(); other; other = touched.pop()) {
@@ -115,6 +121,7 @@ function settle(graph: Computation, rules: readonly Rule[], since: number, modul
           if (other.id >= firstNewId) urgent.push(other);
           else if (!wave.isWhole) wave.add(other);
         }
+        firstNewId = graph.idLimit;
       }
     }
     return unseen;
@@ -127,7 +134,8 @@ function settle(graph: Computation, rules: readonly Rule[], since: number, modul
     const spread = (start: Instruction[]): void => {
       for (let changed = start; changed.length > 0;) changed = visit(wave.surround(changed, REACH));
     };
-    if (since > 0) return spread(graph.touchedSince(since));
+    if (since === 0) return spread(visit(wave.cover(graph.instructions())));
+    if (since !== undefined) return spread(graph.touchedSince(since));
     // A rule may look further than `REACH`, so only a whole wave in which nothing fires shows that none can.
     for (let fuelBefore = Infinity; fuel < fuelBefore;) {
       fuelBefore = fuel;

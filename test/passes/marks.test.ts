@@ -36,14 +36,14 @@ describe.each(["element_type_converter", "float-normalization-bf16"])("%s", (pas
     expect(module.entry.root.type).toBe("bf16");
   });
 
-  test("leaves an async all-reduce its reducer, and still converts a reduce that shared it", () => {
+  test("leaves an async all-reduce a reducer of one op, and converts a reduce that shared it", () => {
     const module = after(
       pass,
       `${sum("bf16")} ENTRY e { x = bf16[2] parameter(0)  zero = bf16[] constant(0)
         start = bf16[2] all-reduce-start(x), to_apply=sum  done = bf16[2] all-reduce-done(start)
         ROOT total = reduce(done, zero), dimensions={0}, to_apply=sum }`,
     );
-    expect(reducerOps(find(module, "all-reduce-start")[0])).toEqual(["parameter bf16", "parameter bf16", "add bf16"]);
+    expect(reducerOps(find(module, "all-reduce-start")[0])).toEqual(["parameter f32", "parameter f32", "add f32"]);
     expect(reducerOps(find(module, "reduce")[0])).toContain("add f32");
   });
 

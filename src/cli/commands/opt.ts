@@ -13,7 +13,7 @@ import {
 import { addRunOptions, type RunOptions } from "../flags/run.js";
 import { addXlaOptions, printOptionsOf, type XlaOptions } from "../flags/xla.js";
 import { UsageError } from "../io/diagnostics.js";
-import { addInputOptions, MODULE_HELP, moduleFromText, readText, type InputOptions } from "../io/input.js";
+import { addInputOptions, MODULE_HELP, moduleFromText, readText, SMALL_TEXT, type InputOptions } from "../io/input.js";
 import { ensureCanWrite, formatTable, print, writeOutput } from "../io/output.js";
 import { showProgress, warn } from "../io/terminal.js";
 import { COMMANDS } from "./index.js";
@@ -54,6 +54,7 @@ async function transformFile(file: string, options: Options): Promise<void> {
   ensureCanWrite(options.output);
   const transform = hasPasses ? await loadTransform(options) : undefined;
   const whole = await readText(file, options);
+  if (whole.length > SMALL_TEXT && !options.check) (await import("../io/jit.js")).inlineLess();
   const pieces = options.splitInputFile
     ? (await import("../../tools/xla/split-input.js")).splitInput(whole)
     : [{ text: whole, firstLine: 1 }];

@@ -14,7 +14,7 @@ import { systemReason } from "./diagnostics.js";
 import { showStage, warn } from "./terminal.js";
 
 const DEFAULT_MAX_FILE_SIZE = 2 ** 30;
-const SMALL_TEXT = 2 ** 19;
+export const SMALL_TEXT = 2 ** 19;
 
 export const MODULE_HELP = "a file of HLO text, plain or gzipped; - is stdin";
 

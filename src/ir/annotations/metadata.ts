@@ -34,6 +34,8 @@ export class Metadata {
   readonly #leading: string;
   readonly #trailing: string;
   #decoded: Fields | undefined;
+  /** Its name as written, once it has stood before another. */
+  #scope: string | undefined;
   /** The innermost frame of the stack at which the op was traced. */
   readonly frame: StackFrame | undefined;
 
@@ -107,7 +109,7 @@ export class Metadata {
   within(caller: Metadata): Metadata {
     const frame = caller.frame ? (this.frame?.under(caller.frame) ?? caller.frame) : this.frame;
     // Inlining does this to most of a module, so the names are joined as they are written.
-    const scope = withoutEndSlash(splitAtOpName(caller.#leading).name);
+    const scope = (caller.#scope ??= withoutEndSlash(splitAtOpName(caller.#leading).name));
     const { before, name: own, after } = splitAtOpName(this.#leading);
     const name = withoutEndSlash(own.startsWith("/") ? own.slice(1) : own);
     const keepsName = name.startsWith(scope) || scope.length + name.length >= LONGEST_OP_NAME;

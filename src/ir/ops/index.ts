@@ -62,6 +62,8 @@ interface Declaration {
   check?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape): void;
 }
 
+const isNoArray = (shape: Shape): boolean => !isArray(shape);
+
 const NO_CALLEES: readonly Computation[] = [];
 
 /** An op with its types erased, for the code that treats all ops alike: parser, printer, verifier, CSE. */
@@ -104,8 +106,8 @@ export class AnyOp {
     const { declaration } = this;
     this.ensureArity(operands.length);
     if (!declaration.anyShapes) {
-      for (const shape of operands)
-        if (!isArray(shape)) fail(`an operand must be an array, but is ${printShape(shape)}`);
+      const misfit = operands.find(isNoArray);
+      if (misfit) fail(`an operand must be an array, but is ${printShape(misfit)}`);
     }
     if (!declaration.infer) {
       ensure(declared !== undefined, () => `${this.opcode} needs its result shape`);

@@ -16,5 +16,9 @@ export function printOrder(module: Module): Computation[] {
 }
 
 /** By where each call stands, which after an edit is no longer the order in which the calls were made. */
-const callsInOrder = (graph: Computation): Computation[] =>
-  graph.callSites().length === 0 ? [] : graph.instructions().flatMap(calleesOf);
+function callsInOrder(graph: Computation): Computation[] {
+  const sites = graph.callSites();
+  return (sites.length < 2 ? sites : graph.instructions().filter(({ callees }) => callees.length > 0)).flatMap(
+    calleesOf,
+  );
+}

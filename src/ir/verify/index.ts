@@ -31,8 +31,10 @@ function findFaults(module: Module): HloError[] {
   const channels = new Channels();
   const shardings = new Shardings(module);
   for (const computation of module.computations) {
-    const instructions = computation.instructions();
-    for (const instr of instructions) {
+    // Where every edge points to an older instruction, as after parsing, there is no cycle.
+    let mayHaveCycle = false;
+    for (const instr of computation.instructions()) {
+      mayHaveCycle ||= instr.hasControlEdges || hasNewerOperand(instr);
       try {
         checkShape(instr);
         if (instr.async) checkAsyncLinks(instr, instr.async);
@@ -49,7 +51,7 @@ function findFaults(module: Module): HloError[] {
         faults.push(module.errorAt(instr, faultOf(error)));
       }
     }
-    const cyclic = findCycle(computation, instructions);
+    const cyclic = mayHaveCycle && findCycle(computation);
     if (cyclic) faults.push(module.errorAt(cyclic, "it depends on itself"));
   }
   for (const [field, check] of HEADER_CHECKS) {
@@ -77,10 +79,12 @@ function checkOrigin(origin: string, shape: Shape): void {
   if (given.length > 0 && !sameList(given, wanted)) fail(`its origin is not nested as ${printShape(shape)} is`);
 }
 
-function findCycle(computation: Computation, instructions: readonly Instruction[]): Instruction | undefined {
-  const isNewer = (instr: Instruction) => (input: Instruction) => input.id >= instr.id;
-  // Where every edge points to an older instruction, as after parsing, there is no cycle.
-  if (!instructions.some((instr) => instr.hasControlEdges || operandsOf(instr).some(isNewer(instr)))) return undefined;
+function hasNewerOperand(instr: Instruction): boolean {
+  for (const operand of operandsOf(instr)) if (operand.id >= instr.id) return true;
+  return false;
+}
+
+function findCycle(computation: Computation): Instruction | undefined {
   const done = new Uint8Array(computation.idLimit);
   const isPending = (input: Instruction): boolean => done[input.id] === 0;
   for (const instr of computation.schedule()) {
