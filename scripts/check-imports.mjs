@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   "custom-calls": ["builder", "ir"],
   builder: ["ir"],
   parser: ["assembler", "ir"],
-  formats: ["assembler", "ir"],
+  formats: ["pipeline", "passes", "rewrite", "parser", "assembler", ...BASE],
   assembler: ["ir"],
   ir: [],
 };

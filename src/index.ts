@@ -10,6 +10,11 @@ export { printLiteral } from "./ir/print/literal.js";
 export { verifyModule } from "./ir/verify/index.js";
 export { HloError, type ErrorDetails, type ErrorKind, type Note, type Span } from "./ir/error.js";
 
+// Every format
+export type { Format, ReadOptions, Snapshot } from "./formats/format.js";
+export { readModule, readSnapshot } from "./formats/read.js";
+export { writeModule, type WriteOptions } from "./formats/write.js";
+
 // Values
 export { literalOf, tupleLiteral, valuesOf, type ArrayLiteral, type Literal } from "./ir/literal.js";
 export { literalFromJSON, literalToJSON, type LiteralJSON } from "./ir/literal-json.js";

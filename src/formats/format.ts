@@ -1,0 +1,26 @@
+import type { Literal } from "../ir/literal.js";
+import type { Module } from "../ir/module.js";
+import type { ParseOptions } from "../parser/index.js";
+
+export const FORMATS = ["hlo", "stablehlo", "pb", "pbtxt"] as const;
+
+/** HLO text, StableHLO text, or one of XLA's protobufs, in binary or as text. */
+export type Format = (typeof FORMATS)[number];
+
+/** How to read a module of any format. */
+export interface ReadOptions extends ParseOptions {
+  /** By default the content tells. */
+  readonly format?: Format | undefined;
+  /** Which module to take from a text that has several: its place, counted from 1, or its name. */
+  readonly module?: number | string | undefined;
+  /** The function of StableHLO to make the entry. The default is `main`, or else the only public one. */
+  readonly entry?: string | undefined;
+}
+
+/** A module, and what its file recorded of a run of it. */
+export interface Snapshot {
+  readonly module: Module;
+  /** A list for each device. */
+  readonly arguments?: readonly (readonly Literal[])[] | undefined;
+  readonly result?: Literal | undefined;
+}
