@@ -27,7 +27,7 @@ import { ElementwiseBuilder, knownType, type Value } from "./elementwise.js";
 /** A computation, or a function that builds one from its parameters and returns its root. */
 export type Callee = Computation | ((builder: Builder, ...parameters: Instruction[]) => Instruction);
 
-const UNIT_WINDOW: WindowDimension = {
+export const UNIT_WINDOW: WindowDimension = {
   size: 1,
   stride: 1,
   padLow: 0,

@@ -125,6 +125,13 @@ export class Computation {
     return this.#list().slice();
   }
 
+  /** @internal Those at its end whose ids are at least this. */
+  appendedSince(firstId: number): Instruction[] {
+    const appended = [];
+    for (let instr = this.#last; instr && instr.id >= firstId; instr = instr.previous) appended.push(instr);
+    return appended.reverse();
+  }
+
   /** Those added since `version`, or touched since, or whose callees have changed since. */
   touchedSince(version: number): Instruction[] {
     const isNewer = (callee: Computation): boolean => callee.version > version;

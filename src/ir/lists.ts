@@ -61,3 +61,19 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   }
   return groups;
 }
+
+/** `starts` and all that they depend on, each once, and after its dependencies unless those form a cycle. */
+export function dependenciesFirst<T extends object>(starts: Iterable<T>, dependenciesOf: (item: T) => T[]): T[] {
+  const order: T[] = [];
+  const finished = new Map<T, boolean>();
+  const stack = [...starts].reverse();
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const state = finished.get(top);
+    if (state === false) order.push(top);
+    finished.set(top, state !== undefined);
+    if (state !== undefined) continue;
+    stack.push(top);
+    for (const other of dependenciesOf(top).toReversed()) if (!finished.has(other)) stack.push(other);
+  }
+  return order;
+}

@@ -4,6 +4,7 @@ import { tick, type Computation } from "./computation.js";
 import type { CustomCallTarget } from "./custom-call.js";
 import { HloError, restated, type Span } from "./error.js";
 import type { Instruction } from "./instruction.js";
+import { dependenciesFirst } from "./lists.js";
 import type { Literal } from "./literal.js";
 import { NameScope } from "./names.js";
 import type { Signature } from "./shape.js";
@@ -48,20 +49,8 @@ function calledBy(graph: Computation): Computation[] {
 }
 
 /** `starts` and all that they call, each once, callees first. */
-export function calleesFirst(starts: Iterable<Computation>, calleesOf = calledBy): Computation[] {
-  const order: Computation[] = [];
-  const finished = new Map<Computation, boolean>();
-  const stack = [...starts].reverse();
-  for (let top = stack.pop(); top; top = stack.pop()) {
-    const state = finished.get(top);
-    if (state === false) order.push(top);
-    finished.set(top, state !== undefined);
-    if (state !== undefined) continue;
-    stack.push(top);
-    for (const callee of calleesOf(top).toReversed()) if (!finished.has(callee)) stack.push(callee);
-  }
-  return order;
-}
+export const calleesFirst = (starts: Iterable<Computation>, calleesOf = calledBy): Computation[] =>
+  dependenciesFirst(starts, calleesOf);
 
 /** A snapshot of the instructions of all its computations, callees first. */
 export const allInstructions = ({ computations }: Pick<Module, "computations">): Instruction[] =>

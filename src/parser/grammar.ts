@@ -1,4 +1,4 @@
-import { EmbeddedActionsParser, EOF, tokenLabel, type IOrAlt, type IToken, type TokenType } from "chevrotain";
+import { EOF, tokenLabel, type IOrAlt, type IToken, type TokenType } from "chevrotain";
 import type { Computation } from "../ir/computation.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
@@ -7,32 +7,18 @@ import { Cursor } from "../ir/text/cursor.js";
 import { InstructionDraft } from "./instruction.js";
 import { Reading } from "./reading.js";
 import { Scope } from "./scope.js";
+import { StreamingParser } from "./streaming.js";
 import * as T from "./tokens.js";
 
-/**
- * The structure of HLO text. Tokens are scanned one at a time as the rules ask for them, so memory stays flat, and
- * right after a token is consumed an action may read a value straight from the cursor.
- */
-export class Grammar extends EmbeddedActionsParser {
+/** The structure of HLO text. */
+export class Grammar extends StreamingParser {
   #current: Reading | undefined;
   // The hot rules keep their state here, so that they allocate no closure for each instruction.
   #scope: Scope | undefined;
   #draft: InstructionDraft | undefined;
-  #lookahead: IToken | undefined;
-  #previous: IToken | undefined;
-  #consumed = 0;
 
   constructor() {
-    super(T.ALL_TOKENS, {
-      maxLookahead: 1,
-      skipValidations: true,
-      errorMessageProvider: {
-        buildMismatchTokenMessage: ({ expected }) => this.#expected([expected]),
-        buildNoViableAltMessage: ({ expectedPathsPerAlt }) => this.#expected(expectedPathsPerAlt.flat(2)),
-        buildEarlyExitMessage: ({ expectedIterationPaths }) => this.#expected(expectedIterationPaths.flat()),
-        buildNotAllInputParsedMessage: () => this.#expected([EOF]),
-      },
-    });
+    super(T.ALL_TOKENS);
     this.performSelfAnalysis();
   }
 
@@ -41,7 +27,7 @@ export class Grammar extends EmbeddedActionsParser {
     this.input = [];
     try {
       this.module();
-      if (this.LA(1).tokenType !== EOF) this.#expected([EOF]);
+      if (this.LA(1).tokenType !== EOF) this.expected([EOF]);
       return this.#reading.finish();
     } catch (error) {
       throw cursor.placed(error);
@@ -50,8 +36,7 @@ export class Grammar extends EmbeddedActionsParser {
       this.#current = undefined;
       this.#scope = undefined;
       this.#draft = undefined;
-      this.#lookahead = undefined;
-      this.#previous = undefined;
+      this.forgetTokens();
     }
   }
 
@@ -126,7 +111,7 @@ export class Grammar extends EmbeddedActionsParser {
     this.CONSUME(T.OpenBrace);
     this.MANY(this.#instruction);
     this.ACTION(() => {
-      if (this.LA(1).tokenType !== T.CloseBrace) this.#expected([T.Target, T.CloseBrace]);
+      if (this.LA(1).tokenType !== T.CloseBrace) this.expected([T.Target, T.CloseBrace]);
     });
     this.CONSUME(T.CloseBrace);
     this.#scope = outer;
@@ -237,7 +222,7 @@ export class Grammar extends EmbeddedActionsParser {
     });
   }
 
-  #expected(tokens: readonly TokenType[]): never {
+  protected expected(tokens: readonly TokenType[]): never {
     const { cursor } = this.#reading;
     const { startOffset, tokenType } = this.LA(1);
     cursor.offset = startOffset;
@@ -255,29 +240,7 @@ export class Grammar extends EmbeddedActionsParser {
     return cursor.expected([...labels].join(" or "));
   }
 
-  // Chevrotain's view of its input, redirected from an array of tokens to the scanner.
-
-  protected override LA(distance: number): IToken {
-    return (distance === 0 && this.#previous) || this.LA_FAST();
-  }
-
-  protected override LA_FAST(): IToken {
-    this.#lookahead ??= T.scan(this.#reading.cursor, this.#reading.shapes);
-    return this.#lookahead;
-  }
-
-  protected consumeToken(): void {
-    this.#previous = this.#lookahead;
-    this.#lookahead = undefined;
-    this.#consumed++;
-  }
-
-  /** Keeps Chevrotain from scanning on, and failing anew, while an error unwinds. */
-  protected isAtEndOfInput(): boolean {
-    return true;
-  }
-
-  protected exportLexerState(): number {
-    return this.#consumed;
+  protected scan(): IToken {
+    return T.scan(this.#reading.cursor, this.#reading.shapes);
   }
 }

@@ -1,9 +1,8 @@
 // Tokens are coarse: a whole shape is one, and a name takes the mark that follows it. That keeps the grammar LL(1).
-import { createToken, EOF, Lexer, type IToken, type TokenType } from "chevrotain";
+import { EOF, type IToken, type TokenType } from "chevrotain";
 import { code, Cursor, END, isDigit, nameEnd } from "../ir/text/cursor.js";
 import type { ShapeReader } from "./shapes.js";
-
-const token = (name: string, label: string): TokenType => createToken({ name, label, pattern: Lexer.NA });
+import { makeToken as make, token } from "./streaming.js";
 
 export const HloModule = token("HloModule", '"HloModule"');
 export const Entry = token("Entry", '"ENTRY"');
@@ -50,14 +49,6 @@ const [OPEN_PAREN, CLOSE_PAREN, OPEN_BRACKET, MINUS] = [code("("), code(")"), co
 const LETTER_A = code("a");
 const LETTER_B = code("b");
 const BUFFER_SHAPE = /\(\w+\[/y;
-
-const make = (tokenType: TokenType, startOffset: number, image: string, payload?: unknown): IToken => ({
-  image,
-  startOffset,
-  tokenTypeIdx: tokenType.tokenTypeIdx ?? 0,
-  tokenType,
-  payload,
-});
 
 /** Reads the next token, and leaves the cursor right after it. */
 export function scan(cursor: Cursor, shapes: ShapeReader): IToken {

@@ -45,8 +45,13 @@ export class Metadata {
     this.frame = frame;
   }
 
-  static of(parts: MetadataChanges): Metadata {
-    return new Metadata("", "", undefined).with(parts);
+  static of({ opType, opName, file, line, frame }: MetadataChanges): Metadata {
+    // A reader may make one for each instruction, so it is spelled at once.
+    let leading = opType ? `op_type=${quoted(opType)}` : "";
+    if (opName) leading += `${leading && " "}op_name=${quoted(opName)}`;
+    if (file) leading += `${leading && " "}source_file=${quoted(file)}`;
+    if (line && leading) leading += ` source_line=${line}`;
+    return new Metadata(leading, "", frame);
   }
 
   /** @internal `frames` is the module's table, whose ids count from 1. */

@@ -32,7 +32,7 @@ export const SHARDY_SHARDING_KEY = "xla.sdy.sharding";
 export const isShardyKey = (key: string): boolean => key.startsWith("xla.sdy.");
 
 /** `<["x"=2, "y"=2], device_ids=[3, 2, 1, 0]>` */
-function readShardyMesh(cursor: Cursor): Mesh {
+export function readShardyMesh(cursor: Cursor): Mesh {
   cursor.expect("<");
   const { names, sizes } = readMeshAxes(cursor);
   const hasIds = cursor.eat(",") && cursor.key(["device_ids"]);
@@ -79,7 +79,7 @@ function printOne(sharding: ShardySharding): string {
   return `<${head}, [${dimensions.map(printDimension).join(", ")}]${lists.join("")}>`;
 }
 
-function readShardings(cursor: Cursor): ShardySharding[] {
+export function readShardings(cursor: Cursor): ShardySharding[] {
   cursor.expect("#sdy.sharding");
   if (!cursor.eat("_per_value<")) return [readOne(cursor)];
   const shardings = cursor.list("[", "]", () => readOne(cursor));
