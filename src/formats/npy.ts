@@ -1,10 +1,11 @@
 // NumPy's file of one array: a magic string, a Python dictionary that describes the array, and its bytes.
-import { byteWidth, ELEMENT_TYPES, isSigned, typeInfo, type ElementType } from "../ir/element-type.js";
+import { byteWidth, ELEMENT_TYPES, typeInfo, type ElementType } from "../ir/element-type.js";
 import { ensure, fail } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
-import { at } from "../ir/lists.js";
-import { arrayLiteral, bytesOf, type ArrayLiteral } from "../ir/literal.js";
-import { arrayShape, byteSize, printShape, stridesOf } from "../ir/shape.js";
+import { at, range } from "../ir/lists.js";
+import { bytesOf, type ArrayLiteral } from "../ir/literal.js";
+import { arrayShape, byteSize, printShape } from "../ir/shape.js";
+import { bytesOfLiteral, literalOfBytes, transposeBytes } from "./array-bytes.js";
 
 const MAGIC = [0x93, ...new TextEncoder().encode("NUMPY")];
 const KIND_LETTERS = { pred: "b", signed: "i", unsigned: "u", float: "f", complex: "c" };
@@ -66,20 +67,6 @@ function readHeader(bytes: Uint8Array): Header {
   };
 }
 
-function copyFromColumnMajor(source: Uint8Array, target: Uint8Array, dims: readonly number[], width: number): void {
-  const strides = stridesOf(dims.toReversed()).toReversed();
-  const index = dims.map(() => 0);
-  for (let to = 0, from = 0; to < target.length; to += width) {
-    for (let byte = 0; byte < width; byte++) target[to + byte] = source[from * width + byte]!;
-    for (let d = dims.length - 1; d >= 0; d--) {
-      from += strides[d]!;
-      if (++index[d]! < dims[d]!) break;
-      from -= strides[d]! * dims[d]!;
-      index[d] = 0;
-    }
-  }
-}
-
 function swapBytes(bytes: Uint8Array, width: number): void {
   for (let start = 0; start < bytes.length; start += width) {
     for (let low = start, high = start + width - 1; low < high; low++, high--) {
@@ -99,17 +86,10 @@ export function readNpy(file: Uint8Array, wanted?: ElementType): ArrayLiteral {
     source.length === byteSize(shape),
     () => `${printShape(shape)} takes ${byteSize(shape)} bytes, but it holds ${source.length}`,
   );
-  const literal = arrayLiteral(shape);
-  const bytes = bytesOf(literal);
-  if (isColumnMajor) copyFromColumnMajor(source, bytes, dims, byteWidth(shape.type));
-  else bytes.set(source);
-  if (isBigEndian) swapBytes(bytes, literal.data.BYTES_PER_ELEMENT);
-
-  const spare = 32 - typeInfo[shape.type].bits;
-  if (shape.type === "pred") bytes.set(bytes.map((byte) => Math.min(byte, 1)));
-  else if (spare > 24) {
-    bytes.set(bytes.map((byte) => (isSigned(shape.type) ? (byte << spare) >> spare : (byte << spare) >>> spare)));
-  }
+  const axes = range(dims.length).reverse();
+  const rowMajor = isColumnMajor ? transposeBytes(source, dims.toReversed(), axes, byteWidth(shape.type)) : source;
+  const literal = literalOfBytes(shape, rowMajor);
+  if (isBigEndian) swapBytes(bytesOf(literal), literal.data.BYTES_PER_ELEMENT);
   return literal;
 }
 
@@ -119,8 +99,7 @@ export function writeNpy(literal: ArrayLiteral): Uint8Array {
   const descr = (byteWidth(type) === 1 ? "|" : "<") + typeCode(type);
   const fields = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${dims.join(", ")}${dims.length === 1 ? "," : ""}), }`;
   const dataStart = Math.ceil((10 + fields.length + 1) / 64) * 64;
-  const { bits } = typeInfo[type];
-  const data = bits < 8 ? bytesOf(literal).map((byte) => byte % 2 ** bits) : bytesOf(literal);
+  const data = bytesOfLiteral(literal);
 
   const file = new Uint8Array(dataStart + data.length);
   file.set([...MAGIC, 1, 0]);
