@@ -1,8 +1,9 @@
 // A bundle redistributes its dependencies, so it carries their licences.
 import { readdirSync, readFileSync } from "node:fs";
 
-/** Viz.js ships no licence file, and its WebAssembly holds two more projects. */
+/** These ship no licence file, and the WebAssembly of Viz.js holds two more projects. */
 const KEPT_HERE = {
+  "@bufbuild/protobuf": [["Protobuf-ES (@bufbuild/protobuf)", "protobuf-es.txt"]],
   "@viz-js/viz": [
     ["Viz.js (@viz-js/viz)", "viz-js.txt"],
     ["Graphviz, in Viz.js; its source code is at https://graphviz.org/download/source/", "graphviz.txt"],
