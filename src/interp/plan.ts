@@ -1,8 +1,9 @@
 // A computation as a list of steps, with the point at which each value dies.
 import type { Computation } from "../ir/computation.js";
-import { operandsOf, predecessorsOf, type Instruction } from "../ir/instruction.js";
+import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { sameList } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
+import { runOrder } from "../ir/run-order.js";
 import { elementCount } from "../ir/shape.js";
 import { ensureRunnable } from "../ir/verify/runnable.js";
 import type { AnyKernel } from "./dispatch.js";
@@ -35,22 +36,9 @@ export function makeStep(instr: Instruction, operands: readonly number[], lastUs
   return { instr, operands, lastUses, work, exposesOperands: exposesOperands(instr), kernel: undefined };
 }
 
-/** Puts off each `recv-done` until nothing else can run, so that a ring of devices sends before it waits. */
-function receivingLast(order: Instruction[], idLimit: number): Instruction[] {
-  if (!order.some((instr) => instr.opcode === "recv-done" && !instr.attrs.is_host_transfer)) return order;
-  const waits = new Int32Array(idLimit);
-  for (const instr of order) {
-    const before = predecessorsOf(instr).reduce((most, { id }) => Math.max(most, waits[id]!), 0);
-    waits[instr.id] = before + Number(instr.opcode === "recv-done");
-  }
-  return order.toSorted((a, b) => waits[a.id]! - waits[b.id]!);
-}
-
-/** Steps come in the order in which the computation prints, so that printing and parsing keep the order of effects. */
 export function makePlan(module: Module, computation: Computation): Plan {
   ensureRunnable(module, computation);
-  const printed = module.executionOrder(computation);
-  const order = module.header.isScheduled ? printed : receivingLast(printed, computation.idLimit);
+  const order = runOrder(module, computation);
   const positions = new Int32Array(computation.idLimit);
   order.forEach((instr, position) => (positions[instr.id] = position));
   const positionOf = (instr: Instruction): number => positions[instr.id]!;

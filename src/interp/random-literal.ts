@@ -1,12 +1,19 @@
 // Seeded values for any shape.
-import { componentType, integerRange, isFloat, partsOf, typeInfo, type ElementType } from "../ir/element-type.js";
+import {
+  componentType,
+  integerRange,
+  isFloat,
+  partsOf,
+  leastExponentOf,
+  typeInfo,
+  type ElementType,
+} from "../ir/element-type.js";
 import { arrayLiteral, setScalar, zeroLiteral, type ArrayLiteral, type Literal, type Scalar } from "../ir/literal.js";
 import { at } from "../ir/lists.js";
 import { literalOfTree, ShapeTree } from "../ir/shape-tree.js";
 import { arrayShape, elementCount, isArray, UNBOUNDED, type ArrayShape, type Shape } from "../ir/shape.js";
 import { randomWords, unitAt } from "./ciphers.js";
 import { store, widthOf, type Lanes } from "./lanes.js";
-import { leastExponentOf } from "./scalar/real.js";
 
 /** Integers are drawn from below this, so that they make sense as indices, sizes and trip counts. */
 const INTEGER_LIMIT = 8;

@@ -140,3 +140,10 @@ export function holdsEveryValue(to: ElementType, from: ElementType): boolean {
   const { format } = target;
   return !format || (source.format?.values.every((value) => Object.is(format.round(value), value)) ?? false);
 }
+
+/** The exponent of a float type's least normal number. */
+export function leastExponentOf(type: ElementType): number {
+  const { exponentBits, format } = typeInfo[type];
+  const bias = format?.bias ?? 2 ** (exponentBits - 1) - 1;
+  return 1 - bias;
+}

@@ -1,4 +1,4 @@
-import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { isFloat, leastExponentOf, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import {
   arrayLiteral,
@@ -14,7 +14,7 @@ import { arrayShape, asArray, elementCount, elementsOf, printShape, type ArraySh
 import { philox, randomWords, threefry, unitAt } from "../ciphers.js";
 import { literalFromLanes, rounderOf } from "../lanes.js";
 import { converted } from "../map-elements.js";
-import { exponentOf, leastExponentOf } from "../scalar/real.js";
+import { exponentOf } from "../scalar/real.js";
 import { reshaped, slicedAlong, transposed } from "../strided.js";
 import type { Kernels } from "./kernel.js";
 

@@ -5,11 +5,12 @@ import {
   isComplex,
   isFloat,
   isInteger,
+  leastExponentOf,
   typeInfo,
   type ElementType,
 } from "../../ir/element-type.js";
 import { copyLanes, isLong, readLong, widthOf, writeLong, type Floats, type LaneOp } from "../lanes.js";
-import { copySign, exponentOf, leastExponentOf, roundToEven } from "./real.js";
+import { copySign, exponentOf, roundToEven } from "./real.js";
 
 const WORD = 2 ** 32;
 

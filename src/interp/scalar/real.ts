@@ -1,5 +1,4 @@
 // The functions of doubles that JavaScript lacks, or defines otherwise than C does.
-import { typeInfo, type ElementType } from "../../ir/element-type.js";
 
 export const copySign = (magnitude: number, sign: number): number =>
   sign < 0 || Object.is(sign, -0) ? -Math.abs(magnitude) : Math.abs(magnitude);
@@ -44,13 +43,6 @@ const words = new Int32Array(double.buffer);
 export function exponentOf(x: number): number {
   double[0] = x;
   return ((words[1]! >>> 20) & 0x7ff) - 1023;
-}
-
-/** The exponent of a float type's least normal number. */
-export function leastExponentOf(type: ElementType): number {
-  const { exponentBits, format } = typeInfo[type];
-  const bias = format?.bias ?? 2 ** (exponentBits - 1) - 1;
-  return 1 - bias;
 }
 
 export function hasSignBit(x: number): boolean {

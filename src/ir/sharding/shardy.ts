@@ -41,7 +41,8 @@ export function readShardyMesh(cursor: Cursor): Mesh {
   return { names, sizes, order };
 }
 
-function printShardyMesh({ names, sizes, order }: Mesh): string {
+/** `mesh<["x"=2, "y"=2]>` */
+export function printShardyMesh({ names, sizes, order }: Mesh): string {
   const axes = names.map((name, i) => `"${name}"=${at(sizes, i)}`);
   const ids = order.text === `[${order.count}]` ? "" : `, device_ids=[${order.ids().join(", ")}]`;
   return `mesh<[${axes.join(", ")}]${ids}>`;
@@ -68,7 +69,8 @@ function readSymbol(cursor: Cursor): string {
   return cursor.name("the name of a mesh");
 }
 
-function printOne(sharding: ShardySharding): string {
+/** `<@mesh, [{"x"}, {}]>` */
+export function printShardySharding(sharding: ShardySharding): string {
   const { mesh, dimensions } = sharding;
   const printDimension = (dimension: DimensionSharding): string =>
     printAxes(dimension, '"') + (dimension.priority === undefined ? "" : `p${dimension.priority}`);
@@ -117,7 +119,7 @@ export function withShardyShardings(
   attributes: FrontendAttributes | undefined,
   shardings: readonly ShardySharding[],
 ): FrontendAttributes | undefined {
-  const text = `#sdy.sharding_per_value<[${shardings.map(printOne).join(", ")}]>`;
+  const text = `#sdy.sharding_per_value<[${shardings.map(printShardySharding).join(", ")}]>`;
   return FrontendAttributes.of({ [SHARDY_SHARDING_KEY]: shardings.length > 0 ? text : undefined }, attributes);
 }
 

@@ -16,7 +16,7 @@ const decode = (bytes: Uint8Array): string => new TextDecoder("utf-8", { ignoreB
 const isOctal = (byte = 0): boolean => byte >= ZERO && byte < ZERO + 8;
 
 /** Works in place, as no escape is shorter than what it stands for. */
-function unescapeBytes(written: string): Uint8Array {
+export function unescapeBytes(written: string): Uint8Array {
   const bytes = encode(written);
   let length = 0;
   for (let i = 0; i < bytes.length;) {
