@@ -12,7 +12,7 @@ export { HloError, type ErrorDetails, type ErrorKind, type Note, type Span } fro
 
 // Every format
 export type { Format, ReadOptions, Snapshot } from "./formats/format.js";
-export { readModule, readSnapshot } from "./formats/read.js";
+export { readModule, readModules, readSnapshot } from "./formats/read.js";
 export { writeModule, type WriteOptions } from "./formats/write.js";
 
 // Values

@@ -5,7 +5,7 @@ import { defineCommand as defineOpt } from "./commands/opt.js";
 import { refuseEmptyValues } from "./flags/values.js";
 import { translateXlaSpellings } from "./flags/xla.js";
 import { reportFailure } from "./io/diagnostics.js";
-import { blameUnverifiedInput } from "./io/input.js";
+import { blameUnverifiedInput } from "./io/modules.js";
 import { onStdoutError } from "./io/output.js";
 import { clearProgress } from "./io/terminal.js";
 
@@ -31,7 +31,7 @@ async function runCommand(argv: readonly string[]): Promise<void> {
   try {
     await command.parseAsync(translateXlaSpellings(command, words), { from: "user" });
   } catch (error) {
-    if (error instanceof TypeError || error instanceof RangeError) blameUnverifiedInput();
+    if (error instanceof TypeError || error instanceof RangeError) await blameUnverifiedInput();
     throw error;
   }
 }

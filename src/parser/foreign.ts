@@ -1,42 +1,51 @@
-// Names what a text is when it is not HLO, or not all of it, and says how to get HLO from it.
+// Names what a text is when it is not HLO, or not all of it, and says what to do.
 import { dictionaryEnd } from "../ir/text/cursor.js";
+import { HEAD_LENGTH, isBinaryProto, SIGNS } from "./languages.js";
 
-const AS_TEXT = "dump the module as text, with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_hlo_as_text'";
-const FROM_JAX = 'in JAX, print jax.jit(f).lower(*args).as_text("hlo")';
+const DUMP = "dump the module with XLA_FLAGS=--xla_dump_to=DIR";
+const OTHER_READER = "and not HLO text; readModule reads it, unless another format is named";
 
 type Signs = readonly (readonly [sign: RegExp, message: string])[];
 
 const ENCODINGS: Signs = [
-  [/^ML.R/s, `this is MLIR bytecode, such as StableHLO, and not HLO text; ${FROM_JAX}`],
   [/^(?:\p{Cc}[\x8b\ufffd]\p{Cc}|PK\p{Cc}{2}|\(.\/[\xfd\ufffd])/u, "this is a compressed file; unpack it first"],
-  [/^.NUMPY/, "this is a NumPy array, and not HLO text"],
+  [/^.NUMPY/, "this is a NumPy array, and not a module"],
 ];
+const BYTECODE = /ML[\xef\ufffd]R/;
 const BINARY = /[^\P{Cc}\s\u0085](?!\[)/u;
-const PROTOBUF = `this is binary data, perhaps an HLO protobuf, and not HLO text; ${AS_TEXT}`;
 
 const LANGUAGES: Signs = [
-  [
-    /^\s*(?:module\b.*\{|func\.func\s|#loc\d* = )|= "?(?:stablehlo|mhlo|vhlo)\./m,
-    `this is StableHLO or other MLIR, and not HLO text; ${FROM_JAX}, or convert it with hlo-translate --mlir-to-hlo`,
-  ],
-  [
-    /^\s*(?:(?:hlo_module|computations) \{|entry_computation_name: )/m,
-    `this is an HLO protobuf in text format, and not HLO text; ${AS_TEXT}`,
-  ],
-  [/^\s*(?:let .*)?\{ lambda /m, `this is a jaxpr, and not HLO text; ${FROM_JAX}`],
-  [/^IR \{/m, "this is PyTorch/XLA's own IR, and not HLO text; set XLA_SAVE_TENSORS_FMT=hlo"],
-  [/^\s*(?:<!doctype|<html|<svg|digraph )/i, `this is a page or a drawing, and not HLO text; ${AS_TEXT}`],
-  [/^\s*[[{]\s*"/, `this is JSON, and not HLO text; ${AS_TEXT}`],
+  [SIGNS.stablehlo, `this is StableHLO or other MLIR, ${OTHER_READER}`],
+  [SIGNS.pbtxt, `this is an HLO protobuf in text format, ${OTHER_READER}`],
+  [/^\s*(?:let .*)?\{ lambda /m, "this is a jaxpr, and not a module; in JAX, print jax.jit(f).lower(*args).as_text()"],
+  [/^IR \{/m, "this is PyTorch/XLA's own IR, and not a module; set XLA_SAVE_TENSORS_FMT=hlo"],
+  [/^\s*(?:<!doctype|<html|<svg|digraph )/i, `this is a page or a drawing, and not a module; ${DUMP}`],
+  [/^\s*[[{]\s*"/, `this is JSON, and not a module; ${DUMP}`],
   [/^\s*$/, "the text is empty"],
 ];
 
+/** One starts with a small offset, of four bytes. */
+export const isFlatbuffer = (text: string): boolean => text.startsWith("\0\0\0", 1);
+
+/** `text` is a file read as UTF-8. */
+export function describeBytecode(text: string): string | undefined {
+  if (BYTECODE.test(text.slice(0, 4))) {
+    const tools = "stablehlo-translate --deserialize, or JAX's as_text() or mlir_module()";
+    return `this is MLIR bytecode, and StableHLO is read only as text; print it with ${tools}`;
+  }
+  if (!isFlatbuffer(text) || !BYTECODE.test(text)) return undefined;
+  const call = "jax.export.deserialize(data).mlir_module()";
+  return `this file holds MLIR bytecode, as a serialized jax.export does; save its text, from ${call}`;
+}
+
 /** For a text that did not parse. */
 export function describeForeign(text: string): string | undefined {
-  const head = text.slice(0, 4096);
+  const head = text.slice(0, HEAD_LENGTH);
   const find = (signs: Signs): string | undefined => signs.find(([sign]) => sign.test(head))?.[1];
-  const encoding = find(ENCODINGS);
-  if (encoding || /^\s*(?:HloModule|ENTRY)\s/m.test(head)) return encoding;
-  if (BINARY.test(head)) return PROTOBUF;
+  if (isBinaryProto(head)) return `this is an HLO protobuf, ${OTHER_READER}`;
+  const encoding = describeBytecode(text) ?? find(ENCODINGS);
+  if (encoding || SIGNS.hlo.test(head)) return encoding;
+  if (BINARY.test(head)) return `this is binary data, and not one of XLA's protobufs of a module; ${DUMP}`;
   // A text that only starts with blanks is not empty.
   if (head.trim() === "" && text.trim() !== "") return undefined;
   return find(LANGUAGES);

@@ -3,7 +3,7 @@ import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { Cursor, readWhole } from "../ir/text/cursor.js";
-import { ensureNotWide } from "../ir/text/encoding.js";
+import { ensureNotWide, withLineFeeds } from "../ir/text/encoding.js";
 import { Source, type SourceOptions } from "../ir/text/source.js";
 import { describeForeign, isCutShort } from "./foreign.js";
 import { Grammar } from "./grammar.js";
@@ -27,8 +27,7 @@ function sharedGrammar(): Grammar {
 /** Reads HLO text. It does not verify; see `verifyModule`. */
 export function parseModule(text: string, options: ParseOptions = {}): Module {
   try {
-    // A lone carriage return ends a line only in a file that has no other kind of line end.
-    const source = new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n"), options);
+    const source = new Source(withLineFeeds(text), options);
     return parseSource(source, options.allowUnknown ?? false);
   } finally {
     // Regular expressions hold on to the last text that one of them matched.
@@ -42,7 +41,7 @@ function parseSource(source: Source, allowUnknown: boolean): Module {
   // Noise never parses, so a clean text need not be searched for it.
   const first = attempt(source.text);
   if (!(first instanceof HloError)) return first;
-  const blanked = blankNoise(source.text);
+  const blanked = blankNoise(source.text, "hlo");
   const second = blanked === source.text ? first : attempt(blanked);
   if (!(second instanceof HloError)) return second;
 

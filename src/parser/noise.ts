@@ -1,4 +1,7 @@
-// What comes along when HLO is copied from a log, a terminal or a page.
+// What comes along when a module is copied from a log, a terminal or a page.
+import { dictionaryEnd } from "../ir/text/cursor.js";
+import { hloStarts } from "./boundaries.js";
+import { MLIR_FUNCTION, MLIR_MODULE, SIGNS } from "./languages.js";
 
 const COLOUR = /\p{Cc}\[[\d;]*[mK]/gu;
 const GLOG_STAMP = String.raw`[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+`;
@@ -7,42 +10,72 @@ const LOG_PREFIX = new RegExp(String.raw`^\ufeff?[ \t]*(?:${GLOG_STAMP}|${TENSOR
 const QUOTE_MARK = /^\ufeff?>+/gm;
 /** Markdown's fences, and the marks around a graph in a dump from PyTorch/XLA. */
 const FENCE = /^(\ufeff?[ \t]*(?:```|~~~|## (?:BEGIN|END)_GRAPH).*)$/m;
-const GRAPH_HASH = /^Graph Hash: \w+/gm;
-const MODULE_START = /\bHloModule\s/;
+/** What PyTorch/XLA adds to a graph, inside those marks. */
+const GRAPH_NOTES = /^[ \t]*(?:Graph Hash: \w+|#OUTPUT_SHARDING_BEGIN[^#]*#OUTPUT_SHARDING_END)/gm;
+
+type Wanted = "hlo" | "stablehlo";
 
 const blank = (text: string): string => text.replace(/[^\r\n]+/g, (run) => " ".repeat(run.length));
+const blankMarks = (text: string): string => text.replace(COLOUR, blank).replace(QUOTE_MARK, blank);
+
+/** The text with the colours, and with what a log or a quotation puts before each line, turned to spaces. */
+export const blankPrefixes = (text: string): string => blankMarks(text).replace(LOG_PREFIX, blank);
 
 /** Keeps what the fences enclose; or, if some part holds a module, the parts that do. */
-function blankAroundFences(text: string): string {
+function blankAroundFences(text: string, language: Wanted): string {
   const parts = text.split(FENCE);
   if (parts.length === 1) return text;
-  const holdsModule = (part: string): boolean => /^\s?[ \t]*(?:HloModule|ENTRY)\s/m.test(part);
+  const holdsModule = (part: string): boolean => SIGNS[language].test(part);
   const keeps = parts.some(holdsModule) ? holdsModule : (_: string, i: number): boolean => i % 4 === 2;
   return parts.map((part, i) => (keeps(part, i) ? part : blank(part))).join("");
 }
 
+function lineEnd(text: string, offset: number): number {
+  const end = text.indexOf("\n", offset);
+  return end < 0 ? text.length : end;
+}
+
+/** The end of the line that closes the next brace to end a line. */
+function blockEnd(text: string, start: number): number {
+  const opening = text.slice(start).search(/\{[ \t\r]*\n/);
+  const end = opening < 0 ? -1 : dictionaryEnd(text, start + opening);
+  return end < 0 ? text.length : lineEnd(text, end);
+}
+
+const MORE_HLO = /^\s*(?:\}|%?[\w.-]+ (?:\(.*)?\{[ \t\r]*\n|(?:ROOT )?%?[\w.-]+ = .*\w\()/;
+
 /** Other messages come before a module in a log, and after the brace that ends its entry. */
-function blankAroundModule(text: string): string {
-  const start = Math.max(text.search(MODULE_START), 0);
-  const end = moduleEnd(text);
+function blankAroundHlo(text: string): string {
+  const starts = hloStarts(text);
+  const start = starts[0]?.offset ?? 0;
+  const last = starts.at(-1)?.offset ?? 0;
+  const entry = text.slice(last).search(/\sENTRY\s/);
+  const entryEnd = entry < 0 ? text.length : blockEnd(text, last + entry);
+  const rest = text.slice(entryEnd);
+  const end = MORE_HLO.test(rest) || SIGNS.hlo.test(rest) ? text.length : entryEnd;
   return blank(text.slice(0, start)) + text.slice(start, end) + blank(text.slice(end));
 }
 
-/** The end of the last line that closes a brace after `ENTRY`, unless more HLO follows it. */
-function moduleEnd(text: string): number {
-  const entry = text.lastIndexOf(" ENTRY ");
-  if (entry < 0) return text.length;
-  let end = text.length;
-  for (const brace of text.slice(entry).matchAll(/^ *\}.*/gm)) end = entry + brace.index + brace[0].length;
-  const rest = text.slice(end);
-  const nextLine = /\S.*/.exec(rest)?.[0] ?? "";
-  return MODULE_START.test(rest) || /[={]/.test(nextLine) ? text.length : end;
+/** MLIR has aliases and resources around its module, and the log's other messages may come anywhere between. */
+function blankAroundMlir(text: string): string {
+  const line = String.raw`(?<line>#loc\d* = |^[ \t]*(?:[#!][\w$.]+ = |sdy\.mesh\s))`;
+  const item = new RegExp(String.raw`${line}|(?<resources>\{-#)|(?<!\S)${MLIR_MODULE}|^[ \t]*${MLIR_FUNCTION}`, "gm");
+  let visible = "";
+  for (let found = item.exec(text); found; found = item.exec(text)) {
+    const { index, groups } = found;
+    if (groups?.resources) item.lastIndex = lineEnd(text, Math.max(text.indexOf("#-}", index), 0) || text.length);
+    else item.lastIndex = groups?.line ? lineEnd(text, index) : blockEnd(text, index);
+    visible += blank(text.slice(visible.length, index)) + text.slice(index, item.lastIndex);
+  }
+  return visible === "" ? text : visible + blank(text.slice(visible.length));
 }
 
 /** The text with its noise turned to spaces, so that every line and column stays where the user sees it. */
-export function blankNoise(text: string): string {
-  const plain = text.replace(COLOUR, blank).replace(QUOTE_MARK, blank).replace(GRAPH_HASH, blank);
+export function blankNoise(text: string, wanted?: Wanted): string {
+  const plain = blankMarks(text);
   const unprefixed = plain.replace(LOG_PREFIX, blank);
-  const unfenced = blankAroundFences(unprefixed);
-  return unprefixed === plain ? unfenced : blankAroundModule(unfenced);
+  const language = wanted ?? (SIGNS.hlo.test(unprefixed) ? "hlo" : "stablehlo");
+  const unfenced = blankAroundFences(unprefixed.replace(GRAPH_NOTES, blank), language);
+  if (unprefixed === plain) return unfenced;
+  return language === "hlo" ? blankAroundHlo(unfenced) : blankAroundMlir(unfenced);
 }

@@ -1,16 +1,18 @@
 import type { Command } from "commander";
-import { plural } from "../../ir/error.js";
+import { ensure, plural } from "../../ir/error.js";
 import { isElided } from "../../ir/instruction.js";
-import { allInstructions } from "../../ir/module.js";
+import { at } from "../../ir/lists.js";
+import { allInstructions, type Module } from "../../ir/module.js";
 import type { Change } from "../../tools/diff/fields.js";
 import { diffModules, type Difference, type DiffOptions, type Place } from "../../tools/diff/index.js";
 import { clip } from "../../tools/units.js";
+import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import { UsageError } from "../io/diagnostics.js";
-import { addInputOptions, displayName, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
-import { print, printJSON } from "../io/output.js";
-import { paint, warn } from "../io/terminal.js";
+import { chosenPair, ensureEntryApplies, listInputs, pick, type Input, type ModuleOptions } from "../io/modules.js";
+import { formatHeading, print, printJSON } from "../io/output.js";
+import { note, paint, warn } from "../io/terminal.js";
 
-interface Options extends InputOptions, DiffOptions {
+interface Options extends ModuleOptions, DiffOptions {
   readonly all?: boolean;
   readonly json?: boolean;
 }
@@ -68,23 +70,67 @@ function formatReport(differences: readonly Difference[], files: readonly string
   ].join("\n");
 }
 
-async function diff(first: string, second: string, options: Options): Promise<void> {
-  if (first === "-" && second === "-") throw new UsageError("only one of the two modules can come from stdin");
-  const before = await readModule(first, options);
-  const after = await readModule(second, options);
-  const differences = diffModules(before, after, options);
-  const isEqual = differences.length === 0;
-  process.exitCode = isEqual ? 0 : 1;
-  const elided = isEqual ? allInstructions(after).filter(isElided).length : 0;
-  if (elided > 0) warn(`the values of ${plural(elided, "constant")} are elided as {...}, and were not compared`);
-  if (options.json) printJSON({ equal: isEqual, differences });
-  else if (!isEqual) print(formatReport(differences, [first, second].map(displayName), options));
+/** What to say of a module that equals another. */
+function describeEquality(module: Module): { readonly verdict: string; readonly caveat?: string } {
+  const elided = allInstructions(module).filter(isElided).length;
+  const cause = "If one was compiled after the other, the cause lies outside the HLO";
+  if (elided === 0) return { verdict: `The modules are equal. ${cause}.` };
+  return {
+    verdict: `The modules are otherwise equal. ${cause}, or in those values.`,
+    caveat: `the values of ${plural(elided, "constant")} are elided as {...}, and were not compared`,
+  };
+}
+
+async function diffPair(inputs: readonly [Input, Input], options: Options): Promise<void> {
+  const before = await inputs[0].read(options);
+  const after = await inputs[1].read(options);
+  const differences = diffModules(before.module, after.module, options);
+  const files = inputs.map(({ sourceName }) => sourceName);
+  const equality = differences.length === 0 ? describeEquality(after.module) : undefined;
+  if (!equality) process.exitCode = 1;
+  if (equality?.caveat) warn(equality.caveat);
+  if (options.json) printJSON({ equal: differences.length === 0, differences });
+  else if (equality) note(equality.verdict);
+  else print(formatReport(differences, files, options));
+}
+
+/** Compares each module with the one before. */
+async function diffSequence(inputs: readonly Input[], options: Options): Promise<void> {
+  const results = [];
+  let before = await at(inputs, 0).read(options);
+  for (const [position, input] of inputs.slice(1).entries()) {
+    const after = await input.read(options);
+    const differences = diffModules(before.module, after.module, options);
+    const equality = differences.length === 0 ? describeEquality(after.module) : undefined;
+    if (!equality) process.exitCode = 1;
+    if (!options.json) print(formatHeading(`${input.title}, against module ${input.index}`, position));
+    if (equality?.caveat) warn(`in module ${input.index + 1}, ${equality.caveat}`);
+    if (options.json) results.push({ module: input.index + 1, equal: differences.length === 0, differences });
+    else print(equality?.verdict ?? formatReport(differences, [input.sourceName, input.sourceName], options));
+    before = after;
+  }
+  if (options.json) printJSON(results);
+}
+
+async function diff(first: string, second: string | undefined, options: Options): Promise<void> {
+  if (second !== undefined) return diffPair(await chosenPair(first, second, options), options);
+  const [one, other, extra] = options.module ?? [];
+  if (extra !== undefined) throw new UsageError("give --module once or twice");
+  const inputs = await listInputs(first, options);
+  ensureEntryApplies(inputs, options);
+  if (inputs.length === 1) throw new UsageError(`${at(inputs, 0).sourceName} holds one module; name a second file`);
+  if (one === undefined) return diffSequence(inputs, options);
+  const chosen = pick(inputs, one);
+  if (other !== undefined) return diffPair([chosen, pick(inputs, other)], options);
+  ensure(chosen.index > 0, () => "no module comes before the first; a second --module names one to compare it with");
+  return diffPair([at(inputs, chosen.index - 1), chosen], options);
 }
 
 export function defineCommand(command: Command): void {
   command
     .argument("<a>", MODULE_HELP)
-    .argument("<b>", "another; if it equals the first, nothing is printed and the exit status is 0")
+    .argument("[b]", "another; without it, each module of the first is compared with the one before")
+    .addHelpText("after", "\nThe exit status is 0 only for equal modules. Give --module twice to pick both.")
     .option("--metadata", "also compare op_name and the source file and line")
     .option("--schedule", "also compare the order of instructions in scheduled modules")
     .option("--all", "list every difference, however many")

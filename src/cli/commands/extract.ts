@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import { printModule } from "../../ir/print/module.js";
+import { writeModule } from "../../formats/write.js";
 import { extractModule } from "../../tools/extract.js";
+import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { wholeNumber } from "../flags/values.js";
-import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
-import { writeOutput } from "../io/output.js";
+import { loadModule, type ModuleOptions } from "../io/modules.js";
+import { outputFormat, writeOutput, type OutputOptions } from "../io/output.js";
 
-interface Options extends InputOptions {
+interface Options extends ModuleOptions, OutputOptions {
   readonly depth?: number;
-  readonly output?: string;
 }
 
 export function defineCommand(command: Command): void {
@@ -15,8 +15,11 @@ export function defineCommand(command: Command): void {
     .argument("<file>", MODULE_HELP)
     .argument("<name>", "an instruction or a computation")
     .option("--depth <n>", "levels of operands to keep; the rest become parameters (default: all)", wholeNumber)
-    .option("-o, --output <file>", "where to write the module (default: stdout)");
+    .option("-o, --output <file>", "where to write the module (default: stdout)")
+    .addOption(toOption());
   addInputOptions(command).action(async (file: string, name: string, options: Options) => {
-    writeOutput(options.output, printModule(extractModule(await readModule(file, options), name, options)));
+    const format = outputFormat(options);
+    const extracted = extractModule(await loadModule(file, options), name, options);
+    writeOutput(options.output, await writeModule(extracted, { format }));
   });
 }

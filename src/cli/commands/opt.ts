@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import type { Snapshot } from "../../formats/format.js";
+import { writeModule } from "../../formats/write.js";
 import { suggestion } from "../../ir/error.js";
-import type { Module } from "../../ir/module.js";
-import { printModule } from "../../ir/print/module.js";
 import type { Dumper } from "../../tools/xla/dumper.js";
+import { asHloProto, ensureHoldsSeveral, joinModules } from "../../tools/xla/output.js";
 import {
   addInstrumentOptions,
   addPassOptions,
@@ -10,16 +11,17 @@ import {
   type InstrumentOptions,
   type PassOptions,
 } from "../flags/passes.js";
+import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { addRunOptions, type RunOptions } from "../flags/run.js";
 import { addXlaOptions, printOptionsOf, type XlaOptions } from "../flags/xla.js";
 import { UsageError } from "../io/diagnostics.js";
-import { addInputOptions, MODULE_HELP, moduleFromText, readText, SMALL_TEXT, type InputOptions } from "../io/input.js";
-import { ensureCanWrite, formatTable, print, writeOutput } from "../io/output.js";
+import { SMALL_TEXT } from "../io/input.js";
+import { chosenInputs, type ModuleOptions } from "../io/modules.js";
+import { ensureCanWrite, formatTable, outputFormat, print, writeOutput, type OutputOptions } from "../io/output.js";
 import { showProgress, warn } from "../io/terminal.js";
 import { COMMANDS } from "./index.js";
 
-interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptions, XlaOptions {
-  readonly output?: string;
+interface Options extends ModuleOptions, PassOptions, InstrumentOptions, RunOptions, XlaOptions, OutputOptions {
   readonly check?: boolean;
   readonly allowUnchecked?: boolean;
   readonly listPasses?: boolean;
@@ -27,12 +29,13 @@ interface Options extends InputOptions, PassOptions, InstrumentOptions, RunOptio
 }
 
 /** What to do to each module. The passes, and the interpreter, are loaded only if they are needed. */
-async function loadTransform(options: Options): Promise<(module: Module, dumper?: Dumper) => Promise<void>> {
+async function loadTransform(options: Options): Promise<(snapshot: Snapshot, dumper?: Dumper) => Promise<void>> {
   const { applyPipeline, loadPipeline } = await import("../passes/pipeline.js");
   const pipeline = await loadPipeline(options);
-  return async (module, dumper) => {
+  return async (snapshot, dumper) => {
+    const { module } = snapshot;
     const check = options.check
-      ? await (await import("../passes/check.js")).startCheck(module, pipeline, options)
+      ? await (await import("../passes/check.js")).startCheck(snapshot, pipeline, options)
       : undefined;
     const instruments = [check?.instrument, dumper?.instrument].filter((each) => each !== undefined);
     applyPipeline(module, pipeline, options, { instruments, printOptions: printOptionsOf(options) });
@@ -40,9 +43,9 @@ async function loadTransform(options: Options): Promise<(module: Module, dumper?
   };
 }
 
-async function transformFile(file: string, options: Options): Promise<void> {
+function ensureUsage(options: Options): void {
   const hasPasses = pipelineText(options) !== undefined;
-  if (options.emitProto) throw new UsageError("--emit-proto is not supported: hlo-opt writes only HLO text");
+  if (options.emitProto && hasPasses) warn("--emit-proto runs no passes, as in XLA; --to pbtxt writes what they make");
   if (options.check && !pipelineText(options)?.trim()) throw new UsageError("--check needs --passes or -O");
   if (!options.check && options.allowUnchecked) throw new UsageError("--allow-unchecked is for --check");
   if (!options.check && (options.arg || options.args)) {
@@ -51,26 +54,34 @@ async function transformFile(file: string, options: Options): Promise<void> {
   if (!hasPasses && (options.platform ?? "transforms") !== "transforms") {
     warn(`there is no ${options.platform} backend here, so the module is printed as it is; -O simplifies it`);
   }
+}
+
+async function transformFile(file: string, options: Options): Promise<void> {
+  const { emitProto, splitInputFile } = options;
+  ensureUsage(options);
+  const format = emitProto ? "pbtxt" : outputFormat(options);
   ensureCanWrite(options.output);
-  const transform = hasPasses ? await loadTransform(options) : undefined;
-  const whole = await readText(file, options);
-  if (whole.length > SMALL_TEXT && !options.check) (await import("../io/jit.js")).inlineLess();
-  const pieces = options.splitInputFile
-    ? (await import("../../tools/xla/split-input.js")).splitInput(whole)
-    : [{ text: whole, firstLine: 1 }];
-  const outputs: string[] = [];
-  for (const { text, firstLine } of pieces) {
-    const module = await moduleFromText(text, file, options, firstLine);
+  const transform = pipelineText(options) === undefined || emitProto ? undefined : await loadTransform(options);
+  const split = splitInputFile ? (await import("../../tools/xla/split-input.js")).splitInput : undefined;
+  const inputs = await chosenInputs(file, options, split);
+  // With these two flags XLA prints one message after another, for FileCheck.
+  if (!(emitProto && splitInputFile)) ensureHoldsSeveral(format, inputs.length);
+  if (inputs.some(({ size }) => size > SMALL_TEXT) && !options.check) (await import("../io/jit.js")).inlineLess();
+  const texts: string[] = [];
+  for (const input of inputs) {
+    const snapshot = await input.read(options);
     const isDumped = options.xla_dump_to || options.xla_dump_hlo_pass_re;
     const dumper = isDumped
-      ? (await import("../passes/dumps.js")).startDumping(module, outputs.length, options)
+      ? (await import("../passes/dumps.js")).startDumping(snapshot.module, input.index, options)
       : undefined;
-    await transform?.(module, dumper);
+    await transform?.(snapshot, dumper);
     dumper?.finish();
     showProgress("printing");
-    outputs.push(printModule(module, printOptionsOf(options)));
+    const written = await writeModule(snapshot.module, { ...printOptionsOf(options), format });
+    if (typeof written !== "string") return writeOutput(options.output, written);
+    texts.push(emitProto ? asHloProto(written) : written);
   }
-  writeOutput(options.output, outputs.join("\n"));
+  writeOutput(options.output, joinModules(texts, format));
 }
 
 async function act(files: readonly string[], options: Options, command: Command): Promise<void> {
@@ -93,9 +104,10 @@ export function defineCommand(command: Command): void {
   const commands = COMMANDS.map(({ name, summary }) => [`  ${name}`, summary]);
   command
     .usage("[options] <file>\n       hlo-opt <command> [options] <file>")
-    .description("Read a module of XLA's HLO text, run passes on it and print it.")
+    .description("Read a module of XLA's, as HLO, StableHLO or a protobuf, run passes on it and print it.")
     .argument("[file...]", MODULE_HELP)
     .option("-o, --output <file>", "where to write the result (default: stdout)")
+    .addOption(toOption())
     .addHelpText("after", `\nCommands, each with its own --help:\n${formatTable(commands, "ll")}`);
   addInstrumentOptions(addPassOptions(command))
     .optionsGroup("Passes:")

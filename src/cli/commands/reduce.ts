@@ -1,34 +1,49 @@
 import { constants } from "node:os";
 import type { Command } from "commander";
-import { plural } from "../../ir/error.js";
+import type { Format } from "../../formats/format.js";
+import { EXTENSIONS } from "../../formats/names.js";
+import { writeModule } from "../../formats/write.js";
+import { HloError, plural } from "../../ir/error.js";
+import type { Module } from "../../ir/module.js";
+import { parseModule } from "../../parser/index.js";
 import { reduceModule, type ReduceProgress } from "../../tools/reduce/index.js";
 import { failingPasses } from "../../tools/reduce/pass-failure.js";
+import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { addPassOptions, pipelineText, type PassOptions } from "../flags/passes.js";
 import { addTrialOptions, type RunOptions } from "../flags/run.js";
 import { UsageError } from "../io/diagnostics.js";
-import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
-import { ensureCanWrite, isFile, printJSON, writeOutput } from "../io/output.js";
+import { chosenInput, type ModuleOptions } from "../io/modules.js";
+import { ensureCanWrite, isFile, outputFormat, printJSON, writeOutput, type OutputOptions } from "../io/output.js";
 import { ShellTest } from "../io/shell-test.js";
 import { ENDING_SIGNALS, obeyHeldSignals } from "../io/signals.js";
 import { note, showProgress, warn } from "../io/terminal.js";
 import { checkOptionsOf } from "../passes/check.js";
 import { loadPipeline } from "../passes/pipeline.js";
 
-interface Options extends InputOptions, PassOptions, RunOptions {
+interface Options extends ModuleOptions, PassOptions, RunOptions, OutputOptions {
   readonly test?: string;
-  readonly output?: string;
   readonly json?: boolean;
 }
 
 const DEFAULT_TEST_TIMEOUT = 60;
 
-const besideInput = (file: string): string =>
-  file === "-" || file.startsWith("/dev/")
-    ? "reduced.hlo"
-    : `${file.replace(/(\.(hlo|txt))?(\.gz)?$/, "")}.reduced.hlo`;
+const MODULE_EXTENSION = /(\.(hlo|txt|mlir|pb|pbtxt|textproto))?(\.gz)?$/;
 
-function startShellTest(text: string, timeout: number, onInterrupt: () => void): ShellTest {
-  const command = new ShellTest(text, timeout);
+function besideInput(file: string, format: Format): string {
+  const stem = file === "-" || file.startsWith("/dev/") ? "" : `${file.replace(MODULE_EXTENSION, "")}.`;
+  return `${stem}reduced${EXTENSIONS[format]}`;
+}
+
+/** A candidate as the test gets it, and as it is kept. */
+async function inFormat(text: string, format: Format, original: Module): Promise<string | Uint8Array> {
+  if (format === "hlo") return text;
+  const module = parseModule(text, { allowUnknown: true, sourceName: "the module as HLO text" });
+  module.targets = original.targets;
+  return writeModule(module, { format });
+}
+
+function startShellTest(text: string, timeout: number, format: Format, onInterrupt: () => void): ShellTest {
+  const command = new ShellTest(text, timeout, EXTENSIONS[format]);
   process.once("exit", () => command.dispose());
   for (const signal of ENDING_SIGNALS) {
     process.on(signal, () => {
@@ -43,27 +58,34 @@ async function reduce(file: string, options: Options): Promise<void> {
   if ((options.test === undefined) === (pipelineText(options) === undefined)) {
     throw new UsageError("reduce needs either --test 'COMMAND {}' or --passes");
   }
+  const format = outputFormat(options);
   const pipeline = await loadPipeline(options);
-  const module = await readModule(file, options);
-  const { output } = options;
-  const path = output !== undefined && isFile(output) ? output : besideInput(file);
+  const input = await chosenInput(file, options);
+  const { module } = await input.read(options);
+  const { output, test } = options;
+  const path = output !== undefined && isFile(output) ? output : besideInput(file, format);
   ensureCanWrite(path);
+  if (test !== undefined && options.to === undefined && format === "hlo" && input.part.format !== "hlo") {
+    note(`The test gets HLO text; with --to ${input.part.format}, it gets the format of the input.`);
+  }
   let best: ReduceProgress | undefined;
+  let bestContent: string | Uint8Array = "";
   let failure: string | undefined;
-  const fails =
-    options.test === undefined
-      ? failingPasses(
-          pipeline.passes,
-          { ...checkOptionsOf(pipeline, options), warn, allowUnknown: options.allowUnknown ?? false },
-          ({ message }) => (failure = message),
-        )
-      : startShellTest(options.test, options.timeout ?? DEFAULT_TEST_TIMEOUT, () => {
+  const failsPasses = failingPasses(
+    pipeline.passes,
+    { ...checkOptionsOf(pipeline, options), warn, allowUnknown: options.allowUnknown ?? false },
+    ({ message }) => (failure = message),
+  );
+  const shellTest =
+    test === undefined
+      ? undefined
+      : startShellTest(test, options.timeout ?? DEFAULT_TEST_TIMEOUT, format, () => {
           if (best) note(`Interrupted; ${path} has the best so far, of ${plural(best.instructions, "instruction")}.`);
-        }).fails;
+        });
 
   function onProgress(progress: ReduceProgress): void {
     const { text, instructions, tests, activity } = progress;
-    if (text !== best?.text) writeOutput(path, text);
+    if (text !== best?.text) writeOutput(path, bestContent);
     const status = `${plural(instructions, "instruction")} after ${plural(tests, "test")}`;
     if (!best) note(`The test fails. The best result so far is kept in ${path}.`);
     else if (process.stderr.isTTY) showProgress(`${status}; ${activity}`);
@@ -71,18 +93,25 @@ async function reduce(file: string, options: Options): Promise<void> {
     best = progress;
   }
 
-  async function failsUnlessInterrupted(text: string): Promise<boolean> {
+  async function fails(text: string): Promise<boolean> {
     await obeyHeldSignals();
-    return fails(text);
+    const content = await inFormat(text, format, module).catch((error: unknown) => {
+      // A candidate that the format cannot hold is of no use.
+      if (best && error instanceof HloError) return undefined;
+      throw error;
+    });
+    if (content === undefined || !(shellTest ? await shellTest.fails(content) : failsPasses(text))) return false;
+    bestContent = content;
+    return true;
   }
 
-  await reduceModule(module, failsUnlessInterrupted, { onProgress });
-  const { text, instructions, tests } = best!;
+  await reduceModule(module, fails, { onProgress });
+  const { instructions, tests } = best!;
   const before = module.instructionCount;
   note(`Reduced ${plural(before, "instruction")} to ${instructions} in ${plural(tests, "test")}: ${path}`);
   if (failure) note(`There, ${failure}`);
   const isStdoutTaken = options.json && (output ?? "-") === "-";
-  if (path !== output && !isStdoutTaken) writeOutput(output, text);
+  if (path !== output && !isStdoutTaken) writeOutput(output, bestContent);
   if (options.json) printJSON({ before, after: instructions, tests, file: path, failure });
 }
 
@@ -91,10 +120,11 @@ export function defineCommand(command: Command): void {
     .argument("<file>", MODULE_HELP)
     .option("--test <command>", "a shell command that exits with an error on the module; {} stands for the file")
     .option("-o, --output <file>", "where to keep the best result so far (default: NAME.reduced.hlo)")
+    .addOption(toOption())
     .option("--json", "print a summary as JSON")
     .addHelpText(
       "after",
-      `\nWith --passes, the test is that a pass crashes, breaks the module or fails --check.\nA --test command gets ${DEFAULT_TEST_TIMEOUT} seconds, unless --timeout says otherwise.`,
+      `\nWith --passes, the test is that a pass crashes, breaks the module or fails --check.\nA --test command gets ${DEFAULT_TEST_TIMEOUT} seconds, unless --timeout says otherwise, and a file in the format of --to.`,
     );
   addInputOptions(addTrialOptions(addPassOptions(command), "Checking:")).action(reduce);
 }

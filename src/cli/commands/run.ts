@@ -7,6 +7,7 @@ import type { Module } from "../../ir/module.js";
 import { Convention } from "../../tools/convention.js";
 import { precisionReport } from "../../tools/debug/precision-report.js";
 import { addDeviceOptions, ensureEnoughDevices, needsDevices, type DeviceFlags } from "../flags/devices.js";
+import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import {
   addInstrumentOptions,
   addPassOptions,
@@ -17,18 +18,19 @@ import {
 import { addRunOptions, runSettingsOf } from "../flags/run.js";
 import { positiveWholeNumber, regularExpression } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
-import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
+import { chosenInput, chosenPair, type Input, type ModuleOptions } from "../io/modules.js";
 import { argumentsFor } from "../run/arguments.js";
 import { execute, type EngineOptions } from "../run/execute.js";
 import { formatPrecisionReport } from "../run/findings.js";
-import { argumentsOfVersion, type Program, type VersionRunner } from "../run/program.js";
+import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "../run/program.js";
+import { recordedRun, type RecordedOptions } from "../run/recorded.js";
 import { Report, type Rerun } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
-import { readValueFile } from "../run/value-files.js";
+import { readResultFile } from "../run/value-files.js";
 import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
 
 interface Options
-  extends InputOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, DeviceFlags, WatchOptions {
+  extends ModuleOptions, RecordedOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, DeviceFlags, WatchOptions {
   readonly expect?: string;
   readonly comparePasses?: string;
   readonly precisionReport?: boolean;
@@ -42,25 +44,25 @@ async function transform(module: Module, passes: string | undefined, flag: strin
   return module;
 }
 
-async function load(file: string, options: Options): Promise<Program> {
-  const module = await readModule(file, options);
+async function prepare(module: Module, options: Options): Promise<Program> {
   const asRead = new Convention(module);
   await transform(module, pipelineText(options), "--passes", options);
   return { module, asRead };
 }
 
-async function runOnce({ module, asRead }: Program, report: Report, options: Options): Promise<void> {
+async function runOnce(program: Program, report: Report, options: Options): Promise<void> {
+  const { module, asRead } = program;
   const args = asRead.argumentsFor(module, await argumentsFor(asRead.stub, options));
   ensureWritable(module.entry.root.shape, options);
   const { expect } = options;
   const given =
-    expect === undefined ? undefined : await readValueFile(expect, asRead.signature.result, "the result", options);
+    expect === undefined ? storedResult(program, options) : await readResultFile(expect, asRead.signature.result, "the result", options);
   const expected = given && asRead.resultFor(module, given);
   const watch = new Watch(module, report, options);
   const result = isWatched(options)
     ? await watch.during(() => evaluate(module, args, { ...runSettingsOf(options), observe: watch.observe }))
     : await execute(module, args, options);
-  if (result && report.leavesRoomForResult) writeResult(result, options);
+  if (result && report.leavesRoomForResult(expected)) writeResult(result, options);
   const rerun: Rerun = (version, change) => execute(version, args.map(change), { ...options, profile: false });
   if (result && expected) await report.expect(result, expected, module, rerun);
 }
@@ -73,13 +75,13 @@ async function versionRunner({ asRead }: Program, options: Options): Promise<Ver
 /** The results of a second file, or of `--compare-passes`, and those of the first that they are compared with. */
 async function runBoth(
   first: Program,
-  other: string | undefined,
+  other: Input | undefined,
   runVersion: VersionRunner,
   options: Options,
 ): Promise<{ readonly got: readonly Literal[]; readonly want: readonly Literal[] }> {
   const results = await runVersion(first);
   if (other) {
-    const second = await load(other, options);
+    const second = await prepare((await other.read(options)).module, options);
     ensureEnoughDevices(first.module, second.module, options);
     return { got: await runVersion(second), want: results };
   }
@@ -99,7 +101,7 @@ async function reportPrecision({ module, asRead }: Program, report: Report, opti
 const ONE_RUN_ONLY = ["output", "expect", "findNan", "findInf", "trace", "traffic", "checkpoint", "resume"] as const;
 
 function ensureUsage(other: string | undefined, options: Options): void {
-  if (other && /\.(np[yz]|json)$/i.test(other)) throw new UsageError(`an argument needs its flag: --arg ${other}`);
+  if (other && /\.(np[yz]|safetensors|json)$/i.test(other)) throw new UsageError(`an argument needs its flag: --arg ${other}`);
   if (other && ([...ONE_RUN_ONLY, "comparePasses", "precisionReport"] as const).some((name) => options[name])) {
     throw new UsageError("two files are only compared; the other flags given need a single file");
   }
@@ -111,9 +113,12 @@ function ensureUsage(other: string | undefined, options: Options): void {
   }
 }
 
-async function run(file: string, other: string | undefined, options: Options): Promise<void> {
-  ensureUsage(other, options);
-  const program = await load(file, options);
+async function run(file: string, otherFile: string | undefined, flags: Options): Promise<void> {
+  ensureUsage(otherFile, flags);
+  const [input, other] = otherFile ? await chosenPair(file, otherFile, flags) : [await chosenInput(file, flags)];
+  const snapshot = await input.read(flags);
+  const options = { ...flags, recorded: recordedRun(snapshot, flags) };
+  const program = await prepare(snapshot.module, options);
   const devices = needsDevices(program.module, options) ? await import("../run/devices.js") : undefined;
   if (devices && (options.precisionReport || options.profile)) {
     throw new UsageError("--precision-report and --profile need a module that runs on one device");
@@ -133,12 +138,13 @@ export function defineCommand(command: Command): void {
   const watching = (flags: string, help: string): Option => new Option(flags, help).conflicts(["profile", "threads"]);
   command
     .argument("<file>", MODULE_HELP)
+    .addHelpText("after", "\nA snapshot runs on its own arguments, and is compared with its own result, unless flags give others.")
     .argument("[other]", "a second module, to run on the same arguments and compare with the first")
     .option("-o, --output <file>", "write the result in full: as .npy, .npz, .json or else HLO text")
     .option("--json", "print the result, or a report, as JSON");
   addRunOptions(command, "Running:")
     .optionsGroup("Running:")
-    .option("--expect <file>", "fail unless the result matches a .npy, .npz, .json or text file")
+    .option("--expect <file>", "fail unless the result matches a .npy, .npz, .safetensors, .json or text file, or a snapshot")
     .addOption(new Option("--engine <name>", "what runs the module").choices(["wasm", "interp"]).default("wasm"))
     .option(
       "--threads <count>",

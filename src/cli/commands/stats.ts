@@ -2,13 +2,14 @@ import { Option, type Command } from "commander";
 import { printPath } from "../../ir/shape.js";
 import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
 import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
+import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import { pluginOption } from "../flags/passes.js";
 import { positiveWholeNumber } from "../flags/values.js";
-import { addInputOptions, MODULE_HELP, readModule, type InputOptions } from "../io/input.js";
-import { formatTable, print, printJSON } from "../io/output.js";
+import { chosenInputs, type ModuleOptions } from "../io/modules.js";
+import { formatHeading, formatTable, print, printJSON } from "../io/output.js";
 import { paint } from "../io/terminal.js";
 
-interface Options extends InputOptions {
+interface Options extends ModuleOptions {
   readonly by: Grouping;
   readonly top?: number;
   readonly json?: boolean;
@@ -85,6 +86,19 @@ function formatStats(stats: Stats, { by, top }: Options): string {
   ].join("\n\n");
 }
 
+async function report(file: string, options: Options): Promise<void> {
+  const inputs = await chosenInputs(file, options);
+  const all: Stats[] = [];
+  for (const input of inputs) {
+    const { module } = await input.read(options);
+    const stats = moduleStats(module, { by: options.by, buffers: options.top });
+    if (options.json) all.push(stats);
+    else if (inputs.length === 1) print(formatStats(stats, options));
+    else print(`${formatHeading(input.title, input.index)}\n${formatStats(stats, options)}`);
+  }
+  if (options.json) printJSON(all.length === 1 ? all[0] : all);
+}
+
 export function defineCommand(command: Command): void {
   command
     .argument("<file>", MODULE_HELP)
@@ -96,9 +110,5 @@ export function defineCommand(command: Command): void {
     )
     .addOption(pluginOption())
     .option("--json", "print the figures as JSON");
-  addInputOptions(command).action(async (file: string, options: Options) => {
-    const stats = moduleStats(await readModule(file, options), { by: options.by, buffers: options.top });
-    if (options.json) printJSON(stats);
-    else print(formatStats(stats, options));
-  });
+  addInputOptions(command).action(report);
 }

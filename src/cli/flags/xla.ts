@@ -24,7 +24,6 @@ export const addXlaOptions = (command: Command): Command =>
   command
     .optionsGroup("As in XLA's hlo-opt (a switch also takes =true or =false):")
     .option("--split-input-file", "treat the pieces between '// -----' lines as separate modules")
-    .option("--format <format>", "hlo or txt", only(["hlo", "txt"], "Only HLO text can be read"))
     .option(
       "--platform <name>",
       "transforms, cpu or gpu; all have the same passes",
@@ -32,7 +31,7 @@ export const addXlaOptions = (command: Command): Command =>
     )
     .option("--stage <stage>", "what to print: hlo", only(["hlo"], "There is no backend to make that stage"))
     .option("--list-stages", "list the stages")
-    .addOption(new Option("--emit-proto").hideHelp())
+    .addOption(new Option("--emit-proto", "print an HloProto as text, and run no passes").conflicts(["to", "check"]))
     .option("--xla_dump_large_constants", "print constants in full (default: true)")
     .option("--xla_dump_hlo_as_long_text", "print % names, signatures and control dependencies (default: true)")
     .option("--xla_dump_disable_metadata", "leave out metadata")

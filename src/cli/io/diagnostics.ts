@@ -16,7 +16,7 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   pipeline: undefined,
   crash: undefined,
   "unknown-op": "--allow-unknown carries it along",
-  "several-modules": 'put "// -----" between them and pass --split-input-file',
+  "several-modules": "--module picks one",
   "unknown-target": "--plugin loads a file that declares it",
   "elided-constant": "--fill-elided gives it random values",
   "too-few-replicas": "replica_count or --replicas sets more",

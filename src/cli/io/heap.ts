@@ -1,5 +1,6 @@
 // Node aborts when its heap is full, and nothing can catch that. So a module that cannot fit is refused beforehand.
 import { getHeapStatistics } from "node:v8";
+import type { Part } from "../../formats/parts.js";
 import { ensure } from "../../ir/error.js";
 
 const MEGABYTE = 2 ** 20;
@@ -18,10 +19,36 @@ function oldGenerationLimit(): number {
   return given > 0 ? Math.min(given * MEGABYTE, limit) : limit - Math.min(LARGEST_YOUNG_GENERATION, limit / 2);
 }
 
-export function ensureHeapFor(text: string, name: string): void {
-  let instructions = 0;
-  for (let at = text.indexOf(" = "); at >= 0; at = text.indexOf(" = ", at + 3)) instructions++;
-  const needed = text.length + instructions * BYTES_PER_INSTRUCTION;
+function countOf(word: string, text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + word.length)) count++;
+  return count;
+}
+
+const OPCODE_TAG = 0x12;
+const SHAPE_TAG = 0x1a;
+const LONGEST_OPCODE = 32;
+
+/** An instruction on the wire has a short word as its second field, and then its shape. */
+function countOpcodes(bytes: Uint8Array): number {
+  let count = 0;
+  for (let at = bytes.indexOf(OPCODE_TAG); at >= 0; at = bytes.indexOf(OPCODE_TAG, at + 1)) {
+    const length = bytes[at + 1] ?? 0;
+    const isWord = length <= LONGEST_OPCODE && /[a-z]/.test(String.fromCharCode(bytes[at + 2] ?? 0));
+    if (isWord && bytes[at + 2 + length] === SHAPE_TAG) count++;
+  }
+  return count;
+}
+
+/** A text lies on the heap, and bytes do not. */
+function heapFor(part: Part): number {
+  if (part.format === "pb") return countOpcodes(part.bytes) * BYTES_PER_INSTRUCTION;
+  const sign = { hlo: " = ", stablehlo: "hlo.", pbtxt: "opcode:" }[part.format];
+  return part.text.length + countOf(sign, part.text) * BYTES_PER_INSTRUCTION;
+}
+
+export function ensureHeapFor(part: Part, name: string): void {
+  const needed = heapFor(part);
   const available = oldGenerationLimit() - RESERVED;
   const megabytes = (bytes: number): number => Math.ceil(bytes / MEGABYTE);
   ensure(

@@ -1,9 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { gzipSync } from "node:zlib";
+import type { Format } from "../../formats/format.js";
+import { formatOfName } from "../../formats/names.js";
 import { HloError } from "../../ir/error.js";
-import { reportFailure, systemReason } from "./diagnostics.js";
+import { printable } from "../../tools/diagnostic.js";
+import { reportFailure, systemReason, UsageError } from "./diagnostics.js";
 import { destinationOf, ensureAccess, writeTo } from "./files.js";
-import { clearProgress } from "./terminal.js";
+import { clearProgress, paint } from "./terminal.js";
 
 function writing<T>(path: string, action: () => T): T {
   try {
@@ -60,6 +63,21 @@ export function writeOutput(path: string | undefined, content: string | Uint8Arr
   });
 }
 
+/** Where a module is to go, and in which format. */
+export interface OutputOptions {
+  readonly output?: string;
+  readonly to?: Format;
+}
+
+/** The format that the flags ask for. A terminal would obey some of the bytes of a binary one. */
+export function outputFormat({ output = "-", to }: OutputOptions): Format {
+  const format = to ?? formatOfName(output);
+  if (format === "pb" && isStdout(output) && process.stdout.isTTY) {
+    throw new UsageError("a binary protobuf is not written to a terminal; give -o a file, or use --to pbtxt");
+  }
+  return format;
+}
+
 export const makeFolder = (path: string): void => void writing(path, () => mkdirSync(path, { recursive: true }));
 
 /** A line on stdout. */
@@ -75,6 +93,10 @@ export const printJSON = (value: unknown): void =>
       2,
     ),
   );
+
+/** The line above the report on one of several modules; `position` counts the reports from 0. */
+export const formatHeading = (title: string, position: number): string =>
+  (position > 0 ? "\n" : "") + paint("bold", `== ${printable(title)}`, process.stdout);
 
 /** Rows in aligned columns. `alignment` has an `l` or an `r` for each column. */
 export function formatTable(rows: readonly (readonly string[])[], alignment: string): string {

@@ -53,11 +53,12 @@ export class ShellTest {
   constructor(
     readonly command: string,
     readonly timeout: number,
+    readonly extension: string,
   ) {}
 
-  /** The first text sets the failure, and later ones must end the same way. One that hangs does not fail. */
-  readonly fails = async (text: string): Promise<boolean> => {
-    const outcome = await this.#run(text);
+  /** The first module sets the failure, and later ones must end the same way. One that hangs does not fail. */
+  readonly fails = async (content: string | Uint8Array): Promise<boolean> => {
+    const outcome = await this.#run(content);
     if (this.#failure !== undefined) return outcome === this.#failure;
     ensure(outcome !== "timeout", () => `the test did not end within ${this.timeout} s; --timeout raises the limit`);
     ensure(!shell.notRunnable.includes(Number(outcome)), () => `the shell could not run the test: ${this.command}`);
@@ -71,9 +72,9 @@ export class ShellTest {
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  async #run(text: string): Promise<number | string> {
-    const path = join(this.#folder, "candidate.hlo");
-    writeFileSync(path, text);
+  async #run(content: string | Uint8Array): Promise<number | string> {
+    const path = join(this.#folder, `candidate${this.extension}`);
+    writeFileSync(path, content);
     const child = spawn(fillIn(this.command, path), { shell: true, detached: shell.detached, stdio: "ignore" });
     this.#group = child.pid;
     let isLate = false;

@@ -1,5 +1,7 @@
+import { gridOf } from "../../devices/grid.js";
+import type { Snapshot } from "../../formats/format.js";
 import { fail, plural } from "../../ir/error.js";
-import type { Module } from "../../ir/module.js";
+import { deviceCount } from "../../ir/groups.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { checkInstrument, type CheckOptions, type Verdict } from "../../tools/check/index.js";
 import type { RunOptions } from "../flags/run.js";
@@ -7,6 +9,7 @@ import { withRemedy } from "../io/diagnostics.js";
 import type { InputOptions } from "../io/input.js";
 import { note, warn } from "../io/terminal.js";
 import { givenArguments } from "../run/arguments.js";
+import { recordedRun } from "../run/recorded.js";
 import type { Pipeline } from "./pipeline.js";
 
 export function checkOptionsOf({ topology, plugins }: Pipeline, options: RunOptions): CheckOptions {
@@ -16,14 +19,16 @@ export function checkOptionsOf({ topology, plugins }: Pipeline, options: RunOpti
 
 /** `--check`: the instrument stops the pipeline at the first failure, and `finish` sums up if there was none. */
 export async function startCheck(
-  module: Module,
+  snapshot: Snapshot,
   pipeline: Pipeline,
   options: RunOptions & InputOptions & { readonly allowUnchecked?: boolean },
 ): Promise<{ instrument: Instrument; finish(): void }> {
-  const args = await givenArguments(module, options);
+  const { module } = snapshot;
+  const recorded = recordedRun(snapshot, options);
+  const deviceArgs = await givenArguments(module, deviceCount(gridOf(module)), { ...options, recorded });
   const verdicts: Verdict[] = [];
   return {
-    instrument: checkInstrument({ ...checkOptionsOf(pipeline, options), args }, (verdict) => {
+    instrument: checkInstrument({ ...checkOptionsOf(pipeline, options), deviceArgs }, (verdict) => {
       if (verdict.status === "failed") fail(`pass ${verdict.message}`, { kind: verdict.cause });
       verdicts.push(verdict);
     }),

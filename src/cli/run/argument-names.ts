@@ -1,8 +1,9 @@
-// Decides which array of a .npz file goes to which parameter, or says why that is in doubt.
+// Decides which array of a .npz or .safetensors file goes to which parameter, or says why that is in doubt.
 import { ensure, fail, plural } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arraysIn, isArray, printShape } from "../../ir/shape.js";
+import type { Archive } from "./value-files.js";
 
 type Parameter = Instruction<"parameter">;
 
@@ -92,7 +93,7 @@ const isNameless = (parameter: Parameter): boolean =>
   !isArray(parameter.shape) || (!parameter.metadata?.opName && /^Arg_\d+$/.test(stemOf(parameter)));
 
 /** Arrays of one shape can swap unnoticed, and JAX takes a dict's in the order of their keys, not as they were saved. */
-function ensureOrderIsPlain(file: string, keys: readonly string[], parameters: readonly Parameter[]): void {
+function ensureOrderIsPlain(file: string, { keys, keepsOrder }: Archive, parameters: readonly Parameter[]): void {
   const latest = new Map<string, { readonly key: string; readonly parameter: Parameter }>();
   const slots = parameters.flatMap((parameter) => arraysIn(parameter.shape).map((shape) => ({ parameter, shape })));
   for (const [i, { parameter, shape }] of slots.entries()) {
@@ -102,9 +103,10 @@ function ensureOrderIsPlain(file: string, keys: readonly string[], parameters: r
     latest.set(type, { key, parameter });
     if (!earlier) continue;
     const both = [earlier.parameter, parameter];
-    if (!both.some(isMember) && !(both.every(isNameless) && earlier.key > key)) continue;
+    if (keepsOrder && !both.some(isMember) && !(both.every(isNameless) && earlier.key > key)) continue;
     const places = [...new Set(both.map(describePath))].join(" and ");
     const doubt = `${listKeys([earlier.key])} and ${listKeys([key])} name no parameter, and fit ${places} either way round`;
+    if (!keepsOrder) fail(`in ${file}, ${doubt}; name each array after its parameter, or arr_0, arr_1 and so on`);
     fail(`in ${file}, ${doubt}; JAX sorts a dict by its keys, so the order saved may be wrong: ${REMEDY}`);
   }
 }
@@ -117,8 +119,8 @@ function ensureCount(file: string, keys: readonly string[], owners: readonly Par
   fail(`${counts}; jit drops unused arguments, and spare arrays are skipped only if the others have parameters' names`);
 }
 
-/** `keys` are by number if they are `arr_0`, `arr_1` and so on, and otherwise in the order saved. */
-export function assignKeys(file: string, keys: readonly string[], parameters: readonly Parameter[]): Assignment {
+export function assignKeys(file: string, archive: Archive, parameters: readonly Parameter[]): Assignment {
+  const { keys } = archive;
   const owners = parameters.flatMap((parameter) => arraysIn(parameter.shape).map(() => parameter));
   const matches = matchByName(file, keys, parameters);
   const unmatched = owners.find((parameter) => !matches.has(parameter));
@@ -137,6 +139,7 @@ export function assignKeys(file: string, keys: readonly string[], parameters: re
   );
   ensureCount(file, keys, owners);
   if (keys.length === 1 || keys.every((key, i) => key === `arr_${i}`)) return { keys };
-  ensureOrderIsPlain(file, keys, parameters);
-  return { keys, remark: `The arrays in ${file} are not named after the parameters, so they go in the order saved.` };
+  ensureOrderIsPlain(file, archive, parameters);
+  const order = archive.keepsOrder ? "the order saved" : "the order of their names";
+  return { keys, remark: `The arrays in ${file} are not named after the parameters, so they go in ${order}.` };
 }

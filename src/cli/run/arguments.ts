@@ -1,7 +1,7 @@
 // The values that a module is run on.
 import { existsSync } from "node:fs";
 import { checkArguments, randomArguments } from "../../interp/index.js";
-import { HloError } from "../../ir/error.js";
+import { fail, HloError } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { TOKEN_LITERAL, type Literal } from "../../ir/literal.js";
@@ -10,43 +10,64 @@ import { byteSize, tupleShape } from "../../ir/shape.js";
 import { parseLiteral } from "../../parser/index.js";
 import { printable } from "../../tools/diagnostic.js";
 import { memoryLimit, type RunOptions } from "../flags/run.js";
-import type { InputOptions } from "../io/input.js";
+import { displayName, readBytes, type InputOptions } from "../io/input.js";
 import { note } from "../io/terminal.js";
 import { assignKeys, describeParameter } from "./argument-names.js";
-import { positionalOrder, readArchive, readValueFile, valueFromArchive } from "./value-files.js";
+import { recordedArguments, type RecordedOptions } from "./recorded.js";
+import { archiveOf, readValueFile, snapshotOf, valueFromArchive } from "./value-files.js";
+
+export type ArgumentOptions = RunOptions & InputOptions & RecordedOptions;
+type Lists = (readonly Literal[])[];
 
 async function readArgument(
   text: string,
   parameter: Instruction<"parameter">,
   options: InputOptions,
 ): Promise<Literal> {
-  const isFile = /\.(np[yz]|json|gz|txt)$/i.test(text) || (text.includes("/") && existsSync(text));
+  const isFile = /\.(np[yz]|safetensors|pb|json|gz|txt)$/i.test(text) || (text.includes("/") && existsSync(text));
   if (isFile) return readValueFile(text, parameter.shape, describeParameter(parameter), options);
   return parseLiteral(text, parameter.shape, { sourceName: `--arg for ${describeParameter(parameter)}` });
 }
 
-async function readAllArguments(path: string, module: Module, options: InputOptions): Promise<readonly Literal[]> {
-  const archive = await readArchive(path, options);
-  const { keys, remark } = assignKeys(path, positionalOrder(archive), module.entry.parameters);
+const alike = (args: readonly Literal[], devices: number): Lists => range(devices).map(() => args);
+
+async function readAllArguments(path: string, module: Module, devices: number, options: InputOptions): Promise<Lists> {
+  const bytes = await readBytes(path, options);
+  const snapshot = await snapshotOf(bytes, path);
+  if (snapshot) {
+    const stored = snapshot.arguments ?? fail(`${displayName(path)} holds a module, but no arguments`);
+    return recordedArguments(module, devices, stored, displayName(path));
+  }
+  const archive = archiveOf(bytes, path, options);
+  const { keys, remark } = assignKeys(path, archive, module.entry.parameters);
   if (remark) note(printable(remark));
-  const all = valueFromArchive(path, archive, keys, tupleShape(module.entry.signature.parameters));
-  return all.kind === "tuple" ? all.elements : [];
+  const all = valueFromArchive(archive, keys, tupleShape(module.entry.signature.parameters));
+  return alike(all.kind === "tuple" ? all.elements : [], devices);
 }
 
-/** What `--arg` or `--args` give, checked against the module; nothing if neither is there. */
-export async function givenArguments(
-  module: Module,
-  options: RunOptions & InputOptions,
-): Promise<readonly Literal[] | undefined> {
-  if (options.arg === undefined && options.args === undefined) return undefined;
-  const args = options.args === undefined ? [] : [...(await readAllArguments(options.args, module, options))];
-  for (const text of options.arg ?? []) {
+async function readEachArgument(texts: readonly string[], module: Module, options: InputOptions): Promise<Literal[]> {
+  const args: Literal[] = [];
+  for (const text of texts) {
     const parameter = module.entry.parameters[args.length];
     // A spare one is only counted.
     args.push(parameter ? await readArgument(text, parameter, options) : TOKEN_LITERAL);
   }
-  checkArguments(module, args);
   return args;
+}
+
+/** What `--arg`, `--args` or the module's snapshot give each device, checked against the module; or nothing. */
+export async function givenArguments(
+  module: Module,
+  devices: number,
+  options: ArgumentOptions,
+): Promise<Lists | undefined> {
+  const { arg, args, recorded } = options;
+  let lists: Lists | undefined;
+  if (args !== undefined) lists = await readAllArguments(args, module, devices, options);
+  else if (arg !== undefined) lists = alike(await readEachArgument(arg, module, options), devices);
+  else if (recorded?.arguments.length) lists = recordedArguments(module, devices, recorded.arguments, "the snapshot");
+  for (const list of new Set(lists)) checkArguments(module, list);
+  return lists;
 }
 
 /** Random arguments for each of `devices`, of which it tells the user. */
@@ -67,5 +88,5 @@ export function drawArguments(module: Module, devices: number, options: RunOptio
 }
 
 /** The given arguments, or else random ones. */
-export const argumentsFor = async (module: Module, options: RunOptions & InputOptions): Promise<readonly Literal[]> =>
-  (await givenArguments(module, options)) ?? at(drawArguments(module, 1, options), 0);
+export const argumentsFor = async (module: Module, options: ArgumentOptions): Promise<readonly Literal[]> =>
+  at((await givenArguments(module, 1, options)) ?? drawArguments(module, 1, options), 0);

@@ -10,20 +10,20 @@ import { literalToJSON } from "../../ir/literal-json.js";
 import { range } from "../../ir/lists.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
 import type { DeviceFlags } from "../flags/devices.js";
-import { runSettingsOf, type RunOptions } from "../flags/run.js";
-import { readBytes, type InputOptions } from "../io/input.js";
+import { runSettingsOf } from "../flags/run.js";
+import { readBytes } from "../io/input.js";
 import { ensureCanWrite, print, printJSON, writeOutput } from "../io/output.js";
 import { note } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
-import { argumentsFor } from "./arguments.js";
+import { argumentsFor, type ArgumentOptions } from "./arguments.js";
 import { formatTraffic } from "./findings.js";
 import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
-import { argumentsOfVersion, type Program, type VersionRunner } from "./program.js";
+import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "./program.js";
 import type { Report, Rerun } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { isWatched, Watch, type WatchOptions } from "./watch.js";
 
-interface Options extends DeviceFlags, RunOptions, InputOptions, ResultOptions, WatchOptions {
+interface Options extends DeviceFlags, ArgumentOptions, ResultOptions, WatchOptions {
   readonly topology?: string;
   readonly expect?: string;
 }
@@ -40,7 +40,7 @@ async function deviceSettingsOf(options: Options): Promise<DeviceOptions> {
 /** For the module as it was read. */
 async function argumentsOfAll({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> {
   const count = deviceCount(gridOf(module, options));
-  const areRandom = options.arg === undefined && options.args === undefined;
+  const areRandom = options.arg === undefined && options.args === undefined && !options.recorded?.arguments.length;
   if (!areRandom || !hasManualRegions(module)) return argumentsPerDevice(asRead.stub, count, options);
   const whole = await argumentsFor(asRead.stub, options);
   return range(count).map(() => whole);
@@ -142,13 +142,16 @@ export async function runOnDevices(program: Program, report: Report, options: Op
   const watch = new Watch(module, report, { ...options, namesDevices: true });
   const { run, rerun } = await startOrRestore(program, isWatched(options) ? watch.observe : undefined, options);
   ensureAllWritable(shape, run.deviceCount, options);
+  const stored = run.deviceCount === 1 ? storedResult(program, options) : undefined;
   const given =
-    expect === undefined ? undefined : await readExpected(expect, asRead.signature.result, run.deviceCount, options);
+    expect === undefined
+      ? stored && [stored]
+      : await readExpected(expect, asRead.signature.result, run.deviceCount, options);
   const expected = given && tupleLiteral(given.map((result) => asRead.resultFor(module, result)));
 
   const results = await watch.during(() => resultsOf(run, options));
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
-  if (results && report.leavesRoomForResult && !isReplacedByTraffic) writeResults(results, options);
+  if (results && report.leavesRoomForResult(expected) && !isReplacedByTraffic) writeResults(results, options);
   if (options.traffic) report.add({ traffic: run.traffic }, formatTraffic(run.traffic));
   if (results && expected) await report.expect(results, expected, module, rerun);
 }

@@ -6,12 +6,11 @@ import { literalToJSON } from "../../ir/literal-json.js";
 import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { tupleShape, type Shape } from "../../ir/shape.js";
-import type { RunOptions } from "../flags/run.js";
 import type { InputOptions } from "../io/input.js";
 import { print, writeOutput } from "../io/output.js";
-import { argumentsFor, drawArguments } from "./arguments.js";
+import { argumentsFor, drawArguments, givenArguments, type ArgumentOptions } from "./arguments.js";
 import { ensureWritable, formatValue, resultFormat, writeResult, type ResultOptions } from "./results.js";
-import { readValueFile } from "./value-files.js";
+import { readResultFile } from "./value-files.js";
 
 const PLACEHOLDER = "{device}";
 
@@ -28,10 +27,13 @@ async function forEachDevice<T>(count: number, action: (device: number) => Promi
 export async function argumentsPerDevice(
   module: Module,
   count: number,
-  options: RunOptions & InputOptions,
+  options: ArgumentOptions,
 ): Promise<(readonly Literal[])[]> {
-  const { arg, args } = options;
-  if (arg === undefined && args === undefined) return drawArguments(module, count, options);
+  const { arg, args, recorded } = options;
+  if (recorded?.arguments.length === 1 && count > 1) {
+    const remedy = `give each device its own, with ${PLACEHOLDER} in the name for --args`;
+    fail(`the snapshot holds the arguments of one device, but the module runs on ${count}; ${remedy}`);
+  }
   const arity = module.entry.parameters.length;
   const isListed = count > 1 && arg?.length === count * arity;
   if (arg && count > 1 && !isListed && arg.length > arity) {
@@ -39,8 +41,7 @@ export async function argumentsPerDevice(
     fail(`give --arg ${choices}; not ${arg.length} times`);
   }
   if (!isListed && ![...(arg ?? []), args].some((text) => text?.includes(PLACEHOLDER))) {
-    const shared = await argumentsFor(module, options);
-    return range(count).map(() => shared);
+    return (await givenArguments(module, count, options)) ?? drawArguments(module, count, options);
   }
   return forEachDevice(count, (device) => {
     const own = isListed ? arg.slice(device * arity, (device + 1) * arity) : arg;
@@ -59,11 +60,11 @@ export async function readExpected(
   options: InputOptions,
 ): Promise<readonly Literal[]> {
   if (!path.includes(PLACEHOLDER)) {
-    const all = await readValueFile(path, tupleOfAll(shape, count), "the result of all devices", options);
+    const all = await readResultFile(path, tupleOfAll(shape, count), "the result of all devices", options);
     return all.kind === "tuple" ? all.elements : [all];
   }
   const read = (device: number): Promise<Literal> =>
-    readValueFile(forDevice(path, device), shape, "the result", options);
+    readResultFile(forDevice(path, device), shape, "the result", options);
   return forEachDevice(count, read);
 }
 

@@ -2,6 +2,9 @@ import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { Convention } from "../../tools/convention.js";
 import { convertedArguments } from "../../tools/debug/compare.js";
+import { note } from "../io/terminal.js";
+import type { RecordedOptions } from "./recorded.js";
+import { recordedResult } from "./value-files.js";
 
 /** A module after its passes. The user's arguments and expected results are for it as it was read. */
 export interface Program {
@@ -15,3 +18,13 @@ export type VersionRunner = (version: Program) => Promise<readonly Literal[]>;
 /** What to call a version with, which may have been read with other float types than `args` have. */
 export const argumentsOfVersion = ({ module, asRead }: Program, args: readonly Literal[]): readonly Literal[] =>
   asRead.argumentsFor(module, convertedArguments(asRead.stub, args));
+
+/** The result in the module's snapshot, unless `--expect` gives another. */
+export function storedResult(
+  { asRead }: Program,
+  { recorded, expect }: RecordedOptions & { readonly expect?: string },
+): Literal | undefined {
+  if (!recorded?.result || expect !== undefined) return undefined;
+  note("The result is compared with the one in the snapshot.");
+  return recordedResult(recorded.result, asRead.signature.result, "the result", "the snapshot");
+}

@@ -20,7 +20,6 @@ import { formatNumber } from "./results.js";
 interface ReportOptions {
   readonly json?: boolean;
   readonly output?: string;
-  readonly expect?: string;
   readonly atol?: number;
   readonly rtol?: number;
 }
@@ -100,9 +99,8 @@ export class Report {
   }
 
   /** On stdout, a comparison or JSON takes the place of the result. */
-  get leavesRoomForResult(): boolean {
-    const { output, expect } = this.options;
-    return output !== undefined || (expect === undefined && this.#facts === undefined);
+  leavesRoomForResult(expected: Literal | undefined): boolean {
+    return this.options.output !== undefined || (expected === undefined && this.#facts === undefined);
   }
 
   /** Throws if an output was out of tolerance. */

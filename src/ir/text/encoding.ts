@@ -15,3 +15,6 @@ export function decodeText(bytes: Uint8Array, sourceName: string): string {
   ensureNotWide(new Source(text, { sourceName }));
   return text;
 }
+
+/** A lone carriage return ends a line only in a file that has no other kind of line end. */
+export const withLineFeeds = (text: string): string => (text.includes("\n") ? text : text.replaceAll("\r", "\n"));

@@ -21,6 +21,8 @@ export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCall
   readonly fillElided?: boolean | undefined;
   /** Arguments to use, on every device, in place of seeded ones. They are for the module before any pass. */
   readonly args?: readonly Literal[] | undefined;
+  /** @internal The same, with a list for each device. A pass may change how many there are. */
+  readonly deviceArgs?: readonly (readonly Literal[])[] | undefined;
   /** For inexact passes. The defaults follow the narrowest float type in the module and the typical size of each output. */
   readonly atol?: number | undefined;
   readonly rtol?: number | undefined;
@@ -90,7 +92,8 @@ export function trialsFor(
   { convention, elided }: Inputs,
   options: TrialOptions,
 ): Trial[] {
-  const { args, seed = 0, maxMemory = DEFAULT_MEMORY } = options;
+  const { seed = 0, maxMemory = DEFAULT_MEMORY } = options;
+  const args = options.args ? [options.args] : options.deviceArgs;
   const { stub } = convention;
   const grid = gridOf(module);
   const devices = range(deviceCount(grid));
@@ -119,7 +122,7 @@ export function trialsFor(
   const awkward = (round: number): Trial =>
     trial("awkward", (device) => randomArguments(stub, seed + round * devices.length + device, { awkward: true }));
 
-  const usual = trial(args ? "the given" : "seeded", (device) => args ?? randomArguments(stub, seed + device));
+  const usual = trial(args ? "the given" : "seeded", (device) => args?.[device % args.length] ?? randomArguments(stub, seed + device));
   const hasParameters = convention.signature.parameters.length > 0;
   if (isExact) return hasParameters ? [usual, awkward(0), awkward(1)] : [usual];
   if (hasParameters && !args) {
