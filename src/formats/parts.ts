@@ -23,7 +23,7 @@ const EXPORT_HEAD_LENGTH = 2 ** 24;
 const headOf = (data: Uint8Array, length = HEAD_LENGTH): string => new TextDecoder().decode(data.subarray(0, length));
 
 /** Whether the bytes are to be read as they are, and not as text. */
-export const isBinary = (data: Uint8Array, { format }: ReadOptions = {}): boolean =>
+export const isBinary = (data: Uint8Array, { format }: Pick<ReadOptions, "format"> = {}): boolean =>
   format ? format === "pb" : isBinaryProto(headOf(data));
 
 /** A text with no sign of any is HLO, which may be as little as one instruction. */
@@ -110,4 +110,10 @@ export function choosePart(parts: readonly Part[], { module: wanted, sourceName 
   const hint = typeof wanted === "string" ? suggestion(wanted, names) : "";
   const message = `there is no module ${wanted}${hint || `: the file has ${plural(parts.length, "module")}, counted from 1`}`;
   throw new HloError(message, { sourceName, notes: parts.length > 1 ? listing(parts, all, sourceName) : [] });
+}
+
+/** For a command: running another function than the one that was named would be worse than running none. */
+export function ensureEntryApplies(parts: readonly Part[], entry: string | undefined): void {
+  if (entry === undefined || parts.some(({ format }) => format === "stablehlo")) return;
+  fail("only StableHLO has a choice of entry; in other formats, extract makes a module of a computation");
 }

@@ -1,4 +1,4 @@
-import { fail, restated, HloError } from "../ir/error.js";
+import { awaitedOrFault, fail, HloError, restated } from "../ir/error.js";
 import { at } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
 import { parseModule } from "../parser/index.js";
@@ -21,9 +21,8 @@ async function readAs(part: Part, options: ReadOptions): Promise<Snapshot> {
 /** Reads one module of a file, and loads the code of its format for that. */
 export async function readPart(part: Part, options: ReadOptions): Promise<Snapshot> {
   const { module: wanted, sourceName } = options;
-  const snapshot = await readAs(part, { ...options, firstLine: part.firstLine }).catch((error: unknown) => {
-    throw error instanceof HloError ? restated(error, { sourceName }) : error;
-  });
+  const snapshot = await awaitedOrFault(readAs(part, { ...options, firstLine: part.firstLine }));
+  if (snapshot instanceof HloError) throw restated(snapshot, { sourceName });
   const name = part.name ?? snapshot.module.name;
   if (typeof wanted === "string" && wanted !== name) {
     fail(`there is no module ${wanted}: the only one is ${name}`, { sourceName });

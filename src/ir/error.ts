@@ -126,6 +126,16 @@ export function resultOrFault<T>(action: () => T): T | HloError {
   }
 }
 
+/** As `resultOrFault`, for work that is under way. */
+export async function awaitedOrFault<T>(work: Promise<T>): Promise<T | HloError> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof HloError) return error;
+    throw error;
+  }
+}
+
 /** `; did you mean "x"?` if a candidate is near enough to be a slip, else nothing. */
 export function suggestion(word: string, candidates: Iterable<string>): string {
   const all = [...candidates];

@@ -1,5 +1,5 @@
 // Places in a test file, and faults at them.
-import { HloError, restated, resultOrFault, type Span } from "../ir/error.js";
+import { awaitedOrFault, HloError, restated, resultOrFault, type Span } from "../ir/error.js";
 
 export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/);
 
@@ -11,9 +11,15 @@ export const spanOf = (found: RegExpExecArray, line: number, sourceLine = found.
   sourceLine,
 });
 
-/** Runs `action`. A fault of it that has no place yet gets this one, and `lead` before its message. */
-export function locatedAt<T>(span: Span | undefined, lead: string, action: () => T): T {
-  const result = resultOrFault(action);
+function located<T>(span: Span | undefined, lead: string, result: T | HloError): T {
   if (!(result instanceof HloError)) return result;
   throw result.span ? result : restated(result, { span, reword: (message) => lead + message });
 }
+
+/** Runs `action`. A fault of it that has no place yet gets this one, and `lead` before its message. */
+export const locatedAt = <T>(span: Span | undefined, lead: string, action: () => T): T =>
+  located(span, lead, resultOrFault(action));
+
+/** The same for work that is under way. */
+export const awaitedAt = async <T>(span: Span | undefined, work: Promise<T>): Promise<T> =>
+  located(span, "", await awaitedOrFault(work));

@@ -1,19 +1,19 @@
 // `hlo-opt/testing`: the pass author's kit for vitest. What is exported here stays supported for good.
 import { test } from "vitest";
-import { HloError, inSource, resultOrFault } from "../ir/error.js";
+import { HloError } from "../ir/error.js";
 import { describeFault } from "../tools/diagnostic.js";
-import { snapshotCases, type SnapshotCase, type SnapshotOptions } from "./snapshot.js";
+import { faultOfCase, snapshotCases, type SnapshotCase, type SnapshotOptions } from "./snapshot.js";
 
 export { expectMatch } from "./match.js";
 export type { SnapshotOptions };
 
 /** vitest shows only an error's message, so the place goes into it. */
-function runLocated(each: SnapshotCase): void {
-  const fault = resultOrFault(() => inSource(each.file ?? each.name, () => each.run()));
+async function runLocated(each: SnapshotCase): Promise<void> {
+  const fault = await faultOfCase(each);
   if (fault) throw fault.span ? new HloError(describeFault(fault), { kind: fault.kind }) : fault;
 }
 
-/** Declares a test for each `.hlo` file under `directory`. Set `UPDATE_SNAPSHOTS=1` to write the snapshots. */
+/** Declares a test for each `.hlo` or `.mlir` test under `directory`. Set `UPDATE_SNAPSHOTS=1` to write the snapshots. */
 export function snapshotTests(directory: string | URL, options: SnapshotOptions = {}): void {
   const update = options.update ?? process.env.UPDATE_SNAPSHOTS === "1";
   for (const each of snapshotCases(directory, { ...options, update })) test(each.name, () => runLocated(each));

@@ -1,12 +1,13 @@
 // Runs the pipelines of one test file, and holds each to what must be true whatever the file expects.
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { Topology } from "../analysis/topology.js";
+import type { ReadOptions } from "../formats/format.js";
+import type { Part } from "../formats/parts.js";
+import { readPart } from "../formats/read.js";
 import { ensure, fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { printModule } from "../ir/print/module.js";
-import type { SourceOptions } from "../ir/text/source.js";
 import { verifyModule } from "../ir/verify/index.js";
-import { parseModule } from "../parser/index.js";
 import { targetsIn } from "../pipeline/plugins.js";
 import { runPasses, type Pipeline, type RunPassesOptions } from "../pipeline/run-passes.js";
 import { withRuleMonitor } from "../rewrite/monitor.js";
@@ -17,9 +18,9 @@ import type { Directives } from "./directives.js";
 export const diff = (expected: string, actual: string): string =>
   createTwoFilesPatch("expected", "actual", expected, actual, "", "", { headerOptions: FILE_HEADERS_ONLY });
 
-/** A module's text, and what to do to it. */
-export interface Job extends SourceOptions {
-  readonly input: string;
+/** A module of a file, and what to do to it. */
+export interface Job extends Pick<ReadOptions, "sourceName" | "module" | "entry"> {
+  readonly input: Part;
   readonly passes: Pipeline;
   readonly topology?: Topology | undefined;
   readonly instruments?: readonly Instrument[];
@@ -37,8 +38,9 @@ export class PassRunner {
     readonly fired: Set<string>,
   ) {}
 
-  read({ input, allowUnknown = false, skipsVerifier, sourceName, firstLine }: Omit<Job, "passes">): Module {
-    const module = parseModule(input, { allowUnknown, sourceName, firstLine });
+  async read(job: Job): Promise<Module> {
+    const { input, allowUnknown = false, skipsVerifier, sourceName, entry } = job;
+    const { module } = await readPart(input, { allowUnknown, sourceName, entry, module: job.module });
     module.declare(...targetsIn(this.options.plugins));
     if (!skipsVerifier) verifyModule(module);
     return module;
@@ -53,10 +55,10 @@ export class PassRunner {
   }
 
   /** `result` must compute what the input does, verify, and survive printing and parsing. */
-  vouchFor(job: Job, result: Module, isChanged: boolean): void {
+  async vouchFor(job: Job, result: Module, isChanged: boolean): Promise<void> {
     const { unchanged, unchecked, atol, rtol } = this.directives;
     const output = printModule(result);
-    const original = this.read(job);
+    const original = await this.read(job);
     const name = typeof job.passes === "string" ? job.passes : "the passes";
     ensure(!isChanged || !unchanged, () => `${name} changed the module:\n${diff(printModule(original), output)}`);
     for (const verdict of checkPasses(original, job.passes, { ...this.#optionsOf(job), atol, rtol })) {
@@ -65,7 +67,8 @@ export class PassRunner {
         fail(`${verdict.message}; if that is expected, mark the test "// unchecked"`);
       }
     }
-    const reprinted = printModule(this.read({ ...job, input: output, sourceName: "the output", firstLine: 1 }));
+    const input = { format: "hlo", text: output, firstLine: 1 } as const;
+    const reprinted = printModule(await this.read({ ...job, input, module: undefined, sourceName: "the output" }));
     // XLA orders computations by where their calls are defined, which printing may change.
     const blocks = (text: string): string => text.split(/\n\n+/).sort().join("\n\n");
     ensure(

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ensure, fail, HloError, resultOrFault } from "../ir/error.js";
+import { awaitedOrFault, ensure, fail, HloError, restated } from "../ir/error.js";
 import { passesIn, type Plugin } from "../pipeline/plugins.js";
 import type { Instrument } from "../rewrite/pipeline.js";
 import { readTextFile } from "./lit/files.js";
@@ -23,9 +23,9 @@ export interface SnapshotOptions {
 /** One test; `run` throws if it fails. */
 export interface SnapshotCase {
   readonly name: string;
-  /** The `.hlo` file that the line of an error refers to. */
+  /** The file that the line of an error refers to. */
   readonly file?: string;
-  run(): void;
+  run(): Promise<void>;
 }
 
 interface Outcome {
@@ -34,16 +34,21 @@ interface Outcome {
 }
 
 const UPDATE_HINT = "update with `hlo-opt test --update`, or UPDATE_SNAPSHOTS=1 under vitest";
-const snapshotOf = (file: string): string => file.replace(/\.hlo$/, ".snap");
+const snapshotOf = (file: string): string => `${file.replace(/\.hlo$/, "")}.snap`;
 
-/** A case for each `.hlo` file under `folder`, and two for the suite as a whole. */
+/** A `.mlir` file may also be the input of a test, or a test of another tool. */
+const isTest = (path: string): boolean =>
+  path.endsWith(".hlo") ||
+  (path.endsWith(".mlir") && /\/\/\s*(?:passes:|RUN:.*\bhlo-opt\b)/.test(readFileSync(path, "latin1")));
+
+/** A case for each test under `folder`, and two for the suite as a whole. */
 export function snapshotCases(folder: string | URL, options: SnapshotOptions = {}): SnapshotCase[] {
   const directory = typeof folder === "string" ? folder : fileURLToPath(folder);
   const names = readdirSync(directory, { recursive: true, encoding: "utf8" }).map((name) => name.replaceAll(sep, "/"));
-  const tests = names.filter((name) => name.endsWith(".hlo")).sort();
-  ensure(tests.length > 0, () => `${directory} holds no .hlo file`);
-  const outcomes = new Map<string, Outcome>();
-  const outcomeOf = (name: string): Outcome => {
+  const tests = names.filter((name) => isTest(join(directory, name))).sort();
+  ensure(tests.length > 0, () => `${directory} holds no .hlo file, and no .mlir file with "// passes:" or a RUN line`);
+  const outcomes = new Map<string, Promise<Outcome>>();
+  const outcomeOf = (name: string): Promise<Outcome> => {
     const outcome = outcomes.get(name) ?? runFile(join(directory, name), options);
     outcomes.set(name, outcome);
     return outcome;
@@ -52,15 +57,15 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
   const fileCase = (name: string): SnapshotCase => ({
     name,
     file: join(directory, name),
-    run() {
-      const { output } = outcomeOf(name);
+    async run() {
+      const { output } = await outcomeOf(name);
       if (output instanceof HloError) throw output;
       compareSnapshot(output, join(directory, snapshotOf(name)), options);
     },
   });
   const orphanCase: SnapshotCase = {
     name: "no snapshot is orphaned",
-    run() {
+    async run() {
       const owned = new Set(tests.map(snapshotOf));
       const orphans = names.filter(
         (name) => name.endsWith(".snap") && !name.includes("__snapshots__/") && !owned.has(name),
@@ -71,8 +76,9 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
   };
   const coverageCase: SnapshotCase = {
     name: "every rule fires in some test",
-    run() {
-      const fired = new Set(tests.flatMap((name) => [...outcomeOf(name).fired]));
+    async run() {
+      const fired = new Set<string>();
+      for (const name of tests) for (const rule of (await outcomeOf(name)).fired) fired.add(rule);
       const rules = passesIn(options.plugins).flatMap(({ definition }) => definition.rules ?? []);
       const idle = new Set(rules.map(({ name }) => name).filter((name) => !fired.has(name)));
       ensure(idle.size === 0, () => `no test fires ${[...idle].join(", ")}`);
@@ -81,10 +87,17 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
   return [...tests.map(fileCase), orphanCase, coverageCase];
 }
 
-function runFile(path: string, options: SnapshotOptions): Outcome {
+/** Why a case fails, with the name of its file; nothing if it passes. */
+export async function faultOfCase(each: SnapshotCase): Promise<HloError | undefined> {
+  const fault = await awaitedOrFault(each.run());
+  return fault ? restated(fault, { sourceName: each.file ?? each.name }) : undefined;
+}
+
+async function runFile(path: string, options: SnapshotOptions): Promise<Outcome> {
   const fired = new Set<string>();
   const warn = (message: string): void => options.warn?.(`${path}: ${message}`);
-  return { output: resultOrFault(() => runTestFile(path, readTextFile(path), { ...options, warn }, fired)), fired };
+  const run = async (): Promise<TestOutput> => runTestFile(path, readTextFile(path), { ...options, warn }, fired);
+  return { output: await awaitedOrFault(run()), fired };
 }
 
 /** A file with checks needs no snapshot, but is held to one that it has. */

@@ -1,5 +1,7 @@
-// One `.hlo` file of a suite: its pipeline, from a `// passes:` comment or from RUN lines, and its CHECK lines.
+// One file of a suite: its pipeline, from a `// passes:` comment or from RUN lines, and its CHECK lines.
+import { partsOfText } from "../formats/parts.js";
 import { ensure, fail } from "../ir/error.js";
+import { withLineFeeds } from "../ir/text/encoding.js";
 import { printModule } from "../ir/print/module.js";
 import type { RunPassesOptions } from "../pipeline/run-passes.js";
 import { readDirectives } from "./directives.js";
@@ -17,27 +19,29 @@ export interface TestOutput {
   readonly hasChecks: boolean;
 }
 
-function runPassesComment(path: string, input: string, passes: string, runner: PassRunner): TestOutput {
+async function runPassesComment(path: string, input: string, passes: string, runner: PassRunner): Promise<TestOutput> {
   const options = { prefixes: ["CHECK"] };
   const finder = directiveFinder(options.prefixes);
   const hasChecks = linesOf(input).some((line) => finder.exec(line)?.groups?.prefix);
   refuseStrayDirectives(input, options.prefixes, hasChecks);
   const checks = hasChecks ? readChecks(input, options) : [];
-  const job = { input, passes, sourceName: path };
-  const module = runner.read(job);
+  const [part, extra] = partsOfText(withLineFeeds(input));
+  ensure(part !== undefined && !extra, () => '"// passes:" is for one module; a RUN line takes several');
+  const job = { input: part, passes, sourceName: path };
+  const module = await runner.read(job);
   const isChanged = runner.run(job, module);
   ensure(
     isChanged || hasChecks || runner.directives.unchanged,
     () => `${passes} changed nothing; if that is right, mark the test "// unchanged"`,
   );
-  runner.vouchFor(job, module, isChanged);
+  await runner.vouchFor(job, module, isChanged);
   const output = printModule(module);
   matchChecks(checks, output, options);
   return { text: isChanged ? output : undefined, hasChecks };
 }
 
 /** Throws if the test fails in anything but its snapshot. `fired` gets the rules that fire, even then. */
-export function runTestFile(path: string, text: string, options: RunPassesOptions, fired: Set<string>): TestOutput {
+export async function runTestFile(path: string, text: string, options: RunPassesOptions, fired: Set<string>): Promise<TestOutput> {
   const directives = readDirectives(text);
   const { passes, fires } = directives;
   const script = readScript(text, path);
@@ -47,7 +51,7 @@ export function runTestFile(path: string, text: string, options: RunPassesOption
   }
   ensure(passes === undefined || script.length === 0, () => 'the file has both "// passes:" and RUN lines; keep one');
   const output =
-    passes === undefined ? runScript(script, path, text, runner) : runPassesComment(path, text, passes, runner);
+    await (passes === undefined ? runScript(script, path, text, runner) : runPassesComment(path, text, passes, runner));
   const silent = fires.filter((rule) => !fired.has(rule));
   ensure(silent.length === 0, () => `${silent.join(", ")} did not fire; these did: ${[...fired].join(", ") || "none"}`);
   return output;

@@ -1,4 +1,4 @@
-import { HloError, restated, resultOrFault } from "../../src/ir/error.js";
+import { awaitedOrFault, HloError, restated, resultOrFault } from "../../src/ir/error.js";
 import { describeFault } from "../../src/tools/diagnostic.js";
 import { fileCheck } from "../../src/testing/lit/filecheck.js";
 import { snapshotCases } from "../../src/testing/snapshot.js";
@@ -11,11 +11,16 @@ export function fileCheckFault({ checks, input, flags = [] }) {
   return result instanceof HloError ? result : result.failure;
 }
 
+export async function faultsIn(folder, options) {
+  const faults = [];
+  for (const each of snapshotCases(folder, options)) faults.push(await awaitedOrFault(each.run()));
+  return faults.filter(Boolean);
+}
+
 /** What a suite of this one file reports, with its folder left out of the paths. */
-export function reportOf(text, options = {}, others = {}) {
+export async function reportOf(text, options = {}, others = {}) {
   const { folder } = scratch({ "t.hlo": text, ...others });
-  const faults = snapshotCases(folder, options).flatMap((each) => resultOrFault(() => each.run()) ?? []);
-  return faults
+  return (await faultsIn(folder, options))
     .map((fault) => describeFault(restated(fault, { sourceName: "t.hlo" })).replaceAll(`${folder}/`, ""))
     .join("\n");
 }

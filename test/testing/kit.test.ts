@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { applyRules, definePass, op, parseModule, rule } from "../../src/index.js";
 import { expectMatch } from "../../src/testing/index.js";
-import { snapshotCases } from "../../src/testing/snapshot.js";
 import { scratch } from "../cli/harness.js";
+import { faultsIn } from "./harness.js";
 
 const doubleNegate = rule("double-negate", op("negate", op("negate", "x")), ({ x }) => x);
 const dropAbs = rule("drop-abs", op("abs", "x"), ({ x }) => x);
@@ -13,47 +13,39 @@ const negations = "x = f32[8] parameter(0)\na = negate(x)\nb = negate(a)\n";
 function suite(files, rules = [doubleNegate]) {
   const { folder } = scratch(files);
   const mine = definePass({ name: "mine", summary: "", rules, run: ({ entry }) => applyRules(entry, rules) });
-  const failures = (options) =>
-    snapshotCases(folder, { plugins: [mine], ...options }).flatMap((each) => {
-      try {
-        each.run();
-        return [];
-      } catch (error) {
-        return [error.message];
-      }
-    });
+  const failures = async (options) => (await faultsIn(folder, { plugins: [mine], ...options })).map(({ message }) => message);
   return { folder, failures };
 }
 
-test("a file that cannot be read fails once", () => {
+test("a file that cannot be read fails once", async () => {
   const { failures } = suite({ "good.hlo": `// passes: mine\n${negations}`, "bad.hlo": negations });
-  expect(failures({ update: true })).toEqual([expect.stringContaining("the file needs a comment")]);
+  expect(await failures({ update: true })).toEqual([expect.stringContaining("the file needs a comment")]);
 });
 
-test("a snapshot is missing until it is written, and then must match", () => {
+test("a snapshot is missing until it is written, and then must match", async () => {
   const { folder, failures } = suite({ "a.hlo": `// passes: mine\n// fires: double-negate\n${negations}` });
-  expect(failures()).toEqual([expect.stringContaining("there is no snapshot")]);
-  expect([failures({ update: true }), failures()]).toEqual([[], []]);
+  expect(await failures()).toEqual([expect.stringContaining("there is no snapshot")]);
+  expect([await failures({ update: true }), await failures()]).toEqual([[], []]);
   const path = join(folder, "a.snap");
   writeFileSync(path, readFileSync(path, "utf8").replace("ROOT %x", "ROOT %y"));
-  expect(failures()[0]).toMatch(/^- {2}ROOT %y.*\n\+ {2}ROOT %x/m);
+  expect((await failures())[0]).toMatch(/^- {2}ROOT %y.*\n\+ {2}ROOT %x/m);
 });
 
-test("files saved on Windows work", () => {
+test("files saved on Windows work", async () => {
   const { folder, failures } = suite({ "a.hlo": `\ufeff// passes: mine\n${negations}`.replaceAll("\n", "\r\n") });
-  failures({ update: true });
+  await failures({ update: true });
   const path = join(folder, "a.snap");
   writeFileSync(path, readFileSync(path, "utf8").replaceAll("\n", "\r\n"));
-  expect(failures()).toEqual([]);
+  expect(await failures()).toEqual([]);
 });
 
-test("an orphaned snapshot fails, and updating deletes it", () => {
+test("an orphaned snapshot fails, and updating deletes it", async () => {
   const { folder, failures } = suite(
     { "a.hlo": "// passes: mine\n// unchanged\nx = f32[] parameter(0)", "gone.snap": "" },
     [],
   );
-  expect(failures()).toEqual([expect.stringContaining("no test owns gone.snap")]);
-  failures({ update: true });
+  expect(await failures()).toEqual([expect.stringContaining("no test owns gone.snap")]);
+  await failures({ update: true });
   expect(readdirSync(folder)).toEqual(["a.hlo"]);
 });
 
@@ -69,8 +61,8 @@ test.each([
     /unchecked/,
   ],
   ["a misspelt directive", `// passes: mine\n// unchanegd\n${negations}`, /did you mean "unchanged"/],
-])("updating does not waive %s", (_, text, message) => {
-  expect(suite({ "a.hlo": text }, [doubleNegate, dropAbs]).failures({ update: true }).join("\n")).toMatch(message);
+])("updating does not waive %s", async (_, text, message) => {
+  expect((await suite({ "a.hlo": text }, [doubleNegate, dropAbs]).failures({ update: true })).join("\n")).toMatch(message);
 });
 
 test("a mismatch shows the pattern, the graph and the instruction at fault", () => {

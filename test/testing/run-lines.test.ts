@@ -23,17 +23,17 @@ const rules = [rule("drop-abs", op("abs", "x"), ({ x }) => x)];
 const wrong = definePass({ name: "wrong", summary: "", rules, run: ({ entry }) => applyRules(entry, rules) });
 
 describe.each([["passes: dce"], [RUN]])("under %s", (pipeline) => {
-  test("checks are held, and need no snapshot", () => {
-    expect(reportOf(file(pipeline, "CHECK-NOT: negate", "CHECK: add", "NOTE: prose"))).toBe("");
-    expect(reportOf(file(pipeline, "CHECK: negate"), { update: true })).toMatch(
+  test("checks are held, and need no snapshot", async () => {
+    expect(await reportOf(file(pipeline, "CHECK-NOT: negate", "CHECK: add", "NOTE: prose"))).toBe("");
+    expect(await reportOf(file(pipeline, "CHECK: negate"), { update: true })).toMatch(
       /^t.hlo:2:4: error: not found: CHECK: negate/,
     );
   });
 
-  test("a file saved on Windows gives the same", () => {
+  test("a file saved on Windows gives the same", async () => {
     const saved = (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
-    expect(reportOf(saved(file(pipeline, "CHECK: add({{.*}}){{$}}")))).toBe("");
-    expect(reportOf(saved(file("CHECK: negate", pipeline)))).toContain("t.hlo:1:4: error: not found");
+    expect(await reportOf(saved(file(pipeline, "CHECK: add({{.*}}){{$}}")))).toBe("");
+    expect(await reportOf(saved(file("CHECK: negate", pipeline)))).toContain("t.hlo:1:4: error: not found");
   });
 
   test.each([
@@ -48,35 +48,35 @@ describe.each([["passes: dce"], [RUN]])("under %s", (pipeline) => {
     ["CHECK : x", "a colon must follow"],
     ["CHECK-NOT x", "a colon must follow"],
     ["CHECK{REGEX}: x", "the only modifier"],
-  ])("%s does not pass unseen", (comment, words) => {
+  ])("%s does not pass unseen", async (comment, words) => {
     for (const others of [[], ["CHECK: add"]].slice(pipeline === RUN ? 1 : 0)) {
-      const report = reportOf(file(pipeline, comment, ...others), { update: true });
+      const report = await reportOf(file(pipeline, comment, ...others), { update: true });
       expect(report).toMatch(/^t.hlo:2:4: /);
       expect(report).toContain(words);
     }
   });
 
-  test("the values must still agree", () => {
+  test("the values must still agree", async () => {
     const text = file(pipeline.replace("dce", "wrong"), "CHECK: add");
-    expect(reportOf(text, { plugins: [wrong] })).toContain("in rule drop-abs, changed a result");
+    expect(await reportOf(text, { plugins: [wrong] })).toContain("in rule drop-abs, changed a result");
   });
 
-  test("fires and unchanged still hold", () => {
-    expect(reportOf(file(pipeline, "CHECK: add", "fires: x"))).toContain("x did not fire");
-    expect(reportOf(file(pipeline, "CHECK: add", "unchanged"))).toContain("changed the module");
+  test("fires and unchanged still hold", async () => {
+    expect(await reportOf(file(pipeline, "CHECK: add", "fires: x"))).toContain("x did not fire");
+    expect(await reportOf(file(pipeline, "CHECK: add", "unchanged"))).toContain("changed the module");
   });
 });
 
-test("a file with checks is held to a snapshot that it has, and is given none", () => {
+test("a file with checks is held to a snapshot that it has, and is given none", async () => {
   const text = file("passes: dce", "CHECK: add");
-  expect(reportOf(text, {}, { "t.snap": "old" })).toContain("differs from its snapshot");
+  expect(await reportOf(text, {}, { "t.snap": "old" })).toContain("differs from its snapshot");
   const { folder } = scratch({ "t.hlo": text });
-  for (const each of snapshotCases(folder, { update: true })) each.run();
+  for (const each of snapshotCases(folder, { update: true })) await each.run();
   expect(readdirSync(folder)).toEqual(["t.hlo"]);
 });
 
-test("prose in capitals stays prose in a file without checks", () => {
-  expect(reportOf(file("passes: dce", "HLO: of a CHUNK: see http://a/CHECK"), { update: true })).toBe("");
+test("prose in capitals stays prose in a file without checks", async () => {
+  expect(await reportOf(file("passes: dce", "HLO: of a CHUNK: see http://a/CHECK"), { update: true })).toBe("");
 });
 
 test.each([
@@ -122,13 +122,13 @@ test.each([
     "CHECK-NEXT: m.before_optimization.txt",
     "FLAGS: xla_gpu_autotune_level: 0",
   ],
-])("RUN lines may hold %s", (_, ...comments) => {
-  expect(reportOf(file(...comments))).toBe("");
+])("RUN lines may hold %s", async (_, ...comments) => {
+  expect(await reportOf(file(...comments))).toBe("");
 });
 
-test("xargs hands a line to hlo-opt", () => {
+test("xargs hands a line to hlo-opt", async () => {
   const text = file("RUN: xargs -I {} hlo-opt --passes={} %s < %S/passes.txt | FileCheck %s", "CHECK-NOT: negate");
-  expect(reportOf(text, {}, { "passes.txt": "dce\n" })).toBe("");
+  expect(await reportOf(text, {}, { "passes.txt": "dce\n" })).toBe("");
 });
 
 test.each([
@@ -151,8 +151,8 @@ test.each([
   ["RUN: not hlo-opt %s | FileCheck %s", '"not" expects it to fail'],
   ["RUN: hlo-opt %s --passes=no-such 2>&1 | FileCheck %s", "hlo-opt failed"],
   ["RUN: hlo-opt %s -o %t | FileCheck %s", "input is empty"],
-])("%s fails at its line", (line, words) => {
-  const report = reportOf(file(line, "CHECK: {{.}}"));
+])("%s fails at its line", async (line, words) => {
+  const report = await reportOf(file(line, "CHECK: {{.}}"));
   expect(report).toMatch(/^t.hlo:1:4: /);
   expect(report).toContain(words);
 });
@@ -165,18 +165,18 @@ test.each([
   [[RUN, "CHECK: add", "XFAIL: *"], "lit's XFAIL: is not supported"],
   [[RUN, "CHECK: add", "passes: dce"], "keep one"],
   [["RUN: hlo-opt %s --passes=dce"], "there is no snapshot"],
-])("%j does not pass", (comments, words) => {
-  expect(reportOf(file(...comments))).toContain(words);
+])("%j does not pass", async (comments, words) => {
+  expect(await reportOf(file(...comments))).toContain(words);
 });
 
-test("not does not excuse a wrong value", () => {
+test("not does not excuse a wrong value", async () => {
   const text = file("RUN: not hlo-opt %s --passes=wrong");
-  expect(reportOf(text, { plugins: [wrong] })).toContain("changed a result");
+  expect(await reportOf(text, { plugins: [wrong] })).toContain("changed a result");
 });
 
-test("a fault in a later piece has its line in the file", () => {
+test("a fault in a later piece has its line in the file", async () => {
   const text = `${file(`${RUN.replace("|", "--split-input-file |")}`, "CHECK: add")}// -----\nx = f32[] adx()\n`;
-  expect(reportOf(text)).toContain('t.hlo:14:11: error: unknown opcode "adx"');
+  expect(await reportOf(text)).toContain('t.hlo:14:11: error: unknown opcode "adx"');
 });
 
 test("a RUN line writes nothing to the disk", () => {
@@ -193,16 +193,16 @@ test.each([
   "--split-input-file --xla_dump_large_constants=false --xla_dump_compact_gte --xla_dump_disable_metadata",
   "--split-input-file -O --xla_dump_hlo_as_long_text=false",
   "--list-passes",
-])("a RUN line prints what the command does with %s", (flags) => {
+])("a RUN line prints what the command does with %s", async (flags) => {
   const { run, path, folder } = scratch({ "t.hlo": `${file(`RUN: hlo-opt %s ${flags}`)}// -----\n${MODULE}` });
-  for (const each of snapshotCases(folder, { update: true })) each.run();
+  for (const each of snapshotCases(folder, { update: true })) await each.run();
   expect(readFileSync(path("t.snap"), "utf8").trimEnd()).toBe(run("t.hlo", ...flags.split(" ")).stdout.trimEnd());
 });
 
-test("a pass's warning goes to the stderr of its RUN line", () => {
+test("a pass's warning goes to the stderr of its RUN line", async () => {
   const wary = definePass({ name: "wary", summary: "", run: (_module, _settings, context) => context.warn("mind") });
   const text = `// RUN: hlo-opt %s --passes=wary 2>&1 | FileCheck %s
 // CHECK: warning: mind
 ROOT x = f32[] parameter(0)`;
-  expect(reportOf(text, { plugins: [wary] })).toBe("");
+  expect(await reportOf(text, { plugins: [wary] })).toBe("");
 });

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { ensureEntryApplies } from "../../formats/parts.js";
 import { ensure, plural } from "../../ir/error.js";
 import { isElided } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
@@ -8,7 +9,7 @@ import { diffModules, type Difference, type DiffOptions, type Place } from "../.
 import { clip } from "../../tools/units.js";
 import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import { UsageError } from "../io/diagnostics.js";
-import { chosenPair, ensureEntryApplies, listInputs, pick, type Input, type ModuleOptions } from "../io/modules.js";
+import { chosenPair, listInputs, partOf, pick, type Input, type ModuleOptions } from "../io/modules.js";
 import { formatHeading, print, printJSON } from "../io/output.js";
 import { note, paint, warn } from "../io/terminal.js";
 
@@ -117,7 +118,7 @@ async function diff(first: string, second: string | undefined, options: Options)
   const [one, other, extra] = options.module ?? [];
   if (extra !== undefined) throw new UsageError("give --module once or twice");
   const inputs = await listInputs(first, options);
-  ensureEntryApplies(inputs, options);
+  ensureEntryApplies(inputs.map(partOf), options.entry);
   if (inputs.length === 1) throw new UsageError(`${at(inputs, 0).sourceName} holds one module; name a second file`);
   if (one === undefined) return diffSequence(inputs, options);
   const chosen = pick(inputs, one);

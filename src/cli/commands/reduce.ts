@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Format } from "../../formats/format.js";
 import { EXTENSIONS } from "../../formats/names.js";
 import { writeModule } from "../../formats/write.js";
-import { HloError, plural } from "../../ir/error.js";
+import { awaitedOrFault, HloError, plural } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import { parseModule } from "../../parser/index.js";
 import { reduceModule, type ReduceProgress } from "../../tools/reduce/index.js";
@@ -95,12 +95,10 @@ async function reduce(file: string, options: Options): Promise<void> {
 
   async function fails(text: string): Promise<boolean> {
     await obeyHeldSignals();
-    const content = await inFormat(text, format, module).catch((error: unknown) => {
-      // A candidate that the format cannot hold is of no use.
-      if (best && error instanceof HloError) return undefined;
-      throw error;
-    });
-    if (content === undefined || !(shellTest ? await shellTest.fails(content) : failsPasses(text))) return false;
+    const content = await awaitedOrFault(inFormat(text, format, module));
+    if (content instanceof HloError && !best) throw content;
+    // A candidate that the format cannot hold is of no use.
+    if (content instanceof HloError || !(shellTest ? await shellTest.fails(content) : failsPasses(text))) return false;
     bestContent = content;
     return true;
   }

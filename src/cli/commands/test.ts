@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import type { Command } from "commander";
-import { ensure, inSource, plural } from "../../ir/error.js";
-import { snapshotCases, type SnapshotCase } from "../../testing/snapshot.js";
+import { ensure, plural } from "../../ir/error.js";
+import { faultOfCase, snapshotCases } from "../../testing/snapshot.js";
 import { pluginOption } from "../flags/passes.js";
 import { reportFailure } from "../io/diagnostics.js";
 import { print } from "../io/output.js";
@@ -13,22 +13,18 @@ interface Options {
   readonly update?: boolean;
 }
 
-function passes(each: SnapshotCase): boolean {
-  showProgress(each.name);
-  try {
-    inSource(each.file ?? each.name, () => each.run());
-    return true;
-  } catch (error) {
-    reportFailure(error);
-    return false;
-  }
-}
-
 async function runTests(directory: string, { plugin, update }: Options): Promise<void> {
   ensure(statSync(directory, { throwIfNoEntry: false })?.isDirectory() === true, () => `${directory} is not a folder`);
   const plugins = await loadPlugins(plugin);
   const cases = snapshotCases(directory, { plugins, update, warn, instruments: [containingCrashes(plugins)] });
-  const failures = cases.filter((each) => !passes(each)).length;
+  let failures = 0;
+  for (const each of cases) {
+    showProgress(each.name);
+    const fault = await faultOfCase(each);
+    if (!fault) continue;
+    reportFailure(fault);
+    failures++;
+  }
   const summary =
     failures > 0 ? `${failures} of ${plural(cases.length, "check")} failed` : `${plural(cases.length, "check")} passed`;
   print(paint(failures > 0 ? "red" : "green", summary, process.stdout));
@@ -36,7 +32,7 @@ async function runTests(directory: string, { plugin, update }: Options): Promise
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<directory>", "holds .hlo files, each with CHECK lines or with its .snap beside it")
+    .argument("<directory>", "holds .hlo or .mlir files, each with CHECK lines or with its .snap beside it")
     .addOption(pluginOption())
     .option("--update", "write missing and outdated snapshots, and delete orphaned ones")
     .action(runTests);

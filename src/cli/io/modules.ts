@@ -1,8 +1,8 @@
 // The modules in the files that a command is given.
 import type { Format, Snapshot } from "../../formats/format.js";
-import { choosePart, describePart, isBinary, partsOf, type Part, type Splitter } from "../../formats/parts.js";
+import { choosePart, describePart, ensureEntryApplies, isBinary, partsOf, type Part, type Splitter } from "../../formats/parts.js";
 import { readPart } from "../../formats/read.js";
-import { fail, inSource } from "../../ir/error.js";
+import { inSource } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
 import { Source } from "../../ir/text/source.js";
@@ -75,6 +75,8 @@ export class Input {
   }
 }
 
+export const partOf = ({ part }: Input): Part => part;
+
 /** All the modules of a file, whatever `--module` says. */
 export async function listInputs(path: string, options: ModuleOptions, split?: Splitter): Promise<Input[]> {
   const sourceName = displayName(path);
@@ -87,15 +89,9 @@ export async function listInputs(path: string, options: ModuleOptions, split?: S
 /** The one that is wanted. With no wish, there must be only one. */
 export function pick(inputs: readonly Input[], wanted: number | string | undefined): Input {
   const { sourceName } = at(inputs, 0);
-  const parts = inputs.map(({ part }) => part);
+  const parts = inputs.map(partOf);
   const index = choosePart(parts, { module: wanted, sourceName });
   return new Input(sourceName, at(parts, index), index, wanted);
-}
-
-/** Running another function than the one that was named would be worse than running none. */
-export function ensureEntryApplies(inputs: readonly Input[], { entry }: ModuleOptions): void {
-  if (entry === undefined || inputs.some(({ part }) => part.format === "stablehlo")) return;
-  fail("--entry is for StableHLO; in other formats, hlo-opt extract makes a module of a computation");
 }
 
 function onlyChoice({ module = [] }: ModuleOptions): number | string | undefined {
@@ -107,7 +103,7 @@ function onlyChoice({ module = [] }: ModuleOptions): number | string | undefined
 export async function chosenInputs(path: string, options: ModuleOptions, split?: Splitter): Promise<Input[]> {
   const wanted = onlyChoice(options);
   const all = await listInputs(path, options, split);
-  ensureEntryApplies(all, options);
+  ensureEntryApplies(all.map(partOf), options.entry);
   return wanted === undefined ? all : [pick(all, wanted)];
 }
 
@@ -128,7 +124,7 @@ export async function chosenPair(first: string, second: string, options: ModuleO
   if (wanted.length > 2) throw new UsageError("give --module once, or once for each of the two files");
   const a = await listInputs(first, options);
   const b = await listInputs(second, options);
-  ensureEntryApplies([...a, ...b], options);
+  ensureEntryApplies([...a, ...b].map(partOf), options.entry);
   const isSpared = (own: Input[], other: Input[]): boolean => wanted.length < 2 && own.length === 1 && other.length > 1;
   return [pick(a, isSpared(a, b) ? undefined : wanted[0]), pick(b, isSpared(b, a) ? undefined : wanted.at(-1))];
 }

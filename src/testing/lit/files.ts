@@ -26,10 +26,16 @@ export class Files {
 
   /** Under %t, a `*` stands for any part of a name. */
   read(path: string): string {
-    if (!normalize(path).startsWith(this.#temporary)) {
-      ensure(existsSync(path) && statSync(path).isFile(), () => `there is no file ${path}`);
-      return readTextFile(path);
-    }
+    return decodeText(this.readBytes(path), path);
+  }
+
+  readBytes(path: string): Uint8Array {
+    if (normalize(path).startsWith(this.#temporary)) return Buffer.from(this.#readWritten(path));
+    ensure(existsSync(path) && statSync(path).isFile(), () => `there is no file ${path}`);
+    return readFileSync(path);
+  }
+
+  #readWritten(path: string): string {
     const pieces = normalize(path).split("*");
     const pattern = new RegExp(`^${pieces.map((piece) => piece.replace(/\W/g, "\\$&")).join("[^/\\\\]*")}$`);
     const [found, other] = [...this.#written].filter(([name]) => pattern.test(name));

@@ -1,5 +1,7 @@
 // The flags of hlo-opt that a RUN line may use. They mean what they do on the command line.
 import { Topology } from "../../analysis/topology.js";
+import type { Format, ReadOptions } from "../../formats/format.js";
+import { FORMAT_WORDS, formatOfName, moduleChoice } from "../../formats/names.js";
 import { ensure, fail } from "../../ir/error.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import type { DebugOptions } from "../../tools/xla/dumper.js";
@@ -10,6 +12,7 @@ const SYNTAX = {
     "O",
     "split-input-file",
     "list-passes",
+    "emit-proto",
     "no-verify",
     "allow-unknown",
     // The kit does what these two ask for in any case.
@@ -28,6 +31,9 @@ const SYNTAX = {
     "platform",
     "stage",
     "format",
+    "module",
+    "entry",
+    "to",
     "xla_dump_to",
     "xla_dump_hlo_pass_re",
     "xla_disable_hlo_passes",
@@ -35,10 +41,12 @@ const SYNTAX = {
   keeps: /^xla_[cg]pu_/,
 } as const;
 
-export interface OptFlags {
+export interface OptFlags extends Pick<ReadOptions, "format" | "module" | "entry"> {
   /** Nothing, for `--list-passes`. */
   readonly file: string | undefined;
   readonly output: string | undefined;
+  readonly to: Exclude<Format, "pb">;
+  readonly emitsProto: boolean;
   readonly passes: string;
   readonly topology: Topology | undefined;
   readonly splitsInput: boolean;
@@ -59,13 +67,23 @@ function regularExpression(source: string): RegExp {
 export function readOptFlags(words: readonly string[]): OptFlags {
   ensure(!words.some((word) => word.startsWith("--plugin")), () => "give --plugin to hlo-opt test, not to a RUN line");
   const flags = new Flags("hlo-opt", words, SYNTAX);
-  const choice = (name: "platform" | "stage" | "format", choices: readonly string[]): void => {
+  const choice = (name: "platform" | "stage", choices: readonly string[]): void => {
     const value = flags.value(name)?.toLowerCase();
     ensure(value === undefined || choices.includes(value), () => `--${name}=${value} is not supported`);
   };
   choice("platform", ["transforms", "cpu", "gpu", "cuda", "rocm"]);
   choice("stage", ["hlo"]);
-  choice("format", ["hlo", "txt"]);
+  const formatFor = (name: "format" | "to"): Format | undefined => {
+    const word = flags.value(name);
+    if (word === undefined) return undefined;
+    return FORMAT_WORDS.get(word.toLowerCase()) ?? fail(`--${name}=${word} is not supported`);
+  };
+  const output = flags.value("o") ?? flags.value("output");
+  const emitsProto = flags.isOn("emit-proto") ?? false;
+  ensure(!emitsProto || !flags.value("to"), () => "--emit-proto and --to cannot be used together");
+  const to = emitsProto ? "pbtxt" : (formatFor("to") ?? formatOfName(output));
+  ensure(to !== "pb", () => "a RUN line writes only text; use --to=pbtxt");
+  const module = flags.value("module");
 
   const isListing = flags.isOn("list-passes") === true;
   ensure(isListing || flags.operands.length === 1, () => "hlo-opt takes one file, such as %s, and no subcommand");
@@ -94,8 +112,13 @@ export function readOptFlags(words: readonly string[]): OptFlags {
   const topology = flags.value("topology");
   return {
     file: isListing ? undefined : flags.operands[0],
-    output: flags.value("o") ?? flags.value("output"),
-    passes,
+    format: formatFor("format"),
+    module: module === undefined ? undefined : moduleChoice(module),
+    entry: flags.value("entry"),
+    output,
+    to,
+    emitsProto,
+    passes: emitsProto ? "" : passes,
     topology: topology === undefined ? undefined : Topology.parse(topology),
     splitsInput: flags.isOn("split-input-file") ?? false,
     skipsVerifier: flags.isOn("no-verify") ?? false,

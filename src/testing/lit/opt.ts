@@ -1,7 +1,9 @@
 // The hlo-opt command of a RUN line. It runs in this process, where the suite's plugins are.
 import { join } from "node:path";
-import { fail, HloError, restated, resultOrFault } from "../../ir/error.js";
-import { printModule } from "../../ir/print/module.js";
+import { choosePart, ensureEntryApplies, partsOf, type Part } from "../../formats/parts.js";
+import { writeModule } from "../../formats/write.js";
+import { awaitedOrFault, fail, HloError, restated, resultOrFault } from "../../ir/error.js";
+import { at } from "../../ir/lists.js";
 import { builtInPasses } from "../../passes/registry.js";
 import { passesIn } from "../../pipeline/plugins.js";
 import type { Pass } from "../../rewrite/pass.js";
@@ -9,6 +11,7 @@ import { normalizeName, parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { describeFault } from "../../tools/diagnostic.js";
 import { Dumper, framedDump } from "../../tools/xla/dumper.js";
+import { asHloProto, ensureHoldsSeveral, joinModules } from "../../tools/xla/output.js";
 import { splitInput } from "../../tools/xla/split-input.js";
 import type { Job } from "../pass-runner.js";
 import { readOptFlags, type OptFlags } from "./opt-flags.js";
@@ -19,21 +22,31 @@ function failed(fault: HloError, sourceName: string): Result {
   return { stdout: "", stderr: `${report}\n`, failure: new HloError(`hlo-opt failed:\n${report}`) };
 }
 
-function jobFor(input: string, passes: readonly Pass[], flags: OptFlags): Job {
-  const { topology, allowUnknown, skipsVerifier, debug } = flags;
+function jobFor(input: Part, passes: readonly Pass[], flags: OptFlags): Job {
+  const { topology, allowUnknown, skipsVerifier, debug, module, entry } = flags;
   const disabled = new Set(debug.xla_disable_hlo_passes?.split(/\s*,\s*/).map(normalizeName));
   const isEnabled = (pass: Pass): boolean => !disabled.has(normalizeName(pass.name));
   const skipping: Instrument = (pass, _, run) => (isEnabled(pass) ? run() : undefined);
-  return { input, passes: passes.filter(isEnabled), instruments: [skipping], topology, allowUnknown, skipsVerifier };
+  const reading = { allowUnknown, skipsVerifier, module, entry };
+  return { ...reading, input, passes: passes.filter(isEnabled), instruments: [skipping], topology };
 }
 
-function transform(
-  whole: string,
+function chosenParts(data: Uint8Array, sourceName: string, flags: OptFlags): Part[] {
+  const { format, module, entry, splitsInput } = flags;
+  const all = partsOf(data, { format, sourceName }, splitsInput ? splitInput : undefined);
+  ensureEntryApplies(all, entry);
+  const parts = module === undefined ? all : [at(all, choosePart(all, { module, sourceName }))];
+  if (!(flags.emitsProto && splitsInput)) ensureHoldsSeveral(flags.to, parts.length);
+  return parts;
+}
+
+async function transform(
+  data: Uint8Array,
   source: string,
   passes: readonly Pass[],
   flags: OptFlags,
   context: TestContext,
-): Result {
+): Promise<Result> {
   const { runner, files } = context;
   const { debug, print, output = "-" } = flags;
   const folder = debug.xla_dump_to ?? "-";
@@ -46,23 +59,27 @@ function transform(
     stderr += `warning: ${message}\n`;
   };
   const isDumped = debug.xla_dump_to || debug.xla_dump_hlo_pass_re;
-  const pieces = flags.splitsInput ? splitInput(whole) : [{ text: whole, firstLine: 1 }];
+  const parts = resultOrFault(() => chosenParts(data, source, flags));
+  if (parts instanceof HloError) return failed(parts, source);
   const outputs: string[] = [];
-  for (const { text, firstLine } of pieces) {
-    const job = { ...jobFor(text, passes, flags), sourceName: source, firstLine, warn };
-    const module = resultOrFault(() => runner.read(job));
+  for (const part of parts) {
+    const job = { ...jobFor(part, passes, flags), sourceName: source, warn };
+    const module = await awaitedOrFault(runner.read(job));
     if (module instanceof HloError) return failed(module, source);
     const dumper = isDumped ? new Dumper(module, outputs.length, debug, print, writeDump) : undefined;
     const isChanged = resultOrFault(() => runner.run(job, module, dumper && [dumper.instrument]));
     if (isChanged instanceof HloError) return failed(isChanged, source);
     dumper?.finish();
-    const broken = resultOrFault(() => runner.vouchFor(job, module, isChanged));
-    if (broken)
-      fail(pieces.length > 1 ? `in the module after line ${firstLine - 1}: ${broken.message}` : broken.message);
-    outputs.push(printModule(module, print));
+    const broken = await awaitedOrFault(runner.vouchFor(job, module, isChanged));
+    const place = parts.length > 1 ? `in the module after line ${part.firstLine - 1}: ` : "";
+    if (broken) fail(place + broken.message);
+    const written = await awaitedOrFault(writeModule(module, { ...print, format: flags.to }));
+    if (written instanceof HloError) return failed(written, source);
+    outputs.push(flags.emitsProto ? asHloProto(written) : written);
   }
-  if (output === "-") return { stdout: outputs.join("\n"), stderr };
-  files.write(output, outputs.join("\n"));
+  const text = joinModules(outputs, flags.to);
+  if (output === "-") return { stdout: text, stderr };
+  files.write(output, text);
   return { stdout: "", stderr };
 }
 
@@ -76,7 +93,7 @@ export function hloOpt(words: readonly string[], context: TestContext): Program 
     }
     const passes = resultOrFault(() => parsePipeline(flags.passes, available));
     if (passes instanceof HloError) return failed(passes, "--passes");
-    if (file !== "-") return transform(context.files.read(file), file, passes, flags, context);
-    return transform(stdin ?? fail("nothing is piped into hlo-opt"), "<stdin>", passes, flags, context);
+    if (file !== "-") return transform(context.files.readBytes(file), file, passes, flags, context);
+    return transform(Buffer.from(stdin ?? fail("nothing is piped into hlo-opt")), "<stdin>", passes, flags, context);
   };
 }

@@ -10,7 +10,7 @@ export interface Result {
 }
 
 /** A command whose arguments have been read. It gets no `stdin` if nothing is piped or redirected to it. */
-export type Program = (stdin: string | undefined) => Result;
+export type Program = (stdin: string | undefined) => Result | Promise<Result>;
 
 /** What the commands of one test file share. */
 export interface TestContext {

@@ -1,6 +1,6 @@
 // Runs the RUN lines of a test. No shell and no other process sees them.
 import { ensure, fail, HloError, suggestion } from "../../ir/error.js";
-import { locatedAt } from "../faults.js";
+import { awaitedAt, locatedAt } from "../faults.js";
 import { refuseStrayDirectives } from "../filecheck/strays.js";
 import type { PassRunner } from "../pass-runner.js";
 import type { TestOutput } from "../test-file.js";
@@ -16,8 +16,8 @@ const linesIn = (stdin: string | undefined): string[] =>
 
 function not(words: readonly string[], context: TestContext): Program {
   const program = programOf(words, context);
-  return (stdin) => {
-    const { failure, ...streams } = program(stdin);
+  return async (stdin) => {
+    const { failure, ...streams } = await program(stdin);
     return failure
       ? streams
       : { ...streams, failure: new HloError(`${words[0]} succeeded, but "not" expects it to fail`) };
@@ -63,10 +63,10 @@ function programOf([name = "", ...words]: readonly string[], context: TestContex
 }
 
 /** Gives what the last command prints. As under lit, the failure of any command fails the line. */
-function runCommands(commands: readonly (Command & { program: Program })[], files: Files): string {
+async function runCommands(commands: readonly (Command & { program: Program })[], files: Files): Promise<string> {
   let piped: string | undefined;
   for (const { program, stdin, stdout, stderr } of commands) {
-    const result = program(stdin === undefined ? piped : files.read(stdin));
+    const result = await program(stdin === undefined ? piped : files.read(stdin));
     if (result.failure) throw result.failure;
     const written = new Map([[stderr, result.stderr ?? ""]]);
     written.set(stdout, (written.get(stdout) ?? "") + result.stdout);
@@ -77,7 +77,7 @@ function runCommands(commands: readonly (Command & { program: Program })[], file
 }
 
 /** Every line is read, and refused if need be, before the first runs. What no command takes is the output. */
-export function runScript(script: readonly RunLine[], path: string, text: string, runner: PassRunner): TestOutput {
+export async function runScript(script: readonly RunLine[], path: string, text: string, runner: PassRunner): Promise<TestOutput> {
   const context: TestContext = { path, runner, files: new Files(path), prefixes: new Set() };
   const prepared = script.map(({ commands, location }) => ({
     location,
@@ -86,8 +86,7 @@ export function runScript(script: readonly RunLine[], path: string, text: string
     ),
   }));
   refuseStrayDirectives(text, [...context.prefixes], true);
-  const outputs = prepared.map(({ commands, location }) =>
-    locatedAt(location, "", () => runCommands(commands, context.files)),
-  );
+  const outputs: string[] = [];
+  for (const { commands, location } of prepared) outputs.push(await awaitedAt(location, runCommands(commands, context.files)));
   return { text: outputs.join("") || undefined, hasChecks: context.prefixes.size > 0 };
 }
