@@ -66,7 +66,7 @@ describe("reading", () => {
     [["spaces.gz", "--max-file-size=1M"], 1, "spaces.gz, unpacked, is over the limit of 1048576 bytes"],
     [["rnu", "m.hlo"], 2, 'did you mean "run"?'],
     [["m.hlo", "--stage=ptx"], 2, "the choices are: hlo"],
-    [["m.hlo", "--format=pb"], 2, "Only HLO text can be read"],
+    [["m.hlo", "--format=riegeli"], 2, "The formats of a module are: hlo"],
     [["m.hlo", "--check"], 2, "--check needs --passes"],
     [["m.hlo", "--split-input-file=maybe"], 2, "takes true or false"],
   ])("%j is refused in one line", (args, status, message) => {
