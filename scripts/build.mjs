@@ -40,7 +40,7 @@ const inlinePage = {
 
 // esbuild makes a chunk for each set of lazy imports that reach a file, and each chunk takes Node a millisecond or two.
 // Having every lazy import name what is loaded by then anyway keeps that in a few large chunks.
-const TEXT = ["src/parser/index.ts", "src/ir/print/module.ts", "src/ir/verify/index.ts"];
+const TEXT = ["src/formats/read.ts", "src/formats/write.ts", "src/ir/verify/index.ts"];
 const fewerChunks = {
   name: "fewer-chunks",
   setup({ onResolve, onLoad }) {

@@ -2,7 +2,7 @@
 import { fail, HloError, plural, suggestion, type Note } from "../ir/error.js";
 import { at } from "../ir/lists.js";
 import { decodeText, withLineFeeds } from "../ir/text/encoding.js";
-import { hloStarts, mlirStarts, type ModuleStart } from "../parser/boundaries.js";
+import { followsModule, hloStarts, mlirStarts, type ModuleStart } from "../parser/boundaries.js";
 import { describeBytecode, isFlatbuffer } from "../parser/foreign.js";
 import { HEAD_LENGTH, isBinaryProto, languageIn, openingLanguage, type Language } from "../parser/languages.js";
 import { blankPrefixes } from "../parser/noise.js";
@@ -10,8 +10,9 @@ import type { ReadOptions } from "./format.js";
 
 /** One module of a file. */
 export type Part = {
-  /** Only if the file has several, and not always then. */
+  /** Its name, and the line that it starts on after any noise, if the file has several. */
   readonly name?: string | undefined;
+  readonly line?: number;
   readonly firstLine: number;
 } & ({ readonly format: "pb"; readonly bytes: Uint8Array } | { readonly format: Language; readonly text: string });
 
@@ -27,22 +28,23 @@ export const isBinary = (data: Uint8Array, { format }: Pick<ReadOptions, "format
   format ? format === "pb" : isBinaryProto(headOf(data));
 
 /** A text with no sign of any is HLO, which may be as little as one instruction. */
-export const languageOf = (text: string): Language =>
-  openingLanguage(text) ?? languageIn(blankPrefixes(text)) ?? "hlo";
+export const languageOf = (text: string): Language => openingLanguage(text) ?? languageIn(blankPrefixes(text)) ?? "hlo";
 
-/** A quick search spares nearly every text the thorough one. */
-function startsIn(text: string, language: Language): ModuleStart[] {
-  if (language === "hlo") {
-    return text.includes("HloModule", text.indexOf("HloModule") + 1) ? hloStarts(blankPrefixes(text)) : [];
-  }
-  const mentions = language === "stablehlo" ? text.match(/module(?![\w>/.-])/g) : undefined;
-  return mentions && mentions.length > 1 ? mlirStarts(blankPrefixes(text)) : [];
+function allStarts(text: string, language: Language): ModuleStart[] {
+  if (language === "pbtxt") return [];
+  return (language === "hlo" ? hloStarts : mlirStarts)(blankPrefixes(text));
+}
+
+/** This quick search spares nearly every text the thorough one. */
+function mayHoldSeveral(text: string, language: Language): boolean {
+  if (language === "hlo") return text.includes("HloModule", text.indexOf("HloModule") + 1);
+  return language === "stablehlo" && (text.match(/module(?![\w>/.-])/g)?.length ?? 0) > 1;
 }
 
 /** How much of the text before a module goes with it: the rest of its line, and a fence right above. */
 function leadLength(before: string): number {
   const lineStart = before.lastIndexOf("\n") + 1;
-  if (before.slice(lineStart).includes("}")) return 0;
+  if (followsModule(before.slice(lineStart))) return 0;
   const previous = before.lastIndexOf("\n", lineStart - 2) + 1;
   const isFenced = /^(?:```\w|## BEGIN_GRAPH)/.test(before.slice(previous));
   return before.length - (isFenced ? previous : lineStart);
@@ -54,20 +56,23 @@ function countLines(text: string): number {
   return count;
 }
 
-/** At least one. Together they hold the whole text. */
-export function partsOfText(text: string, language = languageOf(text), firstLine = 1): Part[] {
-  const starts = startsIn(text, language);
-  if (starts.length < 2) return [{ format: language, text, firstLine, name: starts[0]?.name }];
+function cutAt(starts: readonly ModuleStart[], text: string, language: Language, firstLine: number): Part[] {
+  if (starts.length === 0) return [{ format: language, text, firstLine }];
   const cuts = starts.map(({ offset }, i) =>
     i === 0 ? 0 : offset - leadLength(text.slice(at(starts, i - 1).offset, offset)),
   );
-  let line = firstLine;
-  return starts.map(({ name }, i) => {
-    const part = { format: language, name, firstLine: line, text: text.slice(cuts[i], cuts[i + 1]) };
-    line += countLines(part.text);
+  let nextLine = firstLine;
+  return starts.map(({ name, offset }, i) => {
+    const line = nextLine + countLines(text.slice(cuts[i], offset));
+    const part = { format: language, name, line, firstLine: nextLine, text: text.slice(cuts[i], cuts[i + 1]) };
+    nextLine += countLines(part.text);
     return part;
   });
 }
+
+/** At least one. Together they hold the whole text. */
+export const partsOfText = (text: string, language = languageOf(text), firstLine = 1): Part[] =>
+  cutAt(mayHoldSeveral(text, language) ? allStarts(text, language) : [], text, language, firstLine);
 
 /** Cuts a text into pieces before its modules are looked for. */
 export type Splitter = (text: string) => readonly { readonly text: string; readonly firstLine: number }[];
@@ -81,7 +86,10 @@ export function partsOf(data: Uint8Array, options: ReadOptions, split?: Splitter
   if (format === "pb" || isBinary(data, options)) return [{ format: "pb", bytes: data, firstLine }];
   const whole = withLineFeeds(decodeText(data, sourceName ?? "the input"));
   if (!split) return partsOfText(whole, format, firstLine);
-  return split(whole).flatMap((piece) => partsOfText(piece.text, format, piece.firstLine));
+  return split(whole).flatMap((piece) => {
+    const language = format ?? languageOf(piece.text);
+    return cutAt(allStarts(piece.text, language), piece.text, language, piece.firstLine);
+  });
 }
 
 /** `module 2 (jit_f)`. */
@@ -90,7 +98,7 @@ export const describePart = ({ name }: Part, index: number): string => `module $
 function listing(parts: readonly Part[], indices: readonly number[], sourceName: string | undefined): Note[] {
   const notes = indices.slice(0, MAX_CHOICES_SHOWN).map((index): Note => {
     const part = at(parts, index);
-    const span = { sourceName, line: part.firstLine, column: 1, length: 0, sourceLine: "" };
+    const span = { sourceName, line: part.line ?? part.firstLine, column: 1, length: 0, sourceLine: "" };
     return { message: describePart(part, index), span };
   });
   return notes.length < indices.length ? [...notes, { message: `and ${indices.length - notes.length} more` }] : notes;

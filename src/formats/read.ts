@@ -41,9 +41,6 @@ export const readModule = async (data: Uint8Array, options?: ReadOptions): Promi
   (await readSnapshot(data, options)).module;
 
 /** Reads each module of a file in turn. */
-export async function* readModules(
-  data: Uint8Array,
-  options: Omit<ReadOptions, "module"> = {},
-): AsyncIterable<Module> {
+export async function* readModules(data: Uint8Array, options: Omit<ReadOptions, "module"> = {}): AsyncIterable<Module> {
   for (const part of partsOf(data, options)) yield (await readPart(part, options)).module;
 }

@@ -1,11 +1,14 @@
 // Where each module starts in a text that may have several. Its log prefixes and colours must be blank by now.
 import { stringEnd } from "../ir/text/cursor.js";
-import { MLIR_MODULE } from "./languages.js";
+import { MLIR_MODULE_IN_LINE } from "./languages.js";
 
 export interface ModuleStart {
   readonly offset: number;
   readonly name: string | undefined;
 }
+
+/** Whether the start of a line is the end of a file that had no last line end. */
+export const followsModule = (lead: string): boolean => /[})]$/.test(lead.trimEnd());
 
 /** A log also speaks of "HloModule x" where it shows none. */
 const HLO_BODY = /\bENTRY\s|\{[ \t\r]*$|^[ \t]*(?:ROOT )?%?[\w.-]+ = .*\w\(/m;
@@ -23,9 +26,9 @@ export function hloStarts(text: string): ModuleStart[] {
 
 const MLIR_TOKEN = new RegExp(
   [
-    String.raw`^(?<lead>(?:[ \t]*|[^\n"/]{1,200}?[:}][ \t]*))(?=${MLIR_MODULE})`,
+    String.raw`^(?<lead>[ \t]*|[^\n"/]{1,400}?)(?=${MLIR_MODULE_IN_LINE})`,
     String.raw`^(?<closing>[ \t]*)\}`,
-    String.raw`(?<alias>[#!][\w$.]+)(?<definition> = )?`,
+    String.raw`(?<alias>[#!][\w$.]+)(?<definition> += )?`,
     String.raw`(?<resourcesEnd>#-\})`,
     String.raw`\/\/.*`,
   ].join("|"),
@@ -51,7 +54,7 @@ export function mlirStarts(text: string): ModuleStart[] {
   let openColumn = Infinity;
   for (const { index, groups = {} } of text.matchAll(MLIR_TOKEN)) {
     const { lead, closing, alias, definition, resourcesEnd } = groups;
-    if (lead !== undefined && (lead.length <= openColumn || lead.includes("}"))) {
+    if (lead !== undefined && (lead.length <= openColumn || followsModule(lead))) {
       const offset = index + lead.length;
       starts.push({ offset: unclaimed?.offset ?? offset, name: mlirName(text, offset) });
       aliases = new Map(unclaimed?.names.map((name) => [name, true]));

@@ -1,7 +1,7 @@
 // What comes along when a module is copied from a log, a terminal or a page.
 import { dictionaryEnd } from "../ir/text/cursor.js";
 import { hloStarts } from "./boundaries.js";
-import { MLIR_FUNCTION, MLIR_MODULE, SIGNS } from "./languages.js";
+import { MLIR_FUNCTION, MLIR_MODULE_IN_LINE, SIGNS } from "./languages.js";
 
 const COLOUR = /\p{Cc}\[[\d;]*[mK]/gu;
 const GLOG_STAMP = String.raw`[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+`;
@@ -59,7 +59,7 @@ function blankAroundHlo(text: string): string {
 /** MLIR has aliases and resources around its module, and the log's other messages may come anywhere between. */
 function blankAroundMlir(text: string): string {
   const line = String.raw`(?<line>#loc\d* = |^[ \t]*(?:[#!][\w$.]+ = |sdy\.mesh\s))`;
-  const item = new RegExp(String.raw`${line}|(?<resources>\{-#)|(?<!\S)${MLIR_MODULE}|^[ \t]*${MLIR_FUNCTION}`, "gm");
+  const item = new RegExp(String.raw`${line}|(?<resources>\{-#)|${MLIR_MODULE_IN_LINE}|^[ \t]*${MLIR_FUNCTION}`, "gm");
   let visible = "";
   for (let found = item.exec(text); found; found = item.exec(text)) {
     const { index, groups } = found;

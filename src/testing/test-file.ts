@@ -41,7 +41,12 @@ async function runPassesComment(path: string, input: string, passes: string, run
 }
 
 /** Throws if the test fails in anything but its snapshot. `fired` gets the rules that fire, even then. */
-export async function runTestFile(path: string, text: string, options: RunPassesOptions, fired: Set<string>): Promise<TestOutput> {
+export async function runTestFile(
+  path: string,
+  text: string,
+  options: RunPassesOptions,
+  fired: Set<string>,
+): Promise<TestOutput> {
   const directives = readDirectives(text);
   const { passes, fires } = directives;
   const script = readScript(text, path);
@@ -50,8 +55,9 @@ export async function runTestFile(path: string, text: string, options: RunPasses
     fail('the file needs a comment such as "// passes: algsimp", or a RUN line');
   }
   ensure(passes === undefined || script.length === 0, () => 'the file has both "// passes:" and RUN lines; keep one');
-  const output =
-    await (passes === undefined ? runScript(script, path, text, runner) : runPassesComment(path, text, passes, runner));
+  const output = await (passes === undefined
+    ? runScript(script, path, text, runner)
+    : runPassesComment(path, text, passes, runner));
   const silent = fires.filter((rule) => !fired.has(rule));
   ensure(silent.length === 0, () => `${silent.join(", ")} did not fire; these did: ${[...fired].join(", ") || "none"}`);
   return output;

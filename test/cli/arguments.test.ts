@@ -15,7 +15,8 @@ function parametersFor(paths, hasDebugInfo, shapes) {
 }
 
 describe.each([true, false])("with debug_info=%s", (hasDebugInfo) => {
-  const assign = (paths, keys, shapes) => assignKeys("in.npz", keys, parametersFor(paths, hasDebugInfo, shapes));
+  const assign = (paths, keys, shapes) =>
+    assignKeys("in.npz", { keys, keepsOrder: true }, parametersFor(paths, hasDebugInfo, shapes));
 
   test.each([
     ["p['b'] p['w'] x", "b w x"],
@@ -52,14 +53,16 @@ describe.each([true, false])("with debug_info=%s", (hasDebugInfo) => {
 
 test("nameless parameters take arrays of one shape only if the saved order is also the sorted one", () => {
   const parameters = parametersFor(["Arg_0", "Arg_1"], false);
-  expect(assignKeys("in.npz", ["b", "w"], parameters).keys).toEqual(["b", "w"]);
-  expect(() => assignKeys("in.npz", ["w", "b"], parameters)).toThrow("either way round");
+  expect(assignKeys("in.npz", { keys: ["b", "w"], keepsOrder: true }, parameters).keys).toEqual(["b", "w"]);
+  expect(() => assignKeys("in.npz", { keys: ["w", "b"], keepsOrder: true }, parameters)).toThrow("either way round");
 });
 
 test("a name beside a tuple must agree with the order", () => {
   const parameters = parametersFor(["t", "x"], false, ["(f32[2])"]);
-  expect(assignKeys("in.npz", ["a", "x"], parameters).keys).toEqual(["a", "x"]);
-  expect(() => assignKeys("in.npz", ["x", "a"], parameters)).toThrow("has no array for parameter 0");
+  expect(assignKeys("in.npz", { keys: ["a", "x"], keepsOrder: true }, parameters).keys).toEqual(["a", "x"]);
+  expect(() => assignKeys("in.npz", { keys: ["x", "a"], keepsOrder: true }, parameters)).toThrow(
+    "has no array for parameter 0",
+  );
 });
 
 test("a dict that was saved as w, b reaches a function that takes it as b, w", () => {

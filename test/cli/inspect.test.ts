@@ -27,7 +27,11 @@ describe("stats", () => {
 describe("diff", () => {
   it("is silent, and exits 0, for a renamed copy", () => {
     const { run } = scratch({ "a.hlo": BLOCK, "b.hlo": disguise(BLOCK) });
-    expect(run("diff", "a.hlo", "b.hlo")).toEqual({ status: 0, stdout: "", stderr: expect.stringContaining("are equal") });
+    expect(run("diff", "a.hlo", "b.hlo")).toEqual({
+      status: 0,
+      stdout: "",
+      stderr: expect.stringContaining("are equal"),
+    });
   });
 
   it("shows a change with its lines and its source, and exits 1", () => {

@@ -8,7 +8,7 @@ const OUTSIDE = "the cause lies outside the HLO";
 
 test("transforming and stats take each", () => {
   expect(run("graphs.0", "-O").stdout.match(/^HloModule \w+/gm)).toEqual(["HloModule a", "HloModule b", "HloModule c"]);
-  expect(run("stats", "graphs.0").stdout).toMatch(/^== module 1 \(a\), at line 1\n[^]*\n\n== module 3 \(c\), at/);
+  expect(run("stats", "graphs.0").stdout).toMatch(/^== module 1 \(a\), at line 8\n[^]*\n\n== module 3 \(c\), at/);
   expect(JSON.parse(run("stats", "graphs.0", "--json").stdout).map(({ name }) => name)).toEqual(["a", "b", "c"]);
 });
 
@@ -38,7 +38,7 @@ describe("diff", () => {
     const { status, stdout } = run("diff", "graphs.0");
     const [second, third] = stdout.split("\n\n== ");
     expect(status).toBe(1);
-    expect(second).toMatch(/^== module 2 \(b\), at line 32, against module 1\n[^]*graphs.0:37/);
+    expect(second).toMatch(/^== module 2 \(b\), at line 32, against module 1\n[^]*graphs.0:36/);
     expect(third).toMatch(new RegExp(`^module 3 .*\nThe modules are equal.*${OUTSIDE}`));
     expect(JSON.parse(run("diff", "graphs.0", "--json").stdout)).toMatchObject([
       { module: 2, equal: false },

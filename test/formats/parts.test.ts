@@ -11,7 +11,8 @@ const glog = prefixed("I0102 03:04:05.678901   42 dump.cc:7] ");
 const PASTES = {
   "as it is": (text) => text,
   "Windows line ends and a byte order mark": (text) => `\xef\xbb\xbf${text.replaceAll("\n", "\r\n")}`,
-  "a log": (text) => glog(`Compiling HloModule "x" {now}\nAfter fusion: ${text}Took 3 ms, peak={4}\n`),
+  "a log": (text) =>
+    glog(`Compiling HloModule x and module @x\nOf "y {now}\nAfter fusion: ${text}Took 3 ms, peak={4}\n`),
   "a log with one prefix for each message": (text) => `${glog("Compiled:\n")}${text}${glog("Done\n")}`,
   colours: (text) => text.replace(/^\S+/gm, "\x1b[1m$&\x1b[0m"),
   "a quotation": prefixed("> "),

@@ -13,7 +13,8 @@ const negations = "x = f32[8] parameter(0)\na = negate(x)\nb = negate(a)\n";
 function suite(files, rules = [doubleNegate]) {
   const { folder } = scratch(files);
   const mine = definePass({ name: "mine", summary: "", rules, run: ({ entry }) => applyRules(entry, rules) });
-  const failures = async (options) => (await faultsIn(folder, { plugins: [mine], ...options })).map(({ message }) => message);
+  const failures = async (options) =>
+    (await faultsIn(folder, { plugins: [mine], ...options })).map(({ message }) => message);
   return { folder, failures };
 }
 
@@ -62,7 +63,9 @@ test.each([
   ],
   ["a misspelt directive", `// passes: mine\n// unchanegd\n${negations}`, /did you mean "unchanged"/],
 ])("updating does not waive %s", async (_, text, message) => {
-  expect((await suite({ "a.hlo": text }, [doubleNegate, dropAbs]).failures({ update: true })).join("\n")).toMatch(message);
+  expect((await suite({ "a.hlo": text }, [doubleNegate, dropAbs]).failures({ update: true })).join("\n")).toMatch(
+    message,
+  );
 });
 
 test("a mismatch shows the pattern, the graph and the instruction at fault", () => {

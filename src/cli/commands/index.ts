@@ -13,7 +13,11 @@ export const COMMANDS: readonly Subcommand[] = [
   { name: "reduce", summary: "Shrink a module for as long as a test fails on it.", load: () => import("./reduce.js") },
   { name: "stats", summary: "Count instructions, FLOPs, memory and traffic.", load: () => import("./stats.js") },
   { name: "view", summary: "Draw a module, or write a page to explore it in.", load: () => import("./view.js") },
-  { name: "diff", summary: "Compare two modules by structure, or each in a file with the one before.", load: () => import("./diff.js") },
+  {
+    name: "diff",
+    summary: "Compare two modules by structure, or each in a file with the one before.",
+    load: () => import("./diff.js"),
+  },
   {
     name: "extract",
     summary: "Make a module of one instruction's neighbourhood, or of one computation.",

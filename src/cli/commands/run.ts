@@ -30,7 +30,15 @@ import { readResultFile } from "../run/value-files.js";
 import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
 
 interface Options
-  extends ModuleOptions, RecordedOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, DeviceFlags, WatchOptions {
+  extends
+    ModuleOptions,
+    RecordedOptions,
+    PassOptions,
+    InstrumentOptions,
+    EngineOptions,
+    ResultOptions,
+    DeviceFlags,
+    WatchOptions {
   readonly expect?: string;
   readonly comparePasses?: string;
   readonly precisionReport?: boolean;
@@ -56,7 +64,9 @@ async function runOnce(program: Program, report: Report, options: Options): Prom
   ensureWritable(module.entry.root.shape, options);
   const { expect } = options;
   const given =
-    expect === undefined ? storedResult(program, options) : await readResultFile(expect, asRead.signature.result, "the result", options);
+    expect === undefined
+      ? storedResult(program, options)
+      : await readResultFile(expect, asRead.signature.result, "the result", options);
   const expected = given && asRead.resultFor(module, given);
   const watch = new Watch(module, report, options);
   const result = isWatched(options)
@@ -101,7 +111,8 @@ async function reportPrecision({ module, asRead }: Program, report: Report, opti
 const ONE_RUN_ONLY = ["output", "expect", "findNan", "findInf", "trace", "traffic", "checkpoint", "resume"] as const;
 
 function ensureUsage(other: string | undefined, options: Options): void {
-  if (other && /\.(np[yz]|safetensors|json)$/i.test(other)) throw new UsageError(`an argument needs its flag: --arg ${other}`);
+  if (other && /\.(np[yz]|safetensors|json)$/i.test(other))
+    throw new UsageError(`an argument needs its flag: --arg ${other}`);
   if (other && ([...ONE_RUN_ONLY, "comparePasses", "precisionReport"] as const).some((name) => options[name])) {
     throw new UsageError("two files are only compared; the other flags given need a single file");
   }
@@ -138,13 +149,19 @@ export function defineCommand(command: Command): void {
   const watching = (flags: string, help: string): Option => new Option(flags, help).conflicts(["profile", "threads"]);
   command
     .argument("<file>", MODULE_HELP)
-    .addHelpText("after", "\nA snapshot runs on its own arguments, and is compared with its own result, unless flags give others.")
+    .addHelpText(
+      "after",
+      "\nA snapshot runs on its own arguments, and is compared with its own result, unless flags give others.",
+    )
     .argument("[other]", "a second module, to run on the same arguments and compare with the first")
     .option("-o, --output <file>", "write the result in full: as .npy, .npz, .json or else HLO text")
     .option("--json", "print the result, or a report, as JSON");
   addRunOptions(command, "Running:")
     .optionsGroup("Running:")
-    .option("--expect <file>", "fail unless the result matches a .npy, .npz, .safetensors, .json or text file, or a snapshot")
+    .option(
+      "--expect <file>",
+      "fail unless the result matches a .npy, .npz, .safetensors, .json or text file, or a snapshot",
+    )
     .addOption(new Option("--engine <name>", "what runs the module").choices(["wasm", "interp"]).default("wasm"))
     .option(
       "--threads <count>",

@@ -6,7 +6,7 @@ import { byteCount } from "./values.js";
 
 export const MODULE_HELP = "HLO text, StableHLO text or one of XLA's protobufs, plain or gzipped; - is stdin";
 
-export function formatWord(text: string): Format {
+function formatWord(text: string): Format {
   const format = FORMAT_WORDS.get(text.toLowerCase());
   if (format) return format;
   throw new InvalidArgumentError(`The formats of a module are: ${[...FORMAT_WORDS.keys()].join(", ")}.`);
@@ -23,7 +23,7 @@ export const addInputOptions = (command: Command, format = formatOption()): Comm
     .option(
       "--module <which>",
       "take this one of a file's modules: its number, from 1, or its name",
-      (word, earlier: readonly (number | string)[] = []) => [...earlier, moduleChoice(word)],
+      (word, earlier: readonly (number | string)[] | undefined) => [...(earlier ?? []), moduleChoice(word)],
     )
     .option("--entry <function>", "the function of StableHLO to start from (default: main)")
     .option("--no-verify", "do not verify modules")

@@ -35,7 +35,11 @@ export const addRunOptions = (command: Command, heading: string): Command =>
     command
       .optionsGroup(heading)
       .option("--arg <value>", "once for each parameter: 'f32[2] {1, 2}', '{1, 2}' or a .npy file", repeated)
-      .addOption(new Option("--args <file>", "all the arguments, from a .npz or .safetensors file or a snapshot").conflicts("arg")),
+      .addOption(
+        new Option("--args <file>", "all the arguments, from a .npz or .safetensors file or a snapshot").conflicts(
+          "arg",
+        ),
+      ),
     heading,
   );
 

@@ -1,6 +1,14 @@
 // The modules in the files that a command is given.
 import type { Format, Snapshot } from "../../formats/format.js";
-import { choosePart, describePart, ensureEntryApplies, isBinary, partsOf, type Part, type Splitter } from "../../formats/parts.js";
+import {
+  choosePart,
+  describePart,
+  ensureEntryApplies,
+  isBinary,
+  partsOf,
+  type Part,
+  type Splitter,
+} from "../../formats/parts.js";
 import { readPart } from "../../formats/read.js";
 import { inSource } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
@@ -14,7 +22,7 @@ import { showStage, warn } from "./terminal.js";
 
 /** The flags that `addInputOptions` adds. */
 export interface ModuleOptions extends InputOptions {
-  readonly format?: Format;
+  readonly format?: Format | undefined;
   /** One for each time that the flag is given. */
   readonly module?: readonly (number | string)[];
   readonly entry?: string;
@@ -42,7 +50,7 @@ export class Input {
 
   /** `module 2 (jit_f), at line 40`. */
   get title(): string {
-    return `${describePart(this.part, this.index)}, at line ${this.part.firstLine}`;
+    return `${describePart(this.part, this.index)}, at line ${this.part.line ?? this.part.firstLine}`;
   }
 
   /** Reads it, declares the plugins' targets, and verifies it unless told not to. */

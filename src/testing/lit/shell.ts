@@ -77,7 +77,12 @@ async function runCommands(commands: readonly (Command & { program: Program })[]
 }
 
 /** Every line is read, and refused if need be, before the first runs. What no command takes is the output. */
-export async function runScript(script: readonly RunLine[], path: string, text: string, runner: PassRunner): Promise<TestOutput> {
+export async function runScript(
+  script: readonly RunLine[],
+  path: string,
+  text: string,
+  runner: PassRunner,
+): Promise<TestOutput> {
   const context: TestContext = { path, runner, files: new Files(path), prefixes: new Set() };
   const prepared = script.map(({ commands, location }) => ({
     location,
@@ -87,6 +92,7 @@ export async function runScript(script: readonly RunLine[], path: string, text: 
   }));
   refuseStrayDirectives(text, [...context.prefixes], true);
   const outputs: string[] = [];
-  for (const { commands, location } of prepared) outputs.push(await awaitedAt(location, runCommands(commands, context.files)));
+  for (const { commands, location } of prepared)
+    outputs.push(await awaitedAt(location, runCommands(commands, context.files)));
   return { text: outputs.join("") || undefined, hasChecks: context.prefixes.size > 0 };
 }

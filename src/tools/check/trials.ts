@@ -122,7 +122,10 @@ export function trialsFor(
   const awkward = (round: number): Trial =>
     trial("awkward", (device) => randomArguments(stub, seed + round * devices.length + device, { awkward: true }));
 
-  const usual = trial(args ? "the given" : "seeded", (device) => args?.[device % args.length] ?? randomArguments(stub, seed + device));
+  const usual = trial(
+    args ? "the given" : "seeded",
+    (device) => args?.[device % args.length] ?? randomArguments(stub, seed + device),
+  );
   const hasParameters = convention.signature.parameters.length > 0;
   if (isExact) return hasParameters ? [usual, awkward(0), awkward(1)] : [usual];
   if (hasParameters && !args) {
