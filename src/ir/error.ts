@@ -9,6 +9,8 @@ export type ErrorKind =
   | "unknown-op"
   /** A second module in one text. */
   | "several-modules"
+  /** StableHLO with several functions, of which none is `main`. */
+  | "no-entry"
   /** A custom call that nothing declares. */
   | "unknown-target"
   /** Text that cannot be read as a pipeline. */

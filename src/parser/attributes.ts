@@ -32,14 +32,20 @@ function readSingle(cursor: Cursor): number {
   return Number.isFinite(value) ? value : cursor.fail("the number is out of range for f32", start);
 }
 
-function readSliceDimension(cursor: Cursor): SliceDimension {
-  cursor.expect("[");
+/** `start:limit:stride` */
+export function readSliceDimension(cursor: Cursor): SliceDimension {
   const start = cursor.integer();
   cursor.expect(":");
   const limit = cursor.integer();
   const stride = cursor.eat(":") ? cursor.integer() : 1;
-  cursor.expect("]");
   return { start, limit, stride };
+}
+
+function readBracketedSlice(cursor: Cursor): SliceDimension {
+  cursor.expect("[");
+  const dimension = readSliceDimension(cursor);
+  cursor.expect("]");
+  return dimension;
 }
 
 function readAliasing(cursor: Cursor): Aliasing {
@@ -80,7 +86,7 @@ const readers: { readonly [S in Syntax]: Reader<S> } = {
   computations: (context) => context.cursor.list("{", "}", () => context.readCallee()),
   window: ({ cursor }) => readWindow(cursor),
   dimLabels: ({ cursor }) => readDimLabels(cursor),
-  slice: ({ cursor }) => cursor.list("{", "}", () => readSliceDimension(cursor)),
+  slice: ({ cursor }) => cursor.list("{", "}", () => readBracketedSlice(cursor)),
   padding: ({ cursor }) => readPadding(cursor),
   replicaGroups: ({ replicaGroups }) => replicaGroups.read(),
   aliasing: ({ cursor }) => cursor.list("{", "}", () => readAliasing(cursor)),

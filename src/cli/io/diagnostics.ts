@@ -17,6 +17,7 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   crash: undefined,
   "unknown-op": "--allow-unknown carries it along",
   "several-modules": "--module picks one",
+  "no-entry": "--entry picks one",
   "unknown-target": "--plugin loads a file that declares it",
   "elided-constant": "--fill-elided gives it random values",
   "too-few-replicas": "replica_count or --replicas sets more",
