@@ -79,7 +79,7 @@ export class Attribute {
   }
 
   integer(): number {
-    return this.read(readInteger);
+    return this.read(readWholeNumber);
   }
 
   float(): number {
@@ -118,8 +118,8 @@ export class Attribute {
   integers(): number[] {
     if (this.startsWith("dense")) return this.#dense().values;
     return this.read((cursor) => {
-      if (!cursor.take(DENSE_ARRAY_START)) return cursor.list("[", "]", () => readInteger(cursor));
-      return cursor.sees(":") ? cursor.list(":", ">", () => readInteger(cursor)) : [];
+      if (!cursor.take(DENSE_ARRAY_START)) return cursor.list("[", "]", () => readListed(cursor));
+      return cursor.sees(":") ? cursor.list(":", ">", () => readListed(cursor)) : [];
     });
   }
 
@@ -162,11 +162,14 @@ export function integersOf(literal: ArrayLiteral, count: number): number[] {
 export const rowsOf = (values: readonly number[], width: number): number[][] =>
   range(values.length / (width || 1)).map((row) => values.slice(row * width, (row + 1) * width));
 
-/** With its type, if it has one. A truth value counts as 0 or 1. */
-function readInteger(cursor: Cursor): number {
+/** A truth value counts as 0 or 1. */
+function readWholeNumber(cursor: Cursor): number {
   if (cursor.eat("true")) return 1;
-  if (cursor.eat("false")) return 0;
-  const value = cursor.integer();
+  return cursor.eat("false") ? 0 : cursor.integer();
+}
+
+function readListed(cursor: Cursor): number {
+  const value = readWholeNumber(cursor);
   if (cursor.eat(":")) cursor.name("a type");
   return value;
 }

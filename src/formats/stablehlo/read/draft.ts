@@ -13,7 +13,12 @@ import type { FunctionType } from "./types.js";
 /** `[b, 0, f]x[0, i, o]->[b, 0, f]` is one value. */
 function skipChain(cursor: Cursor): void {
   skipTerm(cursor);
-  while (cursor.take(/(?:x|->)(?=\s*\[)/y)) skipTerm(cursor);
+  let end = cursor.offset;
+  while (cursor.take(/(?:x|->)(?=\s*\[)/y)) {
+    skipTerm(cursor);
+    end = cursor.offset;
+  }
+  cursor.offset = end;
 }
 
 /** An operation while its text is read. */

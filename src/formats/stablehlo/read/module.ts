@@ -29,8 +29,16 @@ export function translateModule(reading: Reading, { entry: wanted, allowUnknown 
   located(symbols.module ?? main.operation, () => readModuleHeader(symbols, assembler.header));
   const translate = (declared: Declared): Computation =>
     located(declared.operation, () => translateFunction(declared, translation));
-  for (const declared of dependenciesFirst([main], (each) => symbols.calleesOf(each))) {
-    if (declared !== main) computations.set(declared, translate(declared));
+  // As in XLA, public functions stay though nothing calls them. Nothing may call the entry, so its callers get a copy.
+  const roots = wanted === undefined ? [main, ...symbols.publicFunctions] : [main];
+  const called = new Set<Declared>();
+  const order = dependenciesFirst(roots, (caller) => {
+    const callees = symbols.calleesOf(caller);
+    for (const callee of callees) called.add(callee);
+    return callees;
+  });
+  for (const declared of order) {
+    if (declared !== main || called.has(main)) computations.set(declared, translate(declared));
   }
   const entry = translate(main);
   located(main.operation, () => readEntryHeader(symbols, main, entry.signature, assembler.header));

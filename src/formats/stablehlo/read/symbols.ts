@@ -71,6 +71,10 @@ export class Symbols {
     return { name, operation, body, argumentAttributes, results };
   }
 
+  get publicFunctions(): Declared[] {
+    return [...this.functions.values()].filter((each) => each.body && isPublic(each));
+  }
+
   find(reference: Attribute): Declared {
     const name = reference.symbol();
     return this.functions.get(name) ?? reference.fail(`there is no function @${name}${this.#hint(name)}`);
@@ -82,7 +86,7 @@ export class Symbols {
     const named = this.functions.get(name ?? "main");
     if (named) return named;
     const all = [...this.functions.values()];
-    const candidates = all.length === 1 ? all : all.filter(isPublic);
+    const candidates = all.length === 1 ? all : this.publicFunctions;
     const [only, another] = candidates;
     if (only && !another && name === undefined) return only;
     const { cursor } = this.reading;

@@ -6,6 +6,7 @@ import { at, isDistinct, omit, pick, range } from "../../../../ir/lists.js";
 import type { GivenAttrs } from "../../../../ir/ops/index.js";
 import { arrayShape } from "../../../../ir/shape.js";
 import { Cursor } from "../../../../ir/text/cursor.js";
+import { addFrontendAttributes } from "../annotations.js";
 import { rowsOf, type Attribute, type Attributes } from "../attributes.js";
 import type { Lowerings, Site } from "../site.js";
 import { windowOf } from "./windows.js";
@@ -164,7 +165,10 @@ function contracted(site: Site, lhs: Labelled, rhs: Labelled, wanted: readonly s
     rhs_contracting_dims: placesIn(rhs, summedOver),
   };
   const dims = labels.map((label) => at(site.array.dims, wanted.indexOf(label)));
-  return { value: site.body.add("dot", [lhs.value, rhs.value], attrs, arrayShape(site.array.type, dims)), labels };
+  const value = site.body.add("dot", [lhs.value, rhs.value], attrs, arrayShape(site.array.type, dims));
+  // XLA marks the dot of every einsum so, for its backends' choice of kernel.
+  addFrontendAttributes(value, { grad_x: "false", grad_y: "false" });
+  return { value, labels };
 }
 
 export const contractionOps: Lowerings = {

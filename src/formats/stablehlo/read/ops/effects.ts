@@ -1,6 +1,17 @@
 // Random numbers, tokens, feeds and transfers. StableHLO lists the arrays that HLO holds in a tuple beside a token.
+import { integerType, isFloat, typeInfo } from "../../../../ir/element-type.js";
 import type { Instruction } from "../../../../ir/instruction.js";
-import { arrayShape, isArray, oneOrTuple, TOKEN, tupleShape, type Shape } from "../../../../ir/shape.js";
+import {
+  arrayShape,
+  asArray,
+  isArray,
+  oneOrTuple,
+  subshape,
+  TOKEN,
+  tupleShape,
+  withType,
+  type Shape,
+} from "../../../../ir/shape.js";
 import { isPermutation } from "../../../../ir/lists.js";
 import { addFrontendAttributes } from "../annotations.js";
 import type { Attribute } from "../attributes.js";
@@ -39,8 +50,11 @@ function transfer(site: Site, opcode: "send" | "recv", operands: Instruction[], 
   const start = body.add(opcode, operands, attrs, tupleShape([data, arrayShape("u32"), TOKEN]));
   const pairs = attributes.get("source_target_pairs")?.integerLists() ?? [];
   const spelled = `{${pairs.map((pair) => `{${pair.join()}}`).join()}}`;
-  if (pairs.length > 0) addFrontendAttributes(start, { _xla_send_recv_source_target_pairs: spelled });
-  return body.add(`${opcode}-done`, [start], attrs);
+  const done = body.add(`${opcode}-done`, [start], attrs);
+  for (const half of pairs.length > 0 ? [start, done] : []) {
+    addFrontendAttributes(half, { _xla_send_recv_source_target_pairs: spelled });
+  }
+  return done;
 }
 
 function send(site: Site): Instruction {
@@ -57,16 +71,24 @@ function receive(site: Site): Lowered {
 
 const ALGORITHMS = { DEFAULT: "rng_default", THREE_FRY: "rng_three_fry", PHILOX: "rng_philox" } as const;
 
+/** HLO gives the bits of floats as unsigned integers. */
+function randomBits(site: Site): Instruction | Lowered {
+  const { body, shape } = site;
+  const algorithm = ALGORITHMS[site.attributes.need("rng_algorithm").word(["DEFAULT", "THREE_FRY", "PHILOX"])];
+  const wanted = asArray(subshape(shape, [1]));
+  if (!isFloat(wanted.type)) return site.emit("rng-bit-generator", { algorithm });
+  const bits = withType(wanted, integerType("unsigned", typeInfo[wanted.type].bits));
+  const main = body.add("rng-bit-generator", site.operands, { algorithm }, tupleShape([subshape(shape, [0]), bits]));
+  return { main, results: [body.element(main, 0), site.b.bitcastConvert(body.element(main, 1), wanted.type)] };
+}
+
 export const effectOps: Lowerings = {
   rng(site) {
     const isNormal = site.attributes.need("rng_distribution").word(["UNIFORM", "NORMAL"]) === "NORMAL";
     const distribution = isNormal ? "rng_normal" : "rng_uniform";
     return site.emit("rng", { distribution }, [site.operand(0), site.operand(1)]);
   },
-  rng_bit_generator(site) {
-    const algorithm = ALGORITHMS[site.attributes.need("rng_algorithm").word(["DEFAULT", "THREE_FRY", "PHILOX"])];
-    return site.emit("rng-bit-generator", { algorithm });
-  },
+  rng_bit_generator: randomBits,
   create_token: (site) => site.emit("after-all"),
   after_all: (site) => site.emit("after-all"),
   infeed,
