@@ -7,6 +7,7 @@ import type { Module } from "../../../ir/module.js";
 import type { Mesh } from "../../../ir/sharding/mesh.js";
 import { leafShardings, withoutMetadata } from "../../../ir/sharding/sharding.js";
 import {
+  isShardyKey,
   printShardySharding,
   SHARDY_SHARDING_KEY,
   shardyAttributesOf,
@@ -14,7 +15,7 @@ import {
   type ShardyAttributes,
   type ShardySharding,
 } from "../../../ir/sharding/shardy.js";
-import { dictionary, list, quote, symbol, type Attributes } from "./syntax.js";
+import { after, dictionary, list, quote, symbol, type Attributes } from "./syntax.js";
 import type { Placement } from "./values.js";
 
 const RULE_KEY = "xla.sdy.sharding_rule";
@@ -33,10 +34,7 @@ export const readShardy = (instr: Instruction): ShardyAttributes | undefined =>
 export class Placements {
   readonly meshes: ReadonlyMap<string, Mesh>;
 
-  constructor(
-    module: Module,
-    readonly keepsMetadata: boolean,
-  ) {
+  constructor(module: Module) {
     this.meshes = ifReadable(() => shardyMeshesOf(module)) ?? new Map();
   }
 
@@ -54,7 +52,7 @@ export class Placements {
     const shardy = this.spell(readShardy(instr)?.shardings);
     if (shardy?.length === count) return shardy;
     if (!instr.sharding) return undefined;
-    const leaves = leafShardings(this.keepsMetadata ? instr.sharding : withoutMetadata(instr.sharding));
+    const leaves = leafShardings(withoutMetadata(instr.sharding));
     return leaves.length === count ? leaves.map(({ text }) => ({ dialect: "mhlo", text })) : undefined;
   }
 
@@ -95,4 +93,10 @@ export function frontendAttributes(given: Frontend, placement?: Placement): Attr
     value !== undefined && !isSaid(key) && quote(value),
   ]);
   return { "mhlo.frontend_attributes": dictionary(Object.fromEntries(entries)), "sdy.sharding_rule": rule };
+}
+
+/** ` {…}` for the frontend attributes that Shardy's own syntax does not say, or nothing. */
+export function otherAttributes({ frontendAttributes: given }: Instruction): string {
+  const others = given?.filter((key) => !isShardyKey(key) && key !== "inlineable");
+  return after(" ", dictionary(frontendAttributes(frontendOf(others))));
 }

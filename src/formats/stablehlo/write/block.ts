@@ -83,11 +83,12 @@ export class Block {
   /** The same array under a sharding, which needs an op to stand on. */
   place(leaf: Leaf, placement: Placement): Leaf {
     if (!isArray(leaf.shape) || leaf.placement?.text === placement.text || placement.text === "{unknown}") return leaf;
-    const attributes = dictionary(opSharding([placement]));
-    return {
-      ...this.helper(leaf.shape, () => `stablehlo.convert ${leaf.name} ${attributes} : ${leaf.type}`),
-      placement,
-    };
+    // XLA would fold away any other op that changes nothing, and its sharding with it.
+    const text =
+      placement.dialect === "sdy"
+        ? `sdy.sharding_constraint ${leaf.name} ${placement.text} : ${leaf.type}`
+        : `stablehlo.custom_call @Sharding(${leaf.name}) ${dictionary(opSharding([placement]))} : ${functionType([leaf], [leaf])}`;
+    return { ...this.helper(leaf.shape, () => text), placement };
   }
 
   /** A value as one of the text, for the few places that take a real tuple. */

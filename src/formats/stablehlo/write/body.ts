@@ -79,7 +79,7 @@ export class Body extends Block {
     this.location = this.program.locationOf(site.metadata);
     try {
       const value = this.coerce(writeInstruction(instr, site), instr.shape);
-      return site.hasWrittenAnnotations ? value : this.#placed(instr, value);
+      return site.isPlaced ? value : this.#placed(instr, value);
     } catch (error) {
       // The instructions of an expansion are in no module, so the one that they stand for takes the blame.
       if (!(error instanceof HloError) || error.span || located.has(error) || instr.parent.links.isDisposed)

@@ -1,6 +1,7 @@
 import type { Instruction } from "../../../ir/instruction.js";
 import { at } from "../../../ir/lists.js";
 import { leavesOf } from "../../../ir/shape.js";
+import { withoutMetadata } from "../../../ir/sharding/sharding.js";
 import { frontendAttributes, frontendOf, valueSharding } from "./annotations.js";
 import { Body } from "./body.js";
 import { entryArgumentAttributes, entryResultAttributes, isLeftToPropagation } from "./entry.js";
@@ -27,7 +28,7 @@ function parameterOf(body: Body, { caller }: Callable, instr: Instruction<"param
     const attributes = dictionary({
       ...own,
       ...(staysTuple
-        ? { "mhlo.sharding": instr.sharding && quote(instr.sharding.text) }
+        ? { "mhlo.sharding": instr.sharding && quote(withoutMetadata(instr.sharding).text) }
         : valueSharding(leaf.placement)),
       ...frontendAttributes(frontendOf(instr.frontendAttributes), leaf.placement),
       "mhlo.parameter_replication": flags && list(staysTuple ? flags : flags.slice(i, i + 1)),

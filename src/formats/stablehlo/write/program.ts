@@ -40,7 +40,7 @@ export class Program {
     readonly module: Module,
     readonly options: PrintOptions,
   ) {
-    this.placements = new Placements(module, options.metadata !== false);
+    this.placements = new Placements(module);
     this.functions = [{ graph: module.entry, symbol: symbol(this.#names.claim("main")), caller: "outside" }];
   }
 

@@ -37,6 +37,8 @@ export interface Details {
   readonly attributes?: Attributes;
   /** Changes to the instruction's frontend attributes. */
   readonly frontend?: Frontend;
+  /** Set if the op is not to carry the sharding, which is then stated of each result. */
+  readonly isPlacedApart?: boolean;
 }
 
 /** A statement whose results have names, but which is not yet written. */
@@ -58,8 +60,8 @@ export interface Region {
 
 /** One instruction while it is written. */
 export class Site {
-  /** Whether a statement carries its annotations. */
-  hasWrittenAnnotations = false;
+  /** Whether a statement carries its sharding. */
+  isPlaced = false;
   #inputs: readonly Leaf[] | undefined;
 
   constructor(
@@ -97,18 +99,19 @@ export class Site {
   }
 
   /** Names the results of the op that stands for the instruction. */
-  open(shapes: readonly Shape[], { attributes, frontend }: Details = {}, stem?: Stem): Opened {
+  open(shapes: readonly Shape[], { attributes, frontend, isPlacedApart }: Details = {}, stem?: Stem): Opened {
     const { instr, body } = this;
-    this.hasWrittenAnnotations = true;
+    this.isPlaced = !isPlacedApart;
     const given = instr.frontendAttributes ?? this.inherited?.frontend_attributes;
     const [only] = shapes;
     const count = shapes.length === 1 && only ? leavesOf(only).length : shapes.length;
     const placements = instr.sharding || given ? body.program.placements.of(instr, count) : undefined;
-    const { prefix, results } = body.define(shapes, placements, stem);
+    const carried = isPlacedApart ? undefined : placements;
+    const { prefix, results } = body.define(shapes, carried, stem);
     if (!attributes && !frontend && !given && !placements) return { prefix, results, attributes: "", placements };
     const all = {
       ...attributes,
-      ...opSharding(placements),
+      ...opSharding(carried),
       ...frontendAttributes({ ...frontendOf(given), ...frontend }, placements?.[0]),
     };
     return { prefix, results, attributes: after(" ", dictionary(all)), placements };

@@ -6,7 +6,7 @@ import { at, groupBy, range } from "../../../../ir/lists.js";
 import { elementsOf } from "../../../../ir/shape.js";
 import { elements, redo, type Expand } from "./expansion.js";
 
-/** One collective for each operand. */
+/** One collective for each operand. XLA fails to compile those of StableHLO that take several, and combines these again. */
 export const oneByOne =
   (instr: Instruction): Expand =>
   (b, ...operands) =>

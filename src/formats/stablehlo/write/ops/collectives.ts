@@ -1,8 +1,9 @@
+import { ensure } from "../../../../ir/error.js";
 import { idGroups } from "../../../../ir/groups.js";
 import type { Instruction } from "../../../../ir/instruction.js";
 import { at } from "../../../../ir/lists.js";
 import type { collectiveOps } from "../../../../ir/ops/collectives.js";
-import { mapArrays, subshape, withType } from "../../../../ir/shape.js";
+import { isScalar, mapArrays, subshape, withType } from "../../../../ir/shape.js";
 import { oneByOne, permuteInPlace, plainBroadcasts, stackedAllToAll } from "../expansions/collectives.js";
 import type { Site, Writers } from "../site.js";
 import { dictionary, i32, i64, matrix, type Attributes } from "../syntax.js";
@@ -37,7 +38,9 @@ function reducing(
   name: string,
   own?: Attributes,
 ): Value {
+  if (instr.operands.length > 1) return site.expand(oneByOne(instr));
   const { to_apply } = instr.attrs;
+  ensure(isScalar(to_apply.root.shape), () => "StableHLO takes only a reducer of scalars");
   const { type } = to_apply.root;
   const inputs = site.inputs.map((input) => converted(site, input, type));
   const shape = mapArrays(instr.shape, (array) => withType(array, type));
@@ -53,13 +56,14 @@ export const collectiveWriters: Writers<keyof typeof collectiveOps> = {
 
   "all-reduce": (instr, site) => reducing(instr, site, "stablehlo.all_reduce"),
 
-  "reduce-scatter"(instr, site) {
-    if (instr.operands.length > 1) return site.expand(oneByOne(instr));
-    return reducing(instr, site, "stablehlo.reduce_scatter", { scatter_dimension: i64(at(instr.attrs.dimensions, 0)) });
-  },
+  "reduce-scatter": (instr, site) =>
+    reducing(instr, site, "stablehlo.reduce_scatter", { scatter_dimension: i64(at(instr.attrs.dimensions, 0)) }),
 
-  "all-gather": (instr, site) =>
-    site.generic("stablehlo.all_gather", { ...groupsOf(instr), all_gather_dim: i64(at(instr.attrs.dimensions, 0)) }),
+  "all-gather"(instr, site) {
+    if (instr.operands.length > 1) return site.expand(oneByOne(instr));
+    const properties = { ...groupsOf(instr), all_gather_dim: i64(at(instr.attrs.dimensions, 0)) };
+    return site.generic("stablehlo.all_gather", properties);
+  },
 
   "all-to-all"(instr, site) {
     const [axis] = instr.attrs.dimensions;

@@ -9,12 +9,13 @@ import type { Opcode } from "../../../../ir/ops/index.js";
 import type { numericOps } from "../../../../ir/ops/numerics.js";
 import { floatText } from "../constants.js";
 import { commonType, scaledDot } from "../expansions/precision.js";
+import { raggedDot } from "../expansions/ragged-dot.js";
 import { briefType, type Site, type Writers } from "../site.js";
-import { i64, list, record } from "../syntax.js";
+import { i64, list } from "../syntax.js";
 import { namesOf, type Leaf, type Value } from "../values.js";
 import { converted } from "./reductions.js";
 
-type Contraction = Instruction<"dot" | "ragged-dot" | "convolution">;
+type Contraction = Instruction<"dot" | "convolution">;
 
 /** Its inputs, with the two factors in one type. Two floats of a byte may differ in a dot, as JAX writes them. */
 function factors({ opcode, operands: [lhs, rhs], type }: Contraction, site: Site): readonly Leaf[] {
@@ -22,7 +23,7 @@ function factors({ opcode, operands: [lhs, rhs], type }: Contraction, site: Site
   const areBytes = areFloats && typeInfo[lhs.type].bits === 8 && typeInfo[rhs.type].bits === 8;
   if (lhs.type === rhs.type || (areBytes && opcode === "dot")) return site.inputs;
   const common = areFloats ? commonType([lhs.type, rhs.type]) : type;
-  return site.inputs.map((input, i) => (i < 2 ? converted(site, input, common) : input));
+  return site.inputs.map((input) => converted(site, input, common));
 }
 
 /** One for each factor, or none. */
@@ -31,11 +32,11 @@ function precisions({ attrs: { operand_precision: given } }: Contraction): strin
   return given.length === 0 ? [] : range(2).map((i) => (given[i] ?? "default").toUpperCase());
 }
 
-function precisionConfig(instr: Contraction, dialect: "stablehlo" | "chlo"): string | undefined {
+function precisionConfig(instr: Contraction): string | undefined {
   const algorithm = instr.attrs.algorithm ?? "unset";
   ensure(algorithm === "unset", () => `StableHLO has an algorithm only for a dot, so it cannot hold ${algorithm}`);
   const names = precisions(instr);
-  return names.length > 0 ? list(names.map((name) => `#${dialect}<precision ${name}>`)) : undefined;
+  return names.length > 0 ? list(names.map((name) => `#stablehlo<precision ${name}>`)) : undefined;
 }
 
 const ALGORITHM = /^dot_(any_f8|b?f16|t?f32|f64)_\1_(b?f16|f32|f64)(?:_x(\d+)|(_fast_accum))?$/;
@@ -64,22 +65,6 @@ function dot(instr: Instruction<"dot">, site: Site): Value {
     parts.push("precision = [DEFAULT, DEFAULT]", `algorithm = ${algorithmOf(attrs.algorithm)}`);
   } else if (attrs.operand_precision.length > 0) parts.push(`precision = ${list(precisions(instr))}`);
   return site.pretty(`stablehlo.dot_general ${parts.join(", ")}`, { inputs });
-}
-
-function raggedDot(instr: Instruction<"ragged-dot">, site: Site): Value {
-  const { attrs } = instr;
-  const properties = {
-    precision_config: precisionConfig(instr, "chlo"),
-    ragged_dot_dimension_numbers: record("chlo.ragged_dot", {
-      lhs_batching_dimensions: attrs.lhs_batch_dims,
-      rhs_batching_dimensions: attrs.rhs_batch_dims,
-      lhs_contracting_dimensions: attrs.lhs_contracting_dims,
-      rhs_contracting_dimensions: attrs.rhs_contracting_dims,
-      lhs_ragged_dimensions: attrs.lhs_ragged_dims,
-      rhs_group_dimensions: attrs.rhs_group_dims,
-    }),
-  };
-  return site.generic("chlo.ragged_dot", properties, { inputs: factors(instr, site) });
 }
 
 /** `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]` */
@@ -111,7 +96,7 @@ function convolution(instr: Instruction<"convolution">, site: Site): Value {
   const attributes = {
     batch_group_count: i64(attrs.batch_group_count),
     feature_group_count: i64(attrs.feature_group_count),
-    precision_config: precisionConfig(instr, "stablehlo"),
+    precision_config: precisionConfig(instr),
   };
   const geometry = `dim_numbers = ${dimensionNumbers(attrs.dim_labels)}, window = ${windowOf(attrs.window)}`;
   return site.pretty(`stablehlo.convolution(${namesOf(inputs)}) ${geometry}`, { inputs, attributes });
@@ -128,7 +113,7 @@ function batchNorm({ opcode, attrs }: Instruction<Extract<Opcode, `batch-norm-${
 export const contractionWriters: Writers<keyof typeof contractionOps | keyof typeof numericOps> = {
   dot,
   "scaled-dot": (instr, site) => site.expand(scaledDot(instr)),
-  "ragged-dot": raggedDot,
+  "ragged-dot": (instr, site) => site.expand(raggedDot(instr)),
   convolution,
 
   fft: ({ attrs }, site) =>

@@ -53,21 +53,26 @@ function call(instr: Instruction<"call">, site: Site): Value {
 function loop({ attrs: { condition, body: step }, shape }: Instruction<"while">, site: Site): Value {
   const { body } = site;
   const own = leavesOf(shape);
-  // XLA cannot take a loop without state.
+  // XLA cannot take a loop with no state that changes.
   const spare = own.length === 0 ? flatten(filler(body, PRED)) : [];
   const inputs = [...body.castAll(site.operands, own), ...spare];
   const shapes = own.length === 0 ? [PRED] : own;
-  const { prefix, results, attributes, placements } = site.open(shapes);
-  const args = body.arguments(shapes, placements, "iterArg");
-  const state = [nest(shape, args.slice(0, own.length))];
+  // XLA takes what a loop does not change out of its state, and then trips over a sharding that still lists it.
+  const { prefix, results, attributes, placements } = site.open(shapes, { isPlacedApart: true });
+  const args = body.arguments(shapes, undefined, "iterArg");
+  const stateOf = (leaves: readonly Leaf[]): Value[] => [nest(shape, leaves.slice(0, own.length))];
   const bindings = args.map(({ name }, i) => `${name} = ${at(inputs, i).name}`).join(", ");
   body.line(`${prefix}stablehlo.while(${bindings}) : ${typesOf(inputs)}${after(" attributes", attributes)}`);
   body.line("cond {");
-  site.fill(condition, state, [PRED]);
+  site.fill(condition, stateOf(args), [PRED]);
   body.line("} do {");
   body.indented(() => {
-    const next = body.castAll(body.inline(step, state), own);
-    body.line(`stablehlo.return${withTypes(own.length === 0 ? args : next)}${body.location}`);
+    const placed = args.map((arg, i) => (placements ? body.place(arg, at(placements, i)) : arg));
+    const next = body.castAll(body.inline(step, stateOf(placed)), own);
+    const flipped = args
+      .slice(own.length)
+      .map(({ name, type }) => body.helper(PRED, () => `stablehlo.not ${name} : ${type}`));
+    body.line(`stablehlo.return${withTypes([...next, ...flipped])}${body.location}`);
   });
   body.line(`}${body.location}`);
   return nest(shape, results.slice(0, own.length));

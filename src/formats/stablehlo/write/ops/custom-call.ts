@@ -1,3 +1,4 @@
+import { isJsonObject, type BackendConfig } from "../../../../ir/annotations/backend-config.js";
 import type { Aliasing } from "../../../../ir/attributes.js";
 import { ensure } from "../../../../ir/error.js";
 import { operandShapes, type Instruction } from "../../../../ir/instruction.js";
@@ -24,12 +25,21 @@ const API_VERSIONS: Readonly<Record<Attrs<"custom-call">["api_version"], number>
 /** What only a call that stands for a convolution or a dot has. */
 const UNSPELLED = ["window", "dim_labels", "padding_type", "algorithm"] as const;
 
+/** The CPU and GPU backends wrap the attributes of a call in a config of their own. */
+function ffiAttributesIn({ json, content }: BackendConfig): string {
+  if (!json) return content;
+  const own = json.custom_call_config ?? json.custom_call_backend_config;
+  const attributes = isJsonObject(own) ? own.attributes : undefined;
+  if (typeof attributes === "string") return attributes || "{}";
+  return isJsonObject(own) ? "{}" : content;
+}
+
 function configOf({ attrs }: Call, { backendConfig: config }: Site): string | undefined {
   if (!config) return undefined;
   if (attrs.api_version !== "API_VERSION_TYPED_FFI") {
     return config.text.startsWith('"') ? requote(config.text.slice(1, -1)) : quote(config.text);
   }
-  const settings = config.content.trim();
+  const settings = ffiAttributesIn(config).trim();
   ensure(isDictionary(settings), () => "StableHLO takes only an MLIR dictionary as the config of a typed FFI call");
   return settings;
 }

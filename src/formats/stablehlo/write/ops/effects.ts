@@ -1,8 +1,9 @@
 // Random numbers, feeds and point-to-point transfers.
 import { isUnsigned } from "../../../../ir/element-type.js";
+import { ensure } from "../../../../ir/error.js";
 import type { Instruction } from "../../../../ir/instruction.js";
 import type { effectOps } from "../../../../ir/ops/effects.js";
-import { subshape, TOKEN } from "../../../../ir/shape.js";
+import { isDynamic, leavesOf, isArray, subshape, TOKEN } from "../../../../ir/shape.js";
 import { frontendOf } from "../annotations.js";
 import { randomBits } from "../expansions/bits.js";
 import type { Site, Writers } from "../site.js";
@@ -50,10 +51,14 @@ export const effectWriters: Writers<keyof typeof effectOps> = {
   "rng-get-and-update-state": ({ attrs }, site) =>
     site.generic("mhlo.xla.rng_get_and_update_state", { delta: i64(BigInt.asIntN(64, attrs.delta)) }),
 
-  infeed: ({ attrs }, site) => site.generic("stablehlo.infeed", { infeed_config: requote(attrs.infeed_config) }),
+  infeed({ attrs, shape }, site) {
+    ensure(!isDynamic(shape), () => "an infeed of StableHLO has no dynamic dimensions");
+    return site.generic("stablehlo.infeed", { infeed_config: requote(attrs.infeed_config) });
+  },
   outfeed: ({ attrs }, site) => site.generic("stablehlo.outfeed", { outfeed_config: requote(attrs.outfeed_config) }),
 
   send(instr, site) {
+    ensure(leavesOf(instr.operands[0].shape).every(isArray), () => "StableHLO sends only arrays");
     const token = site.generic("stablehlo.send", transfer(instr, DEVICE_TO_HOST), { shape: TOKEN });
     return [site.operand(0), pending(instr, site, 1), token];
   },

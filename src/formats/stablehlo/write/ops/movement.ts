@@ -1,10 +1,13 @@
 import type { Builder } from "../../../../builder/builder.js";
+import { ensure } from "../../../../ir/error.js";
 import { operandsOf, type Instruction } from "../../../../ir/instruction.js";
 import { at, range } from "../../../../ir/lists.js";
+import { gatherIndexing, type Indexing } from "../../../../ir/ops/indexing.js";
 import type { movementOps } from "../../../../ir/ops/movement.js";
-import { arrayShape, isArray, isDynamic, sameShape } from "../../../../ir/shape.js";
+import { arrayShape, asArray, isArray, isDynamic, sameShape } from "../../../../ir/shape.js";
+import { gatherExpander } from "../../../../passes/expand/gather-expander.js";
 import { bitcast, hasPlainBits, reinterpret } from "../expansions/bits.js";
-import { expansionOf, redo } from "../expansions/expansion.js";
+import { expandedBy, expansionOf, redo } from "../expansions/expansion.js";
 import { briefType, type Site, type Writers } from "../site.js";
 import { i64Array, list, record } from "../syntax.js";
 import { asLeaf, namesOf, type Value } from "../values.js";
@@ -35,13 +38,20 @@ function dynamicReshape(instr: Instruction<"dynamic-reshape">, site: Site): Valu
   return site.pretty(`stablehlo.dynamic_reshape ${namesOf(inputs)}`, { inputs });
 }
 
+/** StableHLO lets no index run along a batching dimension. */
+export const indexesBatch = ({ indexMap, inputBatching }: Indexing): boolean =>
+  indexMap.some((d) => inputBatching.includes(d));
+
 export const movementWriters: Writers<keyof typeof movementOps | "gather"> = {
   broadcast: ({ attrs }, site) =>
     site.pretty(`stablehlo.broadcast_in_dim ${site.names}, dims = ${list(attrs.dimensions)}`),
 
   reshape(instr, site) {
     const keepsShape = sameShape(instr.shape, instr.operands[0].shape);
-    return keepsShape ? identity(instr, site) : site.pretty(`stablehlo.reshape ${site.names}`);
+    if (keepsShape) return identity(instr, site);
+    const dynamic = asArray(instr.shape).dynamic?.filter(Boolean) ?? [];
+    ensure(dynamic.length < 2, () => "a reshape of StableHLO has one dynamic dimension at most");
+    return site.pretty(`stablehlo.reshape ${site.names}`);
   },
 
   "dynamic-reshape": dynamicReshape,
@@ -95,7 +105,9 @@ export const movementWriters: Writers<keyof typeof movementOps | "gather"> = {
   "set-dimension-size": ({ attrs }, site) =>
     site.pretty(`stablehlo.set_dimension_size ${site.names}, dim = ${at(attrs.dimensions, 0)}`),
 
-  gather({ attrs: { slice_sizes, indices_are_sorted, ...numbers } }, site) {
+  gather(instr, site) {
+    const { slice_sizes, indices_are_sorted, ...numbers } = instr.attrs;
+    if (indexesBatch(gatherIndexing(instr.attrs))) return site.inline(expandedBy(gatherExpander(), instr));
     return site.generic("stablehlo.gather", {
       dimension_numbers: record("stablehlo.gather", {
         offset_dims: numbers.offset_dims,

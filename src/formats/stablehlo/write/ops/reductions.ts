@@ -4,6 +4,7 @@ import type { Computation } from "../../../../ir/computation.js";
 import type { ElementType } from "../../../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../../../ir/instruction.js";
 import { at, range, sameList } from "../../../../ir/lists.js";
+import { scatterIndexing } from "../../../../ir/ops/indexing.js";
 import type { reductionOps } from "../../../../ir/ops/reductions.js";
 import { combinerOf } from "../../../../ir/reducers.js";
 import {
@@ -15,6 +16,7 @@ import {
   type ArrayShape,
   type Shape,
 } from "../../../../ir/shape.js";
+import { scatterExpander } from "../../../../passes/expand/scatter-expander.js";
 import { selectAndScatterExpander } from "../../../../passes/expand/select-and-scatter-expander.js";
 import { topkDecomposer } from "../../../../passes/expand/topk-decomposer.js";
 import { expandedBy } from "../expansions/expansion.js";
@@ -24,6 +26,7 @@ import type { Region, Site, Writers } from "../site.js";
 import { i64, i64Array, list, matrix, record, type Attributes } from "../syntax.js";
 import { declare, functionType, nest, typesOf, type Leaf, type Value } from "../values.js";
 import { plainName } from "./elementwise.js";
+import { indexesBatch } from "./movement.js";
 
 const PRED = arrayShape("pred");
 
@@ -108,6 +111,7 @@ function selectAndScatter(instr: Instruction<"select-and-scatter">, site: Site):
 
 function scatter(instr: Instruction<"scatter">, site: Site): Value {
   const { attrs } = instr;
+  if (indexesBatch(scatterIndexing(attrs))) return site.inline(expandedBy(scatterExpander(), instr));
   const count = site.inputs.length >> 1;
   const types = range(count).map((i) => commonType([site.input(i), site.input(count + 1 + i)].map(typeOf)));
   const inputs = site.inputs.map((input, i) =>

@@ -2,10 +2,9 @@
 import { operandsOf, type Instruction } from "../../../../ir/instruction.js";
 import { at } from "../../../../ir/lists.js";
 import { elementsOf, isArray, leavesOf, sameShape } from "../../../../ir/shape.js";
-import { isShardyKey } from "../../../../ir/sharding/shardy.js";
-import { frontendAttributes, frontendOf, readShardy, type Placements } from "../annotations.js";
+import { otherAttributes, readShardy, type Placements } from "../annotations.js";
 import { argumentsFor, type Site } from "../site.js";
-import { after, dictionary, list, quote } from "../syntax.js";
+import { list, quote } from "../syntax.js";
 import { declare, functionType, isLeaf, namesOf, nest, type Leaf, type Placement, type Value } from "../values.js";
 
 const ENTER = "xla.sdy.GlobalToLocalShape";
@@ -57,12 +56,6 @@ function regionAround(call: Instruction | undefined, placements: Placements): Ma
   const axes = before?.manualAxes ?? behind?.manualAxes;
   if (!axes || ins?.length !== call.operands.length || outs?.length !== leavesOf(call.shape).length) return undefined;
   return { exit, ins, outs, axes };
-}
-
-/** The frontend attributes that Shardy's own syntax does not say. */
-function otherAttributes({ frontendAttributes: given }: Instruction): string {
-  const others = given?.filter((key) => !isShardyKey(key) && key !== "inlineable");
-  return after(" ", dictionary(frontendAttributes(frontendOf(others))));
 }
 
 /** Nothing if the call is not the body of a `shard_map`. The edges have handed it whole arrays, and get such back. */
@@ -133,6 +126,6 @@ function written(instr: Instruction<"custom-call">, site: Site): Value | undefin
 /** Nothing if the custom call is none of Shardy's. */
 export function shardyOp(instr: Instruction<"custom-call">, site: Site): Value | undefined {
   const value = instr.frontendAttributes && written(instr, site);
-  if (value) site.hasWrittenAnnotations = true;
+  if (value) site.isPlaced = true;
   return value;
 }

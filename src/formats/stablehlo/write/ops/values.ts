@@ -6,6 +6,7 @@ import { literalOf, type Literal } from "../../../../ir/literal.js";
 import type { valueOps } from "../../../../ir/ops/values.js";
 import { literalTree } from "../../../../ir/shape-tree.js";
 import { arrayShape, elementCount, isArray, leavesOf, type Shape } from "../../../../ir/shape.js";
+import { otherAttributes } from "../annotations.js";
 import type { Block, Stem } from "../block.js";
 import { denseElements, ELIDED } from "../constants.js";
 import type { Site, Writers } from "../site.js";
@@ -69,8 +70,9 @@ function constant(instr: Instruction<"constant">, site: Site): Value {
 /** Gives its operand. Only frontend attributes, which need an op to stand on, make it a statement. */
 export function identity(instr: Instruction, site: Site): Value {
   const value = site.operand(0);
-  if (!instr.frontendAttributes || !isLeaf(value) || !isArray(instr.shape)) return value;
-  return site.pretty(`stablehlo.convert ${value.name}`);
+  const others = otherAttributes(instr);
+  if (!others || !isLeaf(value) || !isArray(value.shape)) return value;
+  return site.body.helper(value.shape, () => `stablehlo.convert ${value.name}${others} : ${value.type}`);
 }
 
 /** Gives the same leaves, after all of them are known. */
