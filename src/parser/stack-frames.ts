@@ -1,5 +1,4 @@
 import { StackFrame, type CodeLocation } from "../ir/annotations/stack-frame.js";
-import { at } from "../ir/lists.js";
 import { Cursor } from "../ir/text/cursor.js";
 import { unescapeString } from "../ir/text/strings.js";
 
@@ -35,26 +34,13 @@ export class StackFrameTables {
   frames(): StackFrame[] {
     const locations = this.#locations.map((row) => this.#location(row));
     const nowhere = this.#location(new Map());
-    const frames: (StackFrame | undefined)[] = this.#frames.map(() => undefined);
-    const isSeen = new Uint8Array(frames.length);
-    return this.#frames.map((_, innermost) => {
-      const pending: number[] = [];
-      let ancestor = innermost;
-      // A row is marked at once, so that a cycle of parents ends.
-      while (isSeen[ancestor] === 0) {
-        isSeen[ancestor] = 1;
-        pending.push(ancestor);
+    return StackFrame.ofTable(
+      this.#frames.map((row) => ({
+        location: locations[(row.get("file_location_id") ?? 0) - 1] ?? nowhere,
         // In text, a parent's id is one too high, and 1 means none.
-        ancestor = (at(this.#frames, ancestor).get("parent_frame_id") ?? 1) - 2;
-      }
-      let parent = frames[ancestor];
-      for (const index of pending.reverse()) {
-        const location = locations[(at(this.#frames, index).get("file_location_id") ?? 0) - 1];
-        parent = StackFrame.of(location ?? nowhere, parent);
-        frames[index] = parent;
-      }
-      return frames[innermost]!;
-    });
+        parent: (row.get("parent_frame_id") ?? 1) - 2,
+      })),
+    );
   }
 
   #location(row: Row): CodeLocation {

@@ -103,6 +103,11 @@ export class Metadata {
     );
   }
 
+  /** @internal With this text for the fields that print after the frame's id. */
+  withTrailing(fields: string): Metadata {
+    return new Metadata(this.#leading, fields, this.frame);
+  }
+
   /** The same, with the file and line of its frame in place of the stack. */
   withoutFrame(): Metadata {
     if (!this.frame) return this;

@@ -28,6 +28,28 @@ export class StackFrame {
     return frame;
   }
 
+  /** @internal The frame of each row of a table. A `parent` is the index of a row, and any other number means none. */
+  static ofTable(rows: readonly { readonly location: CodeLocation; readonly parent: number }[]): StackFrame[] {
+    const frames: (StackFrame | undefined)[] = rows.map(() => undefined);
+    const isSeen = new Uint8Array(rows.length);
+    return rows.map((_, innermost) => {
+      const pending: number[] = [];
+      let ancestor = innermost;
+      // A row is marked at once, so that a cycle of parents ends.
+      while (isSeen[ancestor] === 0) {
+        isSeen[ancestor] = 1;
+        pending.push(ancestor);
+        ancestor = rows[ancestor]!.parent;
+      }
+      let parent = frames[ancestor];
+      for (const index of pending.reverse()) {
+        parent = StackFrame.of(rows[index]!.location, parent);
+        frames[index] = parent;
+      }
+      return frames[innermost]!;
+    });
+  }
+
   /** This stack on top of `caller`, unless it already passes through it. */
   under(caller: StackFrame): StackFrame {
     if (this === caller) return this;

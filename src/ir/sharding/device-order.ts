@@ -42,12 +42,25 @@ function fromDigits(digits: readonly Digit[]): DeviceOrder {
     const major = iota.at(-1)?.stride === size * stride ? iota.pop() : undefined;
     iota.push({ size: size * (major?.size ?? 1), stride });
   }
-  const inPlace = majorFirst(iota);
-  const sizes = inPlace.map(({ size }) => size);
-  const permutation = iota.map((digit) => inPlace.indexOf(digit));
-  const text = `[${sizes.join() || 1}]${isIdentity(permutation) ? "" : `T(${permutation.join()})`}`;
-  return { count: product(sizes), text, iota, ids: () => idsOf(iota) };
+  const { dims, permutation } = transpositionOf(iota);
+  const text = `[${dims.join()}]${isIdentity(permutation) ? "" : `T(${permutation.join()})`}`;
+  return { count: product(dims), text, iota, ids: () => idsOf(iota) };
 }
+
+/** The arguments of `iotaOrder`. */
+export interface Transposition {
+  readonly dims: readonly number[];
+  readonly permutation: readonly number[];
+}
+
+function transpositionOf(iota: readonly Digit[]): Transposition {
+  if (iota.length === 0) return { dims: [1], permutation: [0] };
+  const inPlace = majorFirst(iota);
+  return { dims: inPlace.map(({ size }) => size), permutation: iota.map((digit) => inPlace.indexOf(digit)) };
+}
+
+/** Nothing for a list. */
+export const iotaOf = ({ iota }: DeviceOrder): Transposition | undefined => iota && transpositionOf(iota);
 
 export const iotaOrder = (dims: readonly number[], permutation: readonly number[]): DeviceOrder =>
   fromDigits(digitsOf(dims, permutation));

@@ -38,7 +38,7 @@ export function unescapeBytes(written: string): Uint8Array {
   return bytes.subarray(0, length);
 }
 
-function escapeBytes(bytes: Uint8Array): string {
+export function escapeBytes(bytes: Uint8Array): string {
   const text = new Uint8Array(4 * bytes.length);
   let length = 0;
   for (const byte of bytes) {
