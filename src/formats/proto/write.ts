@@ -1,4 +1,43 @@
-import { fail } from "../../ir/error.js";
-export const writeBinaryProto = (_input: unknown, _options: unknown): never => fail("writeBinaryProto is to come");
-export const writeTextProto = (_input: unknown, _options: unknown): never => fail("writeTextProto is to come");
-export const writeTextHloProto = (_module: unknown, _options: unknown): never => fail("writeTextHloProto is to come");
+import { allInstructions, type Module } from "../../ir/module.js";
+import { arraysOf, type ArrayLiteral } from "../../ir/literal.js";
+import type { PrintOptions } from "../../ir/print/instruction.js";
+import { encodeMessage } from "./binary.js";
+import type { Proto } from "./schema.js";
+import { printMessage } from "./text.js";
+import { writeModuleProto } from "./write-module.js";
+
+/** Whether a float that protobuf writes as a number is a NaN with bits of its own. Narrower ones are written as bytes. */
+function hasNanPayload({ data }: ArrayLiteral): boolean {
+  const { buffer, byteOffset, length } = data;
+  if (data instanceof Float32Array) {
+    return new Uint32Array(buffer, byteOffset, length).some(
+      (bits, i) => Number.isNaN(data[i]) && bits % 2 ** 23 !== 2 ** 22,
+    );
+  }
+  if (!(data instanceof Float64Array)) return false;
+  const all = new BigUint64Array(buffer, byteOffset, length);
+  return data.some((value, i) => Number.isNaN(value) && BigInt.asUintN(52, all[i]!) !== 2n ** 51n);
+}
+
+function messageForText(module: Module, options: PrintOptions): Proto<"Module"> {
+  const proto = writeModuleProto(module, options);
+  for (const instr of allInstructions(module)) {
+    const literal = "literal" in instr.attrs ? instr.attrs.literal : undefined;
+    if (literal && arraysOf(literal).some(hasNanPayload)) {
+      throw module.errorAt(instr, "a protobuf's text cannot hold the bits of its NaN; write the binary form");
+    }
+  }
+  return proto;
+}
+
+/** An HloModuleProto. Of the options only `metadata` counts: constants are always whole. */
+export const writeBinaryProto = (module: Module, options: PrintOptions = {}): Uint8Array =>
+  encodeMessage("Module", writeModuleProto(module, options));
+
+/** An HloModuleProto as text. */
+export const writeTextProto = (module: Module, options: PrintOptions = {}): string =>
+  printMessage("Module", messageForText(module, options));
+
+/** An HloProto as text, which is what XLA's `--emit-proto` gives. */
+export const writeTextHloProto = (module: Module, options: PrintOptions = {}): string =>
+  printMessage("HloProto", { hlo_module: messageForText(module, options) });
