@@ -11,10 +11,11 @@ import {
   required,
   type Values,
   type WindowDimension,
+  type DimLabels,
 } from "../attributes.js";
 import { widerType, type ElementType } from "../element-type.js";
 import { ensure } from "../error.js";
-import { at, gcd, omit, pick, product, sameList } from "../lists.js";
+import { at, gcd, isPermutation, omit, pick, product, sameList } from "../lists.js";
 import { arrayShape, asArray, extent, printShape, type ArrayShape, type Shape } from "../shape.js";
 import { ensureDimensions, ensureKind, windowedDims } from "./constraints.js";
 import { defineOp } from "./define.js";
@@ -87,6 +88,11 @@ function realTaps(inputSize: number, outputSize: number, window: WindowDimension
   return taps;
 }
 
+const namesEachOnce = (labels: DimLabels, rank: number): boolean =>
+  isPermutation([labels.inputBatch, labels.inputFeature, ...labels.inputSpatial], rank) &&
+  isPermutation([labels.kernelInput, labels.kernelOutput, ...labels.kernelSpatial], rank) &&
+  isPermutation([labels.outputBatch, labels.outputFeature, ...labels.outputSpatial], rank);
+
 export const contractionOps = {
   dot: defineOp({
     operands: ["lhs", "rhs"],
@@ -150,6 +156,7 @@ export const contractionOps = {
         input.dims.length === rank && kernel.dims.length === rank,
         () => `dim_labels is for rank ${rank}, not for ${printShape(input)} and ${printShape(kernel)}`,
       );
+      ensure(namesEachOnce(labels, rank), () => "dim_labels must name each dimension of its three arrays once");
       const batch = at(input.dims, labels.inputBatch);
       const features = at(input.dims, labels.inputFeature);
       const kernelInputs = at(kernel.dims, labels.kernelInput);

@@ -110,6 +110,8 @@ function readPart(cursor: Cursor, literal: ArrayLiteral, index: number): void {
   const refuse = (): never => cursor.fail(`${text} is not a value of type ${type}`, start);
   if (text === "true" || text === "false") return setScalar(literal, index, Number(text === "true"));
   const isInexact = kind === "float" || kind === "complex";
+  // This type has no zero, for which MLIR takes its least value.
+  if (type === "f8e8m0fnu" && Number(text) === 0) return;
   if (isInexact && !text.includes("x")) return setScalar(literal, index, Number(text));
   if (!INTEGER.test(text)) refuse();
   const value = text.startsWith("-") ? -BigInt(text.slice(1)) : BigInt(text);

@@ -29,6 +29,7 @@ const same = (...names: string[]): Record<string, string> => Object.fromEntries(
 
 export const PLAIN = form({});
 const RETURN = form({ rule: "pass-through", results: "none" });
+const SCAN = form({ rule: "scan", keys: same("dimension") });
 const SHARDINGS = same("in_shardings", "out_shardings");
 const RESHARDING = form({ unnamed: ["operation", "axes"], keys: { out_sharding: "sharding" } });
 
@@ -89,6 +90,7 @@ export const FORMS: ReadonlyMap<string, Form> = new Map<string, Form>([
   ["reverse", keyed({ dims: "dimensions" })],
   ["rng", keyed({ distribution: "rng_distribution" })],
   ["rng_bit_generator", keyed({ algorithm: "rng_algorithm" })],
+  ["scan", SCAN],
   ["set_dimension_size", keyed({ dim: "dimension" })],
   ["slice", unnamed("ranges")],
   ["topk", keyed(same("k", "largest", "is_stable"))],
@@ -97,7 +99,7 @@ export const FORMS: ReadonlyMap<string, Form> = new Map<string, Form>([
   ["while", form({ rule: "while", results: "all" })],
 
   ["chlo.constant", unnamed("value")],
-  ["chlo.scan", form({ rule: "scan", keys: same("dimension") })],
+  ["chlo.scan", SCAN],
   ["chlo.top_k", keyed(same("k", "is_stable"))],
 
   ["sdy.constant", unnamed("value")],

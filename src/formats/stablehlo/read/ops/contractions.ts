@@ -43,6 +43,11 @@ const dotDimensionsIn = (numbers: Attributes): GivenAttrs<"dot"> => ({
   rhs_contracting_dims: numbers.integers("rhs_contracting_dimensions"),
 });
 
+const dotAttrs = ({ attributes }: Site): GivenAttrs<"dot"> => ({
+  ...dotDimensionsIn(attributes.get("dot_dimension_numbers")?.record() ?? attributes),
+  ...precisionIn(attributes),
+});
+
 function raggedDot(site: Site): Instruction {
   const numbers = site.attributes.need("ragged_dot_dimension_numbers").record();
   return site.emit("ragged-dot", {
@@ -172,11 +177,8 @@ function contracted(site: Site, lhs: Labelled, rhs: Labelled, wanted: readonly s
 }
 
 export const contractionOps: Lowerings = {
-  dot_general(site) {
-    const { attributes } = site;
-    const numbers = attributes.get("dot_dimension_numbers")?.record() ?? attributes;
-    return site.emit("dot", { ...dotDimensionsIn(numbers), ...precisionIn(attributes) });
-  },
+  dot_general: (site) => site.emit("dot", dotAttrs(site)),
+  scaled_dot: (site) => site.emit("scaled-dot", dotAttrs(site)),
   dot(site) {
     const lhs_contracting_dims = [site.operand(0).dims.length - 1];
     return site.emit("dot", { lhs_contracting_dims, rhs_contracting_dims: [0], ...precisionIn(site.attributes) });

@@ -45,6 +45,10 @@ export const controlOps: Lowerings = {
   call,
   "func.call": call,
   composite,
+  fusion(site) {
+    const kind = site.attributes.need("fusion_kind").word(["kLoop", "kInput", "kOutput", "kCustom"]);
+    return site.emit("fusion", { kind, calls: site.computation(0, undefined, "fused_computation") });
+  },
   while: loop,
   if: branch,
   case: branch,
