@@ -80,7 +80,7 @@ test("a mutant is refused with a line, or gives HLO that reads back", () => {
     const text = chosen.reduce((all, [index, other]) => all.with(index % all.length, pieceFor(other)), pieces).join("");
     const fault = faultOf(text);
     outcomes[fault ? "refused" : "read"]++;
-    if (fault) expect(fault.line, fault.message).toBeGreaterThan(0);
+    if (fault) expect(fault.line ?? fault.message).toBeGreaterThan(0);
     else verifyModule(parseModule(printModule(read(text))));
   });
   fc.assert(property, { ...FUZZ, endOnFailure: true });
