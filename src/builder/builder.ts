@@ -67,6 +67,12 @@ export class Builder extends ElementwiseBuilder {
   readonly splat = (shape: Shape, value: Scalar): Instruction =>
     this.broadcast(this.constant(scalarLiteral(asArray(shape).type, value)), shape.dims);
 
+  /** A value of any shape whose arrays hold zeros. */
+  readonly zeros = (shape: Shape): Instruction => {
+    if (shape.type === "tuple") return this.tuple(shape.elements.map(this.zeros));
+    return shape.type === "token" ? this.emit("after-all", []) : this.splat(shape, 0);
+  };
+
   /** Counts from 0 along `dimension`. */
   readonly iota = (type: ElementType, dims: readonly number[], dimension = 0): Instruction =>
     this.emit("iota", [], { iota_dimension: dimension }, arrayShape(knownType(type), checked(dims)));

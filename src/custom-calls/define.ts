@@ -16,7 +16,7 @@ export interface CustomCallDefinition<Config> {
   readonly traits?: readonly CustomCallTrait[];
   /** Reads the call's settings, as from `instr.backendConfig?.json`. The other functions get what it returns. */
   config?(instr: Call): Config;
-  /** Throws an `HloError` if the shapes do not fit. */
+  /** Throws an `HloError` if the shapes do not fit. One of kind "unknown-target" says that this call cannot be computed. */
   check?(instr: Call, config: Config): void;
   /** Arithmetic in one call. By default, that of the expansion. */
   flops?(instr: Call, config: Config): number;
@@ -40,6 +40,7 @@ export function defineCustomCall(definition: CustomCallDefinition<unknown>): Cus
   return {
     names,
     traits,
+    isRunnable: definition.expand !== undefined || definition.kernel !== undefined,
     check(instr) {
       const config = configOf(instr);
       definition.check?.(instr, config);

@@ -44,7 +44,14 @@ export const markers = [
     expand: (operands, _, __, edge) => crossEdge(operands, edge),
   }),
   defineCustomCall({
-    targets: ["LayoutConstraint", "annotate_device_placement", "MoveToHost", "MoveToDevice", "PinToDevice"],
+    targets: [
+      "LayoutConstraint",
+      "annotate_device_placement",
+      "MoveToHost",
+      "MoveToDevice",
+      "PinToDevice",
+      "PinToDeviceSram",
+    ],
     expand: passOn,
   }),
 ];

@@ -37,5 +37,6 @@ export const xlaTargets = [
   padToStatic,
   sliceToDynamic,
   defineCustomCall({ targets: ["Pin", "Unpin"], kernel: onlyOperand }),
-  defineCustomCall({ targets: ["AllocateBuffer", "CreateBuffer"], kernel: (_, __, { shape }) => zeroLiteral(shape) }),
+  defineCustomCall({ targets: ["AllocateBuffer"], expand: (_, __, b, { shape }) => b.zeros(shape) }),
+  defineCustomCall({ targets: ["CreateBuffer"], kernel: (_, __, { shape }) => zeroLiteral(shape) }),
 ];

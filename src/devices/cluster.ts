@@ -1,5 +1,6 @@
 // The simulation. In each round every device runs until it needs another, and then all who have met exchange their data.
 import { ensureFitsManualRegions } from "../custom-calls/manual-regions.js";
+import { ensureKnownTargets } from "../interp/unknown-targets.js";
 import { Equivalence } from "../analysis/equivalence.js";
 import type { Topology } from "../analysis/topology.js";
 import { Compilations, Context, type EvaluateOptions } from "../interp/context.js";
@@ -82,6 +83,7 @@ export class Cluster {
       () => `the topology has ${plural(topology?.deviceCount ?? 0, "device")}, but the run has ${count}`,
     );
     ensureFitsManualRegions(module, grid);
+    ensureKnownTargets(module, options);
     this.machines = range(count).map((index) => {
       const device = {
         index,

@@ -1,4 +1,5 @@
 import { ensureFitsManualRegions } from "../custom-calls/manual-regions.js";
+import { ensureKnownTargets } from "../interp/unknown-targets.js";
 import { cloneModule } from "../ir/copy.js";
 import { ensure, fail, HloError } from "../ir/error.js";
 import { ONE_DEVICE } from "../ir/groups.js";
@@ -38,6 +39,7 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   verifyModule(original);
   for (const computation of original.computations) ensureRunnable(original, computation);
   ensureFitsManualRegions(original, ONE_DEVICE);
+  ensureKnownTargets(original, options);
   // The interpreter reads instructions at run time, by when the caller may have changed theirs.
   const module = cloneModule(original);
   if (!hasStaticShapes(module)) return interpreted(module, options);

@@ -39,6 +39,10 @@ export interface EvaluateOptions {
   readonly outfeed?: Literal[] | undefined;
   /** Gives seeded values to constants that the dump elided as `{...}`, which are otherwise an error. */
   readonly fillElided?: boolean | undefined;
+  /** Gives seeded values to custom calls that cannot be computed, which are otherwise an error. Results then mean nothing. */
+  readonly fillUnknown?: boolean | undefined;
+  /** Gets the arguments of each callback that returns nothing, such as `jax.debug.print`. */
+  readonly onCallback?: ((values: readonly Literal[], instr: Instruction, device: number) => void) | undefined;
   /** The most bytes that live arrays may take. An instruction that would pass it is refused before it allocates. */
   readonly maxMemory?: number | undefined;
   /** The most seconds that the run may take. */

@@ -9,6 +9,7 @@ import { checkArguments } from "./arguments.js";
 import { Context, type EvaluateOptions } from "./context.js";
 import { Machine } from "./machine.js";
 import { makeStep } from "./plan.js";
+import { ensureKnownTargets } from "./unknown-targets.js";
 
 /** A value under the shape that its instruction declares, layouts included, unless a dynamic size differs. */
 export function labelled(value: Literal, shape: Shape): Literal {
@@ -24,6 +25,7 @@ export function labelled(value: Literal, shape: Shape): Literal {
 export function evaluate(module: Module, args: readonly Literal[], options: EvaluateOptions = {}): Literal {
   checkArguments(module, args);
   ensureFitsManualRegions(module, ONE_DEVICE);
+  ensureKnownTargets(module, options);
   const context = new Context(module, options);
   const machine = new Machine(context, options.observe);
   machine.enter(context.planOf(module.entry), args);

@@ -14,12 +14,16 @@ export type CustomCallTrait =
   /** Gives each device its shard of the operands, at the start of a `shard_map`. */
   | "enters-manual-region"
   /** Joins the devices' shards, at the end of a `shard_map`. */
-  | "leaves-manual-region";
+  | "leaves-manual-region"
+  /** Only hands its operands to the program that launched the run, as `jax.debug.print` does. */
+  | "callback";
 
 /** What is known about custom calls of some names. `defineCustomCall` makes one. */
 export interface CustomCallTarget {
   readonly names: readonly string[];
   readonly traits: readonly CustomCallTrait[];
+  /** Whether it has an expansion or a kernel. */
+  readonly isRunnable: boolean;
   /** Throws an `HloError` if the call's config or shapes are wrong. */
   check(instr: Instruction<"custom-call">): void;
   flops(instr: Instruction<"custom-call">): number | undefined;

@@ -17,9 +17,10 @@ export { HloError, ensure, plural } from "../ir/error.js";
 // Editing
 export { applyRules } from "../rewrite/worklist.js";
 export { MAX_GROWTH, editComputations, editMatches } from "../rewrite/driver.js";
-export { canInline, hidesLayout, inlineAt, inlineCall, splice } from "../rewrite/splice.js";
+export { canInline, hidesLayout, inlineAt, inlineCall, splice, type Inline } from "../rewrite/splice.js";
 export { type Replacement } from "../ir/replacement.js";
 export { Builder, builderOf } from "../builder/builder.js";
+export { spellBitcast } from "../builder/bitcasts.js";
 export { atBounds, masksOf, sizesOf, withSizes, type Size } from "../builder/dynamic-sizes.js";
 export { cloneModule, copyComputation, copyInstructions } from "../ir/copy.js";
 export {
@@ -157,6 +158,7 @@ export {
   printShape,
   sameShape,
   sameShapeUpToPrecision,
+  subshape,
   tupleShape,
   withType,
   type ArrayShape,

@@ -54,7 +54,12 @@ ${Object.entries(families).map(section).join("\n\n")}
 
 ## Built-in custom call targets
 
-${code([...BUILT_IN_TARGETS.keys()].sort())}
+A target that runs as plain HLO does so at the engine's full speed, and \`despecializer\` replaces it by that. A kernel runs in
+JavaScript. [Backends' dumps](backends.md) says more.
+
+| Targets | Runs as |
+|-|-|
+${[...new Set(BUILT_IN_TARGETS.values())].map(({ names, kernel }) => `| ${code(names)} | ${kernel ? "a kernel" : "HLO"} |`).join("\n")}
 `;
   const formatted = await format(page, { ...(await resolveConfig("docs/opcodes.md")), parser: "markdown" });
   await expect(formatted).toMatchFileSnapshot("../../docs/opcodes.md");

@@ -15,7 +15,7 @@ import {
   type InstrumentOptions,
   type PassOptions,
 } from "../flags/passes.js";
-import { addRunOptions, runSettingsOf } from "../flags/run.js";
+import { addRunOptions } from "../flags/run.js";
 import { positiveWholeNumber, regularExpression } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, chosenPair, type Input, type ModuleOptions } from "../io/modules.js";
@@ -26,6 +26,7 @@ import { argumentsOfVersion, storedResult, type Program, type VersionRunner } fr
 import { recordedRun, type RecordedOptions } from "../run/recorded.js";
 import { Report, type Rerun } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
+import { runSettingsOf, warnOfMadeUpValues } from "../run/settings.js";
 import { readResultFile } from "../run/value-files.js";
 import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
 
@@ -73,7 +74,7 @@ async function runOnce(program: Program, report: Report, options: Options): Prom
     ? await watch.during(() => evaluate(module, args, { ...runSettingsOf(options), observe: watch.observe }))
     : await execute(module, args, options);
   if (result && report.leavesRoomForResult(expected)) writeResult(result, options);
-  const rerun: Rerun = (version, change) => execute(version, args.map(change), { ...options, profile: false });
+  const rerun: Rerun = (version, change) => execute(version, args.map(change), { ...options, isRerun: true });
   if (result && expected) await report.expect(result, expected, module, rerun);
 }
 
@@ -130,6 +131,7 @@ async function run(file: string, otherFile: string | undefined, flags: Options):
   const snapshot = await input.read(flags);
   const options = { ...flags, recorded: recordedRun(snapshot, flags) };
   const program = await prepare(snapshot.module, options);
+  warnOfMadeUpValues(program.module, options);
   const devices = needsDevices(program.module, options) ? await import("../run/devices.js") : undefined;
   if (devices && (options.precisionReport || options.profile)) {
     throw new UsageError("--precision-report and --profile need a module that runs on one device");
@@ -162,6 +164,7 @@ export function defineCommand(command: Command): void {
       "--expect <file>",
       "fail unless the result matches a .npy, .npz, .safetensors, .json or text file, or a snapshot",
     )
+    .option("--fill-unknown", "give random values to custom calls that cannot be computed; results then mean nothing")
     .addOption(new Option("--engine <name>", "what runs the module").choices(["wasm", "interp"]).default("wasm"))
     .option(
       "--threads <count>",

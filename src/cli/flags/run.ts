@@ -8,6 +8,8 @@ export interface RunOptions {
   readonly args?: string;
   readonly seed?: number;
   readonly fillElided?: boolean;
+  /** Only `run` has this flag. */
+  readonly fillUnknown?: boolean;
   readonly maxMemory?: number;
   readonly timeout?: number;
   readonly atol?: number;
@@ -45,18 +47,3 @@ export const addRunOptions = (command: Command, heading: string): Command =>
 
 export const memoryLimit = ({ maxMemory }: RunOptions): number =>
   maxMemory ?? Math.min(totalmem(), process.constrainedMemory() || Infinity);
-
-/** What the interpreter and the engine take. */
-interface RunSettings {
-  readonly seed: number;
-  readonly fillElided: boolean;
-  readonly maxMemory: number;
-  readonly timeout: number | undefined;
-}
-
-export const runSettingsOf = (options: RunOptions): RunSettings => ({
-  seed: options.seed ?? 0,
-  fillElided: options.fillElided ?? false,
-  maxMemory: memoryLimit(options),
-  timeout: options.timeout,
-});

@@ -45,11 +45,12 @@ const guardedOption = (who: string, option: Option<unknown>): Option<unknown> =>
 });
 
 export function guardedTarget(target: CustomCallTarget): CustomCallTarget {
-  const { names, traits, kernel } = target;
+  const { names, traits, isRunnable, kernel } = target;
   const who = `custom call target ${names.map((name) => `"${name}"`).join(", ")}`;
   return {
     names,
     traits,
+    isRunnable,
     check: guarded(who, (instr) => target.check(instr)),
     flops: guarded(who, (instr) => target.flops(instr)),
     expansion: guarded(who, (instr) => target.expansion(instr)),

@@ -10,7 +10,6 @@ import { literalToJSON } from "../../ir/literal-json.js";
 import { range } from "../../ir/lists.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
 import type { DeviceFlags } from "../flags/devices.js";
-import { runSettingsOf } from "../flags/run.js";
 import { readBytes } from "../io/input.js";
 import { ensureCanWrite, print, printJSON, writeOutput } from "../io/output.js";
 import { note } from "../io/terminal.js";
@@ -22,6 +21,7 @@ import { argumentsOfVersion, storedResult, type Program, type VersionRunner } fr
 import type { Report, Rerun } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { isWatched, Watch, type WatchOptions } from "./watch.js";
+import { printCallback, runSettingsOf } from "./settings.js";
 
 interface Options extends DeviceFlags, ArgumentOptions, ResultOptions, WatchOptions {
   readonly topology?: string;
@@ -34,7 +34,8 @@ const INTERRUPTED = 130;
 
 async function deviceSettingsOf(options: Options): Promise<DeviceOptions> {
   const { replicas, partitions, failAfter } = options;
-  return { ...runSettingsOf(options), replicas, partitions, failAfter, topology: await readTopology(options) };
+  const topology = await readTopology(options);
+  return { ...runSettingsOf(options), onCallback: printCallback, replicas, partitions, failAfter, topology };
 }
 
 /** For the module as it was read. */

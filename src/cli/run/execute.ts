@@ -5,14 +5,17 @@ import { evaluate, type Observer } from "../../interp/index.js";
 import { sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { runSettingsOf, type RunOptions } from "../flags/run.js";
+import type { RunOptions } from "../flags/run.js";
 import { formatTable } from "../io/output.js";
 import { note, showProgress, showStage } from "../io/terminal.js";
+import { runSettingsOf } from "./settings.js";
 
 export interface EngineOptions extends RunOptions {
   readonly engine?: string;
   readonly threads?: number;
   readonly profile?: boolean;
+  /** A run that the user did not ask for reports nothing. */
+  readonly isRerun?: boolean;
 }
 
 const MAX_NAMES_SHOWN = 8;
@@ -44,14 +47,16 @@ function progressObserver(): Observer | undefined {
 }
 
 export async function execute(module: Module, args: readonly Literal[], options: EngineOptions): Promise<Literal> {
-  const { engine, threads, profile } = options;
+  const { engine, threads, isRerun } = options;
+  const profile = options.profile && !isRerun;
+  const settings = { ...runSettingsOf(options), ...(isRerun && { onCallback: undefined }) };
   if (engine === "interp") {
-    return evaluate(module, args, { ...runSettingsOf(options), observe: progressObserver() });
+    return evaluate(module, args, { ...settings, observe: progressObserver() });
   }
   // Later versions of Node have fused multiply-add on already, and may not know the flag.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
   showStage("compiling");
-  const executable = await compile(module, { ...runSettingsOf(options), threads, profile });
+  const executable = await compile(module, { ...settings, threads, profile });
   try {
     showStage("running");
     const result = executable.run(args);

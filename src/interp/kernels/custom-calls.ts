@@ -1,9 +1,11 @@
-import { BUILT_IN_TARGETS, targetOf } from "../../custom-calls/index.js";
+import { callbackArguments } from "../../custom-calls/callbacks.js";
+import { targetOf } from "../../custom-calls/index.js";
 import type { CustomCall } from "../../ir/custom-call.js";
-import { fail, suggestion } from "../../ir/error.js";
+import { fail } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { mismatch } from "../arguments.js";
 import { Context } from "../context.js";
+import { madeUpResult, unknownTargetsError, whyUnknown } from "../unknown-targets.js";
 import { unsupported, type Kernels } from "./kernel.js";
 
 function implementationOf(instr: Instruction<"custom-call">, context: Context): CustomCall {
@@ -12,14 +14,17 @@ function implementationOf(instr: Instruction<"custom-call">, context: Context): 
   const name = instr.attrs.custom_call_target;
   if (Object.hasOwn(customCalls, name)) return customCalls[name]!;
   const target = targetOf(module, instr);
-  if (!target) {
-    const hint = suggestion(name, [...Object.keys(customCalls), ...module.targets.keys(), ...BUILT_IN_TARGETS.keys()]);
-    fail(`unknown custom call target "${name}"${hint}`, { kind: "unknown-target" });
+  if (!target || whyUnknown(module, instr) !== undefined) {
+    if (!options.fillUnknown) throw unknownTargetsError(module, [instr], options);
+    return () => madeUpResult(instr, options.seed ?? 0);
   }
   target.check(instr);
-  if (target.kernel) return target.kernel;
-  const expansion = target.expansion(instr) ?? fail(`cannot run: the target "${name}" has no expansion and no kernel`);
-  return (operands) => context.call(expansion, operands);
+  const compute: CustomCall = target.kernel ?? ((operands) => context.call(target.expansion(instr)!, operands));
+  if (!target.traits.includes("callback")) return compute;
+  return (operands) => {
+    options.onCallback?.(callbackArguments(instr, operands), instr, context.device.index);
+    return compute(operands, instr);
+  };
 }
 
 export const customCallKernels: Kernels<"custom-call" | "unknown"> = {

@@ -28,8 +28,12 @@ export const feedKernels: Kernels<"infeed" | "outfeed" | "send" | "send-done" | 
     return TOKEN_LITERAL;
   },
 
-  send([data], { shape, attrs }, { options, channels }) {
+  send([data], instr, { options, channels, device }) {
+    const { shape, attrs } = instr;
     if (attrs.is_host_transfer) {
+      // On a TPU, this is how a callback gets each of its arguments.
+      if (instr.frontendAttributes?.has("_xla_host_transfer_handler_name"))
+        options.onCallback?.([data], instr, device.index);
       options.outfeed?.push(data);
     } else {
       const queue = channels.get(attrs.channel_id) ?? [];

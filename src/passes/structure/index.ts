@@ -1,6 +1,7 @@
 import type { AnyPassFactory } from "../../toolkit/index.js";
 import { controlDepRemover } from "./control-dep-remover.js";
 import { defuser } from "./defuser.js";
+import { despecializer } from "./despecializer/index.js";
 import { fusion } from "./fusion.js";
 import { hloDescheduler } from "./hlo-descheduler.js";
 import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
@@ -13,4 +14,5 @@ export const structurePasses: readonly AnyPassFactory[] = [
   shardingRemover,
   hloMemoryScheduler,
   hloDescheduler,
+  despecializer,
 ];

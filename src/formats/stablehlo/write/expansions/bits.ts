@@ -1,73 +1,8 @@
-// Ops that read bits as something else.
-import type { Builder } from "../../../../builder/builder.js";
-import { componentType, integerType, isComplex, typeInfo, type ElementType } from "../../../../ir/element-type.js";
-import { ensure } from "../../../../ir/error.js";
+import { reinterpret } from "../../../../builder/bitcasts.js";
+import { integerType, typeInfo } from "../../../../ir/element-type.js";
 import type { Instruction } from "../../../../ir/instruction.js";
-import { invert, pick, product, range, sameList } from "../../../../ir/lists.js";
-import {
-  arrayShape,
-  asArray,
-  elementCount,
-  elementsOf,
-  minorToMajor,
-  printShape,
-  tupleShape,
-  type ArrayShape,
-} from "../../../../ir/shape.js";
+import { arrayShape, asArray, elementsOf, tupleShape } from "../../../../ir/shape.js";
 import type { Expand } from "./expansion.js";
-
-/** StableHLO's pred is one bit and not a byte, and its complex numbers are not bits at all. */
-export const hasPlainBits = (type: ElementType): boolean => type !== "pred" && !isComplex(type);
-
-function withPlainBits(b: Builder, x: Instruction): Instruction {
-  if (hasPlainBits(x.type)) return x;
-  if (x.type === "pred") return b.convert(x, "u8");
-  const column = (part: "real" | "imag"): Instruction => b.reshape(b.emit(part, [x]), [...x.dims, 1]);
-  return b.concatenate([column("real"), column("imag")], x.dims.length);
-}
-
-/** The row-major bits of `x` as an array of another type and other dimensions. */
-export function reinterpret(b: Builder, x: Instruction, type: ElementType, dims: readonly number[]): Instruction {
-  ensure(
-    elementCount(x.shape) * typeInfo[x.type].bits === product(dims) * typeInfo[type].bits,
-    () => `${printShape(x.shape)} and ${printShape(arrayShape(type, dims))} differ in size`,
-  );
-  if (x.type === type) return b.reshape(x, dims);
-  if (type === "pred") return b.ne(reinterpret(b, x, "u8", dims), 0);
-  if (isComplex(type)) {
-    const pairs = reinterpret(b, x, componentType(type), [...dims, 2]);
-    const part = (k: number): Instruction => b.reshape(b.sliceInDim(pairs, k, k + 1, dims.length), dims);
-    return b.emit("complex", [part(0), part(1)]);
-  }
-  const plain = withPlainBits(b, x);
-  const from = typeInfo[plain.type].bits;
-  const to = typeInfo[type].bits;
-  ensure(Math.max(from, to) % Math.min(from, to) === 0, () => `StableHLO cannot read ${plain.type} as ${type}`);
-  const grouped = to > from ? b.reshape(plain, [...dims, to / from]) : plain;
-  return b.reshape(b.bitcastConvert(grouped, type), dims);
-}
-
-/** As a transpose, but one that only moves dimensions of size 1 is left to the reshape that follows or precedes it. */
-const movesData = (dims: readonly number[], order: readonly number[]): boolean =>
-  !sameList(
-    order.filter((d) => dims[d] !== 1),
-    range(dims.length).filter((d) => dims[d] !== 1),
-  );
-
-/** Lays the operand out in memory as `from` says, and reads that memory as `to` says. */
-export function bitcast(from: ArrayShape, to: ArrayShape): Expand {
-  const stored = minorToMajor(from).toReversed();
-  const loaded = minorToMajor(to).toReversed();
-  const physical = pick(to.dims, loaded);
-  return (b, x) => {
-    if (from.type === to.type && sameList(pick(from.dims, stored), physical)) {
-      return b.transpose(x, pick(stored, invert(loaded)));
-    }
-    const memory = movesData(from.dims, stored) ? b.transpose(x, stored) : x;
-    if (!movesData(to.dims, loaded)) return reinterpret(b, memory, to.type, to.dims);
-    return b.transpose(reinterpret(b, memory, to.type, physical), invert(loaded));
-  };
-}
 
 /** As (state, unsigned bits), which is all that XLA takes from StableHLO. */
 export function randomBits({ attrs, shape }: Instruction<"rng-bit-generator">): Expand {

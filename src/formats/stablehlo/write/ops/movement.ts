@@ -6,7 +6,7 @@ import { gatherIndexing, type Indexing } from "../../../../ir/ops/indexing.js";
 import type { movementOps } from "../../../../ir/ops/movement.js";
 import { arrayShape, asArray, isArray, isDynamic, sameShape } from "../../../../ir/shape.js";
 import { gatherExpander } from "../../../../passes/expand/gather-expander.js";
-import { bitcast, hasPlainBits, reinterpret } from "../expansions/bits.js";
+import { hasPlainBits, reinterpret, spellBitcast } from "../../../../builder/bitcasts.js";
 import { expandedBy, expansionOf, redo } from "../expansions/expansion.js";
 import { briefType, type Site, type Writers } from "../site.js";
 import { i64Array, list, record } from "../syntax.js";
@@ -57,7 +57,7 @@ export const movementWriters: Writers<keyof typeof movementOps | "gather"> = {
   "dynamic-reshape": dynamicReshape,
 
   bitcast({ operands: [{ shape: from }], shape: to }, site) {
-    return isArray(from) && isArray(to) ? site.expand(bitcast(from, to)) : site.operand(0);
+    return isArray(from) && isArray(to) ? site.expand((b, x) => spellBitcast(b, x, from, to)) : site.operand(0);
   },
 
   "bitcast-convert"({ operands: [input], type, dims }, site) {
