@@ -71,10 +71,9 @@ function blankAroundMlir(text: string): string {
 }
 
 /** The text with its noise turned to spaces, so that every line and column stays where the user sees it. */
-export function blankNoise(text: string, wanted?: Wanted): string {
+export function blankNoise(text: string, language: Wanted = "stablehlo"): string {
   const plain = blankMarks(text);
   const unprefixed = plain.replace(LOG_PREFIX, blank);
-  const language = wanted ?? (SIGNS.hlo.test(unprefixed) ? "hlo" : "stablehlo");
   const unfenced = blankAroundFences(unprefixed.replace(GRAPH_NOTES, blank), language);
   if (unprefixed === plain) return unfenced;
   return language === "hlo" ? blankAroundHlo(unfenced) : blankAroundMlir(unfenced);

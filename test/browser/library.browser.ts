@@ -41,7 +41,7 @@ async function serveBundle(headers) {
 it.each([false, true])("parses, optimizes and runs a module (cross-origin isolated: %s)", async (isIsolated) => {
   const { page, requests } = await open(await serveBundle(isIsolated ? ISOLATION : {}));
   await page.waitForFunction("window.hlo");
-  expect(requests.filter((url) => /html|drawing|compile/.test(url))).toEqual([]);
+  expect(requests.filter((url) => /html|drawing|compile|\/(read|write|index)-/.test(url))).toEqual([]);
 
   const result = await page.evaluate(
     async ({ text, size, input }) => {
@@ -62,4 +62,19 @@ it.each([false, true])("parses, optimizes and runs a module (cross-origin isolat
   );
   expect(result).toMatchObject({ isIsolated, opcodes: ["parameter", "dot"], evaluated: SQUARE, compiled: SQUARE });
   expect(new Set(result.fellBack)).toEqual(new Set([false]));
+});
+
+it.each(["stablehlo", "pb", "pbtxt"])("writes and reads %s", async (format) => {
+  const { page } = await open(await serveBundle({}));
+  await page.waitForFunction("window.hlo");
+  const opcodes = await page.evaluate(
+    async ({ text, format }) => {
+      const { parseModule, readModule, writeModule } = window.hlo;
+      const written = await writeModule(parseModule(text), { format });
+      const module = await readModule(format === "pb" ? written : new TextEncoder().encode(written));
+      return module.entry.postOrder().map(({ opcode }) => opcode);
+    },
+    { text: MODULE, format },
+  );
+  expect(opcodes).toEqual(["parameter", "negate", "negate", "dot"]);
 });

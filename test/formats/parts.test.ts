@@ -26,13 +26,13 @@ describe.each(Object.entries(PASTES))("%s", (_, paste) => {
     ["stablehlo", mlir],
   ])("%s", (format, sample) => {
     const words = (text) => text.match(/\S+/g);
-    const visible = (part) => words(blankNoise(part.text));
+    const visible = (part) => words(blankNoise(part.text, format));
 
     test("is told, and its noise is blanked", () => {
       const [part, ...others] = parts(paste(sample("a", "negate")));
       expect([part.format, others]).toEqual([format, []]);
       expect(visible(part)).toEqual(words(sample("a", "negate")));
-      expect(blankNoise(part.text)).toHaveLength(part.text.length);
+      expect(blankNoise(part.text, format)).toHaveLength(part.text.length);
     });
 
     test("is cut between its modules", () => {
@@ -68,9 +68,10 @@ test.each([
   expect(parts(content).map((part) => part.format)).toEqual([format]);
 });
 
-test("a format that is named wins", () => {
-  const page = `\`\`\`\n${mlir("a", "abs")}\`\`\`\n\`\`\`\n${hlo("a", "abs")}\`\`\`\n`;
-  expect(parts(page, { format: "stablehlo" })[0].format).toBe("stablehlo");
+test("a format that is named wins", async () => {
+  const page = Buffer.from(`\`\`\`\n${mlir("a", "abs")}\`\`\`\n\`\`\`\n${hlo("b", "abs")}\`\`\`\n`);
+  expect((await readModule(page)).name).toBe("b");
+  expect((await readModule(page, { format: "stablehlo" })).name).toBe("a");
 });
 
 test.each([
