@@ -44,7 +44,7 @@ function mayHoldSeveral(text: string, language: Language): boolean {
 /** How much of the text before a module goes with it: the rest of its line, and a fence right above. */
 function leadLength(before: string): number {
   const lineStart = before.lastIndexOf("\n") + 1;
-  if (followsModule(before.slice(lineStart))) return 0;
+  if (lineStart === 0 || followsModule(before.slice(lineStart))) return 0;
   const previous = before.lastIndexOf("\n", lineStart - 2) + 1;
   const isFenced = /^(?:```\w|## BEGIN_GRAPH)/.test(before.slice(previous));
   return before.length - (isFenced ? previous : lineStart);

@@ -9,7 +9,7 @@ export const HEAD_LENGTH = 4096;
 /** A computation of HLO may be called `module` too. */
 const MLIR_MODULE = String.raw`(?:"builtin\.module"\(|(?:builtin\.)?module\s+(?:@|attributes\b)|module\s*\{(?!\s*(?:ROOT\s|%?[\w.-]+\s*=)))`;
 /** After other words on its line, which may be a log's and only speak of a module. */
-export const MLIR_MODULE_IN_LINE = String.raw`(?<![\w.-])(?=[^\n{]{0,500}\{)${MLIR_MODULE}`;
+export const MLIR_MODULE_IN_LINE = String.raw`(?<![\w.-])(?=${MLIR_MODULE})[^\n{]{0,500}\{`;
 export const MLIR_FUNCTION = String.raw`(?:"func\.func"\(|func\.func\s)`;
 const MLIR_LINE = String.raw`#loc\d* = |%\S+ = "?(?:stablehlo|mhlo|chlo|vhlo)\.`;
 const PROTO_MESSAGE = String.raw`(?:hlo|hlo_module|computations)[\s:]*[{<]\s*(?:name\s*:|hlo_module[\s:]*[{<])`;

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { partsOf } from "../../src/formats/parts.js";
 import { printModule, readModule, readModules } from "../../src/index.js";
@@ -140,4 +141,23 @@ test("PyTorch's log of a failed compilation", async () => {
 test("a log keeps the computations after the entry", async () => {
   const log = glog(`${hlo("a", "abs")}\nspare {\n  ROOT z = f32[] parameter(0)\n}\n`);
   expect((await readModule(Buffer.from(log))).computations).toHaveLength(2);
+});
+
+test("no text is lost between the parts, and each knows its first line", () => {
+  const lines = [hlo("a", "abs"), mlir("b", "abs"), inTorchDump(""), glog("x\n")].join("").split(/(?<=\n)/);
+  const scraps = fc.constantFrom(...lines, hlo("c", "abs").trim(), "module @m {}", '="', "/*", "#-}", "```hlo\n");
+  let cut = 0;
+  const holds = (pieces) => {
+    const text = pieces.join("");
+    const found = parts(text);
+    if (found.length > 1) cut++;
+    let before = "";
+    for (const part of found) {
+      expect(part.firstLine).toBe(before.split("\n").length);
+      before += part.text;
+    }
+    expect(before).toBe(text);
+  };
+  fc.assert(fc.property(fc.array(scraps, { maxLength: 80, size: "max" }), holds), { seed: 1, numRuns: 500 });
+  expect(cut).toBeGreaterThan(50);
 });
