@@ -8,7 +8,7 @@ const OTHER_READER = "and not HLO text; readModule reads it, unless another form
 type Signs = readonly (readonly [sign: RegExp, message: string])[];
 
 const ENCODINGS: Signs = [
-  [/^(?:\p{Cc}[\x8b\ufffd]\p{Cc}|PK\p{Cc}{2}|\(.\/[\xfd\ufffd])/u, "this is a compressed file; unpack it first"],
+  [/^(?:(?!\n)\p{Cc}[\x8b\ufffd]\p{Cc}|PK\p{Cc}{2}|\(.\/[\xfd\ufffd])/u, "this is a compressed file; unpack it first"],
   [/^.NUMPY/, "this is a NumPy array, and not a module"],
 ];
 const BYTECODE = /ML[\xef\ufffd]R/;

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { parseModule, writeModule } from "../../src/index.js";
 import { hlo, inTorchDump, mlir } from "../formats/samples.js";
 import { reportOf } from "../testing/harness.js";
-import { scratch } from "./harness.js";
+import { hloOpt, scratch } from "./harness.js";
 
 const NEGATE = hlo("m", "negate");
 const written = (text, format) => writeModule(parseModule(text), { format });
@@ -22,6 +22,13 @@ describe.each([
     writeFileSync(path("data"), packed);
     expect(run("run", "data", "--arg={1, 2, 3}").stdout).toBe("f32[3] {-1, -2, -3}\n");
     expect(run("data", "--format=hlo").stderr).toMatch(/^data:1:1: error: this is .*, and not HLO text/);
+  });
+
+  test("is refused if it cannot fit in Node's heap", async () => {
+    const chain = Array.from({ length: 15_000 }, (_, i) => `v${i + 1} = f32[] abs(v${i})\n`).join("");
+    const input = await written(`v0 = f32[] parameter(0)\n${chain}`, format);
+    const env = { ...process.env, NODE_OPTIONS: "--max-old-space-size=24" };
+    expect(hloOpt(["-"], { input, env }).stderr).toMatch(/^error: .*--max-old-space-size=\d+ raises it\n$/);
   });
 
   test("is what the test of reduce gets, and what is kept", async () => {
@@ -75,5 +82,5 @@ test("tests and their RUN lines take other formats", async () => {
   };
   const report = await reportOf(text, {}, others);
   expect(report.match(/error:.*/g)).toEqual([expect.stringContaining("not found")]);
-  expect(report).toContain("abs(");
+  expect(report).toContain("HloModule a,");
 });

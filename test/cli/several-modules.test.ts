@@ -29,6 +29,11 @@ test("--module takes a number or a name", () => {
   expect(run("graphs.0", "--module=1", "--module=2").status).toBe(2);
 });
 
+test("only all of them may replace the file", () => {
+  expect(run("graphs.0", "--module=1", "-o", "graphs.0").stderr).toContain("would lose its other modules");
+  expect(run("graphs.0", "-o", "graphs.0").status).toBe(0);
+});
+
 test("a protobuf holds one", () => {
   expect(run("graphs.0", "-o", "all.pb")).toMatchObject({ status: 1, stderr: expect.stringContaining("holds one") });
 });

@@ -98,3 +98,10 @@ describe(".safetensors", () => {
 
   test("their order says nothing", () => expect(runWith({ a: 5, b: 2 }).stderr).toContain("either way round"));
 });
+
+test("a snapshot is not written over by its own module", () => {
+  expect(run("right", "-O", "-o", "./right")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("would lose"),
+  });
+});

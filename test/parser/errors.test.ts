@@ -66,6 +66,7 @@ test.each([
   ["protobuf", "\n\u0007sampler\u0012\u0004main\u001a\ufffd\u0001"],
   ["protobuf in text format", 'name: "m"\ncomputations {\n}'],
   ["StableHLO", "module @jit_f {\n  func.func public @main() {\n  }\n}"],
+  ["binary data", "\n\ufffd\u0013\u0008\ufffd"],
   ["MLIR bytecode", "ML\ufffdR\u0001"],
   ["jaxpr", "{ lambda ; a:f32[]. let b:f32[] = sin a in (b,) }"],
   ["empty", " \n"],

@@ -1,11 +1,12 @@
 // Node aborts when its heap is full, and nothing can catch that. So a module that cannot fit is refused beforehand.
 import { getHeapStatistics } from "node:v8";
+import type { Format } from "../../formats/format.js";
 import type { Part } from "../../formats/parts.js";
 import { ensure } from "../../ir/error.js";
 
 const MEGABYTE = 2 ** 20;
 /** The least that reading, verifying and printing take. */
-const BYTES_PER_INSTRUCTION = 1100;
+const BYTES_PER_INSTRUCTION: Readonly<Record<Format, number>> = { hlo: 1100, stablehlo: 1100, pb: 1100, pbtxt: 1300 };
 /** What our own code takes. */
 const RESERVED = 12 * MEGABYTE;
 /** It varies with the version of Node and with the machine's memory, and V8 does not tell it. */
@@ -42,9 +43,9 @@ function countOpcodes(bytes: Uint8Array): number {
 
 /** A text lies on the heap, and bytes do not. */
 function heapFor(part: Part): number {
-  if (part.format === "pb") return countOpcodes(part.bytes) * BYTES_PER_INSTRUCTION;
+  if (part.format === "pb") return countOpcodes(part.bytes) * BYTES_PER_INSTRUCTION.pb;
   const sign = { hlo: " = ", stablehlo: "hlo.", pbtxt: "opcode:" }[part.format];
-  return part.text.length + countOf(sign, part.text) * BYTES_PER_INSTRUCTION;
+  return part.text.length + countOf(sign, part.text) * BYTES_PER_INSTRUCTION[part.format];
 }
 
 export function ensureHeapFor(part: Part, name: string): void {

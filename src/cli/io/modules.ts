@@ -40,6 +40,8 @@ export class Input {
     readonly part: Part,
     /** Its place in the file, from 0. */
     readonly index: number,
+    /** How many the file has. */
+    readonly count: number,
     /** What `--module` asked for. */
     readonly wanted?: number | string,
   ) {}
@@ -91,7 +93,7 @@ export async function listInputs(path: string, options: ModuleOptions, split?: S
   const bytes = await readBytes(path, options);
   if (!isBinary(bytes, options)) ensureFitsString(bytes, path);
   const parts = partsOf(bytes, { format: options.format, sourceName }, split);
-  return parts.map((part, index) => new Input(sourceName, part, index));
+  return parts.map((part, index) => new Input(sourceName, part, index, parts.length));
 }
 
 /** The one that is wanted. With no wish, there must be only one. */
@@ -99,7 +101,7 @@ export function pick(inputs: readonly Input[], wanted: number | string | undefin
   const { sourceName } = at(inputs, 0);
   const parts = inputs.map(partOf);
   const index = choosePart(parts, { module: wanted, sourceName });
-  return new Input(sourceName, at(parts, index), index, wanted);
+  return new Input(sourceName, at(parts, index), index, parts.length, wanted);
 }
 
 function onlyChoice({ module = [] }: ModuleOptions): number | string | undefined {

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import type { Format } from "../../formats/format.js";
 import { formatOfName } from "../../formats/names.js";
@@ -44,6 +44,13 @@ const isStdout = (path: string): boolean => path === "-" || path === "/dev/stdou
 /** Whether writing to `path` again replaces what was written, as it does not in a pipe or on a terminal. */
 export const isFile = (path: string): boolean =>
   !isStdout(path) && writing(path, () => destinationOf(path)).kind === "file";
+
+/** Whether writing to `output` would replace the file at `input`. */
+export function replaces(input: string, output = "-"): boolean {
+  if (input === "-" || !isFile(output)) return false;
+  const [a, b] = [input, output].map((path) => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  return a !== undefined && a.dev === b?.dev && a.ino === b.ino;
+}
 
 /** For refusing before long work a file that could not be written after it. */
 export function ensureCanWrite(path = "-"): void {
