@@ -3,7 +3,7 @@ import type { DimLabels, ReplicaGroups } from "../../ir/attributes.js";
 import type { Computation } from "../../ir/computation.js";
 import { ensure, fail } from "../../ir/error.js";
 import { LIMITS } from "../../ir/limits.js";
-import { isDistinct } from "../../ir/lists.js";
+import { isDistinct, sameList } from "../../ir/lists.js";
 import type { AnyOp, Attrs, Opcode } from "../../ir/ops/index.js";
 import { elementsOf, subshape, type Shape } from "../../ir/shape.js";
 import { escapeBytes, escapeString, unescapeBytes } from "../../ir/text/strings.js";
@@ -27,7 +27,7 @@ export interface Surroundings {
 export interface Codec<T> {
   /** `undefined` for the op's default. */
   read(proto: Message, around: Surroundings): T | undefined;
-  write(proto: Message, value: T): void;
+  write(proto: Message, value: T, operands: readonly Shape[]): void;
 }
 
 /** A field of the message at `place`, as it is. An absent one stands for `zero`. */
@@ -57,7 +57,7 @@ function converted<F, T>(stored: Codec<F>, read: (field: F) => T | undefined, wr
       const field = stored.read(proto, around);
       return field === undefined ? undefined : read(field);
     },
-    write: (proto, value) => stored.write(proto, write(value)),
+    write: (proto, value, operands) => stored.write(proto, write(value), operands),
   };
 }
 
@@ -133,20 +133,27 @@ const writeLabels = (labels: DimLabels): Proto<"ConvolutionDimensions"> => ({
   output_spatial_dimensions: labels.outputSpatial,
 });
 
-/** The sizes of all the slices that an in-place collective-permute sends stand in one list. */
+/** The rank of each slice that an in-place collective-permute sends. */
+function sliceRanks([input, , offsets]: readonly Shape[]): number[] {
+  ensure(!!input && !!offsets, () => "with slice sizes it takes 4 operands");
+  return elementsOf(input).flatMap(({ dims }, i) => {
+    const starts = elementsOf(input.type === "tuple" ? subshape(offsets, [i]) : offsets);
+    return starts[0]?.type === "tuple" ? starts.map(() => dims.length) : dims.length;
+  });
+}
+
+/** The sizes of all those slices stand in one list, which only the operands tell how to cut. */
 const permutedSlices: Codec<readonly (readonly number[])[]> = {
-  read({ dynamic_slice_sizes: sizes }, { operands: [input, , offsets] }) {
+  read({ dynamic_slice_sizes: sizes }, { operands }) {
     if (!sizes) return undefined;
-    ensure(!!input && !!offsets, () => "with dynamic_slice_sizes it takes 4 operands");
     let end = 0;
-    const slices = elementsOf(input).flatMap(({ dims }, i) => {
-      const starts = elementsOf(input.type === "tuple" ? subshape(offsets, [i]) : offsets);
-      return (starts[0]?.type === "tuple" ? starts : [starts]).map(() => sizes.slice(end, (end += dims.length)));
-    });
+    const slices = sliceRanks(operands).map((rank) => sizes.slice(end, (end += rank)));
     ensure(end === sizes.length, () => `its operands need ${end} dynamic_slice_sizes, not ${sizes.length}`);
     return slices;
   },
-  write(proto, slices) {
+  write(proto, slices, operands) {
+    const ranks = slices.map(({ length }) => length);
+    ensure(sameList(ranks, sliceRanks(operands)), () => "a protobuf cannot hold slice_sizes that do not fit the operands");
     proto.dynamic_slice_sizes = slices.flat();
   },
 };

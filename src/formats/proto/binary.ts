@@ -48,7 +48,7 @@ const WIRES: { readonly [S in ScalarName]: Wire<Scalars[S]> } = {
   bool: { type: Varint, read: (reader) => reader.bool(), write: (writer, value) => writer.bool(value) },
   int: integerWire(Number.isSafeInteger),
   size: integerWire((value) => Number.isSafeInteger(value) || value === NO_SIZE),
-  id: { type: Varint, read: (reader) => reader.uint32(), write: (writer, value) => writer.uint32(value) },
+  id: { ...integerWire(Number.isSafeInteger), read: (reader) => reader.uint32() },
   int32: { type: Varint, read: (reader) => reader.int32(), write: (writer, value) => writer.int32(value) },
   uint32: { type: Varint, read: (reader) => reader.uint32(), write: (writer, value) => writer.uint32(value) },
   int64: { type: Varint, read: (reader) => BigInt(reader.int64()), write: (writer, value) => writer.int64(value) },

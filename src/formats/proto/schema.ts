@@ -10,7 +10,7 @@ export interface Scalars {
   int: number;
   /** The same, or `NO_SIZE`. */
   size: number;
-  /** An instruction's id in its computation. Newer XLAs put the computation's id above these 32 bits. */
+  /** An instruction's id. Only its low 32 bits are read: newer XLAs put the computation's id above them. */
   id: number;
   int32: number;
   uint32: number;

@@ -1,7 +1,7 @@
 // Makes the message of a module.
 import type { Computation } from "../../ir/computation.js";
 import { fail, HloError, resultOrFault } from "../../ir/error.js";
-import { operandsOf, type Instruction } from "../../ir/instruction.js";
+import { operandShapes, operandsOf, type Instruction } from "../../ir/instruction.js";
 import type { Module } from "../../ir/module.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { printOrder } from "../../ir/print/order.js";
@@ -22,10 +22,30 @@ const codecsFor = memoized(codecsOf);
 const calleesOf = (instr: Instruction): readonly Computation[] =>
   instr.opcode === "while" ? [instr.attrs.body, instr.attrs.condition] : instr.callees;
 
+/** About 400 MB in XLA. */
+const MOST_ID_SLOTS = 2 ** 24;
+
+/**
+ * Older XLAs demand ids that are unique in the module and fit 32 bits. Newer ones take those too, but give each
+ * computation a slot for every id up to its last. So the small computations come first, and a module that would still
+ * take too many slots gets the newer ids: the computation's above 32 bits that count from 0.
+ */
+function firstInstructionIds(graphIds: ReadonlyMap<Computation, number>): Map<Computation, number> {
+  const firstIds = new Map<Computation, number>();
+  let next = 1;
+  let slots = 0;
+  for (const graph of [...graphIds.keys()].sort((a, b) => a.size - b.size)) {
+    firstIds.set(graph, next);
+    next += graph.size;
+    slots += next;
+  }
+  return slots <= MOST_ID_SLOTS ? firstIds : new Map([...graphIds].map(([graph, id]) => [graph, id * 2 ** 32]));
+}
+
 function writeAttributes(proto: Proto<"Instruction">, instr: Instruction): void {
   for (const [name, codec] of codecsFor(instr.op)) {
     const value = instr.anyAttrs[name];
-    if (value !== undefined && !(name === "literal" && instr.opcode === "constant")) codec.write(proto, value);
+    if (value !== undefined && !(name === "literal" && instr.opcode === "constant")) codec.write(proto, value, operandShapes(instr));
   }
   if (instr.opcode !== "constant") return;
   const literal =
@@ -42,13 +62,12 @@ export function writeModuleProto(module: Module, options: PrintOptions): Proto<"
   const annotationsOf = annotationWriter(metadata, options);
   const shapeOf = memoized(writeShape);
   const sequences: Proto<"ScheduleEntry">[] = [];
-  // Older XLAs, and Neuron's compiler, demand ids that are unique in the module and fit 32 bits.
-  let nextId = 1;
+  const firstIds = firstInstructionIds(graphIds);
 
   function writeComputation(graph: Computation): Proto<"Computation"> {
     const order = graph.schedule();
-    const ids = new Int32Array(graph.idLimit);
-    for (const instr of order) ids[instr.id] = nextId++;
+    const ids = new Float64Array(graph.idLimit);
+    order.forEach((instr, i) => (ids[instr.id] = firstIds.get(graph)! + i));
     const idOf = ({ id }: Instruction): number => ids[id]!;
     const writeInstruction = (instr: Instruction): Proto<"Instruction"> => {
       const proto = annotationsOf(instr);
