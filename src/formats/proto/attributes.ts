@@ -153,7 +153,10 @@ const permutedSlices: Codec<readonly (readonly number[])[]> = {
   },
   write(proto, slices, operands) {
     const ranks = slices.map(({ length }) => length);
-    ensure(sameList(ranks, sliceRanks(operands)), () => "a protobuf cannot hold slice_sizes that do not fit the operands");
+    ensure(
+      sameList(ranks, sliceRanks(operands)),
+      () => "a protobuf cannot hold slice_sizes that do not fit the operands",
+    );
     proto.dynamic_slice_sizes = slices.flat();
   },
 };

@@ -237,13 +237,18 @@ function noteUnknown(type: MessageType, message: AnyMessage, what: string): void
   if (!LENIENT.has(type.name)) message.$unknown ??= what;
 }
 
-/** Where a decoder has stopped, in the user's terms. */
-function placeOf({ path, reader }: Decoder): string {
-  const named = path.filter(({ type, message }) => type.name !== "Module" && typeof message.name === "string");
-  const places = named
-    .slice(0, 2)
-    .map(({ type, message }) => `${type.name.toLowerCase()} ${JSON.stringify(message.name)}`);
-  return [`byte ${reader.pos}`, ...places].join(", in ");
+/** Why a decoder has stopped, and where in the user's terms. */
+function describeFault({ path, reader }: Decoder, error: Error): string {
+  // The library throws a RangeError at the end of its input, and other errors at a bad varint or bad UTF-8.
+  const isCutShort = error instanceof RangeError && path.length === 1;
+  if (isCutShort) return "this protobuf is cut short; copy or dump the whole file, as binary";
+  const cause = error instanceof HloError ? error.message : "a value is malformed";
+  const places = path
+    .filter(({ message }) => typeof message.name === "string")
+    .slice(0, 3)
+    .map(({ type, message }) => `, in ${type.name.toLowerCase()} ${JSON.stringify(message.name).slice(0, 200)}`);
+  const verdict = places.length > 0 ? "is damaged" : "holds no module, or is damaged";
+  return `this protobuf ${verdict} at byte ${reader.pos}${places.join("")}: ${cause}`;
 }
 
 export function decodeMessage<N extends MessageName>(name: N, bytes: Uint8Array): Proto<N> {
@@ -251,13 +256,8 @@ export function decodeMessage<N extends MessageName>(name: N, bytes: Uint8Array)
   try {
     return typed<N>(decoder.message(typeOf(name), bytes.length));
   } catch (error) {
-    // The library throws a RangeError at the end of its input, and other errors at a bad varint or bad UTF-8.
     if (!(error instanceof Error)) throw error;
-    const message =
-      error instanceof RangeError && decoder.path.length === 1
-        ? "this protobuf is cut short; copy or dump the whole file, as binary"
-        : `this protobuf is damaged at ${placeOf(decoder)}: ${error instanceof HloError ? error.message : "a value is malformed"}`;
-    return fail(message, { kind: "syntax" });
+    return fail(describeFault(decoder, error), { kind: "syntax" });
   }
 }
 

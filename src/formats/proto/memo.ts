@@ -1,9 +1,9 @@
 /** `convert`, done once for each key. Instructions share most of what they carry. */
 export function memoized<K, V>(convert: (key: K) => V): (key: K) => V {
-  const known = new Map<K, V>();
+  const known = new Map<K, { readonly value: V }>();
   return (key) => {
-    let value = known.get(key);
-    if (value === undefined) known.set(key, (value = convert(key)));
-    return value;
+    let entry = known.get(key);
+    if (!entry) known.set(key, (entry = { value: convert(key) }));
+    return entry.value;
   };
 }

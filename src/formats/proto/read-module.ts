@@ -38,18 +38,27 @@ const offsetOf = ({ $offset }: Remarks): number => $offset ?? -1;
 const shapeOf = ({ shape }: Instruction): Shape => shape;
 const labelOf = (name = ""): string => `%${sanitizeName(name.slice(0, 200))}`;
 
+/** Those that are read whatever the opcode. */
+const COMMON_FIELDS = new Set([
+  "name",
+  "opcode",
+  "shape",
+  "id",
+  "operand_ids",
+  "control_predecessor_ids",
+  "called_computation_ids",
+  "metadata",
+  "sharding",
+  "frontend_attributes",
+  "statistics_viz",
+  "original_value",
+  "backend_config",
+  "backend_config_payload",
+]);
+
 /** The fields of an instruction that we do not know, as one attribute that shows them. */
 function opaqueAttributes(proto: Proto<"Instruction">, callees: readonly Computation[]): AnyAttrs {
-  const common = ["name", "opcode", "shape", "id", "operand_ids", "control_predecessor_ids", "called_computation_ids"];
-  const annotations = [
-    "metadata",
-    "sharding",
-    "frontend_attributes",
-    "statistics_viz",
-    "original_value",
-    "backend_config",
-  ];
-  const rest = Object.entries(proto).filter(([name]) => !common.includes(name) && !annotations.includes(name));
+  const rest = Object.entries(proto).filter(([name]) => !COMMON_FIELDS.has(name));
   const fields = printMessage("Instruction", Object.fromEntries(rest)).replace(/\n */g, " ").trim();
   const opaque = new OpaqueAttributes();
   if (fields) opaque.addUnknown("fields", `"${escapeString(fields)}"`, () => undefined);
@@ -175,13 +184,10 @@ class ModuleReader {
 
   #opOf({ opcode = "", $unknown }: Proto<"Instruction">, operands: readonly Instruction[]): AnyOp {
     const op = findOp(opcode) ?? opOf(RETIRED.get(opcode)?.opcode ?? "unknown");
-    const continuesUnknown =
-      op.async !== undefined &&
-      op.opcode.startsWith("async-") &&
-      op.async.role !== "start" &&
-      operands[0]?.op === UNKNOWN;
-    if (op !== UNKNOWN && !$unknown && !continuesUnknown) return op;
-    if (this.options.allowUnknown && !op.traits.has("resident")) return UNKNOWN;
+    if ((opcode === "async-update" || opcode === "async-done") && operands[0]?.op === UNKNOWN) return UNKNOWN;
+    if (op !== UNKNOWN && !$unknown) return op;
+    // A parameter or a constant stays one, whatever else it carries.
+    if (this.options.allowUnknown) return op.traits.has("resident") ? op : UNKNOWN;
     if (op !== UNKNOWN) fail(`${$unknown} is unknown; is it from a newer XLA?`, { kind: "unknown-op" });
     const others = OPCODES.filter((other) => other !== "unknown");
     const word = opcode.slice(0, 200);
@@ -192,6 +198,7 @@ class ModuleReader {
     const { given, operands } = written;
     // XLA leaves the count of an rng's operands to its verifier.
     if (op.opcode !== "rng" || operands.length < 2) op.ensureArity(operands.length);
+    if (proto.$unknown) given.unknown_attributes = `, unread="${escapeString(proto.$unknown)}"`;
     if (op.opcode === "constant" && written.shape) {
       written.shape = constantShape(written.shape);
       given.literal = readConstant(proto, written.shape);

@@ -1,6 +1,7 @@
 import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { ensure, fail, HloError, restated, resultOrFault } from "../../ir/error.js";
 import type { Literal } from "../../ir/literal.js";
+import { withLineFeeds } from "../../ir/text/encoding.js";
 import { Source } from "../../ir/text/source.js";
 import { blankNoise } from "../../parser/noise.js";
 import type { ReadOptions, Snapshot } from "../format.js";
@@ -83,7 +84,7 @@ const DEBUG_MARK = /goo\.gle\/\w+/y;
 /** As `readBinaryProto`, from protobuf's text form. */
 export function readTextProto(text: string, options: ReadOptions = {}): Snapshot {
   const { allowUnknown = false } = options;
-  const source = new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n"), options);
+  const source = new Source(withLineFeeds(text), options);
   const parse = (visible: string): Proto<"HloSnapshot"> => {
     const cursor = new TextCursor(source, visible);
     cursor.take(DEBUG_MARK);

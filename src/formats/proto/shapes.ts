@@ -50,10 +50,11 @@ function readLayout(proto: Proto<"Layout">, rank: number): Layout | undefined {
   return { minorToMajor: order, details };
 }
 
-function readArray({ element_type, dimensions = [], is_dynamic_dimension, layout }: Proto<"Shape">): ArrayShape {
+function readArray(proto: Proto<"Shape">): ArrayShape {
+  const { element_type, dimensions = [], is_dynamic_dimension, layout, $unknown } = proto;
   const type = element_type?.toLowerCase() ?? "";
   const rank = dimensions.length;
-  ensure(isElementType(type), () => "a shape has no element type");
+  ensure(isElementType(type), () => `a shape has no element type that is known${$unknown ? `, but ${$unknown}` : ""}`);
   ensure(rank <= LIMITS.nesting, () => `the rank is above the limit of ${LIMITS.nesting}`);
   ensure(
     (is_dynamic_dimension?.length ?? rank) === rank,

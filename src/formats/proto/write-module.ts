@@ -22,7 +22,7 @@ const codecsFor = memoized(codecsOf);
 const calleesOf = (instr: Instruction): readonly Computation[] =>
   instr.opcode === "while" ? [instr.attrs.body, instr.attrs.condition] : instr.callees;
 
-/** About 400 MB in XLA. */
+/** So many take XLA about 600 MB. */
 const MOST_ID_SLOTS = 2 ** 24;
 
 /**
@@ -45,7 +45,8 @@ function firstInstructionIds(graphIds: ReadonlyMap<Computation, number>): Map<Co
 function writeAttributes(proto: Proto<"Instruction">, instr: Instruction): void {
   for (const [name, codec] of codecsFor(instr.op)) {
     const value = instr.anyAttrs[name];
-    if (value !== undefined && !(name === "literal" && instr.opcode === "constant")) codec.write(proto, value, operandShapes(instr));
+    if (value !== undefined && !(name === "literal" && instr.opcode === "constant"))
+      codec.write(proto, value, operandShapes(instr));
   }
   if (instr.opcode !== "constant") return;
   const literal =
