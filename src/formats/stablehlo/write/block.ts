@@ -1,3 +1,4 @@
+import type { Metadata } from "../../../ir/annotations/metadata.js";
 import { at, sameList } from "../../../ir/lists.js";
 import { isArray, withType, type Shape } from "../../../ir/shape.js";
 import { opSharding } from "./annotations.js";
@@ -18,12 +19,17 @@ export type Stem = "" | "arg" | "iterArg" | "c" | "cst";
 /** The lines of one function's body, and the names in them. */
 export class Block {
   readonly lines: string[] = [];
-  /** The location of the instruction that is being written. */
-  location = "";
+  /** Of the instruction that is being written. */
+  metadata: Metadata | undefined;
   #indent = "    ";
   readonly #counts = new Map<Stem, number>();
 
   constructor(readonly program: Program) {}
+
+  /** ` loc(…)` for its statements, or nothing. */
+  get location(): string {
+    return this.program.locationOf(this.metadata);
+  }
 
   get isInRegion(): boolean {
     return this.#indent.length > 4;

@@ -1,6 +1,5 @@
 import type { AnnotationValues } from "../../../ir/annotations/index.js";
 import type { Computation } from "../../../ir/computation.js";
-import { HloError } from "../../../ir/error.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
 import { at } from "../../../ir/lists.js";
 import { runOrder } from "../../../ir/run-order.js";
@@ -16,8 +15,6 @@ import { flatten, functionType, namesOf, nest, type Value } from "./values.js";
 const MAX_DEPTH = 24;
 /** A computation of this size that calls nothing is repeated wherever it is used, as a reducer is. */
 const SMALL = 48;
-
-const located = new WeakSet<HloError>();
 
 /** Writes the instructions of one function, with what they hold in regions or inline. */
 export class Body extends Block {
@@ -35,7 +32,7 @@ export class Body extends Block {
     const { module, written } = this.program;
     written.add(graph);
     ensureRunnable(module, graph);
-    const outerLocation = this.location;
+    const outer = this.metadata;
     const values = new Map<Instruction, Value>();
     const valueOf = (instr: Instruction): Value => values.get(instr)!;
     // The order of statements is all that StableHLO has for control dependencies.
@@ -43,7 +40,7 @@ export class Body extends Block {
       const operands = instr.opcode === "parameter" ? [at(args, instr.attrs.number)] : operandsOf(instr).map(valueOf);
       values.set(instr, this.#write(instr, operands, inherited));
     }
-    this.location = outerLocation;
+    this.metadata = outer;
     return valueOf(graph.root);
   }
 
@@ -76,17 +73,12 @@ export class Body extends Block {
 
   #write(instr: Instruction, operands: readonly Value[], inherited: AnnotationValues | undefined): Value {
     const site = new Site(this, instr, operands, inherited);
-    this.location = this.program.locationOf(site.metadata);
+    this.metadata = site.metadata;
     try {
       const value = this.coerce(writeInstruction(instr, site), instr.shape);
       return site.isPlaced ? value : this.#placed(instr, value);
     } catch (error) {
-      // The instructions of an expansion are in no module, so the one that they stand for takes the blame.
-      if (!(error instanceof HloError) || error.span || located.has(error) || instr.parent.links.isDisposed)
-        throw error;
-      const fault = this.program.module.errorAt(instr, error);
-      located.add(fault);
-      throw fault;
+      throw this.program.blame(instr, error);
     }
   }
 

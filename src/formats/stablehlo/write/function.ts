@@ -45,10 +45,11 @@ function resultTypes({ program, graph }: Body, results: readonly Leaf[]): string
   const isOpen = isLeftToPropagation(program.module);
   const texts = results.map(({ type, resultPlacement, placement: own }, i) => {
     const stated = placements?.[i];
-    // A result that XLA may shard as it likes is marked as replicated, and Shardy's own sharding of an op is open.
-    const isFiller =
-      stated?.dialect === "sdy" ? stated.text === own?.text : isEntry && isOpen(i) && stated?.text === "{replicated}";
-    const placement = resultPlacement ?? (isFiller ? undefined : stated);
+    // XLA marks a result that it may shard as it likes as replicated.
+    const isFree = isEntry && isOpen(i) && stated?.text === "{replicated}";
+    // Shardy's sharding of an op is not also one of the function.
+    const isOfOp = stated?.dialect === "sdy" && stated.text === own?.text;
+    const placement = resultPlacement ?? (isFree || isOfOp ? undefined : stated);
     return type + after(" ", dictionary({ ...ofEntry[i], ...valueSharding(placement) }));
   });
   const isBare = texts.length === 1 && texts[0] === results[0]?.type;
@@ -61,7 +62,13 @@ export function writeFunction(program: Program, callable: Callable): string {
   const isEntry = graph === program.module.entry;
   const body = new Body(program, graph);
   const ofEntry = isEntry ? entryArgumentAttributes(program.module) : [];
-  const parameters = graph.parameters.map((instr, i) => parameterOf(body, callable, instr, ofEntry[i]));
+  const parameters = graph.parameters.map((instr, i) => {
+    try {
+      return parameterOf(body, callable, instr, ofEntry[i]);
+    } catch (error) {
+      throw program.blame(instr, error);
+    }
+  });
   const result = body.run(
     graph,
     parameters.map(({ value }) => value),

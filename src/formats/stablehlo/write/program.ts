@@ -1,5 +1,6 @@
 import type { Metadata } from "../../../ir/annotations/metadata.js";
 import type { Computation } from "../../../ir/computation.js";
+import { HloError } from "../../../ir/error.js";
 import type { Instruction } from "../../../ir/instruction.js";
 import { allInstructions, type Module } from "../../../ir/module.js";
 import { NameScope } from "../../../ir/names.js";
@@ -34,6 +35,7 @@ export class Program {
   readonly #symbols = new Map<Computation, Map<Caller, string>>();
   readonly #names = new NameScope();
   readonly #types = new Map<Shape, string>();
+  #fault: HloError | undefined;
   #receivers: ReadonlyMap<number | undefined, Instruction> | undefined;
 
   constructor(
@@ -64,6 +66,14 @@ export class Program {
       ),
     );
     return this.#receivers.get(channel);
+  }
+
+  /** Points a fault at the innermost instruction that met it. Those of an expansion are in no module, and pass it on. */
+  blame(instr: Instruction, error: unknown): unknown {
+    if (!(error instanceof HloError) || error.span || error === this.#fault || instr.parent.links.isDisposed)
+      return error;
+    this.#fault = this.module.errorAt(instr, error);
+    return this.#fault;
   }
 
   typeOf(shape: Shape): string {
