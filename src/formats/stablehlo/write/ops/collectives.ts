@@ -10,7 +10,7 @@ import { dictionary, i32, i64, matrix, type Attributes } from "../syntax.js";
 import type { Value } from "../values.js";
 import { awaited, started } from "./async.js";
 import { converted, reducer } from "./reductions.js";
-import { resultType } from "./values.js";
+import { filler, resultType } from "./values.js";
 
 const DEVICE_TO_DEVICE = 1;
 
@@ -31,6 +31,9 @@ const groupsOf = (instr: Grouped): Attributes => ({
   use_global_device_ids: "use_global_device_ids" in instr.attrs && instr.attrs.use_global_device_ids,
 });
 
+/** StableHLO cannot gather or scatter along a dimension of size 0. */
+const isEmpty = ({ dims }: Instruction): boolean => dims.includes(0);
+
 /** A collective library knows a reduction by its one op, so any converts stay outside the region. */
 function reducing(
   instr: Instruction<"all-reduce" | "reduce-scatter">,
@@ -39,6 +42,7 @@ function reducing(
   own?: Attributes,
 ): Value {
   if (instr.operands.length > 1) return site.expand(oneByOne(instr));
+  if (instr.opcode === "reduce-scatter" && isEmpty(instr)) return filler(site.body, instr.shape);
   const { to_apply } = instr.attrs;
   ensure(isScalar(to_apply.root.shape), () => "StableHLO takes only a reducer of scalars");
   const { type } = to_apply.root;
@@ -61,6 +65,7 @@ export const collectiveWriters: Writers<keyof typeof collectiveOps> = {
 
   "all-gather"(instr, site) {
     if (instr.operands.length > 1) return site.expand(oneByOne(instr));
+    if (isEmpty(instr)) return filler(site.body, instr.shape);
     const properties = { ...groupsOf(instr), all_gather_dim: i64(at(instr.attrs.dimensions, 0)) };
     return site.generic("stablehlo.all_gather", properties);
   },
@@ -71,6 +76,8 @@ export const collectiveWriters: Writers<keyof typeof collectiveOps> = {
     const groups = idGroups(instr.attrs, site.body.program.module.header);
     return site.generic("stablehlo.all_to_all", {
       ...groupsOf(instr),
+      // XLA divides by the number of groups.
+      replica_groups: matrix(groups),
       split_dimension: i64(axis),
       concat_dimension: i64(axis),
       split_count: i64(at(groups, 0).length),
