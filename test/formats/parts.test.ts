@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { partsOf } from "../../src/formats/parts.js";
 import { printModule, readModule, readModules } from "../../src/index.js";
@@ -26,13 +27,13 @@ describe.each(Object.entries(PASTES))("%s", (_, paste) => {
     ["stablehlo", mlir],
   ])("%s", (format, sample) => {
     const words = (text) => text.match(/\S+/g);
-    const visible = (part) => words(blankNoise(part.text));
+    const visible = (part) => words(blankNoise(part.text, format));
 
     test("is told, and its noise is blanked", () => {
       const [part, ...others] = parts(paste(sample("a", "negate")));
       expect([part.format, others]).toEqual([format, []]);
       expect(visible(part)).toEqual(words(sample("a", "negate")));
-      expect(blankNoise(part.text)).toHaveLength(part.text.length);
+      expect(blankNoise(part.text, format)).toHaveLength(part.text.length);
     });
 
     test("is cut between its modules", () => {
@@ -68,9 +69,10 @@ test.each([
   expect(parts(content).map((part) => part.format)).toEqual([format]);
 });
 
-test("a format that is named wins", () => {
-  const page = `\`\`\`\n${mlir("a", "abs")}\`\`\`\n\`\`\`\n${hlo("a", "abs")}\`\`\`\n`;
-  expect(parts(page, { format: "stablehlo" })[0].format).toBe("stablehlo");
+test("a format that is named wins", async () => {
+  const page = Buffer.from(`\`\`\`\n${mlir("a", "abs")}\`\`\`\n\`\`\`\n${hlo("b", "abs")}\`\`\`\n`);
+  expect((await readModule(page)).name).toBe("b");
+  expect((await readModule(page, { format: "stablehlo" })).name).toBe("a");
 });
 
 test.each([
@@ -139,4 +141,23 @@ test("PyTorch's log of a failed compilation", async () => {
 test("a log keeps the computations after the entry", async () => {
   const log = glog(`${hlo("a", "abs")}\nspare {\n  ROOT z = f32[] parameter(0)\n}\n`);
   expect((await readModule(Buffer.from(log))).computations).toHaveLength(2);
+});
+
+test("no text is lost between the parts, and each knows its first line", () => {
+  const lines = [hlo("a", "abs"), mlir("b", "abs"), inTorchDump(""), glog("x\n")].join("").split(/(?<=\n)/);
+  const scraps = fc.constantFrom(...lines, hlo("c", "abs").trim(), "module @m {}", '="', "/*", "#-}", "```hlo\n");
+  let cut = 0;
+  const holds = (pieces) => {
+    const text = pieces.join("");
+    const found = parts(text);
+    if (found.length > 1) cut++;
+    let before = "";
+    for (const part of found) {
+      expect(part.firstLine).toBe(before.split("\n").length);
+      before += part.text;
+    }
+    expect(before).toBe(text);
+  };
+  fc.assert(fc.property(fc.array(scraps, { maxLength: 80, size: "max" }), holds), { seed: 1, numRuns: 500 });
+  expect(cut).toBeGreaterThan(50);
 });
