@@ -119,6 +119,10 @@ export function widerType(a: ElementType, b: ElementType): ElementType {
   return (x.exponentBits - y.exponentBits || x.mantissaBits - y.mantissaBits || x.bits - y.bits) >= 0 ? a : b;
 }
 
+/** The type for the steps of a formula that stands for one op. Narrow floats would lose too much at each. */
+export const workingType = (...types: readonly ElementType[]): ElementType =>
+  types.map((type) => (isFloat(type) && typeInfo[type].bits < 32 ? "f32" : type)).reduce(widerType);
+
 /** Whether `type` has every whole number from `low` to `high`. */
 export function hasWholeNumbers(type: ElementType, low: bigint, high: bigint): boolean {
   const { kind, mantissaBits, format } = typeInfo[type];

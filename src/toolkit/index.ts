@@ -21,6 +21,7 @@ export { canInline, hidesLayout, inlineAt, inlineCall, splice } from "../rewrite
 export { type Replacement } from "../ir/replacement.js";
 export { Builder, builderOf } from "../builder/builder.js";
 export { atBounds, masksOf, sizesOf, withSizes, type Size } from "../builder/dynamic-sizes.js";
+export { threefry2x32 } from "../builder/threefry.js";
 export { cloneModule, copyComputation, copyInstructions } from "../ir/copy.js";
 export {
   embeddedComputations,
@@ -135,6 +136,7 @@ export {
   partsOf,
   typeInfo,
   widerType,
+  workingType,
   type ElementType,
 } from "../ir/element-type.js";
 export {

@@ -7,9 +7,9 @@ import {
   product,
   range,
   sizesOf,
+  workingType,
   type Instruction,
 } from "../../toolkit/index.js";
-import { workingType } from "./working-type.js";
 
 const batchNorm = anyOp("batch-norm-inference", "batch-norm-training", "batch-norm-grad");
 

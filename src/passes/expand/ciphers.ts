@@ -1,5 +1,5 @@
 // Threefry and Philox as graphs, from Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
-import { at, Builder, type Instruction } from "../../toolkit/index.js";
+import { Builder, threefry2x32, type Instruction } from "../../toolkit/index.js";
 
 /** Two arrays of u32, the less significant first. */
 export type Pair = [Instruction, Instruction];
@@ -12,30 +12,9 @@ const splitWords = (b: Builder, x: Instruction): Pair => [
 export const joinWords = (b: Builder, [low, high]: Pair): Instruction =>
   b.or(b.convert(low, "u64"), b.shiftLeft(b.convert(high, "u64"), 32));
 
-const THREEFRY_PARITY = 0x1bd11bda;
-const THREEFRY_ROTATIONS = [
-  [13, 15, 26, 6],
-  [17, 29, 16, 24],
-];
-
-/** Threefry-2x32 with 20 rounds, of u64 counters under a u64 key. */
-export function threefry(b: Builder, key: Instruction, counters: Instruction): Pair {
-  const { add, or, xor, shiftLeft, shiftRightLogical } = b;
-  const [k0, k1] = splitWords(b, key);
-  const keys = [k0, k1, xor(xor(k0, k1), THREEFRY_PARITY)];
-  let [x, y] = splitWords(b, counters);
-  x = add(x, k0);
-  y = add(y, k1);
-  for (let injection = 1; injection <= 5; injection++) {
-    for (const distance of at(THREEFRY_ROTATIONS, (injection - 1) % 2)) {
-      x = add(x, y);
-      y = xor(x, or(shiftLeft(y, distance), shiftRightLogical(y, 32 - distance)));
-    }
-    x = add(x, at(keys, injection % 3));
-    y = add(y, add(at(keys, (injection + 1) % 3), injection));
-  }
-  return [x, y];
-}
+/** Threefry of u64 counters under a u64 key. */
+export const threefry = (b: Builder, key: Instruction, counters: Instruction): Pair =>
+  threefry2x32(b, splitWords(b, key), splitWords(b, counters));
 
 const PHILOX_MULTIPLIERS = [0xd2511f53, 0xcd9e8d57] as const;
 const PHILOX_KEY_STEPS = [0x9e3779b9, 0xbb67ae85] as const;

@@ -5,9 +5,9 @@ import {
   integerRange,
   integerType,
   typeInfo,
+  workingType,
   type Instruction,
 } from "../../toolkit/index.js";
-import { workingType } from "./working-type.js";
 
 const totalOrderComparison = anyOp("compare").where(({ attrs }) => attrs.type === "TOTALORDER");
 

@@ -1,5 +1,4 @@
-import { anyOp, Builder, defineExpander, type Instruction } from "../../toolkit/index.js";
-import { workingType } from "./working-type.js";
+import { anyOp, Builder, defineExpander, workingType, type Instruction } from "../../toolkit/index.js";
 
 export const logisticExpander = defineExpander({
   name: "logistic-expander",

@@ -9,10 +9,10 @@ import {
   product,
   tupleShape,
   typeInfo,
+  workingType,
   type ElementType,
   type Instruction,
 } from "../../toolkit/index.js";
-import { workingType } from "./working-type.js";
 
 export const rngExpander = defineExpander({
   name: "rng-expander",

@@ -7,13 +7,13 @@ import {
   leastExponentOf,
   typeInfo,
   widerType,
+  workingType,
   type ElementType,
 } from "../../../../ir/element-type.js";
 import { ensure } from "../../../../ir/error.js";
 import { operandShapes, type Instruction } from "../../../../ir/instruction.js";
 import { at, range } from "../../../../ir/lists.js";
 import { arraysIn, mapArrays, printShape, withType, type Shape } from "../../../../ir/shape.js";
-import { workingType } from "../../../../passes/expand/working-type.js";
 import { redo, type Expand } from "./expansion.js";
 
 /** A type that has every value of these float types. */
