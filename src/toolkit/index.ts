@@ -22,6 +22,7 @@ export { type Replacement } from "../ir/replacement.js";
 export { Builder, builderOf } from "../builder/builder.js";
 export { spellBitcast } from "../builder/bitcasts.js";
 export { atBounds, masksOf, sizesOf, withSizes, type Size } from "../builder/dynamic-sizes.js";
+export { threefry2x32 } from "../builder/threefry.js";
 export { cloneModule, copyComputation, copyInstructions } from "../ir/copy.js";
 export {
   embeddedComputations,
@@ -136,6 +137,7 @@ export {
   partsOf,
   typeInfo,
   widerType,
+  workingType,
   type ElementType,
 } from "../ir/element-type.js";
 export {
