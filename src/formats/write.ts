@@ -11,10 +11,12 @@ export interface WriteOptions extends PrintOptions {
 
 /** The module in a format: bytes for "pb", and otherwise text. What the format cannot hold is an error. */
 export function writeModule(module: Module, options: WriteOptions & { readonly format: "pb" }): Promise<Uint8Array>;
+/** The module as text. */
 export function writeModule(
   module: Module,
   options?: WriteOptions & { readonly format?: Exclude<Format, "pb"> | undefined },
 ): Promise<string>;
+/** The module as text or bytes. */
 export function writeModule(module: Module, options?: WriteOptions): Promise<string | Uint8Array>;
 export async function writeModule(module: Module, options: WriteOptions = {}): Promise<string | Uint8Array> {
   switch (options.format ?? "hlo") {

@@ -25,7 +25,7 @@ describe.each([
   });
 
   test("is refused if it cannot fit in Node's heap", async () => {
-    const chain = Array.from({ length: 15_000 }, (_, i) => `v${i + 1} = f32[] abs(v${i})\n`).join("");
+    const chain = Array.from({ length: 20_000 }, (_, i) => `v${i + 1} = f32[] abs(v${i})\n`).join("");
     const input = await written(`v0 = f32[] parameter(0)\n${chain}`, format);
     const env = { ...process.env, NODE_OPTIONS: "--max-old-space-size=24" };
     expect(hloOpt(["-"], { input, env }).stderr).toMatch(/^error: .*--max-old-space-size=\d+ raises it\n$/);

@@ -6,12 +6,12 @@ import { HloError, parseModule, printModule, verifyModule } from "../../../src/i
 import { fixture, printed, read } from "./support.js";
 
 /** What `action` gives, or nothing if it refuses its input. */
-function attempt(action, check = (_) => {}) {
+function attempt(action, check) {
   try {
     return action();
   } catch (error) {
     if (!(error instanceof HloError)) throw error;
-    check(error);
+    check?.(error);
   }
 }
 

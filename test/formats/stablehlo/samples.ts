@@ -158,6 +158,13 @@ export const OPS = [
     'negate(%), sharding={devices=[2]0,1}, frontend_attributes={k="v",on="true"}',
   ],
   [
+    "a sharding as a protobuf",
+    [V],
+    String.raw`%r = mhlo.negate %a {mhlo.sharding = "\08\03\1A\01\02\22\02\01\00"} : ${V}`,
+    V,
+    "negate(%), sharding={devices=[2]1,0}",
+  ],
+  [
     "a scan",
     [V, "<f32>"],
     `%r, %c = chlo.scan(%a) inits (%b) dimension=0 attributes {is_reverse = true} { ^bb0(%x: <f32>, %y: <f32>):\n stablehlo.return %y, %x : <f32>, <f32> } : (${V}, <f32>) -> (${V}, <f32>)`,

@@ -15,6 +15,9 @@ import {
 } from "../../../ir/sharding/sharding.js";
 import { readShardings, readShardyMesh, type ShardySharding } from "../../../ir/sharding/shardy.js";
 import { readWhole } from "../../../ir/text/cursor.js";
+import { unescapeBytes } from "../../../ir/text/strings.js";
+import { decodeMessage } from "../../proto/binary.js";
+import { readSharding } from "../../proto/shardings.js";
 import type { Attribute } from "./attributes.js";
 
 export const REPLICATED = arraySharding({ kind: "replicated" });
@@ -48,7 +51,10 @@ export class ShardingReader {
     return this.#remembered(attribute, () => {
       const text = attribute.string();
       if (text === "") return undefined;
-      const sharding = resultOrFault(() => parseSharding(text));
+      const isText = text.trimStart().startsWith("{") || !attribute.written.includes("\\");
+      const sharding = resultOrFault(() =>
+        isText ? parseSharding(text) : readSharding(decodeMessage("Sharding", unescapeBytes(attribute.escaped()))),
+      );
       return sharding instanceof HloError ? attribute.fail(`in this sharding: ${sharding.message}`) : sharding;
     });
   }
