@@ -2,8 +2,9 @@
 import { componentType, isComplex, typeInfo, type ElementType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import { invert, pick, product, range, sameList } from "../ir/lists.js";
-import { arrayShape, elementCount, minorToMajor, printShape, type ArrayShape } from "../ir/shape.js";
+import { at, invert, pick, product, range, sameList } from "../ir/lists.js";
+import { arrayShape, elementCount, printShape, type ArrayShape } from "../ir/shape.js";
+import { bitcastArrangements, type Tiling } from "../ir/tiling.js";
 import type { Builder } from "./builder.js";
 
 /** Not every backend lets a pred or a complex number be read as bits, and StableHLO does not. */
@@ -44,15 +45,35 @@ const movesData = (dims: readonly number[], order: readonly number[]): boolean =
     range(dims.length).filter((d) => dims[d] !== 1),
   );
 
+/** A transpose that only moves dimensions of size 1 is a reshape. */
+const rearranged = (b: Builder, x: Instruction, order: readonly number[]): Instruction =>
+  movesData(x.dims, order) ? b.transpose(x, order) : b.reshape(x, pick(x.dims, order));
+
+function tiled(b: Builder, x: Instruction, { merged, padded, split, order }: Tiling): Instruction {
+  const padding = padded.map((size, d) => ({ high: size - at(merged, d) }));
+  const whole = sameList(merged, padded) ? x : b.pad(b.reshape(x, merged), 0, padding);
+  return rearranged(b, b.reshape(whole, split), order);
+}
+
+function untiled(b: Builder, x: Instruction, { dims, merged, padded, order }: Tiling): Instruction {
+  const whole = b.reshape(rearranged(b, x, invert(order)), padded);
+  const corner = merged.map(() => 0);
+  return b.reshape(b.slice(whole, corner, merged), dims);
+}
+
 /** Lays the operand out in memory as `from` says, and reads that memory as `to` says. */
 export function spellBitcast(b: Builder, x: Instruction, from: ArrayShape, to: ArrayShape): Instruction {
-  const stored = minorToMajor(from).toReversed();
-  const loaded = minorToMajor(to).toReversed();
-  const physical = pick(to.dims, loaded);
-  if (from.type === to.type && sameList(pick(from.dims, stored), physical)) {
-    return b.transpose(x, pick(stored, invert(loaded)));
+  const { stored, loaded } = bitcastArrangements(from, to);
+  if (stored.tilings.length + loaded.tilings.length > 0) {
+    const memory = stored.tilings.reduce((y, tiling) => tiled(b, y, tiling), rearranged(b, x, stored.order));
+    const read = reinterpret(b, memory, to.type, loaded.dims);
+    const physical = loaded.tilings.reduceRight((y, tiling) => untiled(b, y, tiling), read);
+    return rearranged(b, physical, invert(loaded.order));
   }
-  const memory = movesData(from.dims, stored) ? b.transpose(x, stored) : x;
-  if (!movesData(to.dims, loaded)) return reinterpret(b, memory, to.type, to.dims);
-  return b.transpose(reinterpret(b, memory, to.type, physical), invert(loaded));
+  if (from.type === to.type && sameList(stored.dims, loaded.dims)) {
+    return b.transpose(x, pick(stored.order, invert(loaded.order)));
+  }
+  const memory = movesData(from.dims, stored.order) ? b.transpose(x, stored.order) : x;
+  if (!movesData(to.dims, loaded.order)) return reinterpret(b, memory, to.type, to.dims);
+  return b.transpose(reinterpret(b, memory, to.type, loaded.dims), invert(loaded.order));
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { evaluate, literalOf, parseLiteral } from "../../src/index.js";
+import { compile, evaluate, literalOf, parseLiteral, printModule, runPasses } from "../../src/index.js";
 import { range } from "../../src/ir/lists.js";
 import { apply, binaryComputation, compute, elements, moduleOf } from "./harness.js";
 
@@ -73,6 +73,25 @@ describe("reinterpreting", () => {
       [1, 4, 2, 5, 3, 6],
       [1, 2, 3, 4, 5, 6],
     ]);
+  });
+
+  test.each([
+    ["s32[4,4]{1,0:T(2,2)}", "s32[16]{0}", [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15]],
+    ["s32[2,4]{1,0:T(2,2)}", "s32[2,2,2]{2,0,1:T(2,2)}", [0, 1, 2, 3, 4, 5, 6, 7]],
+    ["s32[2,3]{1,0:T(2,2)}", "s32[8]{0}", [0, 1, 3, 4, 2, 0, 5, 0]],
+    ["s32[8]{0}", "s32[3,2]{0,1:T(2,2)}", [0, 2, 1, 3, 4, 6]],
+    ["s32[4,2]{1,0:T(4,2)(2,1)}", "s32[8]{0}", [0, 2, 1, 3, 4, 6, 5, 7]],
+    ["s32[2,1,4]{2,1,0:T(*,2,2)}", "s32[8]{0}", [0, 1, 4, 5, 2, 3, 6, 7]],
+    ["s32[3]{0:T(2,2)}", "s32[1,3]{1,0:T(2,2)}", [0, 1, 2]],
+    ["s32[2,3]{1,0:T(8,128)}", "s32[6]{0}", [0, 1, 2, 3, 4, 5]],
+  ])("bitcast follows the tiles from %s to %s, also when it is spelled out", async (from, to, expected) => {
+    const count = JSON.parse(/\[.*\]/.exec(from)[0]).reduce((a, b) => a * b);
+    const module = moduleOf(`i = s32[${count}] iota(), iota_dimension=0\n x = ${from} reshape(i)\n y = ${to} bitcast(x)`);
+    expect(elements(evaluate(module, []))).toEqual(expected);
+    expect(elements((await compile(module, { threads: 1 })).run([]))).toEqual(expected);
+    runPasses(module, "despecializer");
+    expect(printModule(module)).not.toMatch(/bitcast|T\(/);
+    expect(elements(evaluate(module, []))).toEqual(expected);
   });
 
   test("bitcast-convert puts the low bits first", () => {

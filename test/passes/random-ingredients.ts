@@ -55,6 +55,7 @@ const INGREDIENTS = {
   "topk-decomposer": favouring("topk"),
 
   defuser: favouring("fusion"),
+  despecializer: favouring("fusion"),
   // Without their edges, side effects have no one right order.
   "control-dep-remover": { ...favouring("controlEdge"), effects: false },
   "sharding-remover": favouring("shardingMarker"),

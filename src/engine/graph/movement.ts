@@ -1,6 +1,7 @@
 // Data movement, as formulas that only change the index.
-import { invert, pick, product } from "../../ir/lists.js";
-import { asArray, minorToMajor } from "../../ir/shape.js";
+import { invert, product } from "../../ir/lists.js";
+import { asArray } from "../../ir/shape.js";
+import { bitcastArrangements } from "../../ir/tiling.js";
 import { Index, type Point } from "../kernel/affine.js";
 import { type Term, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
@@ -55,10 +56,10 @@ export const movementLowerings: Lowerings<
   bitcast({ b }, { shape, operands }, [input]) {
     const from = asArray(operands[0].shape);
     const to = asArray(shape);
-    supported(product(from.dims) === product(to.dims) && !from.layout?.details && !to.layout?.details);
-    const order = minorToMajor(to).toReversed();
-    const physical = b.reshape(b.transpose(input!, minorToMajor(from).toReversed()), pick(to.dims, order));
-    return bitsAs(b, b.transpose(physical, invert(order)), to.type);
+    const { stored, loaded } = bitcastArrangements(from, to);
+    supported(product(from.dims) === product(to.dims) && stored.tilings.length + loaded.tilings.length === 0);
+    const physical = b.reshape(b.transpose(input!, stored.order), loaded.dims);
+    return bitsAs(b, b.transpose(physical, invert(loaded.order)), to.type);
   },
 
   transpose({ b }, { operands: [operand], attrs: { dimensions } }, args) {

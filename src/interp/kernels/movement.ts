@@ -1,10 +1,11 @@
 import { typeInfo } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import { arrayLiteral, bytesOf, scalarLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
-import { at, invert, pick, product } from "../../ir/lists.js";
+import { at, invert, product } from "../../ir/lists.js";
 import type { movementOps } from "../../ir/ops/movement.js";
-import { arrayShape, asArray, elementCount, isArray, minorToMajor, printShape, stridesOf } from "../../ir/shape.js";
+import { arrayShape, asArray, elementCount, isArray, printShape, stridesOf } from "../../ir/shape.js";
 import type { ArrayShape, Shape } from "../../ir/shape.js";
+import { bitcastArrangements, type Tiling } from "../../ir/tiling.js";
 import { numbersOf } from "../lanes.js";
 import { converted } from "../map-elements.js";
 import {
@@ -63,11 +64,17 @@ function reinterpreted(input: ArrayLiteral, shape: ArrayShape): ArrayLiteral {
 /** Lays the input out in memory as `from` says, and reads that memory as `to` says. */
 function bitcast(input: Literal, from: Shape, to: Shape): Literal {
   if (input.kind !== "array" || !isArray(from) || !isArray(to)) return input;
-  const memory = transposed(input, minorToMajor(from).toReversed());
-  const order = minorToMajor(to).toReversed();
-  const physical = reinterpreted(memory, arrayShape(to.type, pick(to.dims, order)));
-  return arrayLiteral(to, transposed(physical, invert(order)).data);
+  const { stored, loaded } = bitcastArrangements(from, to);
+  const memory = stored.tilings.reduce(tiled, transposed(input, stored.order));
+  const physical = loaded.tilings.reduceRight(untiled, reinterpreted(memory, arrayShape(to.type, loaded.dims)));
+  return arrayLiteral(to, transposed(physical, invert(loaded.order)).data);
 }
+
+const tiled = (array: ArrayLiteral, { merged, padded, split, order }: Tiling): ArrayLiteral =>
+  transposed(reshaped(resized(reshaped(array, merged), padded), split), order);
+
+const untiled = (array: ArrayLiteral, { dims, merged, padded, order }: Tiling): ArrayLiteral =>
+  reshaped(resized(reshaped(transposed(array, invert(order)), padded), merged), dims);
 
 /** Cuts an array to `dims`, or extends it with zeros. */
 export function resized(input: ArrayLiteral, dims: readonly number[]): ArrayLiteral {

@@ -1,13 +1,17 @@
 import {
   anyOp,
   at,
+  builderOf,
   definePass,
   editMatches,
   elementsOf,
+  ensure,
   operandsOf,
+  sameShape,
   splice,
   subshape,
   type Builder,
+  type Computation,
   type Inline,
   type Instruction,
 } from "../../../toolkit/index.js";
@@ -28,6 +32,26 @@ export const asyncRemover = definePass({
   },
 });
 
+/** In a group of transfers, the group's done stands for theirs. */
+function awaitTransfers(group: Computation): void {
+  const { root } = group;
+  if (root.opcode !== "tuple" || !root.operands.some(isTransfer)) return;
+  const b = builderOf(group);
+  const finished = root.operands.map((transfer) => {
+    if (!isTransfer(transfer)) return transfer;
+    const { channel_id, is_host_transfer } = transfer.attrs;
+    const done = b.emit(`${transfer.opcode}-done`, [transfer], { channel_id, is_host_transfer });
+    const context = b.zeros(subshape(transfer.shape, [1]));
+    if (transfer.opcode === "send") return b.tuple([transfer.operands[0], context, done]);
+    return b.tuple([b.getTupleElement(done, 0), context, b.getTupleElement(done, 1)]);
+  });
+  group.setRoot(b.tuple(finished));
+  group.remove(root);
+}
+
+const isTransfer = (instr: Instruction): instr is Instruction<"send" | "recv"> =>
+  instr.opcode === "send" || instr.opcode === "recv";
+
 function resultOf(start: Instruction, { emit }: Builder, inline: Inline): Instruction {
   const shape = subshape(start.shape, start.async?.family.resultAt ?? []);
   switch (start.opcode) {
@@ -38,6 +62,11 @@ function resultOf(start: Instruction, { emit }: Builder, inline: Inline): Instru
     case "collective-permute-start":
       return emit("collective-permute", start.operands, start.attrs, shape);
     case "async-start":
+      ensure(
+        start.operands.length === start.attrs.calls.parameters.length,
+        () => "no synchronous op takes its operands after it has started",
+      );
+      awaitTransfers(start.attrs.calls);
       return inline(start.attrs.calls, start.operands);
     default:
       return at(operandsOf(start), 0);
@@ -49,12 +78,11 @@ function started(start: Instruction, b: Builder, inline: Inline): Instruction {
   const { resultAt = [], operandsAt = [] } = start.async?.family ?? {};
   if (resultAt.length === 0) return result;
   const operands = operandsOf(start);
-  const isListed = start.opcode === "async-start" || (operands.length > 1 && start.opcode === "all-gather-start");
   return b.tuple(
     elementsOf(start.shape).map((shape, i) => {
       if (i === resultAt[0]) return result;
       if (i !== operandsAt[0]) return b.zeros(shape);
-      return isListed ? b.tuple(operands) : at(operands, 0);
+      return operands[0] && sameShape(shape, operands[0].shape) ? operands[0] : b.tuple(operands);
     }),
   );
 }

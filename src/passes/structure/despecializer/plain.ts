@@ -14,6 +14,12 @@ const PLACING = new Set(["_xla_stream_annotation", "_xla_compute_type", "_schedu
 const rowMajor = (shape: Shape): Shape =>
   mapArrays(shape, ({ type, dims, dynamic }) => arrayShape(type, dims, undefined, dynamic));
 
+/** The order of the entry's dimensions is agreed with its caller, and every backend can keep to it. */
+const orderOnly = (shape: Shape): Shape =>
+  mapArrays(shape, ({ type, dims, layout, dynamic }) =>
+    arrayShape(type, dims, layout && { minorToMajor: layout.minorToMajor }, dynamic),
+  );
+
 /** A custom call that stays has a contract with its library, which is left as it is. */
 export const backendDetailRemover = definePass({
   name: "backend-detail-remover",
@@ -21,8 +27,8 @@ export const backendDetailRemover = definePass({
   run(module) {
     for (const instr of allInstructions(module)) if (instr.opcode !== "custom-call") makePlain(instr);
     const { parameters, result } = module.header.entryLayout;
-    if ([result, ...parameters].every((shape) => identicalShape(shape, rowMajor(shape)))) return;
-    module.setHeader({ entryLayout: { parameters: parameters.map(rowMajor), result: rowMajor(result) } });
+    if ([result, ...parameters].every((shape) => identicalShape(shape, orderOnly(shape)))) return;
+    module.setHeader({ entryLayout: { parameters: parameters.map(orderOnly), result: orderOnly(result) } });
   },
 });
 
