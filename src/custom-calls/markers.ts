@@ -51,6 +51,8 @@ export const markers = [
       "MoveToDevice",
       "PinToDevice",
       "PinToDeviceSram",
+      "AssumeGatherIndicesInBound",
+      "GatherScatterIndicesBitpacked",
     ],
     expand: passOn,
   }),
