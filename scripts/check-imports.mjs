@@ -16,13 +16,14 @@ const MAY_IMPORT = {
   toolkit: ["rewrite", "interp", ...BASE],
   rewrite: BASE,
   analysis: ["custom-calls", "ir"],
-  interp: ["custom-calls", "ir"],
-  "custom-calls": ["builder", "ir"],
+  interp: ["custom-calls", "linalg", "ir"],
+  "custom-calls": ["builder", "linalg", "ir"],
   builder: ["ir"],
   parser: ["assembler", "ir"],
   formats: ["pipeline", "passes", "rewrite", "parser", "assembler", ...BASE],
   assembler: ["ir"],
   ir: [],
+  linalg: [],
 };
 const MAY_USE_NODE = /^(cli|testing|engine\/threads)\//;
 

@@ -2,6 +2,7 @@
 import { isComplex } from "../../ir/element-type.js";
 import type { ArrayLiteral } from "../../ir/literal.js";
 import { at, range } from "../../ir/lists.js";
+import { factorLower, subtractProducts } from "../../linalg/cholesky.js";
 import { lanesOf, literalFromLanes, widthOf, type Lanes } from "../lanes.js";
 import * as complex from "../scalar/complex.js";
 import { transposed } from "../strided.js";
@@ -12,52 +13,11 @@ function swapLastAxes(array: ArrayLiteral): ArrayLiteral {
   return transposed(array, [...range(rank - 2), rank - 1, rank - 2]);
 }
 
-/** `x[target] -= Σ x[first + k] * y[other + k]` over `count` terms, with `y` conjugated if `sign` is -1. */
-function subtractProducts(
-  width: number,
-  x: Lanes,
-  target: number,
-  first: number,
-  y: Lanes,
-  other: number,
-  count: number,
-  sign: number,
-): void {
-  let re = 0;
-  let im = 0;
-  if (width === 1) {
-    for (let k = 0; k < count; k++) re += x[first + k]! * y[other + k]!;
-  } else {
-    for (let k = 0; k < count; k++) {
-      const i = 2 * (first + k);
-      const j = 2 * (other + k);
-      re += x[i]! * y[j]! - x[i + 1]! * sign * y[j + 1]!;
-      im += x[i]! * sign * y[j + 1]! + x[i + 1]! * y[j]!;
-    }
-    x[2 * target + 1]! -= im;
-  }
-  x[width * target]! -= re;
-}
-
-/** Overwrites a matrix with L, where L Lᴴ agrees with its lower triangle; with NaN if it is not positive definite. */
-function factorLower(matrix: Lanes, size: number, width: number): void {
-  for (let i = 0; i < size; i++) {
-    for (let j = 0; j <= i; j++) {
-      const entry = i * size + j;
-      subtractProducts(width, matrix, entry, i * size, matrix, j * size, j, -1);
-      const pivot = matrix[(j * size + j) * width]!;
-      if (!(pivot > 0)) {
-        matrix.fill(NaN);
-        return;
-      }
-      if (j < i) {
-        for (let part = 0; part < width; part++) matrix[entry * width + part]! /= pivot;
-      } else {
-        matrix.fill(0, entry * width, (i + 1) * size * width);
-        matrix[entry * width] = Math.sqrt(pivot);
-      }
-    }
-  }
+/** Overwrites a matrix with its factor L alone, or with NaN if it is not positive definite. */
+function factorOrFail(matrix: Lanes, size: number, width: number): void {
+  const hasFailed = factorLower(matrix, size, width) > 0 || Number.isNaN(matrix.at(-width));
+  if (hasFailed) matrix.fill(NaN);
+  else for (let i = 0; i < size; i++) matrix.fill(0, (i * size + i + 1) * width, (i + 1) * size * width);
 }
 
 export const linearAlgebraKernels: Kernels<"cholesky" | "triangular-solve"> = {
@@ -69,7 +29,7 @@ export const linearAlgebraKernels: Kernels<"cholesky" | "triangular-solve"> = {
     const length = size * size * width;
     for (let start = 0; start < values.length; start += length) {
       context.spendOnElements(size ** 3 / 6);
-      factorLower(values.subarray(start, start + length), size, width);
+      factorOrFail(values.subarray(start, start + length), size, width);
     }
     const result = literalFromLanes(a.shape, values);
     return lower ? result : swapLastAxes(result);

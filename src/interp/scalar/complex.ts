@@ -1,53 +1,13 @@
 // Complex functions, with C's branch cuts and its treatment of infinities.
-import { copySign } from "./real.js";
+import { abs, add, conjugate, copySign, divide, isFinite, isInfinite, multiply, negate, of, ONE, scale, sqrt, subtract, type Complex } from "../../linalg/complex.js";
 
-export interface Complex {
-  readonly re: number;
-  readonly im: number;
-}
+export { abs, add, divide, multiply, negate, of, sign, sqrt, subtract, type Complex } from "../../linalg/complex.js";
 
-export const of = (re: number, im: number): Complex => ({ re, im });
-const ONE = of(1, 0);
-
-const isInfinite = (x: number): boolean => Math.abs(x) === Infinity;
-const hasInfinity = ({ re, im }: Complex): boolean => isInfinite(re) || isInfinite(im);
-const isFinite = ({ re, im }: Complex): boolean => Number.isFinite(re) && Number.isFinite(im);
-const isLost = ({ re, im }: Complex): boolean => Number.isNaN(re) && Number.isNaN(im);
-/** Where an infinite number points: ±1 for each infinite part, ±0 for any other. */
-const direction = ({ re, im }: Complex): Complex =>
-  of(copySign(Number(isInfinite(re)), re), copySign(Number(isInfinite(im)), im));
-const scale = ({ re, im }: Complex, factor: number): Complex => of(re * factor, im * factor);
 const timesI = ({ re, im }: Complex): Complex => of(-im, re);
 const overI = ({ re, im }: Complex): Complex => of(im, -re);
-const conjugate = ({ re, im }: Complex): Complex => of(re, -im);
 /** A product in which an exact zero wins over infinity and NaN. */
 const times = (x: number, zeroable: number): number =>
   zeroable === 0 && !Number.isFinite(x) ? zeroable : x * zeroable;
-
-export const abs = ({ re, im }: Complex): number => Math.hypot(re, im);
-export const negate = ({ re, im }: Complex): Complex => of(-re, -im);
-export const add = (a: Complex, b: Complex): Complex => of(a.re + b.re, a.im + b.im);
-export const subtract = (a: Complex, b: Complex): Complex => of(a.re - b.re, a.im - b.im);
-export const multiply = (a: Complex, b: Complex): Complex => of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-
-/** Smith's method, which does not overflow on the way. */
-export function divide(a: Complex, b: Complex): Complex {
-  const isTall = Math.abs(b.re) < Math.abs(b.im);
-  const ratio = isTall ? b.re / b.im : b.im / b.re;
-  const denominator = isTall ? b.re * ratio + b.im : b.im * ratio + b.re;
-  const quotient = isTall
-    ? of((a.re * ratio + a.im) / denominator, (a.im * ratio - a.re) / denominator)
-    : of((a.im * ratio + a.re) / denominator, (a.im - a.re * ratio) / denominator);
-  if (!isLost(quotient)) return quotient;
-  if (b.re === 0 && b.im === 0) return scale(a, copySign(Infinity, b.re));
-  if (hasInfinity(a) && isFinite(b)) return scale(multiply(direction(a), conjugate(b)), Infinity);
-  return hasInfinity(b) && isFinite(a) ? scale(multiply(a, conjugate(direction(b))), 0) : quotient;
-}
-
-export function sign(z: Complex): Complex {
-  const size = abs(z);
-  return size === 0 ? z : of(z.re / size, z.im / size);
-}
 
 /** Ordered by real part, then by imaginary part. */
 const isBelow = (a: Complex, b: Complex): boolean => (a.re === b.re ? a.im < b.im : a.re < b.re);
@@ -80,17 +40,6 @@ export function log(z: Complex): Complex {
 export function log1p(z: Complex): Complex {
   if (!(abs(z) < 0.5)) return log(of(1 + z.re, z.im));
   return of(Math.log1p(z.re * (2 + z.re) + z.im * z.im) / 2, Math.atan2(z.im, 1 + z.re));
-}
-
-export function sqrt(z: Complex): Complex {
-  const { re, im } = z;
-  if (isInfinite(im)) return of(Infinity, im);
-  if (re === 0 && im === 0) return of(0, im);
-  const largest = Math.max(Math.abs(re), Math.abs(im));
-  if (largest > 2 ** 1020 && largest < Infinity) return scale(sqrt(scale(z, 1 / 16)), 4);
-  if (largest < 2 ** -1020) return scale(sqrt(scale(z, 2 ** 108)), 2 ** -54);
-  const root = Math.sqrt((Math.abs(re) + abs(z)) / 2);
-  return re >= 0 ? of(root, im / (2 * root)) : of(Math.abs(im) / (2 * root), copySign(root, im));
 }
 
 export const rsqrt = (z: Complex): Complex => divide(ONE, sqrt(z));

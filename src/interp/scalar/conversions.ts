@@ -9,8 +9,9 @@ import {
   typeInfo,
   type ElementType,
 } from "../../ir/element-type.js";
+import { copySign } from "../../linalg/complex.js";
 import { copyLanes, isLong, readLong, widthOf, writeLong, type Floats, type LaneOp } from "../lanes.js";
-import { copySign, exponentOf, roundToEven } from "./real.js";
+import { exponentOf, roundToEven } from "./real.js";
 
 const WORD = 2 ** 32;
 

@@ -1,8 +1,5 @@
 // The functions of doubles that JavaScript lacks, or defines otherwise than C does.
 
-export const copySign = (magnitude: number, sign: number): number =>
-  sign < 0 || Object.is(sign, -0) ? -Math.abs(magnitude) : Math.abs(magnitude);
-
 export const roundAwayFromZero = (x: number): number => (x < 0 ? -Math.round(-x) : Math.round(x));
 
 export function roundToEven(x: number): number {
