@@ -4,11 +4,16 @@ import { HloError, resultOrFault } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { Module } from "../ir/module.js";
 import { callbacks } from "./callbacks.js";
+import { cusolverTargets } from "./cusolver.js";
+import { lapackTargets } from "./lapack.js";
 import { markers } from "./markers.js";
+import { tpuTargets } from "./tpu.js";
 import { xlaTargets } from "./xla.js";
 
 export const BUILT_IN_TARGETS: ReadonlyMap<string, CustomCallTarget> = new Map(
-  [...markers, callbacks, ...xlaTargets].flatMap((target) => target.names.map((name) => [name, target] as const)),
+  [...markers, callbacks, ...xlaTargets, ...lapackTargets, ...cusolverTargets, ...tpuTargets].flatMap((target) =>
+    target.names.map((name) => [name, target] as const),
+  ),
 );
 
 /** What is known about a custom call: what its module declares, or else what is built in. */

@@ -27,11 +27,13 @@ export function whyUnknown(module: Module, instr: Call): string | undefined {
 }
 
 /** Those that a run may come to. */
-export const unknownCallsIn = (module: Module, { customCalls = {} }: Implemented = {}): Call[] =>
+const callsIn = (module: Module, { customCalls = {} }: Implemented): Call[] =>
   allInstructions({ computations: calleesFirst([module.entry]) })
     .filter((instr) => instr.opcode === "custom-call")
-    .filter((instr) => !Object.hasOwn(customCalls, instr.attrs.custom_call_target))
-    .filter((instr) => whyUnknown(module, instr) !== undefined);
+    .filter((instr) => !Object.hasOwn(customCalls, instr.attrs.custom_call_target));
+
+export const unknownCallsIn = (module: Module, options: Implemented = {}): Call[] =>
+  callsIn(module, options).filter((instr) => whyUnknown(module, instr) !== undefined);
 
 /** One error for all the targets, with a note that shows the first call of each. */
 export function unknownTargetsError(
@@ -58,10 +60,19 @@ export function unknownTargetsError(
   return module.errorAt(at(calls, 0), new HloError(message, { kind: "unknown-target", notes }));
 }
 
-/** So that a long run does not end at the first of several. */
+/** So that a long run does not end at the first of several, or at a call that does not fit its target. */
 export function ensureKnownTargets(module: Module, options: Implemented): void {
   const calls = options.fillUnknown ? [] : unknownCallsIn(module, options);
   if (calls.length > 0) throw unknownTargetsError(module, calls, options);
+  for (const instr of callsIn(module, options)) {
+    if (whyUnknown(module, instr) !== undefined) continue;
+    const target = targetOf(module, instr);
+    const fault = resultOrFault(() => {
+      target?.check(instr);
+      target?.expansion(instr);
+    });
+    if (fault instanceof HloError) throw module.errorAt(instr, fault);
+  }
 }
 
 /** They depend on nothing that a pass changes, so that two versions of a module can still be compared. */

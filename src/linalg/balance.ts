@@ -26,11 +26,11 @@ export function balance(a: Matrix): Balancing {
   };
   let low = 0;
   let end = a.rows;
-  for (let before = -1; before !== end; ) {
+  for (let before = -1; before !== end;) {
     before = end;
     for (let i = end - 1; i >= 0; i--) if (isZeroBeside(a.row(i, 0, end), i)) exchange(i, --end);
   }
-  for (let before = -1; before !== low; ) {
+  for (let before = -1; before !== low;) {
     before = low;
     for (let j = low; j < end; j++) if (isZeroBeside(a.column(j, low, end), j - low)) exchange(j, low++);
   }
@@ -44,7 +44,7 @@ function isZeroBeside(line: Vector, index: number): boolean {
 
 function evenOut(a: Matrix, low: number, end: number): Float64Array {
   const doublings = new Float64Array(a.rows);
-  for (let hasChanged = true; hasChanged; ) {
+  for (let hasChanged = true; hasChanged;) {
     hasChanged = false;
     for (let i = low; i < end; i++) {
       const column = a.column(i, low, end).norm();

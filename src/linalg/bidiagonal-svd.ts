@@ -21,7 +21,7 @@ export function diagonalizeBidiagonal(form: Bidiagonal, roundoff: number): boole
   const floor = Math.max(tolerance * least, floorOf(d, e));
   let sweepsLeft = MOST_SWEEPS * d.length;
   let previous: Band | undefined;
-  for (let end = d.length; end > 0; ) {
+  for (let end = d.length; end > 0;) {
     const block = new Band(d, e, 0, end - 1).lastBlock((k) => Math.abs(e[k]!) <= floor);
     if (block.size === 2) solvePair(block, form);
     if (block.size <= 2) {

@@ -60,4 +60,3 @@ export function sqrt(z: Complex): Complex {
   const root = Math.sqrt((Math.abs(re) + abs(z)) / 2);
   return re >= 0 ? of(root, im / (2 * root)) : of(Math.abs(im) / (2 * root), copySign(root, im));
 }
-

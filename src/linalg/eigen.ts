@@ -48,7 +48,12 @@ export function eigen(matrix: Matrix, { wantsLeft, wantsRight, roundoff }: Eigen
       const column = vectors.column(k);
       const side = Math.sign(t.get(k, k).im);
       if (isReal && side < 0) {
-        column.assign(vectors.column(k - 1).copy().conjugate());
+        column.assign(
+          vectors
+            .column(k - 1)
+            .copy()
+            .conjugate(),
+        );
         continue;
       }
       const balanced = vectorOf(k);

@@ -78,10 +78,10 @@ function diagonalize(d: Float64Array, e: Float64Array, vectors: Matrix, roundoff
       return Math.abs(band.e(k)) <= Math.max(roundoff * mean, floor);
     });
   let sweepsLeft = MOST_SWEEPS * d.length;
-  for (let end = d.length; end > 0; ) {
+  for (let end = d.length; end > 0;) {
     // Each block keeps its direction until all of it is diagonal.
     const block = lastBlockOf(new Band(d, e, 0, end - 1)).fromLargerEnd();
-    for (let open = block.size; open > 0; ) {
+    for (let open = block.size; open > 0;) {
       const active = lastBlockOf(block.part(0, open - 1));
       if (active.size === 2) solvePair(active.isUpwards ? active.part(1, 0) : active, vectors);
       if (active.size <= 2) open -= active.size;

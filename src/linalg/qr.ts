@@ -15,6 +15,8 @@ export const factorQr = (a: Matrix): Reflector[] =>
 
 /** As many columns of Q as `packed` has, from what `factorQr` left in it and each reflector's τ. */
 export function unpackQ(packed: Matrix, taus: Vector): Matrix {
-  const reflectors = Array.from({ length: taus.length }, (_, k) => Reflector.storedIn(packed.column(k, k), taus.get(k)));
+  const reflectors = Array.from({ length: taus.length }, (_, k) =>
+    Reflector.storedIn(packed.column(k, k), taus.get(k)),
+  );
   return productOf(reflectors, packed.rows, packed.columns, packed.width);
 }

@@ -1,7 +1,21 @@
 // The Schur form Z T Zᴴ, by QR steps on a Hessenberg matrix: Francis's double steps if it is real, single ones if not.
 // Shifts and deflation follow LAPACK's rules for small matrices, so that eigenvalues come in the same order.
 import { MOST_SWEEPS } from "./band.js";
-import { add, copySign, divide, isZero, multiply, of, ONE, scale, sqrt, subtract, sumOfParts, ZERO, type Complex } from "./complex.js";
+import {
+  add,
+  copySign,
+  divide,
+  isZero,
+  multiply,
+  of,
+  ONE,
+  scale,
+  sqrt,
+  subtract,
+  sumOfParts,
+  ZERO,
+  type Complex,
+} from "./complex.js";
 import { Matrix } from "./matrix.js";
 import { productOf, Reflector } from "./reflector.js";
 import { rotationOnto, TINY, type Rotation } from "./rotation.js";
@@ -30,7 +44,7 @@ export function schur(t: Matrix, wantsVectors: boolean, roundoff: number): Schur
   });
   const form = { t, z: wantsVectors ? productOf(reflectors, size, size, width) : Matrix.zeros(0, size, width) };
   const spacing = 2 * roundoff;
-  for (let last = size - 1, steps = 0; last >= 0; ) {
+  for (let last = size - 1, steps = 0; last >= 0;) {
     let first = last;
     while (first > 0 && !isNegligible(t, first, spacing)) first--;
     if (first > 0) t.set(first, first - 1, ZERO);

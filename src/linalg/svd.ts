@@ -40,10 +40,13 @@ export function svd(matrix: Matrix, { vectors, roundoff }: SvdOptions): Svd {
   const tall = isWide ? matrix.adjoint() : matrix.copy();
   const factor = tall.scaleIntoSafeRange();
   // The triangle of a QR factorization has the same values, and is less work if the matrix is far from square.
-  const isLong = count > 0 && tall.rows >= Math.max(count + 1, Math.floor(count * (tall.width === 1 ? 11 / 6 : 17 / 9)));
+  const isLong =
+    count > 0 && tall.rows >= Math.max(count + 1, Math.floor(count * (tall.width === 1 ? 11 / 6 : 17 / 9)));
   const outer = isLong ? factorQr(tall) : undefined;
   const triangle = outer && tall.block(0, 0, count, count).upperTriangle();
-  const reduced = triangle ? bidiagonalize(isWide ? triangle.adjoint() : triangle, vectors) : bidiagonalize(tall, vectors);
+  const reduced = triangle
+    ? bidiagonalize(isWide ? triangle.adjoint() : triangle, vectors)
+    : bidiagonalize(tall, vectors);
   const form = isWide && !outer ? adjointOf(reduced) : reduced;
   if (!diagonalizeBidiagonal(form, roundoff)) return failure(1);
   const lengthened = (basis: Matrix): Matrix => {

@@ -19,6 +19,7 @@ function implementationOf(instr: Instruction<"custom-call">, context: Context): 
     return () => madeUpResult(instr, options.seed ?? 0);
   }
   target.check(instr);
+  if (target.kernel) context.spendOnElements(target.flops(instr) ?? 0);
   const compute: CustomCall = target.kernel ?? ((operands) => context.call(target.expansion(instr)!, operands));
   if (!target.traits.includes("callback")) return compute;
   return (operands) => {

@@ -1,5 +1,21 @@
 // Complex functions, with C's branch cuts and its treatment of infinities.
-import { abs, add, conjugate, copySign, divide, isFinite, isInfinite, multiply, negate, of, ONE, scale, sqrt, subtract, type Complex } from "../../linalg/complex.js";
+import {
+  abs,
+  add,
+  conjugate,
+  copySign,
+  divide,
+  isFinite,
+  isInfinite,
+  multiply,
+  negate,
+  of,
+  ONE,
+  scale,
+  sqrt,
+  subtract,
+  type Complex,
+} from "../../linalg/complex.js";
 
 export { abs, add, divide, multiply, negate, of, sign, sqrt, subtract, type Complex } from "../../linalg/complex.js";
 
