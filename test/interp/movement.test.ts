@@ -86,7 +86,9 @@ describe("reinterpreting", () => {
     ["s32[2,3]{1,0:T(8,128)}", "s32[6]{0}", [0, 1, 2, 3, 4, 5]],
   ])("bitcast follows the tiles from %s to %s, also when it is spelled out", async (from, to, expected) => {
     const count = JSON.parse(/\[.*\]/.exec(from)[0]).reduce((a, b) => a * b);
-    const module = moduleOf(`i = s32[${count}] iota(), iota_dimension=0\n x = ${from} reshape(i)\n y = ${to} bitcast(x)`);
+    const module = moduleOf(
+      `i = s32[${count}] iota(), iota_dimension=0\n x = ${from} reshape(i)\n y = ${to} bitcast(x)`,
+    );
     expect(elements(evaluate(module, []))).toEqual(expected);
     expect(elements((await compile(module, { threads: 1 })).run([]))).toEqual(expected);
     runPasses(module, "despecializer");
