@@ -1,7 +1,7 @@
-// Putting an array together from the pieces that its sharding gives the devices.
+// Cutting an array into the pieces that its sharding gives the devices, and putting it together again.
 import { copyBox, viewOf } from "../interp/strided.js";
 import type { Instruction } from "../ir/instruction.js";
-import { at, product, sameList } from "../ir/lists.js";
+import { at, invert, isPermutation, product, range, sameList } from "../ir/lists.js";
 import { arrayLiteral, type ArrayLiteral } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { arrayShape, coordinatesOf, isArray, leavesOf, type ArrayShape } from "../ir/shape.js";
@@ -24,27 +24,59 @@ export function placementsOf(module: Module, instr: Instruction): (Placement | u
   return leavesOf(instr.shape).flatMap((leaf, i) => (isArray(leaf) ? [placements?.[i]] : []));
 }
 
+/** The dimensions of every shard, and by partition the corner at which its shard starts in the whole array. */
+interface Cut {
+  readonly dims: readonly number[];
+  readonly corners: readonly (readonly number[])[];
+}
+
+/** Nothing if the placement does not give each of `count` partitions a plain piece of the array. */
+function cutOf(dims: readonly number[], placement: Placement, count: number): Cut | undefined {
+  const tiled = placement.kind === "mesh" ? tilesOfMesh(placement) : placement;
+  if (tiled.kind === "replicated" || tiled.kind === "maximal") {
+    return { dims, corners: range(count).map(() => dims.map(() => 0)) };
+  }
+  if (tiled.kind !== "tiled" || tiled.devices.count !== count || tiled.tiles.length !== dims.length) return;
+  const partitions = tiled.devices.ids();
+  if (tiled.subgroups.some(({ kind }) => kind !== "replicated") || !isPermutation(partitions, count)) return;
+  const shardDims = dims.map((size, d) => Math.ceil(size / at(tiled.tiles, d)));
+  const copies = count / product(tiled.tiles);
+  const cornerAt = (place: number): number[] =>
+    coordinatesOf(Math.floor(place / copies), tiled.tiles).map((tile, d) => tile * at(shardDims, d));
+  return { dims: shardDims, corners: invert(partitions).map(cornerAt) };
+}
+
+/** The part of a shard that holds values. The last ones are padded where the size does not divide. */
+const filledPart = (shard: readonly number[], whole: readonly number[], corner: readonly number[]): number[] =>
+  shard.map((size, d) => Math.max(Math.min(size, at(whole, d) - at(corner, d)), 0));
+
+/** The shard of each of `count` partitions, padded with zeros; nothing if the placement gives none. */
+export function cutShards(whole: ArrayLiteral, placement: Placement, count: number): ArrayLiteral[] | undefined {
+  const { type, dims } = whole.shape;
+  const cut = cutOf(dims, placement, count);
+  return cut?.corners.map((corner) => {
+    if (sameList(cut.dims, dims) && corner.every((start) => start === 0)) return whole;
+    const shard = arrayLiteral(arrayShape(type, cut.dims));
+    const box = filledPart(cut.dims, dims, corner);
+    if (!box.includes(0)) copyBox(box, viewOf(whole, corner), viewOf(shard));
+    return shard;
+  });
+}
+
 /** The whole array, from the shard of each partition; nothing if they are not its shards. */
 export function joinShards(
   shards: readonly ArrayLiteral[],
   { type, dims }: ArrayShape,
   placement: Placement,
 ): ArrayLiteral | undefined {
-  const tiled = placement.kind === "mesh" ? tilesOfMesh(placement) : placement;
-  if (tiled.kind !== "tiled" || tiled.devices.count !== shards.length || tiled.tiles.length !== dims.length) return;
-  if (tiled.subgroups.some(({ kind }) => kind !== "replicated")) return;
-  const shardDims = dims.map((size, d) => Math.ceil(size / at(tiled.tiles, d)));
-  if (!shards.every(({ shape }) => shape.type === type && sameList(shape.dims, shardDims))) return;
-
+  const cut = cutOf(dims, placement, shards.length);
+  if (!cut || !shards.every(({ shape }) => shape.type === type && sameList(shape.dims, cut.dims))) return;
+  if (placement.kind === "maximal") return shards[placement.device];
+  if (cut.corners.every((corner) => corner.every((start) => start === 0))) return shards[0];
   const whole = arrayLiteral(arrayShape(type, dims));
-  const copies = shards.length / product(tiled.tiles);
-  for (const [place, partition] of tiled.devices.ids().entries()) {
-    const shard = shards[partition];
-    if (!shard) return;
-    const start = coordinatesOf(Math.floor(place / copies), tiled.tiles).map((tile, d) => tile * at(shardDims, d));
-    // The last tiles are padded where the size does not divide.
-    const box = shardDims.map((size, d) => Math.min(size, at(dims, d) - at(start, d)));
-    if (box.every((size) => size > 0)) copyBox(box, viewOf(shard), viewOf(whole, start));
-  }
+  cut.corners.forEach((corner, partition) => {
+    const box = filledPart(cut.dims, dims, corner);
+    if (!box.includes(0)) copyBox(box, viewOf(at(shards, partition)), viewOf(whole, corner));
+  });
   return whole;
 }

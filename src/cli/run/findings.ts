@@ -3,6 +3,7 @@ import type { Traffic } from "../../devices/index.js";
 import { plural } from "../../ir/error.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { printPath } from "../../ir/shape.js";
+import type { Mismatch } from "../../tools/check/judge.js";
 import type { Site, StackEntry } from "../../tools/debug/call-stack.js";
 import type { OutputError } from "../../tools/debug/compare.js";
 import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
@@ -55,6 +56,9 @@ export function formatTraceRow(row: TraceRow): string {
   const turn = row.iterations.length > 0 ? ` iteration ${row.iterations.join()}` : "";
   return `${`%${row.name}${printPath(row.path)} ${row.shape}${turn}`.padEnd(39)} ${formatSummary(row)}`;
 }
+
+export const describeMismatch = ({ output, atol, rtol }: Mismatch): string =>
+  `result${printPath(output.path)}${output.firstMismatch} (--atol ${formatNumber(atol, 3)} --rtol ${rtol})`;
 
 export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitle: string): string {
   const rows = outputs.map(({ path, shape, maxAbsoluteError, maxRelativeError, mismatches, count }) => [
