@@ -38,8 +38,10 @@ export function diagonalizeBidiagonal(form: Bidiagonal, roundoff: number): boole
     if (shift === 0) sweepWithoutShift(band, form);
     else sweep(band, shift, form);
   }
+  // LAPACK gives the sign of a lone value to U, and all others to V.
+  const signed = d.length === 1 ? u : v;
   for (let k = 0; k < d.length; k++) {
-    if (d[k]! < 0) v.column(k).scale(-1);
+    if (d[k]! < 0) signed.column(k).scale(-1);
     d[k] = Math.abs(d[k]!);
   }
   sortWithColumns(d, [u, v], (x, y) => x > y);

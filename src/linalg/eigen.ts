@@ -57,10 +57,11 @@ export function eigen(matrix: Matrix, { wantsLeft, wantsRight, roundoff }: Eigen
         continue;
       }
       const balanced = vectorOf(k);
-      for (const [i, place] of order.entries()) {
-        const { re, im } = scale(balanced.get(i), scales[i]! ** power);
-        column.set(place, of(re, isReal && side === 0 ? 0 : im));
-      }
+      for (const [i, place] of order.entries()) column.set(place, scale(balanced.get(i), scales[i]! ** power));
+      normalize(column, isReal);
+      if (!isReal || side !== 0) continue;
+      // Near a repeated eigenvalue, rounding can give a real vector any phase, so that was taken out first.
+      for (let i = 0; i < size; i++) column.set(i, of(column.get(i).re, 0));
       normalize(column, isReal);
     }
   };

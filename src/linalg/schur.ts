@@ -44,9 +44,12 @@ export function schur(t: Matrix, wantsVectors: boolean, roundoff: number): Schur
   });
   const form = { t, z: wantsVectors ? productOf(reflectors, size, size, width) : Matrix.zeros(0, size, width) };
   const spacing = 2 * roundoff;
+  const largest = t.largestPart();
   for (let last = size - 1, steps = 0; last >= 0;) {
+    // Underflow can stall the steps on a widely graded matrix. Then what is small beside the whole has to do.
+    const floor = steps > PATIENCE ** 2 ? roundoff * largest : TINY;
     let first = last;
-    while (first > 0 && !isNegligible(t, first, spacing)) first--;
+    while (first > 0 && sizeAt(t, first, first - 1) > floor && !isNegligible(t, first, spacing)) first--;
     if (first > 0) t.set(first, first - 1, ZERO);
     const isPair = width === 1 && first === last - 1;
     if (isPair) standardizePair(form, first);
@@ -71,7 +74,6 @@ const sizeAt = (t: Matrix, row: number, column: number): number =>
 /** Whether the entry left of the diagonal in row `k` may become zero, by the test of Ahues and Tisseur. */
 function isNegligible(t: Matrix, k: number, spacing: number): boolean {
   const below = sizeAt(t, k, k - 1);
-  if (below <= TINY) return true;
   const around = sizeAt(t, k - 1, k - 1) + sizeAt(t, k, k) || sizeAt(t, k - 1, k - 2) + sizeAt(t, k + 1, k);
   if (below > spacing * around) return false;
   const gap = sumOfParts(subtract(t.get(k - 1, k - 1), t.get(k, k)));
