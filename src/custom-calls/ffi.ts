@@ -1,4 +1,5 @@
 // The settings of a typed-FFI call. Its backend config is an MLIR dictionary: `{uplo = 76 : ui8, lower = true}`.
+import { isJsonObject } from "../ir/annotations/backend-config.js";
 import { fail, HloError, resultOrFault } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { Cursor, readWhole } from "../ir/text/cursor.js";
@@ -61,12 +62,19 @@ function readEntry(cursor: Cursor): [string, Setting] {
   return [key, cursor.eat("=") ? readSetting(cursor) : null];
 }
 
+/** The GPU backend moves it into JSON when it has notes of its own to add. */
+export function dictionaryOf({ backendConfig }: Instruction): string | undefined {
+  if (!backendConfig?.json) return backendConfig?.content;
+  const moved = backendConfig.json.custom_call_backend_config;
+  return isJsonObject(moved) && typeof moved.attributes === "string" ? moved.attributes : backendConfig.content;
+}
+
 /** Each reader refuses a setting of another kind, and one that is missing unless it is given a `fallback`. */
 export class FfiSettings {
   readonly #settings: ReadonlyMap<string, Setting>;
 
   constructor(instr: Instruction) {
-    const text = instr.backendConfig?.content.trim() || "{}";
+    const text = dictionaryOf(instr)?.trim() || "{}";
     const entries = resultOrFault(() => readWhole(text, (cursor) => cursor.list("{", "}", () => readEntry(cursor))));
     // The fault's place is in the config's own text, so it is left to the instruction to give one.
     if (entries instanceof HloError) fail(`its backend config is not a dictionary of settings: ${entries.message}`);
@@ -75,6 +83,12 @@ export class FfiSettings {
 
   has(key: string): boolean {
     return this.#settings.has(key);
+  }
+
+  /** Refuses a call that has any other setting, since that could change its result. */
+  ensureOnly(known: readonly string[]): void {
+    const other = [...this.#settings.keys()].find((key) => !known.includes(key));
+    if (other !== undefined) fail(`its backend config sets the unknown field "${other}"`, { kind: "unknown-target" });
   }
 
   integer(key: string, fallback?: number): number {

@@ -4,11 +4,14 @@ import { HloError, resultOrFault } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { Module } from "../ir/module.js";
 import { callbacks } from "./callbacks.js";
+import { libraryTargets } from "./libraries.js";
 import { markers } from "./markers.js";
 import { xlaTargets } from "./xla.js";
 
 export const BUILT_IN_TARGETS: ReadonlyMap<string, CustomCallTarget> = new Map(
-  [...markers, callbacks, ...xlaTargets].flatMap((target) => target.names.map((name) => [name, target] as const)),
+  [...markers, callbacks, ...xlaTargets, ...libraryTargets].flatMap((target) =>
+    target.names.map((name) => [name, target] as const),
+  ),
 );
 
 /** What is known about a custom call: what its module declares, or else what is built in. */

@@ -26,7 +26,7 @@ export const sliceToDynamic = defineCustomCall({
 
 export const xlaTargets = [
   defineCustomCall({
-    targets: ["TopK"],
+    targets: ["TopK", "__gpu$TopK"],
     expand(operands, _, b, { shape }) {
       const input = at(operands, 0);
       const k = subshape(shape, [0]).dims.at(-1) ?? 0;
