@@ -4,7 +4,7 @@ import type { Builder } from "../builder/builder.js";
 import { componentType, isComplex, typeInfo, workingType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import { at, pick, range, sameList } from "../ir/lists.js";
+import { at, pick, range } from "../ir/lists.js";
 import { arrayShape, asArray, minorToMajor, printShape, type ArrayShape } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
 import { JsonSettings, readDotDimensions, type DotDimensions } from "./json-settings.js";
@@ -104,16 +104,22 @@ function timesAlpha(b: Builder, x: Instruction, { alpha, imaginaryAlpha }: Gemm)
   return b.mul(x, b.emit("complex", [b.scalar(part, alpha), b.scalar(part, imaginaryAlpha)]));
 }
 
-/** The bias lies along what is most minor in the result's layout, so a column-major result has one for each row. */
+/**
+ * The bias lies along what is most minor in the result's layout, so a column-major result has one for each row.
+ * It is too short where XLA has padded the matrices, and slices the padding off the result.
+ */
 function alignedBias(b: Builder, bias: Instruction, result: ArrayShape): Instruction {
   const own = asArray(bias.shape);
   const along = minorToMajor(result).slice(0, own.dims.length);
+  const sizes = pick(own.dims, minorToMajor(own));
   ensure(
-    sameList(pick(own.dims, minorToMajor(own)), pick(result.dims, along)),
+    along.length === sizes.length && along.every((d, i) => at(sizes, i) <= at(result.dims, d)),
     () => `the bias ${printShape(own)} does not fit the most minor dimension of the result, ${printShape(result)}`,
   );
-  const dims = result.dims.map((size, d) => (along.includes(d) ? size : 1));
-  return spellBitcast(b, bias, own, arrayShape(own.type, dims, result.layout));
+  const dims = result.dims.map((_, d) => sizes[along.indexOf(d)] ?? 1);
+  const aligned = spellBitcast(b, bias, own, arrayShape(own.type, dims, result.layout));
+  const padding = result.dims.map((size, d) => ({ high: along.includes(d) ? size - at(dims, d) : 0 }));
+  return padding.some(({ high }) => high > 0) ? b.pad(aligned, 0, padding) : aligned;
 }
 
 /** The scalars that products of 8-bit floats take. */

@@ -1,6 +1,7 @@
 // The window and the labels of each of these calls are those of the forward convolution.
 import { UNIT_WINDOW, type Builder } from "../../builder/builder.js";
 import type { DimLabels, WindowDimension } from "../../ir/attributes.js";
+import type { CustomCallTarget } from "../../ir/custom-call.js";
 import { isInteger, workingType, type ElementType } from "../../ir/element-type.js";
 import { ensure, fail } from "../../ir/error.js";
 import { operandShapes, type Instruction } from "../../ir/instruction.js";
@@ -220,7 +221,7 @@ export const storedResult = (b: Builder, x: Instruction, instr: Call): Instructi
 
 type Unfused = (b: Builder, operands: readonly Instruction[], convolution: Convolution, result: Shape) => Instruction;
 
-const defineUnfused = (name: string, compute: Unfused) =>
+const defineUnfused = (name: string, compute: Unfused): CustomCallTarget =>
   defineCustomCall({
     targets: [name],
     config: readConvolution,
