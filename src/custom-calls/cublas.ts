@@ -8,7 +8,18 @@ import { at, pick, range } from "../ir/lists.js";
 import { arrayShape, asArray, minorToMajor, printShape, type ArrayShape } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
 import { JsonSettings, readDotDimensions, type DotDimensions } from "./json-settings.js";
-import { amax, geluByTanh, identity, plusStretched, relu, saturated, scaled, silu, type Activation } from "./layers.js";
+import {
+  amax,
+  factorsOf,
+  geluByTanh,
+  identity,
+  plusStretched,
+  relu,
+  saturated,
+  scaled,
+  silu,
+  type Activation,
+} from "./layers.js";
 import { ensureArrayOperands, ensureDims, refuse, resultOf, withScratch, type Call } from "./library-calls.js";
 
 const EPILOGUES = [
@@ -83,18 +94,21 @@ const readGemm = (instr: Call): Gemm =>
 const matrixCount = ({ beta }: Gemm): number => (beta === 0 ? 2 : 3);
 
 /** XLA drops a broadcast over the batch, and then lists the batch dimensions of the other operand alone. */
-function batchedDot(b: Builder, lhs: Instruction, rhs: Instruction, { dimensions, precisions }: Gemm): Instruction {
+function batchedDot(b: Builder, operands: readonly Instruction[], gemm: Gemm, shape: ArrayShape): Instruction {
+  const { dimensions, precisions } = gemm;
   const { lhs_batch_dims, rhs_batch_dims } = dimensions;
-  const batch = lhs_batch_dims.length > 0 ? pick(lhs.dims, lhs_batch_dims) : pick(rhs.dims, rhs_batch_dims);
+  const [lhs, rhs] = factorsOf(b, operands, shape.type);
+  const batch = shape.dims.slice(0, Math.max(lhs_batch_dims.length, rhs_batch_dims.length));
   const missingLeft = lhs_batch_dims.length > 0 ? [] : batch;
   const missingRight = rhs_batch_dims.length > 0 ? [] : batch;
-  return b.dot(b.broadcast(lhs, missingLeft), b.broadcast(rhs, missingRight), {
+  const attrs = {
     lhs_batch_dims: [...range(missingLeft.length), ...lhs_batch_dims],
     lhs_contracting_dims: dimensions.lhs_contracting_dims.map((d) => d + missingLeft.length),
     rhs_batch_dims: [...range(missingRight.length), ...rhs_batch_dims],
     rhs_contracting_dims: dimensions.rhs_contracting_dims.map((d) => d + missingRight.length),
     operand_precision: precisions,
-  });
+  };
+  return b.emit("dot", [b.broadcast(lhs, missingLeft), b.broadcast(rhs, missingRight)], attrs, shape);
 }
 
 function timesAlpha(b: Builder, x: Instruction, { alpha, imaginaryAlpha }: Gemm): Instruction {
@@ -136,12 +150,9 @@ function expandGemm(
   scales?: Scales,
 ): readonly Instruction[] {
   const result = resultOf(instr);
-  const lhs = at(operands, 0);
-  const rhs = at(operands, 1);
-  const type = workingType(result.type, lhs.type, rhs.type);
+  const type = workingType(result.type, at(operands, 0).type, at(operands, 1).type);
   const widened = (x: Instruction): Instruction => b.convert(x, type);
-  let sum = timesAlpha(b, batchedDot(b, widened(lhs), widened(rhs), gemm), gemm);
-  ensureDims(sum, result.dims, "the product");
+  let sum = timesAlpha(b, batchedDot(b, operands, gemm, arrayShape(type, result.dims)), gemm);
   if (scales) sum = b.mul(sum, b.mul(widened(at(scales.product, 0)), widened(at(scales.product, 1))));
   if (gemm.beta !== 0) {
     ensureDims(at(operands, 2), result.dims, "the matrix that is added");

@@ -2,7 +2,7 @@
 import type { Builder } from "../builder/builder.js";
 import { integerRange, isInteger, typeInfo, type ElementType } from "../ir/element-type.js";
 import type { Instruction } from "../ir/instruction.js";
-import { omit, pick, product, range } from "../ir/lists.js";
+import { at, omit, pick, product, range } from "../ir/lists.js";
 
 export type Activation = (b: Builder, x: Instruction) => Instruction;
 
@@ -21,6 +21,13 @@ export const geluByTanh: Activation = (b, x) => {
   const inner = mul(Math.sqrt(2 / Math.PI), add(x, mul(0.044715, mul(x, mul(x, x)))));
   return mul(x, mul(0.5, add(1, b.tanh(inner))));
 };
+
+/** The first two operands, for a contraction that sums in `type`. Of one type they stay narrow, as accelerators like. */
+export function factorsOf(b: Builder, operands: readonly Instruction[], type: ElementType): [Instruction, Instruction] {
+  const lhs = at(operands, 0);
+  const rhs = at(operands, 1);
+  return lhs.type === rhs.type ? [lhs, rhs] : [b.convert(lhs, type), b.convert(rhs, type)];
+}
 
 export const scaled = (b: Builder, x: Instruction, factor: number): Instruction =>
   factor === 1 ? x : b.mul(x, factor);

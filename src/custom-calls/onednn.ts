@@ -4,12 +4,13 @@ import type { DimLabels, WindowDimension } from "../ir/attributes.js";
 import { workingType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import { operandShapes, type Instruction } from "../ir/instruction.js";
-import { at, invert, isPermutation, omit, range } from "../ir/lists.js";
-import { printShape } from "../ir/shape.js";
+import { at, invert, isPermutation, omit, pick, range } from "../ir/lists.js";
+import { arrayShape, printShape, type ArrayShape } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
 import { JsonSettings } from "./json-settings.js";
 import {
   elu,
+  factorsOf,
   geluByErf,
   geluByTanh,
   layerNorm,
@@ -97,8 +98,7 @@ function applyPostOps(
   }, x);
 }
 
-const widened = (b: Builder, operands: readonly Instruction[], index: number): Instruction =>
-  b.convert(at(operands, index), workingType(at(operands, 0).type, at(operands, 1).type));
+const widened = (b: Builder, x: Instruction): Instruction => b.convert(x, workingType(x.type));
 
 interface Matmul {
   /** The transposes that make the two factors and their product out of the operands and the result. */
@@ -132,17 +132,23 @@ const readMatmul = (instr: Call): Matmul =>
     };
   });
 
-function multiply(b: Builder, operands: readonly Instruction[], matmul: Matmul): Instruction {
+function multiply(
+  b: Builder,
+  operands: readonly Instruction[],
+  matmul: Matmul,
+  { type, dims }: ArrayShape,
+): Instruction {
   const { lhsOrder, rhsOrder, resultOrder, transposesLhs, transposesRhs, postOps } = matmul;
   const batch = range(resultOrder.length - 2);
-  const lhs = b.transpose(widened(b, operands, 0), lhsOrder);
-  const rhs = b.transpose(widened(b, operands, 1), rhsOrder);
-  const product = b.dot(lhs, rhs, {
+  const sums = arrayShape(workingType(type), pick(dims, resultOrder));
+  const [lhs, rhs] = factorsOf(b, operands, sums.type);
+  const attrs = {
     lhs_batch_dims: batch,
     rhs_batch_dims: batch,
     lhs_contracting_dims: [batch.length + (transposesLhs ? 0 : 1)],
     rhs_contracting_dims: [batch.length + (transposesRhs ? 1 : 0)],
-  });
+  };
+  const product = b.emit("dot", [b.transpose(lhs, lhsOrder), b.transpose(rhs, rhsOrder)], attrs, sums);
   // A SUM's operand shares its memory with the result.
   const result = applyPostOps(b, product, postOps, operands.slice(2), (addend, addition) =>
     addition === "SUM" ? b.transpose(addend, resultOrder) : addend,
@@ -198,10 +204,16 @@ const readConvolution = (instr: Call): Convolution =>
     return { window: dimensions, labels, groups: Math.max(1, settings.integer("feature_groups")), postOps };
   });
 
-function convolve(b: Builder, operands: readonly Instruction[], convolution: Convolution): Instruction {
+function convolve(
+  b: Builder,
+  operands: readonly Instruction[],
+  convolution: Convolution,
+  { type, dims }: ArrayShape,
+): Instruction {
   const { window, labels, groups, postOps } = convolution;
   const attrs = { window, dim_labels: labels, feature_group_count: groups };
-  const result = b.emit("convolution", [widened(b, operands, 0), widened(b, operands, 1)], attrs);
+  const sums = arrayShape(workingType(type), dims);
+  const result = b.emit("convolution", factorsOf(b, operands, sums.type), attrs, sums);
   return applyPostOps(b, result, postOps, operands.slice(2), (addend) =>
     addend.dims.length === 1 ? b.broadcastInDim(addend, result.dims, [labels.outputFeature]) : addend,
   );
@@ -212,13 +224,14 @@ export const oneDnnTargets = [
     targets: ["__onednn$matmul"],
     config: readMatmul,
     check: (instr, { postOps }) => checkOperands(instr, postOps),
-    expand: (operands, matmul, b, instr) => withScratch(b, instr, [multiply(b, operands, matmul)]),
+    expand: (operands, matmul, b, instr) => withScratch(b, instr, [multiply(b, operands, matmul, resultOf(instr))]),
   }),
   defineCustomCall({
     targets: ["__onednn$convolution"],
     config: readConvolution,
     check: (instr, { postOps }) => checkOperands(instr, postOps),
-    expand: (operands, convolution, b, instr) => withScratch(b, instr, [convolve(b, operands, convolution)]),
+    expand: (operands, convolution, b, instr) =>
+      withScratch(b, instr, [convolve(b, operands, convolution, resultOf(instr))]),
   }),
   defineCustomCall({
     targets: ["__onednn$layernorm"],
@@ -230,7 +243,7 @@ export const oneDnnTargets = [
       }),
     check: (instr) => ensureArrayOperands(instr, 3),
     expand(operands, epsilon, b) {
-      const x = widened(b, operands, 0);
+      const x = widened(b, at(operands, 0));
       return layerNorm(b, [x, at(operands, 1), at(operands, 2)], [x.dims.length - 1], epsilon).output;
     },
   }),
@@ -243,8 +256,7 @@ export const oneDnnTargets = [
       ),
     check: (instr) => ensureArrayOperands(instr, 1),
     expand(operands, axis, b) {
-      const input = at(operands, 0);
-      const x = b.convert(input, workingType(input.type));
+      const x = widened(b, at(operands, 0));
       const kept = omit(range(x.dims.length), [axis]);
       const weights = b.exp(b.sub(x, maxOver(b, x, [axis]), kept));
       return b.div(weights, sumOver(b, weights, [axis]), kept);

@@ -7,10 +7,22 @@ import { ensure, fail } from "../../ir/error.js";
 import { operandShapes, type Instruction } from "../../ir/instruction.js";
 import { at, pick, range, sameList } from "../../ir/lists.js";
 import { windowedDims } from "../../ir/ops/constraints.js";
-import { printShape, type Shape } from "../../ir/shape.js";
+import { arrayShape, asArray, printShape, type ArrayShape, type Shape } from "../../ir/shape.js";
 import { defineCustomCall } from "../define.js";
 import { JsonSettings } from "../json-settings.js";
-import { elu, geluByErf, identity, relu, relu6, saturated, scaled, sigmoid, tanh, type Activation } from "../layers.js";
+import {
+  elu,
+  factorsOf,
+  geluByErf,
+  identity,
+  relu,
+  relu6,
+  saturated,
+  scaled,
+  sigmoid,
+  tanh,
+  type Activation,
+} from "../layers.js";
 import { ensureArrayOperands, ensureDims, refuse, resultOf, withScratch, type Call } from "../library-calls.js";
 
 const ACTIVATION_MODES = [
@@ -31,6 +43,8 @@ export interface Convolution {
   readonly labels: DimLabels;
   readonly groups: number;
   readonly precisions: readonly string[];
+  /** The result, in the type that its products are added up in. */
+  readonly sums: ArrayShape;
   readonly scale: number;
   readonly sideScale: number;
   readonly activation: Activation;
@@ -54,6 +68,15 @@ function readActivation(settings: JsonSettings): Activation {
   return activations[mode];
 }
 
+const floatType = (type: ElementType): ElementType => (isInteger(type) ? "f32" : type);
+
+function sumsOf(instr: Call): ArrayShape {
+  const lhs = asArray(at(operandShapes(instr), 0)).type;
+  const rhs = asArray(at(operandShapes(instr), 1)).type;
+  const type = isInteger(lhs) && isInteger(rhs) ? "s32" : workingType(floatType(lhs), floatType(rhs));
+  return arrayShape(type, resultOf(instr).dims);
+}
+
 export function readConvolution(instr: Call): Convolution {
   const { window = [], dim_labels, feature_group_count, batch_group_count, operand_precision } = instr.attrs;
   const labels = dim_labels ?? fail("it needs dim_labels");
@@ -69,6 +92,7 @@ export function readConvolution(instr: Call): Convolution {
       labels,
       groups: feature_group_count,
       precisions: operand_precision.slice(0, 2),
+      sums: sumsOf(instr),
       scale: settings.float("conv_result_scale", 1),
       sideScale: settings.float("side_input_scale"),
       activation: readActivation(settings),
@@ -77,18 +101,8 @@ export function readConvolution(instr: Call): Convolution {
   });
 }
 
-/** The two operands of the convolution itself, in the type that it sums in. */
-function factorsOf(b: Builder, operands: readonly Instruction[]): [Instruction, Instruction] {
-  const lhs = at(operands, 0);
-  const rhs = at(operands, 1);
-  const type = isInteger(lhs.type) && isInteger(rhs.type) ? "s32" : workingType(floatType(lhs), floatType(rhs));
-  return [b.convert(lhs, type), b.convert(rhs, type)];
-}
-
-const floatType = ({ type }: Instruction): ElementType => (isInteger(type) ? "f32" : type);
-
 /** What follows a convolution of integers is computed in floats. */
-export const asFloat = (b: Builder, x: Instruction): Instruction => b.convert(x, floatType(x));
+export const asFloat = (b: Builder, x: Instruction): Instruction => b.convert(x, floatType(x.type));
 
 /** Reverses the spatial dimensions of a kernel along which the window's `reversed` is as given. */
 function flipped(b: Builder, kernel: Instruction, { window, labels }: Convolution, reversed: boolean): Instruction {
@@ -97,14 +111,15 @@ function flipped(b: Builder, kernel: Instruction, { window, labels }: Convolutio
 }
 
 export function forward(b: Builder, operands: readonly Instruction[], convolution: Convolution): Instruction {
-  const { window, labels, groups, precisions } = convolution;
-  const [input, kernel] = factorsOf(b, operands);
-  return b.emit("convolution", [input, flipped(b, kernel, convolution, true)], {
+  const { window, labels, groups, precisions, sums } = convolution;
+  const [input, kernel] = factorsOf(b, operands, sums.type);
+  const attrs = {
     window: window.map((each) => ({ ...each, reversed: false })),
     dim_labels: labels,
     feature_group_count: groups,
     operand_precision: precisions,
-  });
+  };
+  return b.emit("convolution", [input, flipped(b, kernel, convolution, true)], attrs, sums);
 }
 
 /** A gradient's padding is worked out from these shapes, so a wrong one would otherwise go unnoticed. */
@@ -131,18 +146,13 @@ function regrouped(b: Builder, kernel: Instruction, groups: number): Instruction
   return b.reshape(swapped, [outputs, groups * inputs, ...spatial]);
 }
 
-function inputGradient(
-  b: Builder,
-  operands: readonly Instruction[],
-  convolution: Convolution,
-  input: Shape,
-): Instruction {
-  const { window, labels, groups, precisions } = convolution;
-  const [gradient, kernel] = factorsOf(b, operands);
-  ensureForwardFits(input, kernel.shape, gradient.shape, convolution);
+function inputGradient(b: Builder, operands: readonly Instruction[], convolution: Convolution): Instruction {
+  const { window, labels, groups, precisions, sums } = convolution;
+  const [gradient, kernel] = factorsOf(b, operands, sums.type);
+  ensureForwardFits(sums, kernel.shape, gradient.shape, convolution);
   const order = [labels.kernelOutput, labels.kernelInput, ...labels.kernelSpatial];
   const weights = regrouped(b, b.transpose(flipped(b, kernel, convolution, false), order), groups);
-  return b.emit("convolution", [gradient, weights], {
+  const attrs = {
     window: window.map(({ size, stride, padLow, windowDilation }, i) => {
       const spread = (at(gradient.dims, at(labels.outputSpatial, i)) - 1) * stride + 1;
       return {
@@ -151,7 +161,7 @@ function inputGradient(
         windowDilation,
         baseDilation: stride,
         padLow: (size - 1) * windowDilation - padLow,
-        padHigh: at(input.dims, at(labels.inputSpatial, i)) + padLow - spread,
+        padHigh: at(sums.dims, at(labels.inputSpatial, i)) + padLow - spread,
       };
     }),
     dim_labels: {
@@ -167,20 +177,16 @@ function inputGradient(
     },
     feature_group_count: groups,
     operand_precision: precisions,
-  });
+  };
+  return b.emit("convolution", [gradient, weights], attrs, sums);
 }
 
 /** The gradient slides over the input as a kernel, and the batch is what they sum over. */
-function kernelGradient(
-  b: Builder,
-  operands: readonly Instruction[],
-  convolution: Convolution,
-  kernel: Shape,
-): Instruction {
-  const { window, labels, groups, precisions } = convolution;
-  const [input, gradient] = factorsOf(b, operands);
-  ensureForwardFits(input.shape, kernel, gradient.shape, convolution);
-  const result = b.emit("convolution", [input, gradient], {
+function kernelGradient(b: Builder, operands: readonly Instruction[], convolution: Convolution): Instruction {
+  const { window, labels, groups, precisions, sums } = convolution;
+  const [input, gradient] = factorsOf(b, operands, sums.type);
+  ensureForwardFits(input.shape, sums, gradient.shape, convolution);
+  const attrs = {
     window: window.map(({ size, stride, padLow, windowDilation }, i) => {
       const steps = at(gradient.dims, at(labels.outputSpatial, i));
       const reach = (size - 1) * windowDilation + (steps - 1) * stride + 1;
@@ -200,7 +206,8 @@ function kernelGradient(
     },
     batch_group_count: groups,
     operand_precision: precisions,
-  });
+  };
+  const result = b.emit("convolution", [input, gradient], attrs, sums);
   return flipped(b, result, convolution, true);
 }
 
@@ -219,7 +226,7 @@ function withBiasAndActivation(b: Builder, operands: readonly Instruction[], con
 export const storedResult = (b: Builder, x: Instruction, instr: Call): Instruction =>
   saturated(b, x, resultOf(instr).type);
 
-type Unfused = (b: Builder, operands: readonly Instruction[], convolution: Convolution, result: Shape) => Instruction;
+type Unfused = (b: Builder, operands: readonly Instruction[], convolution: Convolution) => Instruction;
 
 const defineUnfused = (name: string, compute: Unfused): CustomCallTarget =>
   defineCustomCall({
@@ -233,7 +240,7 @@ const defineUnfused = (name: string, compute: Unfused): CustomCallTarget =>
       );
     },
     expand: (operands, convolution, b, instr) =>
-      withScratch(b, instr, [storedResult(b, compute(b, operands, convolution, resultOf(instr)), instr)]),
+      withScratch(b, instr, [storedResult(b, compute(b, operands, convolution), instr)]),
   });
 
 export const convolutionTargets = [
