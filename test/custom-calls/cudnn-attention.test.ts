@@ -76,10 +76,10 @@ test.each([
   { keyHeads: 1, mask_type: "PADDING", biasDims: [BATCH, 1] },
   { keyHeads: 2, mask_type: "PADDING_CAUSAL" },
   { keyHeads: 1, mask_type: "CAUSAL", sliding_window_length: 2 },
-])("forward is plain attention, and backward is its gradient: %j", (form) => {
+])("forward is plain attention, and backward is its gradient: %j", async (form) => {
   const { keyHeads = HEADS, biasDims, ...settings } = form;
   const forward = forwardCall(form);
-  const [output, statistics] = runCall(forward);
+  const [output, statistics] = await runCall(forward);
   const [wantedOutput, wantedStatistics] = reference(form, forward.operands);
   expectClose(output, wantedOutput);
   expectClose(statistics, wantedStatistics);
@@ -89,7 +89,7 @@ test.each([
   const inputCount = biasDims ? 4 : 3;
   const results = [resultShape(QUERIES, HEADS), resultShape(KEYS, keyHeads), resultShape(KEYS, keyHeads)];
   if (biasDims) results.push(`f64[${[...biasDims, QUERIES, KEYS]}]`);
-  const gradients = runCall({
+  const gradients = await runCall({
     target: `${forward.target}Backward`,
     result: `(${results.join(", ")}, u8[0])`,
     operands: forward.operands.toSpliced(inputCount, 0, saved).toSpliced(3, 0, array(STATISTICS, statistics), ofOutput),
@@ -102,9 +102,9 @@ test.each([
   if (biasDims) expectClose(gradients[3], numeric(3));
 });
 
-test("inference has no statistics, and older releases have a flag for the causal mask", () => {
+test("inference has no statistics, and older releases have a flag for the causal mask", async () => {
   const call = { ...forwardCall({ is_causal_mask: true }), result: `(${resultShape(QUERIES, HEADS)}, u8[2])` };
-  const [output, workspace] = runCall(call);
+  const [output, workspace] = await runCall(call);
   expectClose(output, reference({ mask_type: "CAUSAL" }, call.operands)[0]);
   expect(workspace).toEqual([0, 0]);
 });

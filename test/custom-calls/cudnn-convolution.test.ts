@@ -17,15 +17,15 @@ test.each([
   ["f64[2,4,4]", "f64[6,2,2]", "f64[2,3,6]", "window={size=2}, dim_labels=b0f_o0i->b0f, feature_group_count=2"],
   ["f64[1,3,4]", "f64[1,2,3]", "f64[1,3,3]", "window={size=2}, dim_labels=bf0_i0o->bf0, feature_group_count=3"],
   ["f64[1,4,3,1]", "f64[2,3,2,1]", "f64[1,2,2,2]", "window={size=3x2 rhs_reversal=1x1}, dim_labels=b01f_o01i->b01f"],
-])("forward is a convolution, and the others are its gradients: %s %s %s %s", (input, kernel, output, attrs) => {
+])("forward is a convolution, and the others are its gradients: %s %s %s %s", async (input, kernel, output, attrs) => {
   const x = array(input, 1);
   const w = array(kernel, 2);
   const dy = array(output, 3);
   const forward = convolution("Forward", output, [x, w], attrs);
-  expectClose(runCall(forward)[0], runPlain(`r = ${output} convolution(p0, p1), ${attrs}`, [x, w]));
-  const [dx] = runCall(convolution("BackwardInput", input, [dy, w], attrs));
+  expectClose((await runCall(forward))[0], runPlain(`r = ${output} convolution(p0, p1), ${attrs}`, [x, w]));
+  const [dx] = await runCall(convolution("BackwardInput", input, [dy, w], attrs));
   expectClose(dx, numericGradient(forward, 0, valuesOf(dy)));
-  const [dw] = runCall(convolution("BackwardFilter", kernel, [x, dy], attrs));
+  const [dw] = await runCall(convolution("BackwardFilter", kernel, [x, dy], attrs));
   expectClose(dw, numericGradient(forward, 1, valuesOf(dy)));
 });
 
@@ -43,30 +43,30 @@ test.each([
   ["kLeakyRelu", (y) => (y > 0 ? y : y / 4)],
   ["kSigmoid", (y) => 1 / (1 + Math.exp(-y))],
   ["kTanh", Math.tanh],
-])("scales, adds a side input and a bias, and activates by %s", (activation_mode, activation) => {
+])("scales, adds a side input and a bias, and activates by %s", async (activation_mode, activation) => {
   const settings = { activation_mode, conv_result_scale: 2, side_input_scale: 0.5, leakyrelu_alpha: 0.25 };
   const side = array("f32[1,2,2]", [2, 4, 6, 8]);
-  const [y] = runCall(convolution("BiasActivationForward", "f32[1,2,2]", [x, w, bias, side], ATTRS, settings));
+  const [y] = await runCall(convolution("BiasActivationForward", "f32[1,2,2]", [x, w, bias, side], ATTRS, settings));
   expectClose(y, [8, -1, 2, 19].map(activation));
 });
 
-test("bytes are summed exactly, then rounded and saturated", () => {
+test("bytes are summed exactly, then rounded and saturated", async () => {
   const operands = [array("s8[1,1,3]", [100, 3, -100]), array("s8[2,1,2]", [100, 1, 0, 1])];
-  expect(runCall(convolution("Forward", "f32[1,2,2]", operands, ATTRS))[0]).toEqual([10003, 200, 3, -100]);
+  expect((await runCall(convolution("Forward", "f32[1,2,2]", operands, ATTRS)))[0]).toEqual([10003, 200, 3, -100]);
   const fused = convolution("BiasActivationForward", "s8[1,2,2]", [...operands, bias], ATTRS, {
     conv_result_scale: 0.25,
   });
-  expect(runCall(fused)[0]).toEqual([127, 51, 0, -26]);
+  expect((await runCall(fused))[0]).toEqual([127, 51, 0, -26]);
 });
 
 const narrow = [x, w].map((each) => array(printShape(each.shape).replace("f32", "f8e4m3fn"), valuesOf(each)));
 const graph = (serialized_graph, rest) =>
   convolution("ForwardGraph", "f8e4m3fn[1,2,2], f32[]", [...narrow, ...rest], ATTRS, { serialized_graph });
 
-test("a graph takes the operands that its steps lack in order, and saturates", () => {
+test("a graph takes the operands that its steps lack in order, and saturates", async () => {
   const steps = "4:[f32]conv();9:[f32]invscale(4);7:[f32]add(9);5:[f32]max(7,4);6:[f8e4m3fn]scale(5);8:[f32]amax(5);";
   const rest = [array("f32[]", [0.5]), array("f32[1,2,2]", [1, 1, 1, 1]), array("f32[]", [32])];
-  expect(runCall(graph(steps, rest))).toEqual([[224, -64, 32, 448], [17], []]);
+  expect(await runCall(graph(steps, rest))).toEqual([[224, -64, 32, 448], [17], []]);
 });
 
 test("refuses what it cannot compute", () => {

@@ -11,33 +11,33 @@ const matmul = (settings, operands = [a, b], result = "f32[2,2]") => ({
   config: { outer_dimension_partitions: [], onednn_matmul_config: settings },
 });
 
-test("post-ops apply in order, each addition with the next operand", () => {
+test("post-ops apply in order, each addition with the next operand", async () => {
   const fusions = { ops: ["BIAS", "LINEAR", "RELU", "BINARY_ADD", "LINEAR", "SUM"], alpha: [2, -1] };
   const operands = [a, b, array("f32[2]", [1, -4]), array("f32[2,1]", [10, 20]), a];
   const call = matmul({ fusions, optimization_config: { user_scratchpad: true } }, operands, "(f32[2,2], u8[1])");
-  expect(runCall(call)).toEqual([[-13, -8, -23, -21], [0]]);
+  expect(await runCall(call)).toEqual([[-13, -8, -23, -21], [0]]);
 });
 
-test("reads the flat config of older releases", () => {
+test("reads the flat config of older releases", async () => {
   const call = matmul({ transpose_a: true, transpose_b: true, fused_ops: ["LINEAR"], alpha_typecast: BITS_OF_THREE });
-  expect(runCall(call)).toEqual([[12, -18, 3, 6]]);
+  expect(await runCall(call)).toEqual([[12, -18, 3, 6]]);
 });
 
-test("the exact GELU", () => {
-  expectClose(runCall(matmul({ fusions: { ops: ["GELU_ERF"] } }))[0], [0.841345, 2.99595, -0.00405, 4.999999]);
+test("the exact GELU", async () => {
+  expectClose((await runCall(matmul({ fusions: { ops: ["GELU_ERF"] } })))[0], [0.841345, 2.99595, -0.00405, 4.999999]);
 });
 
-test("folded transposes", () => {
+test("folded transposes", async () => {
   const operands = [array("f32[2,4,3,5]"), array("f32[2,3,5,6]")];
   const order = (...dimensions) => ({ tensor: { dimensions } });
   const call = matmul({ lhs: order(1, 3, 2, 4), result: order(3, 1, 2, 4) }, operands, "f32[3,4,2,6]");
   const plain = `t = f32[2,3,4,5] transpose(p0), dimensions={0,2,1,3}
     d = f32[2,3,4,6] dot(t, p1), lhs_batch_dims={0,1}, rhs_batch_dims={0,1}, lhs_contracting_dims={3}, rhs_contracting_dims={2}
     r = f32[3,4,2,6] transpose(d), dimensions={1,2,0,3}`;
-  expectClose(runCall(call)[0], runPlain(plain, operands));
+  expectClose((await runCall(call))[0], runPlain(plain, operands));
 });
 
-test.each([0, 1])("a convolution whose lists count from %i", (first) => {
+test.each([0, 1])("a convolution whose lists count from %i", async (first) => {
   const list = (number) => [String(number + first)];
   const operands = [array("f32[2,4,7]"), array("f32[2,2,6]"), array("f32[6]")];
   const onednn_conv_config = {
@@ -49,7 +49,7 @@ test.each([0, 1])("a convolution whose lists count from %i", (first) => {
     fusions: { ops: ["BIAS", "TANH"] },
     feature_groups: "2",
   };
-  const [got] = runCall({
+  const [got] = await runCall({
     target: "__onednn$convolution",
     result: "f32[2,6,3]",
     operands,
@@ -62,14 +62,14 @@ test.each([0, 1])("a convolution whose lists count from %i", (first) => {
   expectClose(got, runPlain(plain, operands));
 });
 
-test("layer normalization and softmax", () => {
+test("layer normalization and softmax", async () => {
   const operands = [array("f32[2,2]", [1, 3, 4, 4]), array("f32[2]", [2, 4]), array("f32[2]", [5, 7])];
   const config = { onednn_layer_norm_config: { rescale: "SCALE_AND_SHIFT", epsilon_typecast: BITS_OF_THREE } };
-  expect(runCall({ target: "__onednn$layernorm", result: "f32[2,2]", operands, config })).toEqual([[4, 9, 5, 7]]);
+  expect(await runCall({ target: "__onednn$layernorm", result: "f32[2,2]", operands, config })).toEqual([[4, 9, 5, 7]]);
   const logits = [array("f32[2,2]", [0, 500, Math.log(3), 500])];
   const softmax = { target: "__onednn$softmax", result: "f32[2,2]", operands: logits };
-  expectClose(runCall({ ...softmax, config: { onednn_softmax_config: {} } })[0], [0.25, 0.5, 0.75, 0.5]);
-  expectClose(runCall(softmax)[0], [0, 1, 0, 1]);
+  expectClose((await runCall({ ...softmax, config: { onednn_softmax_config: {} } }))[0], [0.25, 0.5, 0.75, 0.5]);
+  expectClose((await runCall(softmax))[0], [0, 1, 0, 1]);
 });
 
 test("refuses packed weights, and post-ops that lack their inputs", () => {

@@ -38,10 +38,12 @@ export function expectClose(got, want, tolerance = 1e-5) {
 }
 
 /** The values of each result. The engine and the despecialized module must give the same as the interpreter. */
-export function runCall(call) {
+export async function runCall(call) {
   const module = parseModule(callText(call));
   const results = listsOf(evaluate(module, call.operands));
-  const compiled = listsOf(compile(module)(call.operands));
+  const executable = await compile(module);
+  const compiled = listsOf(executable.run(call.operands));
+  executable.dispose();
   results.forEach((values, i) => expectClose(compiled[i], values));
   runPasses(module, "despecializer");
   const plain = printModule(module);
