@@ -88,6 +88,7 @@ export const cubTargets = [
   }),
   defineCustomCall({
     targets: ["xla.gpu.ext.cub_scan", "xla.gpu.ext.cub_scan_unassigned_scratch_size"],
+    traits: ["reads-layouts"],
     config: readScan,
     check: (instr) => ensureArrayOperands(instr, 1),
     expand(operands, scan, b, instr) {

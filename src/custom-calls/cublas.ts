@@ -193,11 +193,17 @@ function expandScaledGemm(
 export const cublasTargets = [
   defineCustomCall({
     targets: ["__cublas$gemm", "__cublas$lt$matmul"],
+    traits: ["reads-layouts"],
     config: readGemm,
     check: (instr, gemm) => ensureArrayOperands(instr, matrixCount(gemm) + Number(gemm.hasBias)),
     expand: (operands, gemm, b, instr) => expandGemm(b, operands, gemm, instr),
   }),
-  defineCustomCall({ targets: ["__cublas$lt$matmul$f8"], config: readGemm, expand: expandScaledGemm }),
+  defineCustomCall({
+    targets: ["__cublas$lt$matmul$f8"],
+    traits: ["reads-layouts"],
+    config: readGemm,
+    expand: expandScaledGemm,
+  }),
   defineCustomCall({
     targets: ["__cublas$triangularSolve"],
     config: (instr) =>

@@ -1,5 +1,5 @@
 // The settings of a typed-FFI call. Its backend config is an MLIR dictionary: `{uplo = 76 : ui8, lower = true}`.
-import { isJsonObject } from "../ir/annotations/backend-config.js";
+import { isJsonObject, type BackendConfig } from "../ir/annotations/backend-config.js";
 import { fail, HloError, resultOrFault } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { Cursor, readWhole } from "../ir/text/cursor.js";
@@ -62,11 +62,13 @@ function readEntry(cursor: Cursor): [string, Setting] {
   return [key, cursor.eat("=") ? readSetting(cursor) : null];
 }
 
-/** The GPU backend moves it into JSON when it has notes of its own to add. */
-export function dictionaryOf({ backendConfig }: Instruction): string | undefined {
-  if (!backendConfig?.json) return backendConfig?.content;
-  const moved = backendConfig.json.custom_call_backend_config;
-  return isJsonObject(moved) && typeof moved.attributes === "string" ? moved.attributes : backendConfig.content;
+/** The CPU and GPU backends wrap the attributes of a call in a config of their own. */
+export function ffiAttributesIn({ json, content }: BackendConfig): string {
+  if (!json) return content;
+  const own = json.custom_call_config ?? json.custom_call_backend_config;
+  const attributes = isJsonObject(own) ? own.attributes : undefined;
+  if (typeof attributes === "string") return attributes || "{}";
+  return isJsonObject(own) ? "{}" : content;
 }
 
 /** Each reader refuses a setting of another kind, and one that is missing unless it is given a `fallback`. */
@@ -74,7 +76,7 @@ export class FfiSettings {
   readonly #settings: ReadonlyMap<string, Setting>;
 
   constructor(instr: Instruction) {
-    const text = dictionaryOf(instr)?.trim() || "{}";
+    const text = (instr.backendConfig && ffiAttributesIn(instr.backendConfig).trim()) || "{}";
     const entries = resultOrFault(() => readWhole(text, (cursor) => cursor.list("{", "}", () => readEntry(cursor))));
     // The fault's place is in the config's own text, so it is left to the instruction to give one.
     if (entries instanceof HloError) fail(`its backend config is not a dictionary of settings: ${entries.message}`);

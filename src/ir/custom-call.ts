@@ -15,6 +15,8 @@ export type CustomCallTrait =
   | "enters-manual-region"
   /** Joins the devices' shards, at the end of a `shard_map`. */
   | "leaves-manual-region"
+  /** Computes something else if its shapes get other layouts, even where it does not constrain them. */
+  | "reads-layouts"
   /** Only hands its operands to the program that launched the run, as `jax.debug.print` does. */
   | "callback";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { moduleStats, parseModule } from "../../src/index.js";
+import { evaluate, moduleStats, parseModule, readModule, valuesOf, writeModule } from "../../src/index.js";
 import { array, callText, expectClose, expectFault, runCall, runPlain } from "../support/library-calls.js";
 
 const dimensions = (lhs, rhs, lhsBatch = [], rhsBatch = []) => ({
@@ -66,6 +66,13 @@ test("the bias lies along the most minor dimension, and may stop short of its pa
   expect(await withBias("f32[2,2]{0,1}", array("f32[2]", [10, 20]))).toEqual([11, 13, 17, 25]);
   expect(await withBias("f32[2,2]{1,0}", array("f32[1]", [10]))).toEqual([11, 3, 7, 5]);
   expect(await withBias("f32[2,2]{1,0}", array("f32[]", [10]))).toEqual([11, 13, 7, 15]);
+});
+
+test("StableHLO keeps the layout that places the bias", async () => {
+  const call = gemm({ epilogue: "BIAS" }, { result: "f32[2,2]{0,1}", operands: [a, b, array("f32[2]", [10, 20])] });
+  const written = await writeModule(parseModule(callText(call)), { format: "stablehlo" });
+  const module = await readModule(new TextEncoder().encode(written));
+  expect(valuesOf(evaluate(module, call.operands))).toEqual([11, 13, 17, 25]);
 });
 
 test("an operand that lists no batch dimensions is shared by the batch", async () => {

@@ -8,14 +8,15 @@ const HEADS = 4;
 const QUERIES = 3;
 const KEYS = 4;
 const FEATURES = 2;
-const SCALE = 0.75;
 const QUERY_LENGTHS = [2, 3];
 const KEY_LENGTHS = [3, 1];
+const SCALE = 0.75;
 
+const doubles = (...dims) => `f64[${dims.join()}]`;
 /** Operands are [batch, position, heads, features], and results have their heads before their positions. */
-const operandShape = (positions, heads) => `f64[${[BATCH, positions, heads, FEATURES]}]`;
-const resultShape = (positions, heads) => `f64[${[BATCH, heads, positions, FEATURES]}]`;
-const STATISTICS = `f64[${[BATCH, HEADS, QUERIES]}]`;
+const operandShape = (positions, heads) => doubles(BATCH, positions, heads, FEATURES);
+const resultShape = (positions, heads) => doubles(BATCH, heads, positions, FEATURES);
+const STATISTICS = doubles(BATCH, HEADS, QUERIES);
 const indices = (...sizes) =>
   sizes.reduce((all, size) => all.flatMap((index) => range(size).map((i) => [...index, i])), [[]]);
 const swapMiddle = (values, outer, inner) =>
@@ -37,7 +38,7 @@ const BACKWARD = {
 
 function forwardCall({ keyHeads = HEADS, biasDims, ...settings }) {
   const inputs = [operandShape(QUERIES, HEADS), operandShape(KEYS, keyHeads), operandShape(KEYS, keyHeads)];
-  if (biasDims) inputs.push(`f64[${[...biasDims, QUERIES, KEYS]}]`);
+  if (biasDims) inputs.push(doubles(...biasDims, QUERIES, KEYS));
   const lengths = settings.mask_type?.startsWith("PADDING") ? [QUERY_LENGTHS, KEY_LENGTHS] : [];
   return {
     target: biasDims ? "__cudnn$fmhaScaleBiasSoftmax" : "__cudnn$fmhaSoftmax",
@@ -88,7 +89,7 @@ test.each([
   const saved = array(operandShape(QUERIES, HEADS), swapMiddle(output, HEADS, QUERIES));
   const inputCount = biasDims ? 4 : 3;
   const results = [resultShape(QUERIES, HEADS), resultShape(KEYS, keyHeads), resultShape(KEYS, keyHeads)];
-  if (biasDims) results.push(`f64[${[...biasDims, QUERIES, KEYS]}]`);
+  if (biasDims) results.push(doubles(...biasDims, QUERIES, KEYS));
   const gradients = await runCall({
     target: `${forward.target}Backward`,
     result: `(${results.join(", ")}, u8[0])`,

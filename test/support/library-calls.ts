@@ -1,16 +1,7 @@
 import { expect } from "vitest";
-import {
-  compile,
-  evaluate,
-  HloError,
-  literalOf,
-  parseModule,
-  parseShape,
-  printModule,
-  printShape,
-  runPasses,
-  valuesOf,
-} from "../../src/index.js";
+import { compile, evaluate, parseModule, parseShape, printModule, printShape, runPasses } from "../../src/index.js";
+import { HloError } from "../../src/ir/error.js";
+import { literalOf, valuesOf } from "../../src/ir/literal.js";
 
 /** An array of this shape, with these values or else with small ones that have no pattern and are exact in 8 bits. */
 export function array(shape, values) {

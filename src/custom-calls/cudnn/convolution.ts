@@ -38,17 +38,21 @@ const ACTIVATION_MODES = [
   "kGeluExact",
 ] as const;
 
-export interface Convolution {
+/** What the fused calls do to the sums. */
+interface Epilogue {
+  readonly scale: number;
+  readonly sideScale: number;
+  readonly activation: Activation;
+  readonly graph: string;
+}
+
+export interface Convolution extends Epilogue {
   readonly window: readonly WindowDimension[];
   readonly labels: DimLabels;
   readonly groups: number;
   readonly precisions: readonly string[];
   /** The result, in the type that its products are added up in. */
   readonly sums: ArrayShape;
-  readonly scale: number;
-  readonly sideScale: number;
-  readonly activation: Activation;
-  readonly graph: string;
 }
 
 function readActivation(settings: JsonSettings): Activation {

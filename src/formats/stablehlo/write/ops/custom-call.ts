@@ -1,4 +1,5 @@
-import { isJsonObject, type BackendConfig } from "../../../../ir/annotations/backend-config.js";
+import { ffiAttributesIn } from "../../../../custom-calls/ffi.js";
+import { hasTargetTrait } from "../../../../custom-calls/index.js";
 import type { Aliasing } from "../../../../ir/attributes.js";
 import { ensure } from "../../../../ir/error.js";
 import { operandShapes, type Instruction } from "../../../../ir/instruction.js";
@@ -25,15 +26,6 @@ const API_VERSIONS: Readonly<Record<Attrs<"custom-call">["api_version"], number>
 /** What only a call that stands for a convolution or a dot has. */
 const UNSPELLED = ["window", "dim_labels", "padding_type", "algorithm"] as const;
 
-/** The CPU and GPU backends wrap the attributes of a call in a config of their own. */
-function ffiAttributesIn({ json, content }: BackendConfig): string {
-  if (!json) return content;
-  const own = json.custom_call_config ?? json.custom_call_backend_config;
-  const attributes = isJsonObject(own) ? own.attributes : undefined;
-  if (typeof attributes === "string") return attributes || "{}";
-  return isJsonObject(own) ? "{}" : content;
-}
-
 function configOf({ attrs }: Call, { backendConfig: config }: Site): string | undefined {
   if (!config) return undefined;
   if (attrs.api_version !== "API_VERSION_TYPED_FFI") {
@@ -47,12 +39,14 @@ function configOf({ attrs }: Call, { backendConfig: config }: Site): string | un
 const isTuple = ({ type }: Shape): boolean => type === "tuple";
 
 function layoutsOf(instr: Call, site: Site): Attributes {
+  const { module } = site.body.program;
   const { operand_layout_constraints: constraints } = instr.attrs;
   const operands = constraints ?? operandShapes(instr);
   const results = elementsOf(instr.shape);
   const arePlain = [...operands, ...results].every(isRowMajor);
   // Once a backend has assigned layouts, the target relies on them as if it had asked for them.
-  if (!constraints && (arePlain || !site.body.program.module.header.isScheduled)) return {};
+  const areRead = module.header.isScheduled || hasTargetTrait(module, instr, "reads-layouts");
+  if (!constraints && (arePlain || !areRead)) return {};
   if ([...operands, ...results].some(isTuple)) {
     ensure(arePlain, () => "StableHLO cannot hold the layouts of a custom call's tuples");
     return {};
