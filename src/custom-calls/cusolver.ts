@@ -2,12 +2,12 @@
 import type { Builder } from "../builder/builder.js";
 import type { CustomCallTarget } from "../ir/custom-call.js";
 import { isComplex } from "../ir/element-type.js";
-import { ensure, fail } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, omit, range } from "../ir/lists.js";
 import { arrayShape } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
 import { FfiSettings } from "./ffi.js";
+import { JsonSettings } from "./json-settings.js";
 import { ROUTINES, type Letters } from "./lapack-routines.js";
 import { callLapack } from "./lapack.js";
 import { columnMajor, storedOperands, throughMemory, type Output } from "./matrix-memory.js";
@@ -30,7 +30,7 @@ const define = (
     },
   });
 
-const triangleOf = (settings: FfiSettings): Letters => ({ uplo: settings.boolean("lower") ? "L" : "U" });
+const triangleOf = (settings: FfiSettings | JsonSettings): Letters => ({ uplo: settings.boolean("lower") ? "L" : "U" });
 
 function adjoint(b: Builder, x: Instruction): Instruction {
   const rank = x.dims.length;
@@ -83,12 +83,7 @@ const solveTridiagonal: Expand = (b, operands) => {
 /** What XLA itself made of the `cholesky` op. The second result is workspace. */
 const xlaCholesky = defineCustomCall({
   targets: ["__cusolver$cholesky"],
-  config({ backendConfig }) {
-    const options = backendConfig ? (backendConfig.json ?? fail("its backend config is not a JSON object")) : {};
-    const { lower = false } = options;
-    ensure(typeof lower === "boolean", () => '"lower" in its backend config must be true or false');
-    return { uplo: lower ? "L" : "U" };
-  },
+  config: (instr) => JsonSettings.read(instr, undefined, triangleOf),
   check: (instr) => void storedOperands(instr),
   expand: (operands, letters, b, instr) =>
     throughMemory(b, instr, operands, (seen) => {

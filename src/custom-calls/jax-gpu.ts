@@ -19,7 +19,7 @@ function undoSwap(b: Builder, sources: Instruction, pivots: Instruction, row: In
 }
 
 /** Follows each row back through the swaps, the last first, to where it came from. */
-function permutationOf(b: Builder, pivots: Instruction, dims: readonly number[]): Instruction {
+export function permutationOf(b: Builder, pivots: Instruction, dims: readonly number[]): Instruction {
   const rows = b.iota("s32", dims, dims.length - 1);
   const count = at(pivots.dims, dims.length - 1);
   if (count === 0) return rows;

@@ -11,9 +11,9 @@ import { Matrix } from "../linalg/matrix.js";
 import { defineCustomCall } from "./define.js";
 import { FfiSettings } from "./ffi.js";
 import { Problem, ROUTINES, TYPE_LETTERS, type Letters, type Routine } from "./lapack-routines.js";
+import type { Call } from "./library-calls.js";
 import { ensureShapes, fromMemory, storedOperands, throughMemory, toMemory } from "./matrix-memory.js";
 
-type Call = Instruction<"custom-call">;
 type Named = Pick<Routine, "names">;
 
 const targetFor = ({ names }: Named, type: ElementType): string =>

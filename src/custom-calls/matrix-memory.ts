@@ -3,7 +3,7 @@
 import { spellBitcast } from "../builder/bitcasts.js";
 import type { Builder } from "../builder/builder.js";
 import { partsOf, type ElementType } from "../ir/element-type.js";
-import { ensure, fail } from "../ir/error.js";
+import { ensure, plural } from "../ir/error.js";
 import { operandShapes, type Instruction } from "../ir/instruction.js";
 import { at, range } from "../ir/lists.js";
 import { arrayLiteral, type ArrayLiteral } from "../ir/literal.js";
@@ -21,8 +21,7 @@ import {
   type ArrayShape,
   type Shape,
 } from "../ir/shape.js";
-
-type Call = Instruction<"custom-call">;
+import { refuse, type Call } from "./library-calls.js";
 
 export function columnMajor(type: ElementType, dims: readonly number[]): ArrayShape {
   const rank = dims.length;
@@ -31,8 +30,7 @@ export function columnMajor(type: ElementType, dims: readonly number[]): ArraySh
 
 /** Refuses dynamic dimensions, of which the libraries know nothing. */
 export function ensureStatic(instr: Call): void {
-  if ([instr.shape, ...operandShapes(instr)].some(isDynamic))
-    fail("its arrays have dynamic dimensions", { kind: "unknown-target" });
+  if ([instr.shape, ...operandShapes(instr)].some(isDynamic)) refuse("its arrays have dynamic dimensions");
 }
 
 /** The operands' shapes, with the layouts in which the library gets them. */
@@ -40,7 +38,7 @@ export function storedOperands(instr: Call): ArrayShape[] {
   ensureStatic(instr);
   const constraints =
     instr.attrs.operand_layout_constraints ??
-    fail("without operand_layout_constraints, nothing says in which order it reads", { kind: "unknown-target" });
+    refuse("without operand_layout_constraints, nothing says in which order it reads");
   return constraints.map(asArray);
 }
 
@@ -103,7 +101,10 @@ export function throughMemory(
   const asSeen = ({ type, dims }: ArrayShape): ArrayShape => (dims.length === rank ? order : arrayShape)(type, dims);
   const results = expand(stored.map((shape, i) => spellBitcast(b, at(operands, i), shape, asSeen(shape))));
   const declared = elementsOf(instr.shape);
-  ensure(declared.length === results.length, () => `it has ${results.length} results, not ${declared.length}`);
+  ensure(
+    declared.length === results.length,
+    () => `it must have ${plural(results.length, "result")}, not ${declared.length}`,
+  );
   const filled = results.map((result, i) => result ?? b.zeros(at(declared, i)));
   ensureShapes(
     "results",

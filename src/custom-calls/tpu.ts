@@ -4,13 +4,16 @@ import type { CustomCallTarget } from "../ir/custom-call.js";
 import { workingType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
+import { at } from "../ir/lists.js";
 import { asArray } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
+import { permutationOf } from "./jax-gpu.js";
 import { ROUTINES } from "./lapack-routines.js";
 import { callLapack } from "./lapack.js";
+import type { Call } from "./library-calls.js";
 import { ensureStatic } from "./matrix-memory.js";
 
-type Expand = (b: Builder, operands: readonly Instruction[], instr: Instruction<"custom-call">) => Instruction[];
+type Expand = (b: Builder, operands: readonly Instruction[], instr: Call) => Instruction[];
 
 /** LAPACK has no narrow floats, so those are computed in f32. */
 const define = (target: string, expand: Expand): CustomCallTarget =>
@@ -23,6 +26,14 @@ const define = (target: string, expand: Expand): CustomCallTarget =>
     },
   });
 
+/** Its pivots count from 0, and it gives their permutation of the rows in place of `info`. */
+const lu: Expand = (b, operands) => {
+  const results = callLapack(b, ROUTINES.getrf, operands);
+  const factors = at(results, 0);
+  const pivots = b.sub(at(results, 1), 1);
+  return [factors, pivots, permutationOf(b, pivots, factors.dims.slice(0, -1))];
+};
+
 /** Its config is "lower,sort,iterations,tolerance", or once lacked the second. Sorted values are right either way. */
 const eigh: Expand = (b, operands, { backendConfig }) => {
   const fields = backendConfig?.content.split(",") ?? [];
@@ -34,6 +45,7 @@ const eigh: Expand = (b, operands, { backendConfig }) => {
 };
 
 export const tpuTargets = [
+  define("LuDecomposition", lu),
   define("Qr", (b, operands) => callLapack(b, ROUTINES.geqrf, operands)),
   define("ProductOfElementaryHouseholderReflectors", (b, operands) => callLapack(b, ROUTINES.orgqr, operands)),
   define("Eigh", eigh),
