@@ -1,16 +1,6 @@
 import { describe, expect, test } from "vitest";
-import {
-  compile,
-  evaluate,
-  literalOf,
-  moduleStats,
-  parseModule,
-  printModule,
-  runPasses,
-  valuesOf,
-  verifyModule,
-} from "../../src/index.js";
-import { arraysOf } from "../../src/ir/literal.js";
+import { compile, evaluate, moduleStats, parseModule, printModule, runPasses, verifyModule } from "../../src/index.js";
+import { arraysOf, literalOf, valuesOf } from "../../src/ir/literal.js";
 
 /** Each operand is a shape, with the layout that the call asks for, and a constant. */
 function callOf(target, result, operands, config = "{}") {
