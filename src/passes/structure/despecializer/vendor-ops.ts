@@ -25,19 +25,19 @@ export const vendorOpExpander = definePass({
   run(module, _, context) {
     for (let level = 0, version = 0; level < MOST_LEVELS && version !== module.version; level++) {
       version = module.version;
-      editMatches(module, anyOp("bitcast", "custom-call"), ({ root }) => void expand(module, root, context), {
+      editMatches(module, anyOp("bitcast", "custom-call"), ({ root }) => expand(module, root, context), {
         reach: "all",
       });
     }
   },
 });
 
-function expand(module: Module, old: Instruction<"bitcast" | "custom-call">, { warn }: PassContext): void {
+function expand(module: Module, old: Instruction<"bitcast" | "custom-call">, context: PassContext): void {
   if (old.opcode === "bitcast") {
     const [x] = old.operands;
     splice(old, (b) => (isArray(x.shape) && isArray(old.shape) ? spellBitcast(b, x, x.shape, old.shape) : x));
   } else if (hasTargetTrait(module, old, "callback") && isSilent(old)) {
-    warn(`the callback %${old.name} is dropped, since its Python function is not in the module`);
+    context.warn(`the callback %${old.name} is dropped, since its Python function is not in the module`);
     const token = operandsOf(old).find(({ shape }) => shape.type === "token");
     splice(old, (b) => (token ? elementsOf(old.shape).map(() => token) : b.zeros(old.shape)));
   } else if (!hasTargetTrait(module, old, "sharding-marker")) {
