@@ -4,18 +4,8 @@ import { factorLu } from "../../src/linalg/lu.js";
 import { Matrix } from "../../src/linalg/matrix.js";
 import { factorQr, unpackQ } from "../../src/linalg/qr.js";
 import { solveTridiagonal } from "../../src/linalg/tridiagonal-solve.js";
-import {
-  expectClose,
-  expectOrthonormal,
-  fromRows,
-  KINDS,
-  matrixOf,
-  partsAt,
-  product,
-  random,
-  SHAPES,
-  WIDTHS,
-} from "./matrices.js";
+import { KINDS, SHAPES, WIDTHS } from "./cases.js";
+import { expectClose, expectOrthonormal, fromRows, matrixOf, partsAt, product, random } from "./matrices.js";
 
 function expectLu(a) {
   const lu = a.copy();

@@ -2,20 +2,17 @@ import { describe, expect, test } from "vitest";
 import { eigen } from "../../src/linalg/eigen.js";
 import { hermitianEigen } from "../../src/linalg/hermitian-eigen.js";
 import { svd } from "../../src/linalg/svd.js";
+import { KINDS, SHAPES, SIZES, WIDTHS } from "./cases.js";
 import {
   diagonal,
   expectClose,
   expectOrthonormal,
   fromRows,
-  KINDS,
   matrixOf,
   partsAt,
   product,
   random,
   roundoff,
-  SHAPES,
-  SIZES,
-  WIDTHS,
 } from "./matrices.js";
 
 const ascending = (values) => [...values].sort((a, b) => a - b);
