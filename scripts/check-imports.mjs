@@ -5,9 +5,10 @@ import { dirname, join, relative, sep } from "node:path";
 const BASE = ["analysis", "custom-calls", "builder", "ir"];
 const CORE = ["engine", "devices", "pipeline", "passes", "toolkit", "rewrite", "interp", "parser", "formats", ...BASE];
 const MAY_IMPORT = {
-  cli: ["testing", "tools", ...CORE],
+  cli: ["testing", "tools", "xla", ...CORE],
   testing: ["tools", ...CORE],
   tools: CORE,
+  xla: CORE,
   devices: ["interp", ...BASE],
   pipeline: ["passes", "rewrite", "ir"],
   engine: ["pipeline", "passes", "rewrite", "interp", ...BASE],
@@ -25,7 +26,7 @@ const MAY_IMPORT = {
   ir: [],
   linalg: [],
 };
-const MAY_USE_NODE = /^(cli|testing|engine\/threads)\//;
+const MAY_USE_NODE = /^(cli|testing|xla|engine\/threads)\//;
 
 const faults = [];
 for (const entry of readdirSync("src", { recursive: true })) {

@@ -31,6 +31,7 @@ export {
   type Executable,
   type KernelProfile,
 } from "./engine/index.js";
+export { compileWithXla, type XlaExecutable, type XlaOptions } from "./xla/index.js";
 export { DeviceRun, evaluateOnDevices, type DeviceOptions, type Traffic } from "./devices/index.js";
 export { Topology } from "./analysis/topology.js";
 

@@ -65,6 +65,8 @@ function meshSize(module: Module, edges: readonly Instruction[]): number | undef
   return largest([...ofMeshes, ...allInstructions(module).flatMap(shardingsOf).map(devicesUnder)]) || undefined;
 }
 
+export const meshSizeOf = (module: Module): number | undefined => meshSize(module, edgesIn(module));
+
 /** The fewest partitions that hold every device that a collective names. */
 function partitionsNamedBy({ attrs }: Instruction, replicaCount: number): number {
   if ("source_target_pairs" in attrs) return largest(attrs.source_target_pairs.flat()) + 1;

@@ -28,7 +28,13 @@ export type ErrorKind =
   /** More than WebAssembly can hold. */
   | "address-space"
   /** More than the machine can. */
-  | "out-of-memory";
+  | "out-of-memory"
+  /** No Python, or one without JAX. */
+  | "no-jax"
+  /** An error that JAX or XLA raised. */
+  | "xla-refusal"
+  /** A crash of XLA's process. */
+  | "xla-abort";
 
 /** A stretch of one line of the user's text. Lines and columns count from 1. */
 export interface Span {

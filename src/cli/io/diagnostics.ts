@@ -25,8 +25,11 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   "size-limit": "--max-file-size raises it",
   timeout: "--timeout sets the limit",
   "memory-limit": "--max-memory raises it",
-  "address-space": "--engine=interp has no such limit",
+  "address-space": "--engine=xla, which needs JAX, and --engine=interp have no such limit",
   "out-of-memory": undefined,
+  "no-jax": "--python or HLO_OPT_PYTHON names a Python that has JAX",
+  "xla-refusal": undefined,
+  "xla-abort": undefined,
 };
 
 export function withRemedy(message: string, kind: ErrorKind = "invalid"): string {

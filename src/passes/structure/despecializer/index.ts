@@ -12,7 +12,7 @@ import { defuser } from "../defuser.js";
 import { hloDescheduler } from "../hlo-descheduler.js";
 import { asyncRemover } from "./async.js";
 import { backendDetailRemover } from "./plain.js";
-import { vendorOpExpander } from "./vendor-ops.js";
+import { isKept, KEEP, vendorOpExpander } from "./vendor-ops.js";
 
 /** Most control edges of a compiled module guard buffers, which the next backend assigns anew. */
 const bufferEdgeRemover = definePass({
@@ -45,20 +45,21 @@ export const despecializer = definePass({
   name: "despecializer",
   summary: "Turn a compiled module back into plain HLO that any backend compiles.",
   composite: true,
-  run(module, _, context) {
+  options: { keep: KEEP },
+  run(module, { keep }, context) {
     context.run([
       hloDescheduler(),
       bufferEdgeRemover(),
       asyncRemover(),
       defuser(),
-      vendorOpExpander(),
+      vendorOpExpander({ keep }),
       backendDetailRemover(),
       tupleSimplifier(),
       dce(),
     ]);
     const calls = allInstructions(module).filter((instr) => instr.opcode === "custom-call");
     const left = new Set(
-      calls.filter((call) => !isPortable(module, call)).map(({ attrs }) => attrs.custom_call_target),
+      calls.filter((call) => !isPortable(module, call) && !isKept(call, keep)).map(({ attrs }) => attrs.custom_call_target),
     );
     if (left.size > 0) context.warn(`no plain HLO is known for the calls of ${[...left].join(", ")}, so they stay`);
   },

@@ -7,6 +7,7 @@ import {
   hasTargetTrait,
   isArray,
   operandsOf,
+  option,
   spellBitcast,
   splice,
   usableExpansion,
@@ -18,16 +19,21 @@ import {
 /** A plugin's target may expand to itself. */
 const MOST_LEVELS = 16;
 
+export const KEEP = option.list(option.string("custom calls whose targets start with one of these stay"), []);
+
+export const isKept = (instr: Instruction, keep: readonly string[]): boolean =>
+  instr.opcode === "custom-call" && keep.some((start) => instr.attrs.custom_call_target.startsWith(start));
+
 /** Both read layouts, so they go before those do. An expansion may hold more of either. */
 export const vendorOpExpander = definePass({
   name: "vendor-op-expander",
   summary: "Spell out bitcasts, and the custom calls that are plain HLO in disguise.",
-  run(module, _, context) {
+  options: { keep: KEEP },
+  run(module, { keep }, context) {
+    const pattern = anyOp("bitcast", "custom-call").where((instr) => !isKept(instr, keep));
     for (let level = 0, version = 0; level < MOST_LEVELS && version !== module.version; level++) {
       version = module.version;
-      editMatches(module, anyOp("bitcast", "custom-call"), ({ root }) => expand(module, root, context), {
-        reach: "all",
-      });
+      editMatches(module, pattern, ({ root }) => expand(module, root, context), { reach: "all" });
     }
   },
 });
