@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import jax
 import numpy as np
-from jax.extend import backend, mlir
+from jax.extend import backend
 
 OLDEST_VERSION = (0, 8)
 TESTED_VERSION = "0.10.2"
@@ -57,7 +57,7 @@ class Executable:
             disabled = [build.debug_options.xla_disable_hlo_passes, "sharding-propagation", "spmd-partitioning"]
             build.debug_options.xla_disable_hlo_passes = ",".join(filter(None, disabled))
         client = devices.flat[0].client
-        self._loaded = client.compile_and_load(mlir.hlo_to_stablehlo(module), list(devices.flat), options)
+        self._loaded = client.compile_and_load(module, list(devices.flat), options)
 
     @version_checked
     def shardings(self) -> tuple[list[bytes], list[bytes]]:

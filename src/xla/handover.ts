@@ -9,7 +9,7 @@ import { cloneModule } from "../ir/copy.js";
 import type { Instruction } from "../ir/instruction.js";
 import { allInstructions, type Module } from "../ir/module.js";
 import { ShapeTree } from "../ir/shape-tree.js";
-import { isArray, leavesOf, tupleShape } from "../ir/shape.js";
+import { isArray, leavesOf } from "../ir/shape.js";
 import { despecializer } from "../passes/structure/despecializer/index.js";
 import { runPipeline } from "../rewrite/pipeline.js";
 import { splice } from "../rewrite/splice.js";
@@ -60,10 +60,10 @@ function cutOffHost(module: Module): void {
 }
 
 /** An entry that takes and gives the arrays of the old one, and keeps its tokens to itself. */
-function withoutTokens(module: Module): Module {
+function withFlatEntry(module: Module): Module {
   const { entry } = module;
   const { parameters, result } = entry.signature;
-  if (leavesOf(tupleShape([...parameters, result])).every(isArray)) return module;
+  if ([...parameters, ...leavesOf(result)].every(isArray)) return module;
   const b = new Builder("arrays_only");
   const operands = entry.parameters.map((old) => {
     const value = ShapeTree.of(old.shape, (leaf) => (isArray(leaf) ? b.parameterOf(leaf) : b.zeros(leaf))).close(b.tuple);
@@ -83,5 +83,5 @@ export function handOver(original: Module, platform: string, options: HandoverOp
     runPipeline(module, [despecializer({ keep })], options);
   }
   cutOffHost(module);
-  return withoutTokens(module);
+  return withFlatEntry(module);
 }

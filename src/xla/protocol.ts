@@ -13,7 +13,7 @@ export type Partitioner = "shardy" | "gspmd";
 
 export interface Requests {
   readonly start: { platform: string | undefined; cpuDevices: number; cluster: Cluster | undefined };
-  /** With an HloModuleProto. Without a partitioner, the module is one device's program. */
+  /** With StableHLO text, as JAX takes no HLO, and its converter refuses more than ours. Without a partitioner, the module is one device's program. */
   readonly compile: {
     program: number;
     platform: string;

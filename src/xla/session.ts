@@ -1,5 +1,5 @@
 // One Python process, which compiles and runs any number of modules. Starting it takes a second or more.
-import { writeBinaryProto } from "../formats/proto/write.js";
+import { writeStablehlo } from "../formats/stablehlo/write/index.js";
 import { ensure, plural } from "../ir/error.js";
 import { deviceCount } from "../ir/groups.js";
 import type { Module } from "../ir/module.js";
@@ -42,7 +42,7 @@ export class XlaSession {
     const { replicaCount: replicas, partitionCount: partitions } = launch.grid;
     const request = { program, platform, replicas, partitions, partitioner: launch.partitioner };
     const reply = await started.process
-      .ask("compile", request, [writeBinaryProto(handed)], options.timeout)
+      .ask("compile", request, [new TextEncoder().encode(writeStablehlo(handed))], options.timeout)
       .catch(saying("XLA refuses the module"));
     return new Loaded(started.process, program, platform, module.entry.signature, launch, reply, options);
   }
