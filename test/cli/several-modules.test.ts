@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { hlo, inTorchDump } from "../formats/samples.js";
 import { scratch } from "./harness.js";
@@ -32,6 +33,17 @@ test("--module takes a number or a name", () => {
 test("only all of them may replace the file", () => {
   expect(run("graphs.0", "--module=1", "-o", "graphs.0").stderr).toContain("would lose its other modules");
   expect(run("graphs.0", "-o", "graphs.0").status).toBe(0);
+});
+
+test.each([
+  ["its other modules", "extract", "graphs.0", "y", "--module=1"],
+  ["its other modules", "reduce", "graphs.0", "--test=false", "--module=1"],
+  ["the functions that --entry leaves out", "graphs.0", "--entry=main"],
+])("-o does not lose %s: %s", (lost, ...args) => {
+  const text = args.includes("--entry=main") ? "func.func @main() { return }\nfunc.func @f() { return }" : GRAPHS;
+  const folder = scratch({ "graphs.0": text });
+  expect(folder.run(...args, "-o", "graphs.0").stderr).toContain(`would lose ${lost}`);
+  expect(readFileSync(folder.path("graphs.0"), "utf8")).toBe(text);
 });
 
 test("a protobuf holds one", () => {

@@ -99,8 +99,12 @@ describe(".safetensors", () => {
   test("their order says nothing", () => expect(runWith({ a: 5, b: 2 }).stderr).toContain("either way round"));
 });
 
-test("a snapshot is not written over by its own module", () => {
-  expect(run("right", "-O", "-o", "./right")).toMatchObject({
+test.each([
+  ["right", "-O"],
+  ["extract", "right", "y"],
+  ["reduce", "right", "--test=false"],
+])("a snapshot is not written over by its own module: %s", (...args) => {
+  expect(run(...args, "-o", "./right")).toMatchObject({
     status: 2,
     stderr: expect.stringContaining("would lose"),
   });

@@ -3,7 +3,7 @@ import { writeModule } from "../../formats/write.js";
 import { extractModule } from "../../tools/extract.js";
 import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { wholeNumber } from "../flags/values.js";
-import { loadModule, type ModuleOptions } from "../io/modules.js";
+import { chosenInput, ensureNothingLost, type ModuleOptions } from "../io/modules.js";
 import { outputFormat, writeOutput, type OutputOptions } from "../io/output.js";
 
 interface Options extends ModuleOptions, OutputOptions {
@@ -19,7 +19,10 @@ export function defineCommand(command: Command): void {
     .addOption(toOption());
   addInputOptions(command).action(async (file: string, name: string, options: Options) => {
     const format = outputFormat(options);
-    const extracted = extractModule(await loadModule(file, options), name, options);
+    const input = await chosenInput(file, options);
+    const snapshot = await input.read(options);
+    ensureNothingLost(file, input, snapshot, options);
+    const extracted = extractModule(snapshot.module, name, options);
     writeOutput(options.output, await writeModule(extracted, { format }));
   });
 }

@@ -16,16 +16,8 @@ import { addRunOptions, type RunOptions } from "../flags/run.js";
 import { addXlaOptions, printOptionsOf, type XlaOptions } from "../flags/xla.js";
 import { UsageError } from "../io/diagnostics.js";
 import { SMALL_TEXT } from "../io/input.js";
-import { chosenInputs, type ModuleOptions } from "../io/modules.js";
-import {
-  ensureCanWrite,
-  formatTable,
-  outputFormat,
-  print,
-  replaces,
-  writeOutput,
-  type OutputOptions,
-} from "../io/output.js";
+import { chosenInputs, ensureNothingLost, type ModuleOptions } from "../io/modules.js";
+import { ensureCanWrite, formatTable, outputFormat, print, writeOutput, type OutputOptions } from "../io/output.js";
 import { showProgress, warn } from "../io/terminal.js";
 import { COMMANDS } from "./index.js";
 
@@ -78,11 +70,7 @@ async function transformFile(file: string, options: Options): Promise<void> {
   const texts: string[] = [];
   for (const input of inputs) {
     const snapshot = await input.read(options);
-    const hasValues = snapshot.result !== undefined || snapshot.arguments?.some((list) => list.length > 0);
-    if ((hasValues || inputs.length < input.count) && replaces(file, options.output)) {
-      const lost = hasValues ? "the values in the snapshot" : "its other modules";
-      throw new UsageError(`writing over ${file} would lose ${lost}; give -o another file`);
-    }
+    ensureNothingLost(file, input, snapshot, options);
     const isDumped = options.xla_dump_to || options.xla_dump_hlo_pass_re;
     const dumper = isDumped
       ? (await import("../passes/dumps.js")).startDumping(snapshot.module, input.index, options)

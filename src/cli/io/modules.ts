@@ -18,6 +18,7 @@ import { verifyModule } from "../../ir/verify/index.js";
 import { targetsIn } from "../../pipeline/plugins.js";
 import { UsageError } from "./diagnostics.js";
 import { displayName, ensureFitsString, readBytes, SMALL_TEXT, type InputOptions } from "./input.js";
+import { replaces, type OutputOptions } from "./output.js";
 import { showStage, warn } from "./terminal.js";
 
 /** The flags that `addInputOptions` adds. */
@@ -137,4 +138,24 @@ export async function chosenPair(first: string, second: string, options: ModuleO
   ensureEntryApplies([...a, ...b].map(partOf), options.entry);
   const isSpared = (own: Input[], other: Input[]): boolean => wanted.length < 2 && own.length === 1 && other.length > 1;
   return [pick(a, isSpared(a, b) ? undefined : wanted[0]), pick(b, isSpared(b, a) ? undefined : wanted.at(-1))];
+}
+
+/** What the file holds beside the modules that a command has read of it. */
+function leftBehind({ count, wanted }: Input, snapshot: Snapshot, { entry }: ModuleOptions): string | undefined {
+  if (snapshot.result || snapshot.arguments?.some((list) => list.length > 0)) return "the values in the snapshot";
+  if (count > 1 && wanted !== undefined) return "its other modules";
+  return entry === undefined ? undefined : "the functions that --entry leaves out";
+}
+
+/** `-o` may name the input, but only if all of that was read. */
+export function ensureNothingLost(
+  path: string,
+  input: Input,
+  snapshot: Snapshot,
+  options: ModuleOptions & OutputOptions,
+): void {
+  const lost = leftBehind(input, snapshot, options);
+  if (lost && replaces(path, options.output)) {
+    throw new UsageError(`writing over ${path} would lose ${lost}; give -o another file`);
+  }
 }
