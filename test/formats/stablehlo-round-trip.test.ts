@@ -1,6 +1,6 @@
 // Written as StableHLO and read again, a module gives the same results.
 import { describe, expect, test } from "vitest";
-import { evaluateOnDevices, parseModule, verifyModule } from "../../src/index.js";
+import { evaluateOnDevices, parseModule, printModule, verifyModule } from "../../src/index.js";
 import { readStablehlo } from "../../src/formats/stablehlo/read/index.js";
 import { writeStablehlo } from "../../src/formats/stablehlo/write/index.js";
 import { compareLiterals } from "../../src/interp/compare.js";
@@ -42,4 +42,18 @@ test.each([
   const without = ["rng"];
   const roundTrip = (seed) => expectSameResults(randomModule(seed, { ...settings, without }));
   expect(faultsOver(seedsFor(runsOr(25)), roundTrip)).toEqual([]);
+});
+
+test.each([
+  ["f32[2,3]{0,1:T(2,2)(2,1)S(5)}", "f32[2,3]{1,0:T(4,4)}"],
+  ["f32[2,3]{0,1:T(*,2)}", "f32[2,3]{0,1}", "f32[2,3]{0,1}"],
+])("the entry keeps the layouts %s and %s", (parameter, result, kept = parameter) => {
+  const signature = (first) => `{(${first}, (f32[2,3]{0,1}, s32[]))->(${result}, s32[])}`;
+  const module = parseModule(`HloModule m, entry_computation_layout=${signature(parameter)}
+    ENTRY e {
+      a = f32[2,3] parameter(0)
+      b = (f32[2,3], s32[]) parameter(1)
+      ROOT t = (f32[2,3], s32[]) tuple(a, s32[] constant(1))
+    }`);
+  expect(printModule(readStablehlo(writeStablehlo(module)))).toContain(signature(kept));
 });

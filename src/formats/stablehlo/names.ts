@@ -82,3 +82,9 @@ export const PLAIN_OPS: ReadonlyMap<Opcode, string> = new Map([
   ...SAME_NAME.map((opcode) => [opcode, `stablehlo.${opcode.replaceAll("-", "_")}`] as const),
   ...IN_CHLO.map((opcode) => [opcode, `chlo.${opcode}`] as const),
 ]);
+
+/** How the names start of the module's attributes that hold its entry's layouts. */
+export const ENTRY_PREFIX = "mhlo.xla_entry_computation";
+
+/** What XLA's layouts have for JAX's host memory. */
+export const HOST_MEMORY_SPACE = 5;

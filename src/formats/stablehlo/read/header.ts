@@ -17,16 +17,14 @@ import {
   type Signature,
 } from "../../../ir/shape.js";
 import { parseShape } from "../../../parser/index.js";
+import { ENTRY_PREFIX, HOST_MEMORY_SPACE } from "../names.js";
 import { frontendAttributesIn } from "./annotations.js";
 import type { Attribute, Attributes } from "./attributes.js";
+import { inLayouts, inTiles } from "./layouts.js";
 import { withoutName } from "./shardings.js";
 import type { Declared, Symbols } from "./symbols.js";
 
-/** The memory spaces that XLA's layouts have for JAX's kinds of memory. */
-const MEMORY_SPACES = new Map([
-  ["pinned_host", 5],
-  ["unpinned_host", 5],
-]);
+const HOST_MEMORY_KINDS = ["pinned_host", "unpinned_host"];
 
 function readCount(attribute: Attribute | undefined): number {
   const count = attribute?.integer() ?? 1;
@@ -49,11 +47,16 @@ export function readEntryHeader(symbols: Symbols, main: Declared, signature: Sig
   const { noAttributes } = symbols.reading;
   const { argumentAttributes, results } = main;
   const resultShapes = results.length === 1 ? [signature.result] : elementsOf(signature.result);
+  // What the module says of its entry is not true of another function.
+  const isMain = main.name === "main" || !symbols.functions.has("main");
+  const ofModule = (isMain && symbols.module?.attributes) || noAttributes;
+  const parameterShapes = asListed(signature.parameters, ofModule, "parameter_layouts", "parameter_tiles");
+  const listedResults = asListed(resultShapes, ofModule, "result_layout", "result_tiles");
   header.entryLayout = {
-    parameters: signature.parameters.map((shape, i) => laidOut(shape, argumentAttributes[i] ?? noAttributes)),
-    result: oneOrTuple(resultShapes.map((shape, i) => laidOut(shape, at(results, i).attributes))),
+    parameters: parameterShapes.map((shape, i) => laidOut(shape, argumentAttributes[i] ?? noAttributes)),
+    result: oneOrTuple(listedResults.map((shape, i) => laidOut(shape, at(results, i).attributes))),
   };
-  const aliases = symbols.module?.attributes.get("mhlo.input_output_alias")?.list().map(readAlias) ?? [];
+  const aliases = ofModule.get("mhlo.input_output_alias")?.list().map(readAlias) ?? [];
   const donors = [];
   for (const [parameter, attributes] of argumentAttributes.entries()) {
     if (attributes.flag("jax.buffer_donor")) donors.push({ parameter, parameterIndex: [] });
@@ -64,6 +67,19 @@ export function readEntryHeader(symbols: Symbols, main: Declared, signature: Sig
   }
   header.aliases = aliases.sort((a, b) => (a.outputIndex[0] ?? 0) - (b.outputIndex[0] ?? 0));
   header.donors = donors;
+}
+
+/** The entry's parameters or results, in the layouts that the module lists under these keys. */
+function asListed(
+  shapes: readonly Shape[],
+  attributes: Attributes,
+  layoutKey: string,
+  tileKey: string,
+): readonly Shape[] {
+  const layouts = attributes.get(`${ENTRY_PREFIX}_${layoutKey}`);
+  const tiles = attributes.get(`${ENTRY_PREFIX}_${tileKey}`);
+  const ordered = layouts ? inLayouts(shapes, layouts) : shapes;
+  return tiles ? inTiles(ordered, tiles) : ordered;
 }
 
 function readAlias(attribute: Attribute): InputOutputAlias {
@@ -84,8 +100,8 @@ function laidOut(shape: Shape, attributes: Attributes): Shape {
     ? resultOrFault(() => parseShape(printShape(shape) + mode.string()))
     : shape;
   if (chosen instanceof HloError) return attributes.need("mhlo.layout_mode").fail(`in this layout: ${chosen.message}`);
-  const memorySpace = MEMORY_SPACES.get(attributes.get("mhlo.memory_kind")?.string() ?? "");
-  if (!memorySpace || !isArray(chosen)) return chosen;
-  const details = layoutDetails({ ...chosen.layout?.details, memorySpace });
+  const isOnHost = HOST_MEMORY_KINDS.includes(attributes.get("mhlo.memory_kind")?.string() ?? "");
+  if (!isOnHost || !isArray(chosen)) return chosen;
+  const details = layoutDetails({ ...chosen.layout?.details, memorySpace: HOST_MEMORY_SPACE });
   return arrayShape(chosen.type, chosen.dims, { minorToMajor: minorToMajor(chosen), details }, chosen.dynamic);
 }

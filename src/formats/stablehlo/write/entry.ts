@@ -3,9 +3,8 @@ import { at } from "../../../ir/lists.js";
 import type { InputOutputAlias, Module } from "../../../ir/module.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { arraysIn, isArray, leavesOf, minorToMajor, type ArrayShape, type Shape } from "../../../ir/shape.js";
+import { ENTRY_PREFIX, HOST_MEMORY_SPACE } from "../names.js";
 import { dictionary, i32, i64, i64Array, indexVector, list, quote, type Attributes } from "./syntax.js";
-
-const HOST_MEMORY_SPACE = 5;
 
 const memoryKind = (shape: Shape): Attributes => ({
   "mhlo.memory_kind": isArray(shape) && shape.layout?.details?.memorySpace === HOST_MEMORY_SPACE && '"pinned_host"',
@@ -72,13 +71,11 @@ export function layoutOf(shape: Shape): string {
   return indexVector(isArray(shape) ? minorToMajor(shape) : []);
 }
 
-/** XLA's number for the `*` of a tile. */
-const COMBINED = "-9223372036854775808";
-
 function tilesOf(shape: Shape): string {
   if (shape.type === "tuple") return list(shape.elements.map(tilesOf));
   const tiles = (isArray(shape) && shape.layout?.details?.tiles) || [];
-  return list(tiles.map((tile) => indexVector(tile.map((size) => (typeof size === "number" ? size : COMBINED)))));
+  // XLA refuses a module that has a tile with a `*`.
+  return list(tiles.flat().every((size) => typeof size === "number") ? tiles.map(indexVector) : []);
 }
 
 const isTiled = (shape: Shape): boolean => arraysIn(shape).some(({ layout }) => layout?.details?.tiles?.length);
@@ -87,12 +84,11 @@ const isTiled = (shape: Shape): boolean => arraysIn(shape).some(({ layout }) => 
 export function entryAttributes(module: Module): Attributes {
   const { parameters, result } = module.header.entryLayout;
   const results = leavesOf(result);
-  const prefix = "mhlo.xla_entry_computation";
   return {
     "mhlo.input_output_alias": !hasPlainAliases(module) && aliasList(module),
-    [`${prefix}_parameter_layouts`]: !parameters.every(isRowMajor) && list(parameters.map(layoutOf)),
-    [`${prefix}_parameter_tiles`]: parameters.some(isTiled) && list(parameters.map(tilesOf)),
-    [`${prefix}_result_layout`]: !results.every(isRowMajor) && list(results.map(layoutOf)),
-    [`${prefix}_result_tiles`]: results.some(isTiled) && list(results.map(tilesOf)),
+    [`${ENTRY_PREFIX}_parameter_layouts`]: !parameters.every(isRowMajor) && list(parameters.map(layoutOf)),
+    [`${ENTRY_PREFIX}_parameter_tiles`]: parameters.some(isTiled) && list(parameters.map(tilesOf)),
+    [`${ENTRY_PREFIX}_result_layout`]: !results.every(isRowMajor) && list(results.map(layoutOf)),
+    [`${ENTRY_PREFIX}_result_tiles`]: results.some(isTiled) && list(results.map(tilesOf)),
   };
 }

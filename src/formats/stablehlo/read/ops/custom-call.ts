@@ -1,13 +1,14 @@
 import { BackendConfig } from "../../../../ir/annotations/backend-config.js";
 import type { Aliasing } from "../../../../ir/attributes.js";
-import { ensure, fail, HloError, plural, resultOrFault } from "../../../../ir/error.js";
+import { ensure, fail, HloError, resultOrFault } from "../../../../ir/error.js";
 import type { Instruction } from "../../../../ir/instruction.js";
-import { at, isPermutation } from "../../../../ir/lists.js";
-import { arrayShape, elementsOf, isArray, sameShape, tupleShape, type Shape } from "../../../../ir/shape.js";
+import { at } from "../../../../ir/lists.js";
+import { elementsOf, sameShape, tupleShape, type Shape } from "../../../../ir/shape.js";
 import { readWhole } from "../../../../ir/text/cursor.js";
 import { escapeString } from "../../../../ir/text/strings.js";
 import { parseShape } from "../../../../parser/index.js";
 import type { Attribute, Attributes } from "../attributes.js";
+import { inLayouts } from "../layouts.js";
 import type { Lowered, Site } from "../site.js";
 import { groupsIn } from "./collectives.js";
 
@@ -26,17 +27,6 @@ const configIn = (attributes: Attributes): Attribute | undefined =>
 function readConfig(config: Attribute): BackendConfig | undefined {
   if (config.startsWith("{")) return BackendConfig.of(config.record().spelling);
   return readWhole(`"${config.escaped()}"`, (cursor) => BackendConfig.read(cursor));
-}
-
-function inLayouts(shapes: readonly Shape[], layouts: Attribute): Shape[] {
-  const list = layouts.list();
-  if (list.length !== shapes.length) layouts.fail(`expected ${plural(shapes.length, "layout")}`);
-  return shapes.map((shape, i) => {
-    if (!isArray(shape)) return shape;
-    const minorToMajor = at(list, i).integers();
-    if (!isPermutation(minorToMajor, shape.dims.length)) at(list, i).fail("a layout must list each dimension once");
-    return arrayShape(shape.type, shape.dims, { minorToMajor }, shape.dynamic);
-  });
 }
 
 /** `xla_shape` may add tiles, or say that the target gives its one result in a tuple. */
