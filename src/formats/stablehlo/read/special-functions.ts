@@ -52,8 +52,11 @@ function chebyshev(b: Builder, x: Instruction, coefficients: readonly number[]):
 export function besselI1e(b: Builder, x: Instruction): Instruction {
   const size = b.abs(x);
   const terms = (all: readonly number[]): number[] => all.filter((term) => x.type === "f64" || Math.abs(term) > 5e-9);
-  const near = b.mul(size, chebyshev(b, b.sub(b.mul(size, 0.5), 2), terms(BESSEL_I1E.near)));
-  const far = b.div(chebyshev(b, b.sub(b.div(32, size), 2), terms(BESSEL_I1E.far)), b.sqrt(size));
+  // Outside its range a series overflows into a NaN, which a search for NaNs would find though it is not used.
+  const small = b.min(size, 8);
+  const large = b.max(size, 8);
+  const near = b.mul(small, chebyshev(b, b.sub(b.mul(small, 0.5), 2), terms(BESSEL_I1E.near)));
+  const far = b.div(chebyshev(b, b.sub(b.div(32, large), 2), terms(BESSEL_I1E.far)), b.sqrt(large));
   return b.mul(b.sign(x), b.select(b.le(size, 8), near, far));
 }
 

@@ -43,8 +43,15 @@ function nextAfter(b: Builder, x: Instruction, y: Instruction): Instruction {
 const conjugate: Formula = (b, x) =>
   isComplex(x.type) ? b.emit("complex", [b.emit("real", [x]), b.neg(b.emit("imag", [x]))]) : x;
 
+/** Of a complex z it is atanh(iz) / i, which keeps the digits of a small imaginary part. */
+function arctangent(b: Builder, x: Instruction): Instruction {
+  if (!isComplex(x.type)) return b.atan2(x, 1);
+  const turned = b.emit("atanh", [b.emit("complex", [b.neg(b.emit("imag", [x])), b.emit("real", [x])])]);
+  return b.emit("complex", [b.emit("imag", [turned]), b.neg(b.emit("real", [turned]))]);
+}
+
 const UNARY: Readonly<Record<string, Formula>> = {
-  atan: (b, x) => b.atan2(x, 1),
+  atan: arctangent,
   bessel_i1e: widened(besselI1e),
   conj: conjugate,
   digamma: widened(digamma),
