@@ -18,6 +18,10 @@ const LANGUAGES: Signs = [
   [SIGNS.stablehlo, `this is StableHLO or other MLIR, ${OTHER_READER}`],
   [SIGNS.pbtxt, `this is an HLO protobuf in text format, ${OTHER_READER}`],
   [/^\s*(?:let .*)?\{ lambda /m, "this is a jaxpr, and not a module; in JAX, print jax.jit(f).lower(*args).as_text()"],
+  [
+    /^\s*(?:Out ?\[\d+\]:\s*)?b?['"].*\\n/,
+    "this is a string as Python shows one, in quotes and with \\n; print() it, or write it to a file",
+  ],
   [/^IR \{/m, "this is PyTorch/XLA's own IR, and not a module; set XLA_SAVE_TENSORS_FMT=hlo"],
   [/^\s*(?:<!doctype|<html|<svg|digraph )/i, `this is a page or a drawing, and not a module; ${DUMP}`],
   [/^\s*[[{]\s*"/, `this is JSON, and not a module; ${DUMP}`],

@@ -1,14 +1,14 @@
-import { HloError, resultOrFault } from "../ir/error.js";
+import { HloError } from "../ir/error.js";
 import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { Shape } from "../ir/shape.js";
 import { Cursor, readWhole } from "../ir/text/cursor.js";
 import { ensureNotWide, withLineFeeds } from "../ir/text/encoding.js";
 import { Source, type SourceOptions } from "../ir/text/source.js";
-import { describeForeign, isCutShort } from "./foreign.js";
+import { blamingCut, parsePastNoise } from "./attempts.js";
+import { describeForeign } from "./foreign.js";
 import { Grammar } from "./grammar.js";
 import { readLiteral, readShapedLiteral, seesLeadingShape } from "./literals.js";
-import { blankNoise } from "./noise.js";
 import { ShapeReader } from "./shapes.js";
 
 /** How to read a module. */
@@ -36,24 +36,14 @@ export function parseModule(text: string, options: ParseOptions = {}): Module {
 }
 
 function parseSource(source: Source, allowUnknown: boolean): Module {
-  const attempt = (visible: string): Module | HloError =>
-    resultOrFault(() => sharedGrammar().parse(new Cursor(source, visible), allowUnknown));
-  // Noise never parses, so a clean text need not be searched for it.
-  const first = attempt(source.text);
-  if (!(first instanceof HloError)) return first;
-  const blanked = blankNoise(source.text, "hlo");
-  const second = blanked === source.text ? first : attempt(blanked);
-  if (!(second instanceof HloError)) return second;
+  const parse = (text: string): Module => sharedGrammar().parse(new Cursor(source, text), allowUnknown);
+  const { result, visible } = parsePastNoise(source, "hlo", parse);
+  if (!(result instanceof HloError)) return result;
 
   ensureNotWide(source);
-  const foreign = describeForeign(source.text) ?? describeForeign(blanked);
+  const foreign = describeForeign(source.text) ?? describeForeign(visible);
   if (foreign) throw new HloError(foreign, { kind: "syntax", span: source.start });
-  const end = source.locate(blanked.trimEnd().length);
-  if (second.line !== end.line || !isCutShort(blanked)) throw second;
-  throw new HloError('the text is cut short: it ends before its last "}"; copy or dump the whole module', {
-    kind: "syntax",
-    span: end,
-  });
+  throw blamingCut(result, source, visible);
 }
 
 /** Reads a shape such as `f32[2,3]{0,1}`. */

@@ -1,7 +1,7 @@
 // What comes along when a module is copied from a log, a terminal or a page.
 import { dictionaryEnd } from "../ir/text/cursor.js";
 import { hloStarts } from "./boundaries.js";
-import { MLIR_FUNCTION, MLIR_MODULE_IN_LINE, SIGNS } from "./languages.js";
+import { MLIR_FUNCTION, MLIR_MODULE_IN_LINE, SIGNS, type Language } from "./languages.js";
 
 const COLOUR = /\p{Cc}\[[\d;]*[mK]/gu;
 const GLOG_STAMP = String.raw`[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+`;
@@ -13,8 +13,6 @@ const FENCE = /^(\ufeff?[ \t]*(?:```|~~~|## (?:BEGIN|END)_GRAPH).*)$/m;
 /** What PyTorch/XLA adds to a graph, inside those marks. */
 const GRAPH_NOTES = /^[ \t]*(?:Graph Hash: \w+|#OUTPUT_SHARDING_BEGIN[^#]*#OUTPUT_SHARDING_END)/gm;
 
-type Wanted = "hlo" | "stablehlo";
-
 const blank = (text: string): string => text.replace(/[^\r\n]+/g, (run) => " ".repeat(run.length));
 const blankMarks = (text: string): string => text.replace(COLOUR, blank).replace(QUOTE_MARK, blank);
 
@@ -22,7 +20,7 @@ const blankMarks = (text: string): string => text.replace(COLOUR, blank).replace
 export const blankPrefixes = (text: string): string => blankMarks(text).replace(LOG_PREFIX, blank);
 
 /** Keeps what the fences enclose; or, if some part holds a module, the parts that do. */
-function blankAroundFences(text: string, language: Wanted): string {
+function blankAroundFences(text: string, language: Language): string {
   const parts = text.split(FENCE);
   if (parts.length === 1) return text;
   const holdsModule = (part: string): boolean => SIGNS[language].test(part);
@@ -71,10 +69,10 @@ function blankAroundMlir(text: string): string {
 }
 
 /** The text with its noise turned to spaces, so that every line and column stays where the user sees it. */
-export function blankNoise(text: string, language: Wanted = "stablehlo"): string {
+export function blankNoise(text: string, language: Language): string {
   const plain = blankMarks(text);
   const unprefixed = plain.replace(LOG_PREFIX, blank);
   const unfenced = blankAroundFences(unprefixed.replace(GRAPH_NOTES, blank), language);
-  if (unprefixed === plain) return unfenced;
+  if (unprefixed === plain || language === "pbtxt") return unfenced;
   return language === "hlo" ? blankAroundHlo(unfenced) : blankAroundMlir(unfenced);
 }

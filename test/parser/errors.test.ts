@@ -69,6 +69,7 @@ test.each([
   ["binary data", "\n\ufffd\u0013\u0008\ufffd"],
   ["MLIR bytecode", "ML\ufffdR\u0001"],
   ["jaxpr", "{ lambda ; a:f32[]. let b:f32[] = sin a in (b,) }"],
+  ["as Python shows one", String.raw`'module @jit_f {\n  func.func public @main() {\n  }\n}\n'`],
   ["empty", " \n"],
   ["a second module", SAMPLER + SAMPLER],
 ])("the message names %s", (name, text) => expect(faultOf(text).message).toContain(name));

@@ -3,7 +3,7 @@ import { ensure, fail, HloError, restated, resultOrFault } from "../../ir/error.
 import type { Literal } from "../../ir/literal.js";
 import { withLineFeeds } from "../../ir/text/encoding.js";
 import { Source } from "../../ir/text/source.js";
-import { blankNoise } from "../../parser/noise.js";
+import { blamingCut, parsePastNoise } from "../../parser/attempts.js";
 import type { ReadOptions, Snapshot } from "../format.js";
 import { decodeMessage } from "./binary.js";
 import { binaryContainer, textContainer, type Container } from "./containers.js";
@@ -90,7 +90,7 @@ export function readTextProto(text: string, options: ReadOptions = {}): Snapshot
     cursor.take(DEBUG_MARK);
     return asSnapshot(textContainer(cursor), (name) => parseMessage(name, cursor, allowUnknown));
   };
-  // Noise never parses, so a clean text need not be searched for it.
-  const clean = resultOrFault(() => parse(source.text));
-  return convert(clean instanceof HloError ? parse(blankNoise(source.text)) : clean, { source, allowUnknown });
+  const { result, visible } = parsePastNoise(source, "pbtxt", parse);
+  if (result instanceof HloError) throw blamingCut(result, source, visible);
+  return convert(result, { source, allowUnknown });
 }

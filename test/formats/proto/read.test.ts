@@ -167,6 +167,10 @@ describe("bad input", () => {
     expect(fault).toMatchObject({ sourceName: "m.pbtxt", line: 5, message: expect.stringContaining(message) });
   });
 
+  test("a text that ends within a field's name is cut short, and has no unknown field", () => {
+    expect(faultOf(() => read('name: "m"\ncomputations {\n  instruc')).message).toContain("the text is cut short");
+  });
+
   test("a schedule must hold each instruction once", () => {
     const after = "schedule { sequences { key: 9 value { instruction_ids: [1, 1] } } }";
     expect(faultOf(() => read(protoWith(NEGATE, { after }))).message).toContain("each of its instructions once");

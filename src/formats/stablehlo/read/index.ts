@@ -1,8 +1,9 @@
-import { HloError, resultOrFault } from "../../../ir/error.js";
+import { HloError } from "../../../ir/error.js";
 import type { Module } from "../../../ir/module.js";
 import { Cursor } from "../../../ir/text/cursor.js";
+import { withLineFeeds } from "../../../ir/text/encoding.js";
 import { Source } from "../../../ir/text/source.js";
-import { blankNoise } from "../../../parser/noise.js";
+import { blamingCut, parsePastNoise } from "../../../parser/attempts.js";
 import type { ReadOptions } from "../../format.js";
 import { Grammar } from "./grammar.js";
 import { translateModule } from "./module.js";
@@ -17,11 +18,8 @@ function parse(source: Source, visible: string): Reading {
 
 /** Reads StableHLO text as XLA translates it. It does not verify. */
 export function readStablehlo(text: string, options: ReadOptions = {}): Module {
-  const source = new Source(text.includes("\n") ? text : text.replaceAll("\r", "\n"), options);
-  // Noise never parses, so a clean text need not be searched for it.
-  const first = resultOrFault(() => parse(source, source.text));
-  if (!(first instanceof HloError)) return translateModule(first, options);
-  const blanked = blankNoise(source.text);
-  if (blanked === source.text) throw first;
-  return translateModule(parse(source, blanked), options);
+  const source = new Source(withLineFeeds(text), options);
+  const { result, visible } = parsePastNoise(source, "stablehlo", (seen) => parse(source, seen));
+  if (result instanceof HloError) throw blamingCut(result, source, visible);
+  return translateModule(result, options);
 }
