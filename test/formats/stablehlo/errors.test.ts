@@ -41,13 +41,20 @@ test.each([
   [NEGATE.replace(/return.*/, ""), "2:6", "a region must end in a return"],
   [NEGATE.slice(0, -2), "3:24", "the text is cut short"],
   [NEGATE.slice(0, NEGATE.indexOf("ate %a")), "2:19", "the text is cut short"],
-  [`${NEGATE.replace("main", "f")}\n${NEGATE.replace("main", "g")}`, "1:1", "no @main; its functions are f, g"],
+  [`${NEGATE.replace("main", "f")}\n${NEGATE.replace("main", "g")}`, "1:1", "no @main; it has f, g"],
+  [`module {\n}\n${NEGATE}`, "3:1", "this func.func is outside the module"],
+  ["module {\n  module @a {\n  }\n  module @b {\n  }\n}", "4:3", "each must start a line, outside any other"],
   [around("", `${"tuple<".repeat(300)}`), "1:1227", "types nest deeper than the limit"],
   [around('"a.b"() ({'.repeat(300)), "2:2000", "regions nest deeper than the limit"],
 ])("fault %# is located", (text, place, message) => {
   const fault = faultOf(text);
   expect(fault.message).toContain(message);
   expect(`${fault.line}:${fault.column}`).toBe(place);
+});
+
+test("the choices for an entry include the private functions", () => {
+  const text = `${NEGATE}\n${NEGATE.replace("@main", "private @helper")}`;
+  expect(faultOf(text, { entry: "x" }).message).toBe("the module has no @x; it has main, helper");
 });
 
 const AWKWARD = [

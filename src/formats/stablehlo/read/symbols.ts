@@ -30,8 +30,14 @@ export class Symbols {
     const { cursor } = reading;
     let { operations } = reading.scope.region;
     for (let [first] = operations; first && operations.some(isModule); [first] = operations) {
-      const second = operations.filter(isModule).find((other) => other !== first) ?? operations[1];
-      if (second) cursor.fail("a second module starts here", second.offset, "several-modules");
+      const [module, second] = operations.filter(isModule);
+      if (second)
+        cursor.fail(
+          "a second module starts here; to be read, each must start a line, outside any other",
+          second.offset,
+        );
+      const stray = operations.find((other) => other !== module);
+      if (stray) cursor.fail(`this ${stray.name} is outside the module`, stray.offset);
       this.module = first;
       operations = first.regions[0]?.operations ?? [];
     }
@@ -92,9 +98,9 @@ export class Symbols {
     const { cursor } = this.reading;
     const offset = this.module?.offset ?? all[0]?.operation.offset ?? 0;
     if (all.length === 0) cursor.fail("there is no function here", offset);
-    const shown = (only ? candidates : all).map((each) => each.name);
+    const shown = (only && name === undefined ? candidates : all).map((each) => each.name);
     const choices = shown.slice(0, 10).join(", ") + (shown.length > 10 ? ", …" : "");
-    const hint = (name && this.#hint(name)) || `; its functions are ${choices}`;
+    const hint = (name && this.#hint(name)) || `; it has ${choices}`;
     return cursor.fail(`the module has no @${name ?? "main"}${hint}`, offset, name ? "invalid" : "no-entry");
   }
 
