@@ -6,7 +6,7 @@ import type { Opcode } from "../../ir/ops/index.js";
 import { type Point, flatten, unflatten } from "../kernel/affine.js";
 import { type Constant, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import { conversionSteps } from "../vector/conversions.js";
 import { settlingNaNs } from "../vector/nans.js";
 import { findOperation, isComputable } from "../vector/operations.js";

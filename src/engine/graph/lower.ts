@@ -7,7 +7,7 @@ import { arraysOf, bytesOf, type ArrayLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { arraysIn, elementCount, isArray, type Shape } from "../../ir/shape.js";
 import { firstConstant } from "../kernel/terms.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import { operation } from "../vector/operations.js";
 import { fitsLanes } from "../vector/vector.js";
 import { GraphBuilder, inMemory, supported, UNSUPPORTED } from "./builder.js";

@@ -1,7 +1,7 @@
 import type { Computation } from "../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { arraysIn, elementsOf, type Shape } from "../../ir/shape.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import type { ArrayNode } from "./nodes.js";
 
 /** The arrays of a value, in order, with its tuples opened. */

@@ -3,7 +3,7 @@
 // Kernels compute indices in 32 bits. A partial sum may wrap without harm, but a value that is divided, compared or
 // used as an address may not. So no `Index` exists whose value could leave the range of s32.
 import { stridesOf } from "../../ir/shape.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import type { Term } from "./terms.js";
 
 interface Bounded {

@@ -2,7 +2,7 @@
 import { byteWidth, type ElementType } from "../../ir/element-type.js";
 import { product, range } from "../../ir/lists.js";
 import type { ArrayNode } from "../graph/nodes.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import {
   type Address,
   LANES,

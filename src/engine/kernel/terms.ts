@@ -2,7 +2,7 @@
 import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js";
 import { type ArrayLiteral, type Scalar, bytesOf, scalarAt, scalarLiteral } from "../../ir/literal.js";
 import type { ArrayNode } from "../graph/nodes.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import { conversionSteps } from "../vector/conversions.js";
 import { masking, operation, selection } from "../vector/operations.js";
 import type { Operation } from "../vector/vector.js";

@@ -1,6 +1,6 @@
 import { fail } from "../../ir/error.js";
 import type { ArrayNode, ScalarFunction } from "../graph/nodes.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import { Index, IndexOverflow, Loop, type Point, flatten } from "./affine.js";
 import { Survey, type Term, Terms } from "./terms.js";
 

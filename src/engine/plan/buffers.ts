@@ -3,7 +3,7 @@
 import { byteWidth } from "../../ir/element-type.js";
 import type { Graph, ArrayNode, Region } from "../graph/nodes.js";
 import type { Touch } from "../kernel/kernel.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import { Lifetimes, type Period } from "./lifetimes.js";
 import type { Stage, Step } from "./stages.js";
 

@@ -17,7 +17,7 @@ import {
   movementSizeOf,
   mustRun,
 } from "../graph/nodes.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 
 /** The items that make one kernel. */
 export interface Fusion {

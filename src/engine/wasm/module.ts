@@ -1,4 +1,4 @@
-import { remembered } from "../remembered.js";
+import { remembered } from "../../ir/remembered.js";
 import { Block } from "./block.js";
 import {
   type Code,

@@ -9,7 +9,7 @@ import type { Shape } from "../../ir/shape.js";
 import { withoutMetadata, type Sharding } from "../../ir/sharding/sharding.js";
 import { readWhole } from "../../ir/text/cursor.js";
 import { escapeBytes, unescapeBytes } from "../../ir/text/strings.js";
-import { memoized } from "./memo.js";
+import { memoized } from "../../ir/remembered.js";
 import { metadataReader, payloadOf, type MetadataWriter } from "./metadata.js";
 import { readOrigin, readStatistics, writeOrigin, writeStatistics } from "./provenance.js";
 import type { Proto } from "./schema.js";

@@ -5,8 +5,8 @@ import { StackFrame, type CodeLocation } from "../../ir/annotations/stack-frame.
 import { fail } from "../../ir/error.js";
 import { readWhole } from "../../ir/text/cursor.js";
 import { escapeBytes, escapeString, unescapeBytes } from "../../ir/text/strings.js";
+import { memoized } from "../../ir/remembered.js";
 import { ENUMS } from "./fields.js";
-import { memoized } from "./memo.js";
 import type { Proto } from "./schema.js";
 import { textOfEscaped } from "./strings.js";
 

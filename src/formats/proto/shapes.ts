@@ -3,6 +3,7 @@ import { ensure, fail } from "../../ir/error.js";
 import { layoutDetails, type Layout } from "../../ir/layout.js";
 import { LIMITS } from "../../ir/limits.js";
 import { isPermutation } from "../../ir/lists.js";
+import { remembered } from "../../ir/remembered.js";
 import {
   arrayShape,
   asArray,
@@ -74,9 +75,7 @@ const known = new WeakMap<Proto<"Shape">, Shape>();
 export function readShape(proto: Proto<"Shape"> | undefined, depth = 0): Shape {
   if (!proto) fail("a shape is missing");
   ensure(depth <= LIMITS.nesting, () => `shapes nest deeper than the limit of ${LIMITS.nesting}`);
-  let shape = known.get(proto);
-  if (!shape) known.set(proto, (shape = convertShape(proto, depth)));
-  return shape;
+  return remembered(known, proto, () => convertShape(proto, depth));
 }
 
 function convertShape(proto: Proto<"Shape">, depth: number): Shape {

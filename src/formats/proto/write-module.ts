@@ -5,12 +5,12 @@ import { operandShapes, operandsOf, type Instruction } from "../../ir/instructio
 import type { Module } from "../../ir/module.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { printOrder } from "../../ir/print/order.js";
+import { memoized } from "../../ir/remembered.js";
 import { parseModule } from "../../parser/index.js";
 import { annotationWriter } from "./annotations.js";
 import { codecsOf } from "./attributes.js";
 import { writeHeader, writeSignature } from "./header.js";
 import { withShape, writeLiteral } from "./literals.js";
-import { memoized } from "./memo.js";
 import { MetadataWriter } from "./metadata.js";
 import type { Proto } from "./schema.js";
 import { writeShape } from "./shapes.js";

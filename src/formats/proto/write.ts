@@ -37,7 +37,3 @@ export const writeBinaryProto = (module: Module, options: PrintOptions = {}): Ui
 /** An HloModuleProto as text. */
 export const writeTextProto = (module: Module, options: PrintOptions = {}): string =>
   printMessage("Module", messageForText(module, options));
-
-/** An HloProto as text, which is what XLA's `--emit-proto` gives. */
-export const writeTextHloProto = (module: Module, options: PrintOptions = {}): string =>
-  printMessage("HloProto", { hlo_module: messageForText(module, options) });

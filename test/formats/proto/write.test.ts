@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { writeBinaryProto, writeTextHloProto, writeTextProto } from "../../../src/formats/proto/write.js";
+import { writeBinaryProto, writeTextProto } from "../../../src/formats/proto/write.js";
 import { parseModule, printModule } from "../../../src/index.js";
+import { asHloProto } from "../../../src/tools/xla/output.js";
 import { ADD, moduleWith, SAMPLER } from "../../parser/support.js";
 import { F32, faultOf, fixture, printed, protoWith, read } from "./support.js";
 
@@ -34,16 +35,15 @@ test.each([
     c = f32[4] collective-permute(p, p, two, two), source_target_pairs={{0,1}}, slice_sizes={{1},{2}}`),
 ])("a module that is written and read again prints the same: %#", (text) => {
   const module = parseModule(text);
-  for (const write of [writeBinaryProto, writeTextProto, writeTextHloProto]) {
+  for (const write of [writeBinaryProto, writeTextProto, (each) => asHloProto(writeTextProto(each))]) {
     expect(printed(write(module))).toBe(printModule(module));
   }
 });
 
-test("text is laid out as protobuf prints it, and an HloProto has the module inside", () => {
+test("text is laid out as protobuf prints it", () => {
   const module = parseModule("HloModule m\nENTRY e { ROOT c = s8[1] constant({-1}) }");
   expect(writeTextProto(module)).toMatch(/^name: "m"\nentry_computation_name: "e"\ncomputations \{\n {2}name: "e"\n/);
   expect(writeTextProto(module)).toContain('\n      s8s: "\\377"\n');
-  expect(writeTextHloProto(module)).toBe(`hlo_module {\n${writeTextProto(module).replaceAll(/^(?=.)/gm, "  ")}}\n`);
 });
 
 test("metadata can be left out", () => {

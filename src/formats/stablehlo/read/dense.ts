@@ -14,7 +14,10 @@ const INTEGER = /^-?(?:\d{1,30}|0x\w+)$/;
 /** A resource's bytes follow its alignment. */
 const ALIGNMENT_BYTES = 4;
 
-const DIGIT_VALUES = new Int8Array(128).map((_, c) => (Number.parseInt(String.fromCharCode(c), 16) + 1 || 0) - 1);
+const DIGIT_VALUES = Int8Array.from({ length: 128 }, (_, c) => {
+  const value = Number.parseInt(String.fromCharCode(c), 16);
+  return Number.isNaN(value) ? -1 : value;
+});
 
 /** A scalar stands for an array of that one value, and nothing for one that was elided. */
 export function readDense(cursor: Cursor, shape: ArrayShape, resources: Resources): ArrayLiteral | undefined {

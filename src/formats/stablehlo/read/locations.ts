@@ -2,6 +2,7 @@
 import { Metadata } from "../../../ir/annotations/metadata.js";
 import { StackFrame, type CodeLocation } from "../../../ir/annotations/stack-frame.js";
 import { LIMITS } from "../../../ir/limits.js";
+import { remembered } from "../../../ir/remembered.js";
 import { Cursor } from "../../../ir/text/cursor.js";
 import { readIdentifier, readString, skipTerm } from "./text.js";
 
@@ -118,10 +119,7 @@ export class LocationReader {
 
   /** Equal places must be one object for their stacks to be. */
   #place(place: CodeLocation): CodeLocation {
-    const key = Object.values(place).join("\n");
-    const known = this.#places.get(key) ?? place;
-    this.#places.set(key, known);
-    return known;
+    return remembered(this.#places, Object.values(place).join("\n"), () => place);
   }
 }
 

@@ -14,6 +14,7 @@ import {
   type Sharding,
 } from "../../../ir/sharding/sharding.js";
 import { readShardings, readShardyMesh, type ShardySharding } from "../../../ir/sharding/shardy.js";
+import { remembered } from "../../../ir/remembered.js";
 import { readWhole } from "../../../ir/text/cursor.js";
 import { unescapeBytes } from "../../../ir/text/strings.js";
 import { decodeMessage } from "../../proto/binary.js";
@@ -48,7 +49,7 @@ export class ShardingReader {
 
   /** `mhlo.sharding`, which is text or a protobuf. */
   read(attribute: Attribute): Sharding | undefined {
-    return this.#remembered(attribute, () => {
+    return remembered(this.#known, attribute.written, () => {
       const text = attribute.string();
       if (text === "") return undefined;
       const isText = text.trimStart().startsWith("{") || !attribute.written.includes("\\");
@@ -61,7 +62,7 @@ export class ShardingReader {
 
   /** What Shardy's shardings amount to. Those in a syntax that is newer than we know stay Shardy's alone. */
   tilesOf(attribute: Attribute): Sharding | undefined {
-    return this.#remembered(attribute, () => {
+    return remembered(this.#known, attribute.written, () => {
       const list = resultOrFault(() => readWhole(perValue(attribute), readShardings));
       if (list instanceof HloError) return undefined;
       const leaves = list.map((sharding) => attribute.read(() => this.#tiles(sharding, attribute)));
@@ -85,11 +86,5 @@ export class ShardingReader {
     }
     if ([...sharding.dimensions.flatMap(({ axes }) => axes), ...sharding.unreduced].length === 0) return REPLICATED;
     return arraySharding(tilesOfMesh({ ...sharding, kind: "mesh", mesh, manual: [] }));
-  }
-
-  #remembered(attribute: Attribute, read: () => Sharding | undefined): Sharding | undefined {
-    const { written } = attribute;
-    if (!this.#known.has(written)) this.#known.set(written, read());
-    return this.#known.get(written);
   }
 }

@@ -2,6 +2,7 @@ import { ModuleAssembler } from "../../../assembler/module.js";
 import { NO_ANNOTATIONS, type AnnotationValues } from "../../../ir/annotations/index.js";
 import type { Computation } from "../../../ir/computation.js";
 import { sanitizeName } from "../../../ir/names.js";
+import { remembered } from "../../../ir/remembered.js";
 import type { Attribute } from "./attributes.js";
 import { metadataOf, type Location } from "./locations.js";
 import type { Reading } from "./reading.js";
@@ -47,12 +48,10 @@ export class Translation {
     if (offset < 0) return NOWHERE;
     this.reading.cursor.offset = offset;
     const location = this.reading.locations.read();
-    let origin = this.#origins.get(location);
-    if (origin) return origin;
-    const metadata = metadataOf(location);
-    origin = metadata ? { annotations: { metadata }, stem: stemOfName(location.opName) } : NOWHERE;
-    this.#origins.set(location, origin);
-    return origin;
+    return remembered(this.#origins, location, () => {
+      const metadata = metadataOf(location);
+      return metadata ? { annotations: { metadata }, stem: stemOfName(location.opName) } : NOWHERE;
+    });
   }
 
   /** `stem.1`, `stem.2` and so on. */

@@ -1,5 +1,6 @@
 import type { Metadata } from "../../../ir/annotations/metadata.js";
 import type { CodeLocation, StackFrame } from "../../../ir/annotations/stack-frame.js";
+import { remembered } from "../../../ir/remembered.js";
 import { quote } from "./syntax.js";
 
 function rangeOf({ file, line, column, endLine, endColumn }: CodeLocation): string {
@@ -16,13 +17,10 @@ export class Locations {
 
   /** ` loc(#loc3)`, or nothing if the metadata says nothing that a location can. */
   suffix(metadata: Metadata): string {
-    let suffix = this.#suffixes.get(metadata);
-    if (suffix === undefined) {
+    return remembered(this.#suffixes, metadata, () => {
       const alias = this.#aliasFor(metadata);
-      suffix = alias ? ` loc(${alias})` : "";
-      this.#suffixes.set(metadata, suffix);
-    }
-    return suffix;
+      return alias ? ` loc(${alias})` : "";
+    });
   }
 
   /** A line for each alias, after those that it uses. */
@@ -61,11 +59,6 @@ export class Locations {
   }
 
   #alias(text: string): string {
-    let alias = this.#aliases.get(text);
-    if (alias === undefined) {
-      alias = `#loc${this.#aliases.size + 1}`;
-      this.#aliases.set(text, alias);
-    }
-    return alias;
+    return remembered(this.#aliases, text, () => `#loc${this.#aliases.size + 1}`);
   }
 }

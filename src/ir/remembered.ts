@@ -11,3 +11,9 @@ export function remembered<K, V>(memo: Memo<K, V>, key: K, make: () => V): V {
   memo.set(key, made);
   return made;
 }
+
+/** `convert`, done once for each key, even where it gives nothing. */
+export function memoized<K, V>(convert: (key: K) => V): (key: K) => V {
+  const known = new Map<K, { readonly value: V }>();
+  return (key) => remembered(known, key, () => ({ value: convert(key) })).value;
+}
