@@ -242,3 +242,9 @@ describe("the module", () => {
     expect(read(`${lines(10_000, caller)}\n${named("f10000")}`, { entry: "f0" }).computations).toHaveLength(10_001);
   }, 60_000);
 });
+
+test("a dictionary is passed on with MLIR's escapes in its keys", () => {
+  const config = String.raw`{"a\01\C3\A9" = 1 : i32}`;
+  const line = `%r = stablehlo.custom_call @f() {backend_config = ${config}} : () -> <f32>`;
+  expect(read(program([], line, "<f32>")).entry.root.backendConfig.content).toBe(config);
+});

@@ -5,6 +5,7 @@ import { valuesOf, type ArrayLiteral } from "../../../ir/literal.js";
 import { range } from "../../../ir/lists.js";
 import { asArray, elementCount, type ArrayShape } from "../../../ir/shape.js";
 import { Cursor } from "../../../ir/text/cursor.js";
+import { spellName } from "../write/syntax.js";
 import { readDense } from "./dense.js";
 import { readEscaped, readKey, readString, readSymbol, skipItem, skipTerm } from "./text.js";
 import { TypeReader } from "./types.js";
@@ -240,7 +241,6 @@ export class Attributes {
   /** As MLIR prints a dictionary, which is how XLA passes one on. */
   get spelling(): string {
     const entries = [...this.all].sort(([a], [b]) => (a < b ? -1 : 1));
-    const spellKey = (name: string): string => (/^[A-Za-z_][\w$.]*$/.test(name) ? name : JSON.stringify(name));
-    return `{${entries.map(([name, { spelling }]) => spellKey(name) + (spelling && ` = ${spelling}`)).join(", ")}}`;
+    return `{${entries.map(([name, { spelling }]) => spellName(name) + (spelling && ` = ${spelling}`)).join(", ")}}`;
   }
 }

@@ -44,8 +44,9 @@ export const quote = (text: string): string =>
 export const requote = (written: string): string =>
   NEEDS_ESCAPE.test(written) ? quoteBytes(unescapeBytes(written)) : `"${written}"`;
 
-const nameOf = (name: string): string => (IDENTIFIER.test(name) ? name : quote(name));
-export const symbol = (name: string): string => `@${nameOf(name)}`;
+/** A key or a symbol, in quotes if it needs them. */
+export const spellName = (name: string): string => (IDENTIFIER.test(name) ? name : quote(name));
+export const symbol = (name: string): string => `@${spellName(name)}`;
 
 export const list = (items: readonly (string | number | boolean)[]): string => `[${items.join(", ")}]`;
 export const i32 = (value: number): string => `${value} : i32`;
@@ -76,7 +77,7 @@ export function dictionary(attributes: Attributes): string {
   if (names.length === 0) return "";
   const entries = names
     .sort()
-    .map((name) => nameOf(name) + (attributes[name] === true ? "" : ` = ${attributes[name]}`));
+    .map((name) => spellName(name) + (attributes[name] === true ? "" : ` = ${attributes[name]}`));
   return `{${entries.join(", ")}}`;
 }
 
