@@ -1,3 +1,4 @@
+import { ensure } from "../ir/error.js";
 import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import type { ParseOptions } from "../parser/index.js";
@@ -6,6 +7,12 @@ export const FORMATS = ["hlo", "stablehlo", "pb", "pbtxt"] as const;
 
 /** HLO text, StableHLO text, or one of XLA's protobufs, in binary or as text. */
 export type Format = (typeof FORMATS)[number];
+
+/** For callers in JavaScript, whom no compiler tells. */
+export function ensureFormat(format: Format | undefined): void {
+  const isKnown = format === undefined || FORMATS.includes(format);
+  ensure(isKnown, () => `there is no format "${format}"; the formats are ${FORMATS.join(", ")}`);
+}
 
 /** How to read a module of any format. */
 export interface ReadOptions extends ParseOptions {

@@ -1,12 +1,12 @@
 // From a file's bytes to the modules in it, each with its format, and none of them read yet.
-import { fail, HloError, plural, suggestion, type Note } from "../ir/error.js";
+import { ensure, fail, HloError, plural, suggestion, type Note } from "../ir/error.js";
 import { at } from "../ir/lists.js";
 import { decodeText, withLineFeeds } from "../ir/text/encoding.js";
 import { followsModule, hloStarts, mlirStarts, type ModuleStart } from "../parser/boundaries.js";
 import { describeBytecode, isFlatbuffer } from "../parser/foreign.js";
 import { HEAD_LENGTH, isBinaryProto, languageIn, openingLanguage, type Language } from "../parser/languages.js";
 import { blankPrefixes } from "../parser/noise.js";
-import type { ReadOptions } from "./format.js";
+import { ensureFormat, type ReadOptions } from "./format.js";
 
 /** One module of a file. */
 export type Part = {
@@ -80,6 +80,8 @@ export type Splitter = (text: string) => readonly { readonly text: string; reado
 /** At least one. */
 export function partsOf(data: Uint8Array, options: ReadOptions, split?: Splitter): Part[] {
   const { format, sourceName, firstLine = 1 } = options;
+  ensureFormat(format);
+  ensure(ArrayBuffer.isView(data), () => "expected a file's bytes, as a Uint8Array; TextEncoder makes one of a string");
   const head = headOf(data);
   const bytecode = describeBytecode(isFlatbuffer(head) ? headOf(data, EXPORT_HEAD_LENGTH) : head);
   if (bytecode) fail(bytecode, { kind: "syntax", sourceName });

@@ -1,7 +1,7 @@
 import type { Module } from "../ir/module.js";
 import type { PrintOptions } from "../ir/print/instruction.js";
 import { printModule } from "../ir/print/module.js";
-import type { Format } from "./format.js";
+import { ensureFormat, type Format } from "./format.js";
 
 /** How to write a module. */
 export interface WriteOptions extends PrintOptions {
@@ -19,6 +19,7 @@ export function writeModule(
 /** The module as text or bytes. */
 export function writeModule(module: Module, options?: WriteOptions): Promise<string | Uint8Array>;
 export async function writeModule(module: Module, options: WriteOptions = {}): Promise<string | Uint8Array> {
+  ensureFormat(options.format);
   switch (options.format ?? "hlo") {
     case "hlo":
       return printModule(module, options);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { partsOf } from "../../src/formats/parts.js";
-import { printModule, readModule, readModules } from "../../src/index.js";
+import { printModule, readModule, readModules, writeModule } from "../../src/index.js";
 import { blankNoise } from "../../src/parser/noise.js";
 import { hlo, inTorchDump, mlir } from "./samples.js";
 
@@ -160,4 +160,12 @@ test("no text is lost between the parts, and each knows its first line", () => {
   };
   fc.assert(fc.property(fc.array(scraps, { maxLength: 80, size: "max" }), holds), { seed: 1, numRuns: 500 });
   expect(cut).toBeGreaterThan(50);
+});
+
+test("a wrong format, or a string in place of bytes, is named", async () => {
+  const text = hlo("m", "negate");
+  const bytes = new TextEncoder().encode(text);
+  await expect(readModule(text)).rejects.toThrow("expected a file's bytes");
+  await expect(readModule(bytes, { format: "mlir" })).rejects.toThrow('there is no format "mlir"');
+  await expect(writeModule(await readModule(bytes), { format: "mlir" })).rejects.toThrow('there is no format "mlir"');
 });
