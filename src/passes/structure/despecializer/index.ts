@@ -11,6 +11,7 @@ import { tupleSimplifier } from "../../simplify/tuple-simplifier.js";
 import { defuser } from "../defuser.js";
 import { hloDescheduler } from "../hlo-descheduler.js";
 import { asyncRemover } from "./async.js";
+import { libraryFunctionExpander } from "./functions.js";
 import { backendDetailRemover } from "./plain.js";
 import { isKept, KEEP, vendorOpExpander } from "./vendor-ops.js";
 
@@ -45,6 +46,7 @@ export const despecializer = definePass({
   name: "despecializer",
   summary: "Turn a compiled module back into plain HLO that any backend compiles.",
   composite: true,
+  exact: false,
   options: { keep: KEEP },
   run(module, { keep }, context) {
     context.run([
@@ -53,6 +55,7 @@ export const despecializer = definePass({
       asyncRemover(),
       defuser(),
       vendorOpExpander({ keep }),
+      libraryFunctionExpander(),
       backendDetailRemover(),
       tupleSimplifier(),
       dce(),
