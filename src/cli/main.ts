@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { COMMANDS } from "./commands/index.js";
 import { defineCommand as defineOpt } from "./commands/opt.js";
 import { refuseEmptyValues } from "./flags/values.js";
-import { translateXlaSpellings } from "./flags/xla.js";
+import { translateXlaSpellings, warnOfIgnoredXlaFlags } from "./flags/xla.js";
 import { reportFailure } from "./io/diagnostics.js";
 import { blameUnverifiedInput } from "./io/modules.js";
 import { onStdoutError } from "./io/output.js";
@@ -17,7 +17,7 @@ async function commandFor(argv: readonly string[]): Promise<[Command, readonly s
   const [word, ...rest] = argv;
   const entry = COMMANDS.find(({ name }) => name === word);
   const command = new Command(entry ? `hlo-opt ${entry.name}` : "hlo-opt").exitOverride();
-  command.hook("preAction", refuseEmptyValues);
+  command.hook("preAction", refuseEmptyValues).hook("preAction", warnOfIgnoredXlaFlags);
   if (!entry) {
     defineOpt(command.version(packageVersion(), "--version", "print the version"));
     return [command, argv];

@@ -16,6 +16,12 @@ import { inPrecisionOf } from "./map-elements.js";
 import { Overwriter } from "./overwriting.js";
 import type { Plan, Step } from "./plan.js";
 
+/** True takes the first branch, and an index out of range the last. */
+export function branchTaken(selector: Literal, count: number): number {
+  const wanted = selector.shape.type === "pred" ? 1 - numberIn(selector) : numberIn(selector);
+  return wanted >= 0 && wanted < count ? wanted : count - 1;
+}
+
 /** One running computation. */
 export interface Frame {
   readonly plan: Plan;
@@ -160,9 +166,7 @@ export class Machine {
         return this.#enter(instr.attrs.calls, operands);
       case "conditional": {
         const branches = instr.attrs.branch_computations;
-        const selector = at(operands, 0);
-        const wanted = selector.shape.type === "pred" ? 1 - numberIn(selector) : numberIn(selector);
-        const branch = wanted >= 0 && wanted < branches.length ? wanted : branches.length - 1;
+        const branch = branchTaken(at(operands, 0), branches.length);
         return this.#enter(at(branches, branch), [at(operands, branch + 1)]);
       }
       case "while":

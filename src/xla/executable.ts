@@ -63,7 +63,11 @@ export class Loaded implements XlaExecutable {
     const lists = args.map((own) => own.flatMap(arraysOf));
     const inputs = at(lists, 0).map((_, i) => this.#onOwnDevices(lists.flatMap((list) => this.#cut(at(list, i), i))));
     const shapes = inputs.map((shards) => at(shards, 0).shape);
-    const request = { program: this.program, runs, arguments: shapes.map(({ type, dims }) => ({ dtype: dtypeOf(type), dims })) };
+    const request = {
+      program: this.program,
+      runs,
+      arguments: shapes.map(({ type, dims }) => ({ dtype: dtypeOf(type), dims })),
+    };
     const reply = await this.process
       .ask("run", request, inputs.flat().map(contentOf), this.options.timeout)
       .catch(saying("XLA's run failed"));
@@ -82,7 +86,10 @@ export class Loaded implements XlaExecutable {
       () => `the module runs on ${plural(this.deviceCount, "device")}, but got the arguments of ${args.length}`,
     );
     for (const own of args) {
-      ensure(own.length === parameters.length, () => `the module takes ${plural(parameters.length, "argument")}, but got ${own.length}`);
+      ensure(
+        own.length === parameters.length,
+        () => `the module takes ${plural(parameters.length, "argument")}, but got ${own.length}`,
+      );
       own.forEach((value, i) => {
         const fault = mismatch(value, at(parameters, i));
         ensure(fault === undefined, () => `parameter ${i}: ${fault}`);

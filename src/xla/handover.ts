@@ -43,7 +43,8 @@ function fillIn(module: Module, { seed = 0, fillElided, fillUnknown }: HandoverO
     const literal = randomLiteral(constant.shape, seed, streamOfElided(module, constant));
     constant.parent.rebuild(constant, { attrs: { literal } });
   }
-  for (const call of fillUnknown ? unknownCallsIn(module) : []) splice(call, (b) => b.constant(madeUpResult(call, seed)));
+  for (const call of fillUnknown ? unknownCallsIn(module) : [])
+    splice(call, (b) => b.constant(madeUpResult(call, seed)));
 }
 
 /** Nothing on the host would take what is sent or give what is awaited, and XLA would wait for ever. */
@@ -66,8 +67,11 @@ function withFlatEntry(module: Module): Module {
   if ([...parameters, ...leavesOf(result)].every(isArray)) return module;
   const b = new Builder("arrays_only");
   const operands = entry.parameters.map((old) => {
-    const value = ShapeTree.of(old.shape, (leaf) => (isArray(leaf) ? b.parameterOf(leaf) : b.zeros(leaf))).close(b.tuple);
-    if (isArray(old.shape)) b.graph.annotate(value, { sharding: old.sharding, frontend_attributes: old.frontendAttributes });
+    const value = ShapeTree.of(old.shape, (leaf) => (isArray(leaf) ? b.parameterOf(leaf) : b.zeros(leaf))).close(
+      b.tuple,
+    );
+    if (isArray(old.shape))
+      b.graph.annotate(value, { sharding: old.sharding, frontend_attributes: old.frontendAttributes });
     return value;
   });
   const { leaves } = ShapeTree.open(result, b.call(operands, entry), b.getTupleElement);

@@ -111,7 +111,9 @@ export class XlaProcess {
   #send(request: object, contents: readonly ArrayBufferView[]): void {
     const { stdin } = this.#child;
     stdin.write(`${JSON.stringify({ ...request, sizes: contents.map(({ byteLength }) => byteLength) })}\n`);
-    const pieces = contents.flatMap(({ buffer, byteOffset, byteLength }) => [...piecesOf(buffer, byteOffset, byteLength)]);
+    const pieces = contents.flatMap(({ buffer, byteOffset, byteLength }) => [
+      ...piecesOf(buffer, byteOffset, byteLength),
+    ]);
     // One at a time, since Node joins the writes that wait, and refuses more than 2 GiB at once.
     const remaining = pieces.values();
     const writeNext = (error?: Error | null): void => {
@@ -148,7 +150,8 @@ export class XlaProcess {
 
   async #readLine(): Promise<string> {
     const parts: Buffer[] = [];
-    while (parts.at(-1)?.at(-1) !== NEWLINE) parts.push(await this.#take((bytes) => bytes.indexOf(NEWLINE) + 1 || Infinity));
+    while (parts.at(-1)?.at(-1) !== NEWLINE)
+      parts.push(await this.#take((bytes) => bytes.indexOf(NEWLINE) + 1 || Infinity));
     return Buffer.concat(parts).toString().trim();
   }
 

@@ -8,9 +8,10 @@ import type { Module } from "../../ir/module.js";
 import { parseModule } from "../../parser/index.js";
 import { reduceModule, type ReduceProgress } from "../../tools/reduce/index.js";
 import { failingPasses } from "../../tools/reduce/pass-failure.js";
+import { addEngineOptions, ensureEngineUsage, type EngineFlags } from "../flags/engines.js";
 import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { addPassOptions, pipelineText, type PassOptions } from "../flags/passes.js";
-import { addTrialOptions, type RunOptions } from "../flags/run.js";
+import { addRunOptions, type RunOptions } from "../flags/run.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, ensureNothingLost, type ModuleOptions } from "../io/modules.js";
 import { ensureCanWrite, isFile, outputFormat, printJSON, writeOutput, type OutputOptions } from "../io/output.js";
@@ -20,7 +21,7 @@ import { note, showProgress, warn } from "../io/terminal.js";
 import { checkOptionsOf } from "../passes/check.js";
 import { loadPipeline } from "../passes/pipeline.js";
 
-interface Options extends ModuleOptions, PassOptions, RunOptions, OutputOptions {
+interface Options extends ModuleOptions, PassOptions, RunOptions, EngineFlags, OutputOptions {
   readonly test?: string;
   readonly json?: boolean;
 }
@@ -54,10 +55,24 @@ function startShellTest(text: string, timeout: number, format: Format, onInterru
   return command;
 }
 
-async function reduce(file: string, options: Options): Promise<void> {
-  if ((options.test === undefined) === (pipelineText(options) === undefined)) {
-    throw new UsageError("reduce needs either --test 'COMMAND {}' or --passes");
+function ensureUsage(options: Options): void {
+  const { test, against, engine, arg, args } = options;
+  if ([test, pipelineText(options), against].filter((flag) => flag !== undefined).length !== 1) {
+    throw new UsageError("reduce needs one of --test 'COMMAND {}', --passes and --against");
   }
+  if (against === undefined && (engine !== "wasm" || arg || args)) {
+    throw new UsageError("--engine, --arg and --args are for --against");
+  }
+  ensureEngineUsage(options);
+}
+
+async function reduce(file: string, options: Options): Promise<void> {
+  ensureUsage(options);
+  if (options.against === undefined) return reduceFile(file, options);
+  await (await import("../run/execute.js")).closingEngines(options, () => reduceFile(file, options));
+}
+
+async function reduceFile(file: string, options: Options): Promise<void> {
   const format = outputFormat(options);
   const pipeline = await loadPipeline(options);
   const input = await chosenInput(file, options);
@@ -85,9 +100,16 @@ async function reduce(file: string, options: Options): Promise<void> {
           if (best) note(`Interrupted; ${path} has the best so far, of ${plural(best.instructions, "instruction")}.`);
         });
 
+  const { against } = options;
+  const engines = against && (await (await import("../run/engine-test.js")).engineTest(snapshot, options, against));
+  let argumentsFile: string | undefined;
+
   function onProgress(progress: ReduceProgress): void {
     const { text, instructions, tests, activity } = progress;
-    if (text !== best?.text) writeOutput(path, bestContent);
+    if (text !== best?.text) {
+      writeOutput(path, bestContent);
+      argumentsFile = engines?.keepArguments(path);
+    }
     const status = `${plural(instructions, "instruction")} after ${plural(tests, "test")}`;
     if (!best) note(`The test fails. The best result so far is kept in ${path}.`);
     else if (process.stderr.isTTY) showProgress(`${status}; ${activity}`);
@@ -100,7 +122,8 @@ async function reduce(file: string, options: Options): Promise<void> {
     const content = await awaitedOrFault(inFormat(text, format, module));
     if (content instanceof HloError && !best) throw content;
     // A candidate that the format cannot hold is of no use.
-    if (content instanceof HloError || !(shellTest ? await shellTest.fails(content) : failsPasses(text))) return false;
+    if (content instanceof HloError) return false;
+    if (!(await (shellTest?.fails(content) ?? engines?.fails(text) ?? failsPasses(text)))) return false;
     bestContent = content;
     return true;
   }
@@ -109,10 +132,12 @@ async function reduce(file: string, options: Options): Promise<void> {
   const { instructions, tests } = best!;
   const before = module.instructionCount;
   note(`Reduced ${plural(before, "instruction")} to ${instructions} in ${plural(tests, "test")}: ${path}`);
+  failure ??= engines?.describe();
   if (failure) note(`There, ${failure}`);
+  if (argumentsFile) note(`Its arguments, for --args, are in ${argumentsFile}.`);
   const isStdoutTaken = options.json && (output ?? "-") === "-";
   if (path !== output && !isStdoutTaken) writeOutput(output, bestContent);
-  if (options.json) printJSON({ before, after: instructions, tests, file: path, failure });
+  if (options.json) printJSON({ before, after: instructions, tests, file: path, argumentsFile, failure });
 }
 
 export function defineCommand(command: Command): void {
@@ -126,5 +151,6 @@ export function defineCommand(command: Command): void {
       "after",
       `\nWith --passes, the test is that a pass crashes, breaks the module or fails --check.\nA --test command gets ${DEFAULT_TEST_TIMEOUT} seconds, unless --timeout says otherwise, and a file in the format of --to.`,
     );
-  addInputOptions(addTrialOptions(addPassOptions(command), "Checking:")).action(reduce);
+  addEngineOptions(command, "the test is that this engine and --engine differ, or that XLA aborts or refuses");
+  addInputOptions(addRunOptions(addPassOptions(command), "Checking:")).action(reduce);
 }

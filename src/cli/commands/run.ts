@@ -7,7 +7,8 @@ import type { Module } from "../../ir/module.js";
 import type { Rerun } from "../../tools/check/judge.js";
 import { Convention } from "../../tools/convention.js";
 import { precisionReport } from "../../tools/debug/precision-report.js";
-import { addDeviceOptions, ensureEnoughDevices, needsDevices, type DeviceFlags } from "../flags/devices.js";
+import { addDeviceOptions, ensureEnoughDevices, needsDevices } from "../flags/devices.js";
+import { addClusterOptions, addEngineOptions, ensureEngineUsage, usesXla } from "../flags/engines.js";
 import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import {
   addInstrumentOptions,
@@ -19,9 +20,9 @@ import {
 import { addRunOptions } from "../flags/run.js";
 import { positiveWholeNumber, regularExpression } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
-import { chosenInput, chosenPair, type Input, type ModuleOptions } from "../io/modules.js";
+import { chosenInput, chosenPair, ensureNothingLost, type Input, type ModuleOptions } from "../io/modules.js";
 import { argumentsFor } from "../run/arguments.js";
-import { execute, type EngineOptions } from "../run/execute.js";
+import { closingEngines, execute, type EngineOptions } from "../run/execute.js";
 import { formatPrecisionReport } from "../run/findings.js";
 import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "../run/program.js";
 import { recordedRun, type RecordedOptions } from "../run/recorded.js";
@@ -32,15 +33,7 @@ import { readResultFile } from "../run/value-files.js";
 import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
 
 interface Options
-  extends
-    ModuleOptions,
-    RecordedOptions,
-    PassOptions,
-    InstrumentOptions,
-    EngineOptions,
-    ResultOptions,
-    DeviceFlags,
-    WatchOptions {
+  extends ModuleOptions, RecordedOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, WatchOptions {
   readonly expect?: string;
   readonly comparePasses?: string;
   readonly precisionReport?: boolean;
@@ -112,6 +105,18 @@ async function reportPrecision({ module, asRead }: Program, report: Report, opti
 /** The flags that make no sense where two versions of a module run. */
 const ONE_RUN_ONLY = ["output", "expect", "findNan", "findInf", "trace", "traffic", "checkpoint", "resume"] as const;
 
+/** The flags that look into a run as it goes. */
+const INSPECTING = [
+  "findNan",
+  "findInf",
+  "trace",
+  "precisionReport",
+  "traffic",
+  "failAfter",
+  "checkpoint",
+  "resume",
+] as const;
+
 function ensureUsage(other: string | undefined, options: Options): void {
   if (other && /\.(np[yz]|safetensors|json)$/i.test(other))
     throw new UsageError(`an argument needs its flag: --arg ${other}`);
@@ -121,15 +126,33 @@ function ensureUsage(other: string | undefined, options: Options): void {
   if (options.suspendAfter !== undefined && options.checkpoint === undefined) {
     throw new UsageError("--suspend-after needs --checkpoint, the file to save the run in");
   }
-  if (options.profile && options.engine === "interp") {
-    throw new UsageError("--profile times the kernels of the wasm engine, not the interpreter");
+  if (options.profile && options.engine !== "wasm") {
+    throw new UsageError(
+      `--profile times the kernels of the wasm engine, not ${options.engine === "xla" ? "XLA" : "the interpreter"}`,
+    );
+  }
+  ensureEngineUsage(options);
+  if (options.against && (other || options.comparePasses || options.expect || options.output)) {
+    throw new UsageError(
+      "--against only compares two engines; give it one file, and neither -o, --expect nor --compare-passes",
+    );
+  }
+  const inspecting = INSPECTING.find((name) => options[name] !== undefined);
+  if (inspecting && (usesXla(options) || options.against || options.runs)) {
+    const flag = `--${inspecting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    throw new UsageError(`${flag} runs on the interpreter, so it does not go with --engine=xla, --against or --runs`);
   }
 }
 
 async function run(file: string, otherFile: string | undefined, flags: Options): Promise<void> {
   ensureUsage(otherFile, flags);
+  await closingEngines(flags, () => runFiles(file, otherFile, flags));
+}
+
+async function runFiles(file: string, otherFile: string | undefined, flags: Options): Promise<void> {
   const [input, other] = otherFile ? await chosenPair(file, otherFile, flags) : [await chosenInput(file, flags)];
   const snapshot = await input.read(flags);
+  ensureNothingLost(file, input, snapshot, flags);
   const options = { ...flags, recorded: recordedRun(snapshot, flags) };
   const program = await prepare(snapshot.module, options);
   warnOfMadeUpValues(program.module, options);
@@ -143,6 +166,11 @@ async function run(file: string, otherFile: string | undefined, flags: Options):
     const { got, want } = await runBoth(program, other, runVersion, options);
     if (devices) report.compare(tupleLiteral(got), tupleLiteral(want));
     else report.compare(at(got, 0), at(want, 0));
+  } else if (options.against) {
+    const { module, asRead } = program;
+    const args = (await devices?.argumentsOfAll(program, options)) ?? [await argumentsFor(asRead.stub, options)];
+    const mapped = args.map((own) => asRead.argumentsFor(module, own));
+    await (await import("../run/against.js")).runAgainst(module, mapped, report, options, options.against);
   } else if (options.precisionReport) await reportPrecision(program, report, options);
   else await (devices?.runOnDevices ?? runOnce)(program, report, options);
   report.finish();
@@ -166,7 +194,11 @@ export function defineCommand(command: Command): void {
       "fail unless the result matches a .npy, .npz, .safetensors, .json or text file, or a snapshot",
     )
     .option("--fill-unknown", "give random values to custom calls that cannot be computed; results then mean nothing")
-    .addOption(new Option("--engine <name>", "what runs the module").choices(["wasm", "interp"]).default("wasm"))
+    .addOption(
+      new Option("--runs <count>", "run so many times, and report the time to compile, the best run and the median")
+        .argParser(positiveWholeNumber)
+        .conflicts(["profile", "against"]),
+    )
     .option(
       "--threads <count>",
       "threads for the wasm engine (default: one for each core, up to 16)",
@@ -191,5 +223,9 @@ export function defineCommand(command: Command): void {
         "comparePasses",
       ]),
     );
-  addInputOptions(addInstrumentOptions(addPassOptions(addDeviceOptions(command)))).action(run);
+  addEngineOptions(
+    command,
+    "also run on this engine, fail if the two differ, and name the first instruction that does",
+  );
+  addInputOptions(addInstrumentOptions(addPassOptions(addClusterOptions(addDeviceOptions(command))))).action(run);
 }

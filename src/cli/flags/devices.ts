@@ -1,10 +1,12 @@
 // Apart from the simulation, so that a run on one device loads none of it.
 import { Option, type Command } from "commander";
+import { hasManualRegions } from "../../custom-calls/manual-regions.js";
 import { gridOf } from "../../devices/grid.js";
 import { ensure } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
 import type { Module } from "../../ir/module.js";
 import { note } from "../io/terminal.js";
+import { usesXla, type EngineFlags } from "./engines.js";
 import { positiveWholeNumber, wholeNumber } from "./values.js";
 
 export interface DeviceFlags {
@@ -42,17 +44,23 @@ export const addDeviceOptions = (command: Command): Command =>
     )
     .optionsGroup("Options:");
 
-/** Whether the module, or a flag, calls for the simulation of devices. */
-export function needsDevices(module: Module, flags: DeviceFlags): boolean {
-  const { replicaCount, partitionCount } = gridOf(module, flags);
+/** How many lists of arguments a run takes. XLA's partitions share those of a `shard_map`. */
+export function argumentListCount(module: Module, flags: DeviceFlags & EngineFlags): number {
+  const grid = gridOf(module, flags);
+  return usesXla(flags) && hasManualRegions(module) ? grid.replicaCount : deviceCount(grid);
+}
+
+/** Whether the module, or a flag, calls for several devices or for their simulation. */
+export function needsDevices(module: Module, flags: DeviceFlags & EngineFlags): boolean {
   const { traffic, failAfter, checkpoint, suspendAfter, resume, partitions } = flags;
-  if (partitionCount < module.header.partitionCount && partitions === undefined && resume === undefined) {
+  const runsAsOne = gridOf(module, flags).partitionCount < module.header.partitionCount && !usesXla(flags);
+  if (runsAsOne && partitions === undefined && resume === undefined) {
     note(
       "The module has shardings but nothing that crosses partitions, so it runs as one; --partitions overrides that.",
     );
   }
   return (
-    replicaCount * partitionCount > 1 ||
+    argumentListCount(module, flags) > 1 ||
     [traffic, failAfter, checkpoint, suspendAfter, resume].some((flag) => flag !== undefined)
   );
 }

@@ -51,17 +51,17 @@ export const printOptionsOf = (options: XlaOptions): PrintOptions => ({
   compactGte: options.xla_dump_compact_gte ?? false,
 });
 
-/** `words` as commander reads them: `--o` spelled out, `--switch=false` applied, and flags for XLA's backends gone. */
+/** `words` as commander reads them: `--o` spelled out, `--switch=false` applied, and flags for XLA's backends set aside. */
 export function translateXlaSpellings(command: Command, words: readonly string[]): string[] {
   const end = words.includes("--") ? words.indexOf("--") : words.length;
-  const ignored = new Map<string, string>();
+  const others = new Map<string, string>();
   const translated = words.slice(0, end).flatMap((word) => {
     const [, name = "", value] = /^(--[\w-]+|-o)(?:=(.*))?$/s.exec(word) ?? [];
     if (name === "--o" || name === "-o") return value === undefined ? ["-o"] : ["-o", value];
     const option = command.options.find(({ long }) => long === name);
     if (!option && (name.startsWith("--xla_") || name === "--debug_options_file")) {
-      warn(`${name} is ignored`);
-      if (name.startsWith("--xla_")) ignored.set(name.slice(2), value ?? "true");
+      if (name.startsWith("--xla_")) others.set(name.slice(2), value ?? "true");
+      else warn(`${name} is ignored`);
       return [];
     }
     if (!option?.isBoolean() || value === undefined) return [word];
@@ -69,6 +69,13 @@ export function translateXlaSpellings(command: Command, words: readonly string[]
     command.setOptionValue(option.attributeName(), /^(true|1)$/i.test(value));
     return [];
   });
-  command.setOptionValue("ignoredXlaFlags", ignored);
+  command.setOptionValue("otherXlaFlags", others);
   return [...translated, ...words.slice(end)];
+}
+
+/** A hook for before any action. */
+export function warnOfIgnoredXlaFlags(command: Command): void {
+  const flags = command.opts<{ engine?: string; against?: string; otherXlaFlags: ReadonlyMap<string, string> }>();
+  if (flags.engine === "xla" || flags.against === "xla") return;
+  for (const name of flags.otherXlaFlags.keys()) warn(`--${name} is ignored`);
 }

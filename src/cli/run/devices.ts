@@ -2,29 +2,29 @@
 import { setImmediate } from "node:timers/promises";
 import { listDevices } from "../../devices/faults.js";
 import { hasManualRegions } from "../../custom-calls/manual-regions.js";
-import { DeviceRun, evaluateOnDevices, gridOf, type DeviceOptions } from "../../devices/index.js";
+import { DeviceRun } from "../../devices/index.js";
 import type { Observer } from "../../interp/index.js";
 import { HloError, inSource, plural } from "../../ir/error.js";
-import { deviceCount } from "../../ir/groups.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { range } from "../../ir/lists.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
 import type { Rerun } from "../../tools/check/judge.js";
-import type { DeviceFlags } from "../flags/devices.js";
+import type { DeviceArguments } from "../../tools/engines/contest.js";
+import { argumentListCount } from "../flags/devices.js";
 import { readBytes } from "../io/input.js";
 import { ensureCanWrite, print, printJSON, writeOutput } from "../io/output.js";
 import { note } from "../io/terminal.js";
-import { readTopology } from "../io/topology.js";
 import { argumentsFor, type ArgumentOptions } from "./arguments.js";
+import { executeOnDevices, type EngineOptions } from "./execute.js";
 import { formatTraffic } from "./findings.js";
 import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
 import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "./program.js";
 import type { Report } from "./report.js";
 import type { ResultOptions } from "./results.js";
+import { deviceSettingsOf } from "./simulation.js";
 import { isWatched, Watch, type WatchOptions } from "./watch.js";
-import { printCallback, runSettingsOf } from "./settings.js";
 
-interface Options extends DeviceFlags, ArgumentOptions, ResultOptions, WatchOptions {
+interface Options extends EngineOptions, ArgumentOptions, ResultOptions, WatchOptions {
   readonly topology?: string;
   readonly expect?: string;
 }
@@ -33,15 +33,9 @@ interface Options extends DeviceFlags, ArgumentOptions, ResultOptions, WatchOpti
 const SECONDS_PER_SLICE = 0.1;
 const INTERRUPTED = 130;
 
-async function deviceSettingsOf(options: Options): Promise<DeviceOptions> {
-  const { replicas, partitions, failAfter } = options;
-  const topology = await readTopology(options);
-  return { ...runSettingsOf(options), onCallback: printCallback, replicas, partitions, failAfter, topology };
-}
-
 /** For the module as it was read. */
-async function argumentsOfAll({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> {
-  const count = deviceCount(gridOf(module, options));
+export async function argumentsOfAll({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> {
+  const count = argumentListCount(module, options);
   const areRandom = options.arg === undefined && options.args === undefined && !options.recorded?.arguments.length;
   if (!areRandom || !hasManualRegions(module)) return argumentsPerDevice(asRead.stub, count, options);
   const whole = await argumentsFor(asRead.stub, options);
@@ -49,33 +43,33 @@ async function argumentsOfAll({ module, asRead }: Program, options: Options): Pr
 }
 
 export async function versionRunner(program: Program, options: Options): Promise<VersionRunner> {
-  const settings = await deviceSettingsOf(options);
   const args = await argumentsOfAll(program, options);
-  return async (version) => {
+  return (version) => {
     const mapped = args.map((own) => argumentsOfVersion(version, own));
-    return evaluateOnDevices(version.module, mapped, settings);
+    return executeOnDevices(version.module, mapped, options);
   };
 }
 
-/** A run that is resumed no longer has its arguments, and so cannot be run again. */
-async function startOrRestore(
-  program: Program,
-  observe: Observer | undefined,
-  options: Options,
-): Promise<{ run: DeviceRun; rerun?: Rerun }> {
+/** A run that is ready to go. One that is resumed no longer has its arguments, and so cannot be run again. */
+interface Start {
+  readonly count: number;
+  readonly args?: DeviceArguments;
+  /** Only the simulation can be watched, suspended and metered. */
+  readonly simulation?: DeviceRun;
+}
+
+async function startOrRestore(program: Program, observe: Observer | undefined, options: Options): Promise<Start> {
   const { module, asRead } = program;
   const { resume } = options;
-  const settings = await deviceSettingsOf(options);
+  const settings = { ...(await deviceSettingsOf(options)), observe };
   if (resume !== undefined) {
     const saved = await readBytes(resume, options);
-    return { run: inSource(resume, () => DeviceRun.restore(module, saved, { ...settings, observe })) };
+    const simulation = inSource(resume, () => DeviceRun.restore(module, saved, settings));
+    return { count: simulation.deviceCount, simulation };
   }
   const args = (await argumentsOfAll(program, options)).map((own) => asRead.argumentsFor(module, own));
-  const rerun: Rerun = (version, change) => {
-    const changed = args.map((own) => own.map(change));
-    return tupleLiteral(evaluateOnDevices(version, changed, settings));
-  };
-  return { run: DeviceRun.start(module, args, { ...settings, observe }), rerun };
+  if (options.engine === "xla" || options.runs !== undefined) return { count: args.length, args };
+  return { count: args.length, args, simulation: DeviceRun.start(module, args, settings) };
 }
 
 /** Runs to the end, or saves a checkpoint and gives nothing. */
@@ -142,18 +136,26 @@ export async function runOnDevices(program: Program, report: Report, options: Op
   const { expect } = options;
   const { shape } = module.entry.root;
   const watch = new Watch(module, report, { ...options, namesDevices: true });
-  const { run, rerun } = await startOrRestore(program, isWatched(options) ? watch.observe : undefined, options);
-  ensureAllWritable(shape, run.deviceCount, options);
-  const stored = run.deviceCount === 1 ? storedResult(program, options) : undefined;
+  const observe = isWatched(options) ? watch.observe : undefined;
+  const { count, args, simulation } = await startOrRestore(program, observe, options);
+  ensureAllWritable(shape, count, options);
+  const stored = count === 1 ? storedResult(program, options) : undefined;
   const given =
-    expect === undefined
-      ? stored && [stored]
-      : await readExpected(expect, asRead.signature.result, run.deviceCount, options);
+    expect === undefined ? stored && [stored] : await readExpected(expect, asRead.signature.result, count, options);
   const expected = given && tupleLiteral(given.map((result) => asRead.resultFor(module, result)));
 
-  const results = await watch.during(() => resultsOf(run, options));
+  const results = simulation
+    ? await watch.during(() => resultsOf(simulation, options))
+    : tupleLiteral(await executeOnDevices(module, args ?? [], options));
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
   if (results && report.leavesRoomForResult(expected) && !isReplacedByTraffic) writeResults(results, options);
-  if (options.traffic) report.add({ traffic: run.traffic }, formatTraffic(run.traffic));
-  if (results && expected) await report.expect(results, expected, module, rerun);
+  if (simulation && options.traffic) report.add({ traffic: simulation.traffic }, formatTraffic(simulation.traffic));
+  if (results && expected) await report.expect(results, expected, module, args && rerunOf(args, options));
 }
+
+const rerunOf =
+  (args: DeviceArguments, options: Options): Rerun =>
+  async (version, change) => {
+    const changed = args.map((own) => own.map(change));
+    return tupleLiteral(await executeOnDevices(version, changed, { ...options, isRerun: true }));
+  };

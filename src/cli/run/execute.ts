@@ -1,17 +1,24 @@
 // Runs a module on the engine that the flags choose.
 import { setFlagsFromString } from "node:v8";
+import { gridOf } from "../../devices/grid.js";
 import { compile, type KernelProfile } from "../../engine/index.js";
-import { evaluate, type Observer } from "../../interp/index.js";
-import { sum } from "../../ir/lists.js";
+import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
+import { plural } from "../../ir/error.js";
+import { deviceCount } from "../../ir/groups.js";
+import { at, range, sorted, sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
+import type { DeviceArguments, Engine, Runnable } from "../../tools/engines/contest.js";
+import type { TimedRuns } from "../../xla/index.js";
+import type { DeviceFlags } from "../flags/devices.js";
+import { usesXla, type EngineFlags } from "../flags/engines.js";
 import type { RunOptions } from "../flags/run.js";
 import { formatTable } from "../io/output.js";
 import { note, showProgress, showStage } from "../io/terminal.js";
 import { runSettingsOf } from "./settings.js";
 
-export interface EngineOptions extends RunOptions {
-  readonly engine?: string;
+export interface EngineOptions extends RunOptions, EngineFlags, DeviceFlags {
+  readonly runs?: number;
   readonly threads?: number;
   readonly profile?: boolean;
   /** A run that the user did not ask for reports nothing. */
@@ -46,23 +53,118 @@ function progressObserver(): Observer | undefined {
   return process.stderr.isTTY ? ({ name }) => showProgress(`ran ${++count} instructions, up to %${name}`) : undefined;
 }
 
-export async function execute(module: Module, args: readonly Literal[], options: EngineOptions): Promise<Literal> {
-  const { engine, threads, isRerun } = options;
-  const profile = options.profile && !isRerun;
-  const settings = { ...runSettingsOf(options), ...(isRerun && { onCallback: undefined }) };
-  if (engine === "interp") {
-    return evaluate(module, args, { ...settings, observe: progressObserver() });
+/** A module that is ready to run, with `time` for `--runs`. */
+interface Timeable extends Runnable {
+  readonly compileSeconds: number | undefined;
+  time(args: DeviceArguments, runs: number): Promise<TimedRuns>;
+}
+
+/** For an engine in this process. `bind` does what need not be done again for each run. */
+function timeable(
+  bind: (args: DeviceArguments) => () => readonly Literal[],
+): Omit<Timeable, "compileSeconds" | "dispose"> {
+  async function time(args: DeviceArguments, runs: number): Promise<TimedRuns> {
+    const run = bind(args);
+    let results: readonly Literal[] = [];
+    const seconds = range(runs).map(() => {
+      const start = performance.now();
+      results = run();
+      return (performance.now() - start) / 1000;
+    });
+    return { results, seconds };
   }
+  return { time, run: async (args) => bind(args)() };
+}
+
+async function loadOnXla(module: Module, options: EngineOptions): Promise<Timeable> {
+  showStage("compiling with XLA");
+  const executable = await (await import("./xla.js")).compileForXla(module, options);
+  return {
+    compileSeconds: executable.compileSeconds,
+    run: (args) => executable.runOnDevices(args),
+    time: (args, runs) => executable.time(args, runs),
+    dispose: () => executable.dispose(),
+  };
+}
+
+async function loadOnWasm(module: Module, settings: EvaluateOptions, options: EngineOptions): Promise<Timeable> {
+  const profile = options.profile && !options.isRerun;
   // Later versions of Node have fused multiply-add on already, and may not know the flag.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
   showStage("compiling");
-  const executable = await compile(module, { ...settings, threads, profile });
+  const start = performance.now();
+  const executable = await compile(module, { ...settings, threads: options.threads, profile });
+  const compileSeconds = (performance.now() - start) / 1000;
+  const { time } = timeable((args) => {
+    const bound = executable.bind(at(args, 0));
+    return () => [bound.run()];
+  });
+  return {
+    compileSeconds,
+    async run(args) {
+      const result = executable.run(at(args, 0));
+      if (profile) note(formatProfile(executable.profile()));
+      return [result];
+    },
+    time,
+    dispose: () => executable.dispose(),
+  };
+}
+
+async function load(module: Module, options: EngineOptions): Promise<Timeable> {
+  if (options.engine === "xla") return loadOnXla(module, options);
+  const settings = { ...runSettingsOf(options), ...(options.isRerun && { onCallback: undefined }) };
+  const interpreted = { compileSeconds: undefined, dispose() {} };
+  if (deviceCount(gridOf(module, options)) > 1) {
+    const simulate = await (await import("./simulation.js")).simulator(module, options);
+    return { ...interpreted, ...timeable((args) => () => simulate(args)) };
+  }
+  if (options.engine !== "interp") return loadOnWasm(module, settings, options);
+  const run = (args: DeviceArguments): Literal[] => [
+    evaluate(module, at(args, 0), { ...settings, observe: progressObserver() }),
+  ];
+  return { ...interpreted, ...timeable((args) => () => run(args)) };
+}
+
+export const engineOf =
+  (options: EngineOptions): Engine =>
+  (module) =>
+    load(module, options);
+
+function formatTimes({ compileSeconds }: Timeable, seconds: readonly number[]): string {
+  const inMilliseconds = (time: number): string => `${(1000 * time).toFixed(3)} ms`;
+  const order = sorted(seconds);
+  const median = (at(order, (order.length - 1) >> 1) + at(order, order.length >> 1)) / 2;
+  const compiling = compileSeconds === undefined ? "" : `compile ${inMilliseconds(compileSeconds)}; `;
+  return `${compiling}${plural(order.length, "run")}: best ${inMilliseconds(at(order, 0))}, median ${inMilliseconds(median)}`;
+}
+
+/** The result of each device. */
+export async function executeOnDevices(
+  module: Module,
+  args: DeviceArguments,
+  options: EngineOptions,
+): Promise<readonly Literal[]> {
+  const loaded = await load(module, options);
   try {
     showStage("running");
-    const result = executable.run(args);
-    if (profile) note(formatProfile(executable.profile()));
-    return result;
+    if (options.runs === undefined || options.isRerun) return await loaded.run(args);
+    const { results, seconds } = await loaded.time(args, options.runs);
+    note(formatTimes(loaded, seconds));
+    return results;
   } finally {
-    executable.dispose();
+    await loaded.dispose();
+  }
+}
+
+export const execute = async (module: Module, args: readonly Literal[], options: EngineOptions): Promise<Literal> =>
+  at(await executeOnDevices(module, [args], options), 0);
+
+/** XLA's process lasts for the command, and no longer. */
+export async function closingEngines(flags: EngineFlags, command: () => Promise<void>): Promise<void> {
+  try {
+    await command();
+  } finally {
+    if (usesXla(flags)) await (await import("./xla.js")).closeXla();
   }
 }

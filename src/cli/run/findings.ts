@@ -4,7 +4,7 @@ import { plural } from "../../ir/error.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { printPath } from "../../ir/shape.js";
 import type { Mismatch } from "../../tools/check/judge.js";
-import type { Site, StackEntry } from "../../tools/debug/call-stack.js";
+import type { PlacedSite, Site, StackEntry } from "../../tools/debug/call-stack.js";
 import type { OutputError } from "../../tools/debug/compare.js";
 import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
 import type { PrecisionReport } from "../../tools/debug/precision-report.js";
@@ -38,18 +38,29 @@ function formatCaller(caller: StackEntry): string {
   return `${opcode} %${name} in %${computation}${turn}${origin && `, from ${origin}`}`;
 }
 
-export function formatFinding(finding: Finding, verb: string): string {
-  const { kind, name, computation, location, text, path, index, value, operands, stack } = finding;
-  const place = location ? `${placeOf(location)}: ` : "";
-  const origin = formatOrigin(finding);
-  const rows = [
-    ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
-    ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
+/** An instruction and what is said of it, then `rows` of labelled facts, and then where it came from. */
+export function formatInstructionReport(
+  site: PlacedSite & { readonly stack: readonly StackEntry[] },
+  verdict: string,
+  rows: readonly string[][],
+): string {
+  const { name, computation, location, text, stack } = site;
+  const origin = formatOrigin(site);
+  const all = [
+    ...rows,
     ...(origin ? [["source:", origin]] : []),
     ...stack.map((caller, i) => [i === 0 ? "called by:" : "", formatCaller(caller)]),
   ];
-  const head = `${place}%${name} in %${computation} ${verb} ${KIND_WORDS[kind]}`;
-  return `${head}\n${[text, ...formatTable(rows, "ll").split("\n")].map((line) => `  ${line}`).join("\n")}`;
+  const head = `${location ? `${placeOf(location)}: ` : ""}%${name} in %${computation} ${verdict}`;
+  return `${head}\n${[text, ...formatTable(all, "ll").split("\n")].map((line) => `  ${line}`).join("\n")}`;
+}
+
+export function formatFinding(finding: Finding, verb: string): string {
+  const { kind, name, path, index, value, operands } = finding;
+  return formatInstructionReport(finding, `${verb} ${KIND_WORDS[kind]}`, [
+    ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
+    ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
+  ]);
 }
 
 export function formatTraceRow(row: TraceRow): string {

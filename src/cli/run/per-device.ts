@@ -12,9 +12,9 @@ import { argumentsFor, drawArguments, givenArguments, type ArgumentOptions } fro
 import { ensureWritable, formatValue, resultFormat, writeResult, type ResultOptions } from "./results.js";
 import { readResultFile } from "./value-files.js";
 
-const PLACEHOLDER = "{device}";
+export const PLACEHOLDER = "{device}";
 
-const forDevice = (name: string, device: number): string => name.replaceAll(PLACEHOLDER, String(device));
+export const forDevice = (name: string, device: number): string => name.replaceAll(PLACEHOLDER, String(device));
 const tupleOfAll = (shape: Shape, count: number): Shape => tupleShape(range(count).map(() => shape));
 
 /** One after the other, so that the first fault is the one reported and few files are open at once. */

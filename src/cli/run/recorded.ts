@@ -30,6 +30,7 @@ export function recordedRun(snapshot: Snapshot, options: RunOptions & { resume?:
   if (hasParameters) note("The arguments are those in the snapshot.");
   // XLA also dumps before it runs, with an empty tuple for the result.
   const hasResult = result !== undefined && arraysOf(result).length > 0;
+  if (hasParameters && !hasResult) note("It holds no result to compare with.");
   return { arguments: hasParameters ? lists : [], result: hasResult ? result : undefined };
 }
 

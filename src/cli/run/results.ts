@@ -61,6 +61,10 @@ export function ensureWritable(shape: Shape, { output = "-" }: ResultOptions): v
     count === 1 || formatOf(output) !== "npy",
     () => `the result has ${plural(count, "array")}, and ${output} can hold one; write a .npz file`,
   );
+  ensure(
+    !/\.(safetensors|pb|pbtxt)(\.gz)?$/i.test(output),
+    () => `a result cannot be written as ${output} asks; the formats are .npy, .npz, .json and text`,
+  );
   ensureCanWrite(output);
 }
 

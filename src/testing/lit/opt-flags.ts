@@ -104,7 +104,7 @@ export function readOptFlags(words: readonly string[]): OptFlags {
     xla_disable_hlo_passes: flags.value("xla_disable_hlo_passes"),
     xla_dump_to: flags.value("xla_dump_to"),
     xla_dump_hlo_pass_re: passPattern === undefined ? undefined : regularExpression(passPattern),
-    ignoredXlaFlags: flags.others,
+    otherXlaFlags: flags.others,
   };
   // All that a backend's flag does here is to show in the dump.
   const [ignored] = flags.others.keys();

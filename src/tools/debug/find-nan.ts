@@ -1,15 +1,13 @@
 import { isControl } from "../../interp/dispatch.js";
 import { evaluate, type Caller, type EvaluateOptions, type Observer } from "../../interp/index.js";
 import { partsOf } from "../../ir/element-type.js";
-import type { Span } from "../../ir/error.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at, range } from "../../ir/lists.js";
 import { arraysOf, holdsFloats, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { printInstruction } from "../../ir/print/instruction.js";
 import { printElement } from "../../ir/print/literal.js";
 import { coordinatesOf, printShape, stridesOf } from "../../ir/shape.js";
-import { siteOf, stackOf, type Site, type StackEntry } from "./call-stack.js";
+import { placedSiteOf, stackOf, type PlacedSite, type StackEntry } from "./call-stack.js";
 import { entriesOf, leavesIn, summarize, type Summary } from "./summary.js";
 
 /** What to look for, and how to run. */
@@ -30,11 +28,8 @@ export interface OperandPart {
 }
 
 /** The first NaN or infinity that an instruction made. */
-export interface Finding extends Site {
+export interface Finding extends PlacedSite {
   readonly kind: "nan" | "inf";
-  /** The instruction as HLO text, and where the module has it. */
-  readonly text: string;
-  readonly location: Pick<Span, "sourceName" | "line" | "column"> | undefined;
   /** The tuple indices that lead to the array, and the element's coordinates in it. */
   readonly path: readonly number[];
   readonly index: readonly number[];
@@ -154,12 +149,9 @@ function search(
       const element = firstNew(instr, excuses, array, kind);
       if (element === undefined) continue;
       const index = coordinatesOf(element, array.shape.dims);
-      const location = module.locate(instr);
       return {
         kind,
-        ...siteOf(module, instr),
-        text: printInstruction(instr, { largeConstants: false, metadata: false }),
-        location: location && { sourceName: location.sourceName, line: location.line, column: location.column },
+        ...placedSiteOf(module, instr),
         path,
         index,
         value: printElement(array, element),

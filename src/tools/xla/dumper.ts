@@ -14,7 +14,7 @@ export interface DebugOptions {
   readonly xla_dump_hlo_pass_re?: RegExp | undefined;
   readonly xla_disable_hlo_passes?: string | undefined;
   /** The others, which have no effect here, by name without the dashes. */
-  readonly ignoredXlaFlags?: ReadonlyMap<string, string> | undefined;
+  readonly otherXlaFlags?: ReadonlyMap<string, string> | undefined;
 }
 
 const START = "pipeline-start";
@@ -30,7 +30,7 @@ function printDebugOptions(options: DebugOptions): string {
   const quoted = (text: string | undefined): string | undefined => text && JSON.stringify(text);
   const guessed = (text: string): string | undefined =>
     /^(true|false|-?[\d.]+|[A-Z_\d]+)$/.test(text) ? text : quoted(text);
-  const ignored = [...(options.ignoredXlaFlags ?? [])];
+  const ignored = [...(options.otherXlaFlags ?? [])];
   const disabled = options.xla_disable_hlo_passes?.split(",") ?? [];
   const fields: (readonly [string, string | boolean | undefined])[] = [
     ["xla_dump_compact_gte", options.xla_dump_compact_gte],

@@ -62,7 +62,9 @@ export const despecializer = definePass({
     ]);
     const calls = allInstructions(module).filter((instr) => instr.opcode === "custom-call");
     const left = new Set(
-      calls.filter((call) => !isPortable(module, call) && !isKept(call, keep)).map(({ attrs }) => attrs.custom_call_target),
+      calls
+        .filter((call) => !isPortable(module, call) && !isKept(call, keep))
+        .map(({ attrs }) => attrs.custom_call_target),
     );
     if (left.size > 0) context.warn(`no plain HLO is known for the calls of ${[...left].join(", ")}, so they stay`);
   },
