@@ -49,9 +49,13 @@ export type { CustomCall, CustomCallTarget } from "./ir/custom-call.js";
 
 // Tools
 export { checkPasses, type CheckOptions, type Verdict } from "./tools/check/index.js";
+export { dumpSeriesIn, type DumpSeries } from "./tools/xla/dump-names.js";
+export { bisectDumps, type Bisection, type BisectOptions } from "./tools/bisect/index.js";
+export { dumpStats, type DumpStats } from "./tools/bisect/stats.js";
 export { diffModules, type Difference, type DiffOptions } from "./tools/diff/index.js";
 export { moduleStats, type Stats, type StatsOptions } from "./tools/stats.js";
 export { viewModule, type ViewOptions } from "./tools/view/index.js";
+export { viewDumps } from "./tools/view/dumps.js";
 export { compareResults, type OutputError } from "./tools/debug/compare.js";
 export { findNonFinite, type Finding, type FindOptions, type FindResult } from "./tools/debug/find-nan.js";
 export { precisionReport, type PrecisionReport } from "./tools/debug/precision-report.js";

@@ -130,11 +130,14 @@ const trsm = defineCustomCall({
     }),
 });
 
+const WITH_FREE_SIGNS = [ROUTINES.syevd, ROUTINES.gesdd, ROUTINES.gesvd, ROUTINES.geev];
+
 export const lapackTargets = [
   trsm,
   ...Object.values(ROUTINES).map((routine) =>
     defineCustomCall({
       targets: targetsOf(routine),
+      traits: WITH_FREE_SIGNS.includes(routine) ? ["not-unique"] : [],
       config: (instr) => planOf(routine, instr),
       flops: (_, { problem, letters }) => product(problem.batch) * Math.round(routine.flops(problem, letters)),
       kernel(operands, plan, { shape }) {

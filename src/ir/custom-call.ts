@@ -15,6 +15,8 @@ export type CustomCallTrait =
   | "enters-manual-region"
   /** Joins the devices' shards, at the end of a `shard_map`. */
   | "leaves-manual-region"
+  /** Has several right results, as an eigenvector has either sign, and libraries pick different ones. */
+  | "not-unique"
   /** Only hands its operands to the program that launched the run, as `jax.debug.print` does. */
   | "callback";
 

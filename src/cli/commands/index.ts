@@ -11,6 +11,11 @@ interface Subcommand {
 export const COMMANDS: readonly Subcommand[] = [
   { name: "run", summary: "Run a module, or debug its numbers.", load: () => import("./run.js") },
   { name: "reduce", summary: "Shrink a module for as long as a test fails on it.", load: () => import("./reduce.js") },
+  {
+    name: "bisect",
+    summary: "Find the pass that changed a result, in a folder of XLA's dumps.",
+    load: () => import("./bisect.js"),
+  },
   { name: "stats", summary: "Count instructions, FLOPs, memory and traffic.", load: () => import("./stats.js") },
   { name: "view", summary: "Draw a module, or write a page to explore it in.", load: () => import("./view.js") },
   {

@@ -6,6 +6,7 @@ import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import { addPassOptions, pipelineText, type PassOptions } from "../flags/passes.js";
 import { repeated, wholeNumber } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
+import { isFolder } from "../io/input.js";
 import { loadModule, type ModuleOptions } from "../io/modules.js";
 import { writeOutput } from "../io/output.js";
 import { warn } from "../io/terminal.js";
@@ -19,6 +20,19 @@ interface Options extends Omit<ModuleOptions, "format">, PassOptions, Pick<ViewO
 
 const FORMATS = ["html", "svg", "dot"] as const;
 
+async function viewFolder(
+  folder: string,
+  format: ViewOptions["format"],
+  options: Omit<Options, "format">,
+): Promise<string> {
+  if (pipelineText(options) !== undefined) throw new UsageError("a folder has XLA's passes; ours need a single file");
+  const { chosenSeries, onlySeries, readerFor } = await import("../io/dump-folder.js");
+  const { viewDumps } = await import("../../tools/view/dumps.js");
+  const { around, depth } = options;
+  const series = onlySeries(chosenSeries(folder, options), folder);
+  return viewDumps(series, { ...(await readerFor(folder, options)), format, around, depth, onWarning: warn });
+}
+
 async function view(file: string, { format: words = [], ...options }: Options): Promise<void> {
   const { output, around, depth } = options;
   const format = [
@@ -31,6 +45,7 @@ async function view(file: string, { format: words = [], ...options }: Options): 
     .at(-1);
   const inputFormat = words.flatMap((word) => FORMAT_WORDS.get(word) ?? []).at(-1);
   if (!format) throw new UsageError("give -o a file that ends in .html, .svg or .dot, or name a --format");
+  if (isFolder(file)) return writeOutput(output, await viewFolder(file, format, options));
   const pipeline = await loadPipeline(options);
   const passes = pipelineText(options) === undefined ? undefined : pipeline.passes;
   const running = { ...pipeline, passes, warn, instruments: [containingCrashes(pipeline.plugins)] };
@@ -51,7 +66,7 @@ const formatOption = (): Option =>
 
 export function defineCommand(command: Command): void {
   command
-    .argument("<file>", MODULE_HELP)
+    .argument("<file>", `${MODULE_HELP}; or a folder of XLA's dumps`)
     .option("-o, --output <file>", "the .html, .svg or .dot file to write")
     .option("--around <name>", "draw only this instruction's neighbourhood, or open the page there")
     .option("--depth <n>", "how many edges the neighbourhood reaches (default: 3)", wholeNumber);

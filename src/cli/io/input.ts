@@ -1,4 +1,5 @@
 import { constants } from "node:buffer";
+import { existsSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
@@ -19,6 +20,8 @@ export interface InputOptions {
 }
 
 export const displayName = (path: string): string => (path === "-" ? "<stdin>" : path);
+
+export const isFolder = (path: string): boolean => path !== "-" && existsSync(path) && statSync(path).isDirectory();
 
 const tooLarge = (path: string, limit: number, state = ""): HloError =>
   new HloError(`${displayName(path)}${state} is over the limit of ${limit} bytes on a file`, { kind: "size-limit" });

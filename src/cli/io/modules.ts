@@ -17,7 +17,7 @@ import { Source } from "../../ir/text/source.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { targetsIn } from "../../pipeline/plugins.js";
 import { UsageError } from "./diagnostics.js";
-import { displayName, ensureFitsString, readBytes, SMALL_TEXT, type InputOptions } from "./input.js";
+import { displayName, ensureFitsString, isFolder, readBytes, SMALL_TEXT, type InputOptions } from "./input.js";
 import { showStage, warn } from "./terminal.js";
 
 /** The flags that `addInputOptions` adds. */
@@ -90,7 +90,10 @@ export const partOf = ({ part }: Input): Part => part;
 /** All the modules of a file, whatever `--module` says. */
 export async function listInputs(path: string, options: ModuleOptions, split?: Splitter): Promise<Input[]> {
   const sourceName = displayName(path);
-  const bytes = await readBytes(path, options);
+  const bytes = await readBytes(path, options).catch(async (error: unknown) => {
+    if (isFolder(path)) (await import("./dump-folder.js")).refuseFolder(path);
+    throw error;
+  });
   if (!isBinary(bytes, options)) ensureFitsString(bytes, path);
   const parts = partsOf(bytes, { format: options.format, sourceName }, split);
   return parts.map((part, index) => new Input(sourceName, part, index, parts.length));

@@ -41,6 +41,8 @@ export interface Judgement {
   readonly outputs: readonly OutputError[];
   /** The first, if there is any. */
   readonly wrong: Mismatch | undefined;
+  /** For each output, if the runs on nudged arguments were needed. */
+  readonly wobbles?: readonly Wobble[][];
 }
 
 export const isWrong = ({ mismatches }: OutputError): boolean => mismatches > 0;
@@ -78,5 +80,7 @@ export async function judge(got: Literal, want: Literal, sample: Sample, given: 
   const strict = judgeWithin(got, want, rtol, () => 0);
   if (!strict.wrong) return strict;
   const typical = allowing([]);
-  return typical.wrong && sample.rerun ? allowing(await wobblesOf(sample, sample.rerun, precision)) : typical;
+  if (!typical.wrong || !sample.rerun) return typical;
+  const wobbles = await wobblesOf(sample, sample.rerun, precision);
+  return { ...allowing(wobbles), wobbles };
 }

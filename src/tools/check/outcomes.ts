@@ -37,11 +37,16 @@ export const judgeExactly: ArrayJudge = (got, want) => {
   return difference ? { difference: difference.message } : "proven";
 };
 
-const hasFiniteValues = (array: ArrayLiteral): boolean =>
+export const hasFiniteValues = (array: ArrayLiteral): boolean =>
   array.data.length === 0 || !holdsFloats(array) || lanesOf(array).some(Number.isFinite);
 
 /** Whether a nudge moves either version as far as the two are apart. */
-function isLostInNoise(got: ArrayLiteral, want: ArrayLiteral, rtol: number, wobbles: readonly Wobble[]): boolean {
+export function isLostInNoise(
+  got: ArrayLiteral,
+  want: ArrayLiteral,
+  rtol: number,
+  wobbles: readonly Wobble[],
+): boolean {
   const strict = { rtol, atol: defaultAtol(want, rtol), finiteOnly: true };
   const strays = wobbles.map(
     ({ plain, nudged, units }) =>

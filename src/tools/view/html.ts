@@ -1,6 +1,8 @@
 // One self-contained page. Its script reads the module's text with the library's own parser.
 import { licenses, script, style } from "hlo-opt:page";
 import { cloneModule } from "../../ir/copy.js";
+import { fail } from "../../ir/error.js";
+import { sameList } from "../../ir/lists.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
 import { runPasses } from "../../pipeline/run-passes.js";
@@ -43,9 +45,32 @@ const POLICY =
 
 export function renderPage(module: Module, options: ViewOptions): string {
   module.settleNames();
+  return pageOf(recordSteps(module, options), module, options);
+}
+
+/** A page that steps through the dumps of XLA's passes. */
+export async function renderStages(
+  stages: AsyncIterable<{ readonly title: string; readonly module: Module }>,
+  options: ViewOptions,
+): Promise<string> {
+  const steps: Step[] = [];
+  let lines: readonly string[] = [];
+  let first: Module | undefined;
+  for await (const { title, module } of stages) {
+    const before = lines;
+    lines = linesOf(copyWithoutStackFrames(module));
+    const change = sameList(before, lines) ? {} : { delta: encodeDelta(before, lines) };
+    steps.push({ title, ...change, instructions: module.instructionCount });
+    first ??= module;
+  }
+  return pageOf(steps, first ?? fail("none of the dumps can be read"), options);
+}
+
+/** `module` is that of the first step. */
+function pageOf(steps: readonly Step[], module: Module, options: ViewOptions): string {
   const { around, depth = DEFAULT_DEPTH } = options;
   const selected = ownerOfLine(around === undefined ? module.entry.root : findInstruction(module, around)).name;
-  const data: PageData = { steps: recordSteps(module, options), selected, depth, licenses };
+  const data: PageData = { steps, selected, depth, licenses };
   // The module's text enters the page here alone, and with no "<" it cannot end its element.
   const json = JSON.stringify(data).replaceAll("<", "\\u003c");
   return `<!doctype html>

@@ -1,0 +1,121 @@
+// Runs the dumps of one module on the same arguments, before and after XLA has partitioned it.
+import { Workload } from "../../analysis/workload.js";
+import { hasManualRegions, knowsOfPartitions } from "../../custom-calls/manual-regions.js";
+import { evaluateOnDevices } from "../../devices/index.js";
+import { cutShards, placementsOf } from "../../devices/shards.js";
+import { compile } from "../../engine/index.js";
+import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
+import { ensure, fail } from "../../ir/error.js";
+import type { Instruction } from "../../ir/instruction.js";
+import { at, range, sameList, sum } from "../../ir/lists.js";
+import { arraysOf, mapLiteral, tupleLiteral, type Literal } from "../../ir/literal.js";
+import { allInstructions, type Module } from "../../ir/module.js";
+import { arraysIn, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
+import type { Placement } from "../../ir/sharding/placement.js";
+
+export type Engine = "interp" | "wasm";
+export type RunSettings = Pick<EvaluateOptions, "seed" | "timeout" | "maxMemory" | "customCalls">;
+/** A list for each device. */
+export type Arguments = readonly (readonly Literal[])[];
+
+/** A dump's module, with what it is called with. */
+export interface Version {
+  readonly module: Module;
+  readonly isPartitioned: boolean;
+  /** The last dump from before the module was partitioned, which has the shardings. */
+  readonly whole?: Module;
+  readonly args: Arguments;
+}
+
+/** From here on, compiling a dump takes less time than it saves. */
+const LEAST_FLOPS_FOR_WASM = 2e7;
+
+export function engineFor(module: Module): Engine {
+  const workload = new Workload(module);
+  const flops = sum(allInstructions(workload).map((instr) => workload.costOf(instr).flops));
+  return flops < LEAST_FLOPS_FOR_WASM ? "interp" : "wasm";
+}
+
+const signatureOf = ({ entry: { signature } }: Module): Shape =>
+  tupleShape([...signature.parameters, signature.result]);
+
+/** Whether it is the program of one partition. The header has `num_partitions` from the start. */
+export function isPartitioned(module: Module, previous: Version | undefined): boolean {
+  if (module.header.partitionCount === 1 || hasManualRegions(module)) return false;
+  if (previous && (previous.isPartitioned || !sameShape(signatureOf(module), signatureOf(previous.module))))
+    return true;
+  return module.entry.name.endsWith("_spmd") || allInstructions(module).some(knowsOfPartitions);
+}
+
+/** The value of `whole` on each partition, as `part` takes or gives it. Either may have the sharding. */
+function shardsOf(
+  value: Literal,
+  whole: readonly [Module, Instruction],
+  part: readonly [Module, Instruction],
+): Literal[] {
+  const count = part[0].header.partitionCount;
+  const shapes = arraysIn(part[1].shape);
+  const placements = [placementsOf(...whole), placementsOf(...part)];
+  const arrays = arraysOf(value);
+  ensure(arrays.length === shapes.length, () => `%${part[1].name} has other arrays than before it was partitioned`);
+  const cuts = arrays.map((array, i) => {
+    const candidates: Placement[] = [...placements.flatMap((each) => each[i] ?? []), { kind: "replicated" }];
+    return (
+      candidates
+        .map((placement) => cutShards(array, placement, count))
+        .find((shards) => shards && sameList(at(shards, 0).shape.dims, at(shapes, i).dims)) ??
+      fail(`no dump tells how %${part[1].name} is sharded`)
+    );
+  });
+  return range(count).map((partition) => {
+    let next = 0;
+    return mapLiteral(value, () => at(at(cuts, next++), partition));
+  });
+}
+
+/** The version that follows `previous`, with the arguments cut up if it is the first that is partitioned. */
+export function nextVersion(module: Module, previous: Version): Version {
+  if (previous.isPartitioned || !isPartitioned(module, previous)) return { ...previous, module };
+  const { parameters } = module.entry;
+  const old = previous.module.entry.parameters;
+  ensure(old.length === parameters.length, () => "it takes other parameters than before it was partitioned");
+  const args = previous.args.flatMap((own) => {
+    const shards = own.map((arg, k) => shardsOf(arg, [previous.module, at(old, k)], [module, at(parameters, k)]));
+    return range(module.header.partitionCount).map((partition) => shards.map((each) => at(each, partition)));
+  });
+  return { module, isPartitioned: true, whole: previous.module, args };
+}
+
+/** Runs versions. A result is a tuple with an element for each device. */
+export class Runner {
+  constructor(
+    readonly engine: Engine,
+    readonly settings: RunSettings,
+  ) {}
+
+  async run(version: Version): Promise<Literal> {
+    if (this.engine === "interp" || version.args.length > 1) return this.interpret(version);
+    const executable = await compile(version.module, this.settings);
+    try {
+      return tupleLiteral([executable.run(at(version.args, 0))]);
+    } finally {
+      executable.dispose();
+    }
+  }
+
+  interpret({ module, args, isPartitioned: isCut }: Version, observe?: Observer): Literal {
+    const options = { ...this.settings, observe };
+    if (args.length === 1) return tupleLiteral([evaluate(module, at(args, 0), options)]);
+    const partitions = isCut ? module.header.partitionCount : 1;
+    return tupleLiteral(evaluateOnDevices(module, args, { ...options, partitions }));
+  }
+}
+
+export const perDevice = (results: Literal): readonly Literal[] => (results.kind === "tuple" ? results.elements : []);
+
+/** The results of `before` in the form that `after` gives them. */
+export function resultsFor({ module, whole }: Version, before: Version, results: Literal): Literal {
+  if (before.isPartitioned || !whole) return results;
+  const cut = (result: Literal): Literal[] => shardsOf(result, [whole, whole.entry.root], [module, module.entry.root]);
+  return tupleLiteral(perDevice(results).flatMap(cut));
+}
