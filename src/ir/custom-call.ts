@@ -17,6 +17,8 @@ export type CustomCallTrait =
   | "leaves-manual-region"
   /** Computes something else if its shapes get other layouts, even where it does not constrain them. */
   | "reads-layouts"
+  /** Has several right results, as an eigenvector has either sign, and libraries pick different ones. */
+  | "not-unique"
   /** Only hands its operands to the program that launched the run, as `jax.debug.print` does. */
   | "callback";
 
