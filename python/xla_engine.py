@@ -51,6 +51,7 @@ def main() -> None:
     # Whatever a library prints must not get among the answers.
     os.dup2(2, 1)
     target.write(GREETING)
+    target.flush()
     inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
     threading.Thread(target=listen, args=(source, inbox), daemon=True).start()
     engine = None

@@ -1,1 +1,6 @@
+"""From JAX to hlo-opt and back."""
 
+from ._save import save
+from ._transform import HloOptError, transform
+
+__all__ = ["HloOptError", "save", "transform"]

@@ -30,4 +30,6 @@ export interface Snapshot {
   /** A list for each device. */
   readonly arguments?: readonly (readonly Literal[])[] | undefined;
   readonly result?: Literal | undefined;
+  /** What the user's program calls each array of the result, depth first. */
+  readonly resultNames?: readonly string[] | undefined;
 }

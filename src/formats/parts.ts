@@ -14,7 +14,7 @@ export type Part = {
   readonly name?: string | undefined;
   readonly line?: number;
   readonly firstLine: number;
-} & ({ readonly format: "pb"; readonly bytes: Uint8Array } | { readonly format: Language; readonly text: string });
+} & ({ readonly format: "pb" | "saved-call"; readonly bytes: Uint8Array } | { readonly format: Language; readonly text: string });
 
 const MAX_CHOICES_SHOWN = 20;
 
@@ -23,9 +23,16 @@ const EXPORT_HEAD_LENGTH = 2 ** 24;
 
 const headOf = (data: Uint8Array, length = HEAD_LENGTH): string => new TextDecoder().decode(data.subarray(0, length));
 
+/** A zip archive names its first member from this byte on. */
+const FIRST_NAME_OFFSET = 30;
+
+/** Whether `hlo_opt.save` wrote it. */
+export const isSavedCall = (data: Uint8Array): boolean =>
+  headOf(data.subarray(FIRST_NAME_OFFSET), 32).startsWith("hlo_opt_version.npy");
+
 /** Whether the bytes are to be read as they are, and not as text. */
 export const isBinary = (data: Uint8Array, { format }: Pick<ReadOptions, "format"> = {}): boolean =>
-  format ? format === "pb" : isBinaryProto(headOf(data));
+  format ? format === "pb" : isSavedCall(data) || isBinaryProto(headOf(data));
 
 /** A text with no sign of any is HLO, which may be as little as one instruction. */
 export const languageOf = (text: string): Language => openingLanguage(text) ?? languageIn(blankPrefixes(text)) ?? "hlo";
@@ -82,6 +89,7 @@ export function partsOf(data: Uint8Array, options: ReadOptions, split?: Splitter
   const { format, sourceName, firstLine = 1 } = options;
   ensureFormat(format);
   ensure(ArrayBuffer.isView(data), () => "expected a file's bytes, as a Uint8Array; TextEncoder makes one of a string");
+  if (!format && isSavedCall(data)) return [{ format: "saved-call", bytes: data, firstLine }];
   const head = headOf(data);
   const bytecode = describeBytecode(isFlatbuffer(head) ? headOf(data, EXPORT_HEAD_LENGTH) : head);
   if (bytecode) fail(bytecode, { kind: "syntax", sourceName });

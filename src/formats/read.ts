@@ -13,6 +13,8 @@ async function readAs(part: Part, options: ReadOptions): Promise<Snapshot> {
       return { module: (await import("./stablehlo/read/index.js")).readStablehlo(part.text, options) };
     case "pb":
       return (await import("./proto/read.js")).readBinaryProto(part.bytes, options);
+    case "saved-call":
+      return (await import("./saved-call.js")).readSavedCall(part.bytes, options);
     case "pbtxt":
       return (await import("./proto/read.js")).readTextProto(part.text, options);
   }
@@ -30,7 +32,7 @@ export async function readPart(part: Part, options: ReadOptions): Promise<Snapsh
   return snapshot;
 }
 
-/** As `readModule`, with the arguments and the result that one of XLA's snapshots holds. */
+/** As `readModule`, with the arguments and the result that one of XLA's snapshots, or a file of `hlo_opt.save`, holds. */
 export async function readSnapshot(data: Uint8Array, options: ReadOptions = {}): Promise<Snapshot> {
   const parts = partsOf(data, options);
   return readPart(at(parts, choosePart(parts, options)), options);

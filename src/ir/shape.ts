@@ -138,6 +138,7 @@ export const mapArrays = (shape: Shape, change: (array: ArrayShape) => Shape): S
       ? change(shape)
       : shape;
 
+/** The part that these tuple indices lead to. */
 export function subshape(shape: Shape, path: readonly number[]): Shape {
   return path.reduce((outer, index) => {
     const element = outer.type === "tuple" ? outer.elements[index] : undefined;

@@ -98,7 +98,8 @@ async function runBoth(
 
 async function reportPrecision({ module, asRead }: Program, report: Report, options: Options): Promise<void> {
   const args = asRead.argumentsFor(module, await argumentsFor(asRead.stub, options));
-  const precision = precisionReport(module, args, runSettingsOf(options));
+  const { outputs, instructions } = precisionReport(module, args, runSettingsOf(options));
+  const precision = { outputs: report.named(outputs), instructions };
   report.add(precision, formatPrecisionReport(precision));
 }
 
@@ -153,7 +154,7 @@ async function runFiles(file: string, otherFile: string | undefined, flags: Opti
   const [input, other] = otherFile ? await chosenPair(file, otherFile, flags) : [await chosenInput(file, flags)];
   const snapshot = await input.read(flags);
   ensureNothingLost(file, input, snapshot, flags);
-  const options = { ...flags, recorded: recordedRun(snapshot, flags) };
+  const options = { ...flags, recorded: recordedRun(snapshot, flags), resultNames: snapshot.resultNames };
   const program = await prepare(snapshot.module, options);
   warnOfMadeUpValues(program.module, options);
   const devices = needsDevices(program.module, options) ? await import("../run/devices.js") : undefined;

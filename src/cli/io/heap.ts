@@ -43,7 +43,7 @@ function countOpcodes(bytes: Uint8Array): number {
 
 /** A text lies on the heap, and bytes do not. */
 function heapFor(part: Part): number {
-  if (part.format === "pb") return countOpcodes(part.bytes) * BYTES_PER_INSTRUCTION.pb;
+  if ("bytes" in part) return part.format === "pb" ? countOpcodes(part.bytes) * BYTES_PER_INSTRUCTION.pb : 0;
   const sign = { hlo: " = ", stablehlo: "hlo.", pbtxt: "opcode:" }[part.format];
   return part.text.length + countOf(sign, part.text) * BYTES_PER_INSTRUCTION[part.format];
 }

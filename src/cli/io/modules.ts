@@ -48,7 +48,7 @@ export class Input {
   ) {}
 
   get size(): number {
-    return this.part.format === "pb" ? this.part.bytes.length : this.part.text.length;
+    return "bytes" in this.part ? this.part.bytes.length : this.part.text.length;
   }
 
   /** `module 2 (jit_f), at line 40`. */
@@ -80,7 +80,7 @@ export class Input {
 
   #warnOfUndecoded(): void {
     const { part } = this;
-    if (part.format === "pb" || !part.text.includes("\ufffd")) return;
+    if ("bytes" in part || !part.text.includes("\ufffd")) return;
     const { line } = new Source(part.text, part).locate(part.text.indexOf("\ufffd"));
     warn(`${this.sourceName} is not all UTF-8: from line ${line} on, other bytes are read as \ufffd`);
   }

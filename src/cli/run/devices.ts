@@ -36,8 +36,9 @@ const INTERRUPTED = 130;
 /** For the module as it was read. */
 export async function argumentsOfAll({ module, asRead }: Program, options: Options): Promise<(readonly Literal[])[]> {
   const count = argumentListCount(module, options);
-  const areRandom = options.arg === undefined && options.args === undefined && !options.recorded?.arguments.length;
-  if (!areRandom || !hasManualRegions(module)) return argumentsPerDevice(asRead.stub, count, options);
+  const { arg, args, recorded } = options;
+  const isOneList = arg === undefined && args === undefined && (recorded?.arguments.length ?? 0) <= 1;
+  if (!isOneList || !hasManualRegions(module)) return argumentsPerDevice(asRead.stub, count, options);
   const whole = await argumentsFor(asRead.stub, options);
   return range(count).map(() => whole);
 }

@@ -68,16 +68,18 @@ export function formatTraceRow(row: TraceRow): string {
   return `${`%${row.name}${printPath(row.path)} ${row.shape}${turn}`.padEnd(39)} ${formatSummary(row)}`;
 }
 
+const nameOf = ({ name, path }: OutputError): string => printable(name ?? `result${printPath(path)}`);
+
 export const describeMismatch = ({ output, atol, rtol }: Mismatch): string =>
-  `result${printPath(output.path)}${output.firstMismatch} (--atol ${formatNumber(atol, 3)} --rtol ${rtol})`;
+  `${nameOf(output)}${output.firstMismatch} (--atol ${formatNumber(atol, 3)} --rtol ${rtol})`;
 
 export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitle: string): string {
-  const rows = outputs.map(({ path, shape, maxAbsoluteError, maxRelativeError, mismatches, count }) => [
-    `result${printPath(path)}`,
-    shape,
-    formatNumber(maxAbsoluteError, 3),
-    formatNumber(maxRelativeError, 3),
-    `${mismatches} of ${count}`,
+  const rows = outputs.map((output) => [
+    nameOf(output),
+    output.shape,
+    formatNumber(output.maxAbsoluteError, 3),
+    formatNumber(output.maxRelativeError, 3),
+    `${output.mismatches} of ${output.count}`,
   ]);
   return formatTable([["output", "shape", "max abs error", "max rel error", mismatchTitle], ...rows], "llrrr");
 }

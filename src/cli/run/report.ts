@@ -1,13 +1,14 @@
 import { fail } from "../../ir/error.js";
+import { sameList } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { hasTolerance, judge, judgeWithin, type Judgement, type Rerun } from "../../tools/check/judge.js";
+import type { OutputError } from "../../tools/debug/compare.js";
 import { print, printJSON } from "../io/output.js";
 import { describeMismatch, formatOutputErrors } from "./findings.js";
+import { namesFor, type ResultOptions } from "./results.js";
 
-interface ReportOptions {
-  readonly json?: boolean;
-  readonly output?: string;
+interface ReportOptions extends ResultOptions {
   readonly atol?: number;
   readonly rtol?: number;
 }
@@ -28,7 +29,7 @@ export class Report {
   compare(got: Literal, want: Literal): void {
     const { atol = 0, rtol = 0 } = this.options;
     const judgement = judgeWithin(got, want, rtol, () => atol);
-    const { outputs } = judgement;
+    const outputs = this.named(judgement.outputs);
     if (hasTolerance(this.options)) this.addJudgement(judgement);
     else this.add({ outputs }, formatOutputErrors(outputs, "differ"));
   }
@@ -38,9 +39,16 @@ export class Report {
     this.addJudgement(await judge(got, want, { module, result: got, rerun }, this.options));
   }
 
-  addJudgement({ outputs, wrong }: Judgement): void {
+  addJudgement({ outputs: nameless, wrong }: Judgement): void {
+    const outputs = this.named(nameless);
     this.add({ outputs }, formatOutputErrors(outputs, "out of tolerance"));
-    this.#mismatch ??= wrong && describeMismatch(wrong);
+    const output = outputs.find(({ path }) => wrong && sameList(path, wrong.output.path));
+    this.#mismatch ??= wrong && describeMismatch({ ...wrong, output: { ...wrong.output, name: output?.name } });
+  }
+
+  named(outputs: readonly OutputError[]): OutputError[] {
+    const names = namesFor(outputs.length, this.options);
+    return outputs.map((output, i) => ({ ...output, name: names?.[i] }));
   }
 
   /** On stdout, a comparison or JSON takes the place of the result. */

@@ -9,13 +9,19 @@ import { printElement, printLiteral } from "../../ir/print/literal.js";
 import { formatGeneral } from "../../ir/print/numbers.js";
 import { arraysIn, elementCount, printShape, type Shape } from "../../ir/shape.js";
 import { entriesOf, summarize, type Summary } from "../../tools/debug/summary.js";
-import { ensureCanWrite, writeOutput } from "../io/output.js";
+import { printable } from "../../tools/diagnostic.js";
+import { ensureCanWrite, print, writeOutput } from "../io/output.js";
 import { formatOf } from "./value-files.js";
 
 export interface ResultOptions {
   readonly output?: string;
   readonly json?: boolean;
+  readonly resultNames?: readonly string[] | undefined;
 }
+
+/** The name of each of `count` arrays, unless they are other arrays than the file named, such as several devices'. */
+export const namesFor = (count: number, { resultNames }: ResultOptions): readonly string[] | undefined =>
+  resultNames?.length === count ? resultNames : undefined;
 
 const MAX_ELEMENTS_SHOWN = 100;
 const EDGE_ELEMENTS = 3;
@@ -76,8 +82,13 @@ export const resultFormat = ({ output = "-", json }: ResultOptions): ReturnType<
 export function writeResult(result: Literal, options: ResultOptions): void {
   const { output = "-" } = options;
   const format = resultFormat(options);
-  if (format === "npz") writeOutput(output, writeNpz(arraysOf(result).map((array, i) => [`arr_${i}`, array] as const)));
-  else if (format === "npy") writeOutput(output, writeNpy(at(arraysOf(result), 0)));
+  const arrays = arraysOf(result);
+  const names = namesFor(arrays.length, options);
+  const named = arrays.map((array, i) => [names?.[i] ?? `arr_${i}`, array] as const);
+  if (format === "npz") writeOutput(output, writeNpz(named));
+  else if (format === "npy") writeOutput(output, writeNpy(at(arrays, 0)));
   else if (format === "json") writeOutput(output, `${JSON.stringify(literalToJSON(result))}\n`);
-  else writeOutput(output, `${output === "-" ? formatValue(result) : printLiteral(result)}\n`);
+  else if (output !== "-") writeOutput(output, `${printLiteral(result)}\n`);
+  else if (names) print(named.map(([name, array]) => `${printable(name)} = ${formatValue(array)}`).join("\n"));
+  else print(formatValue(result));
 }

@@ -3,7 +3,7 @@ import type { Snapshot } from "../../formats/format.js";
 import { readJSONValue } from "../../formats/json.js";
 import { readNpy } from "../../formats/npy.js";
 import { readMember, unpackNpz } from "../../formats/npz.js";
-import { isBinary, languageOf } from "../../formats/parts.js";
+import { isBinary, isSavedCall, languageOf } from "../../formats/parts.js";
 import { readSnapshot } from "../../formats/read.js";
 import { readSafetensors } from "../../formats/safetensors.js";
 import { ensure, fail, inSource, plural } from "../../ir/error.js";
@@ -65,11 +65,11 @@ export function valueFromArchive(archive: Archive, keys: readonly string[], shap
   return assemble(shape, arrays);
 }
 
-/** Nothing if the file is no protobuf. Only its values count, so its module may hold what we do not know. */
+/** Nothing if the file is no protobuf and no saved call. Only its values count, so its module may hold what we do not know. */
 export async function snapshotOf(bytes: Buffer, path: string): Promise<Snapshot | undefined> {
-  if (isZip(bytes) || isSafetensors(bytes, path)) return undefined;
-  const isProto = isBinary(bytes) || languageOf(bytes.toString("utf8", 0, 2 ** 16)) === "pbtxt";
-  return isProto ? readSnapshot(bytes, { sourceName: displayName(path), allowUnknown: true }) : undefined;
+  if ((isZip(bytes) && !isSavedCall(bytes)) || isSafetensors(bytes, path)) return undefined;
+  const holdsModule = isBinary(bytes) || languageOf(bytes.toString("utf8", 0, 2 ** 16)) === "pbtxt";
+  return holdsModule ? readSnapshot(bytes, { sourceName: displayName(path), allowUnknown: true }) : undefined;
 }
 
 const ensureCount = (count: number, shape: Shape, what: string, path: string): void =>
@@ -118,7 +118,7 @@ export async function readResultFile(
   options: InputOptions,
 ): Promise<Literal> {
   const bytes = await readBytes(path, options);
-  const snapshot = formatOf(path) ? undefined : await snapshotOf(bytes, path);
+  const snapshot = formatOf(path) && !isSavedCall(bytes) ? undefined : await snapshotOf(bytes, path);
   if (!snapshot) return valueOf(bytes, path, shape, what, options);
   const result = snapshot.result ?? fail(`${displayName(path)} holds no result; only an HloSnapshot does`);
   return recordedResult(result, shape, what, path);

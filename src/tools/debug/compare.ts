@@ -13,6 +13,8 @@ import { leavesIn, type Leaf } from "./summary.js";
 export interface OutputError {
   /** The tuple indices that lead to the array. */
   readonly path: readonly number[];
+  /** What the user's program calls it, where the file tells. */
+  readonly name?: string | undefined;
   readonly shape: string;
   /** The largest `|got - want|`, and the largest `|got - want| / |want|` where `want` is not 0. */
   readonly maxAbsoluteError: number;
