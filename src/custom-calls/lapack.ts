@@ -1,6 +1,7 @@
 // The LAPACK calls of XLA:CPU. The other libraries' decompositions expand to them.
 import type { Builder } from "../builder/builder.js";
 import { BackendConfig } from "../ir/annotations/backend-config.js";
+import type { CustomCall } from "../ir/custom-call.js";
 import { isComplex, partsOf, type ElementType } from "../ir/element-type.js";
 import { ensure, plural } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
@@ -85,11 +86,12 @@ function itemsIn(memory: Float64Array, { type, dims }: ArrayShape, { batch }: Pr
   return (index) => new Matrix(memory, width, rows, columns, index * rows * columns * width);
 }
 
-function runBatch(routine: Routine, args: readonly Literal[], plan: Plan): Literal[] {
+/** `shape` is that of the call, or the same in wider types. */
+function runBatch(routine: Routine, args: readonly Literal[], plan: Plan, shape: Shape): Literal {
   const { problem, letters, operands, results } = plan;
-  const inputs = operands.map((shape, i) => itemsIn(toMemory(asArrayLiteral(at(args, i)), shape), shape, problem));
-  const memories = results.map((shape) => new Float64Array(elementCount(shape) * partsOf(shape.type)));
-  const outputs = results.map((shape, i) => itemsIn(at(memories, i), shape, problem));
+  const inputs = operands.map((stored, i) => itemsIn(toMemory(asArrayLiteral(at(args, i)), stored), stored, problem));
+  const memories = results.map((stored) => new Float64Array(elementCount(stored) * partsOf(stored.type)));
+  const outputs = results.map((stored, i) => itemsIn(at(memories, i), stored, problem));
   const count = product(problem.batch);
   for (let index = 0; index < count; index++) {
     const items = routine.compute(
@@ -103,7 +105,17 @@ function runBatch(routine: Routine, args: readonly Literal[], plan: Plan): Liter
       else if (item) output.data.set(item, output.start);
     }
   }
-  return results.map((shape, i) => fromMemory(at(memories, i), shape));
+  const arrays = elementsOf(shape).map((each, i) => fromMemory(at(memories, i), asArray(each)));
+  return shape.type === "tuple" ? tupleLiteral(arrays) : at(arrays, 0);
+}
+
+/**
+ * Computes a call for operands and results of wider types. It stops iterating where the call itself would, since one
+ * more step can flip the sign of an eigenvector.
+ */
+export function unroundedLapack(instr: Call): CustomCall | undefined {
+  const routine = Object.values(ROUTINES).find((each) => targetsOf(each).includes(instr.attrs.custom_call_target));
+  return routine && ((operands, { shape }) => runBatch(routine, operands, planOf(routine, instr), shape));
 }
 
 const TRSM: Named = { names: ["trsm", "trsm"] };
@@ -137,10 +149,7 @@ export const lapackTargets = [
       targets: targetsOf(routine),
       config: (instr) => planOf(routine, instr),
       flops: (_, { problem, letters }) => product(problem.batch) * Math.round(routine.flops(problem, letters)),
-      kernel(operands, plan, { shape }) {
-        const results = runBatch(routine, operands, plan);
-        return shape.type === "tuple" ? tupleLiteral(results) : at(results, 0);
-      },
+      kernel: (operands, plan, { shape }) => runBatch(routine, operands, plan, shape),
     }),
   ),
 ];

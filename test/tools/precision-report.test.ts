@@ -58,3 +58,38 @@ test("results of different shapes are not compared", () => {
     "f32[1] cannot be compared with one of s32[1]",
   );
 });
+
+test("a library's call has the twin of the HLO that it stands for", () => {
+  const operands = "x = bf16[1,2] constant({{256, 1}})\n y = bf16[2,1] constant({{1}, {1}})";
+  const dimensions = '{"lhs_contracting_dimensions":["1"],"rhs_contracting_dimensions":["0"]}';
+  const { outputs, instructions } = report(`${operands}
+    ROOT g = bf16[1,1] custom-call(x, y), custom_call_target="__cublas$gemm",
+      backend_config={"alpha_real":1,"dot_dimension_numbers":${dimensions}}`);
+  expect(outputs).toMatchObject([{ maxAbsoluteError: 1 }]);
+  expect(instructions).toMatchObject([{ name: "g" }]);
+});
+
+test.each([
+  ["f32", "{{2}}", '"lapack_spotrf_ffi", backend_config={uplo = 76 : ui8}'],
+  ["c64", "{{(2, 0)}}", '"lapack_cpotrf_ffi", backend_config={uplo = 76 : ui8}'],
+  ["f32", "{{2}}", '"cusolver_potrf_ffi", backend_config={lower = true}'],
+])("a decomposition of %s %s by %s is done again in double precision", (type, value, target) => {
+  const { outputs } = report(`x = ${type}[1,1] constant(${value})
+    ROOT l = (${type}[1,1]{0,1}, s32[]) custom-call(x), operand_layout_constraints={${type}[1,1]{0,1}},
+      custom_call_target=${target}`);
+  expect(outputs.map(({ maxAbsoluteError }) => maxAbsoluteError)).toEqual([Math.SQRT2 - Math.fround(Math.SQRT2), 0]);
+});
+
+test("a kernel of the user's, or a made-up value, is the module's own", () => {
+  const module = parseModule('ROOT k = f32[] custom-call(), custom_call_target="mine"');
+  for (const options of [{ customCalls: { mine: () => parseLiteral("f32[] 0.1") } }, { fillUnknown: true }])
+    expect(precisionReport(module, [], options)).toMatchObject({ outputs: [{ mismatches: 0 }], instructions: [] });
+});
+
+test("the twin's eigenvectors have the module's signs", () => {
+  const module = parseModule(`x = f32[40,5,5] parameter(0)
+    ROOT e = (f32[40,5,5], f32[40,5]) custom-call(x), custom_call_target="Eigh", backend_config="1,1,100,1e-6"`);
+  const [vectors] = precisionReport(module, randomArguments(module)).outputs;
+  expect(vectors.maxAbsoluteError).toBeGreaterThan(0);
+  expect(vectors.maxAbsoluteError).toBeLessThan(1e-7);
+});

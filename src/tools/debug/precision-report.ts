@@ -1,24 +1,18 @@
 // Each array of a run gets a shadow: what the module's f64 twin computes in its place. The twin follows the module's
 // own loops and branches, so that the two stay in step.
 import { isControl } from "../../interp/dispatch.js";
-import {
-  createContext,
-  evaluate,
-  evaluateInstruction,
-  type EvaluateOptions,
-  type Observer,
-} from "../../interp/index.js";
-import { Computation } from "../../ir/computation.js";
+import { evaluate, evaluateInstruction, type EvaluateOptions, type Observer } from "../../interp/index.js";
 import type { Storage } from "../../ir/element-type.js";
-import { changesTypeOfBits, isElided, operandsOf, type Instruction } from "../../ir/instruction.js";
+import type { Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arrayLiteral, arraysOf, holdsFloats, mapLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { mapArrays, printShape, withType } from "../../ir/shape.js";
+import { printShape, withType } from "../../ir/shape.js";
 import { siteOf, type Site } from "./call-stack.js";
 import { compareResults, widened, wideType, type OutputError } from "./compare.js";
 import { isPlainView } from "./find-nan.js";
 import { entriesOf } from "./summary.js";
+import { twinsOf } from "./twins.js";
 
 /** An error here is the norm of the difference from the twin, over the larger of the two values' norms. */
 export interface InstructionError extends Site {
@@ -36,41 +30,6 @@ export interface PrecisionReport {
   readonly outputs: readonly OutputError[];
   /** Those that add error, worst first. */
   readonly instructions: readonly InstructionError[];
-}
-
-/** Whether it means something else in another type, or must not run twice. The twin takes the module's value for it. */
-const isBoundToItsTypes = (instr: Instruction): boolean =>
-  instr.hasSideEffect ||
-  instr.hasTrait("async") ||
-  instr.hasTrait("random-bits") ||
-  changesTypeOfBits(instr) ||
-  isElided(instr);
-
-/** The f64 counterpart of each instruction that has one. */
-function twinsOf(module: Module): Map<Instruction, Instruction> {
-  const twins = new Map<Instruction, Instruction>();
-  const copies = new Map<Computation, Computation>();
-  const bound = new Set<Computation>();
-  for (const graph of module.computations) {
-    const copy = new Computation(graph.name);
-    const made = new Map<Instruction, Instruction>();
-    for (const instr of graph.schedule()) {
-      const literal = instr.opcode === "constant" && instr.attrs.literal && mapLiteral(instr.attrs.literal, widened);
-      const attrs = literal ? { literal } : instr.op.mapCallees(instr.anyAttrs, (callee) => copies.get(callee)!);
-      const shape = mapArrays(instr.shape, (array) => withType(array, wideType(array.type)));
-      const operands = operandsOf(instr).map((operand) => made.get(operand)!);
-      const twin = Object.assign(copy.add(instr.op, shape, operands, attrs), {
-        name: instr.name,
-        offset: instr.offset,
-      });
-      made.set(instr, twin);
-      if (isBoundToItsTypes(instr) || instr.callees.some((callee) => bound.has(callee))) bound.add(graph);
-      else twins.set(instr, twin);
-    }
-    copy.setRoot(made.get(graph.root)!);
-    copies.set(graph, copy);
-  }
-  return twins;
 }
 
 function relativeError(array: ArrayLiteral, shadow: ArrayLiteral): number {
@@ -95,8 +54,7 @@ export function precisionReport(
   options: EvaluateOptions = {},
 ): PrecisionReport {
   module.settleNames();
-  const twins = twinsOf(module);
-  const twinContext = createContext(module, options);
+  const { twins, context: twinContext } = twinsOf(module, options);
   // Keyed by storage, which tuples, calls and loops hand on as it is.
   const shadows = new WeakMap<Storage, { readonly data: Storage; readonly error: number }>();
   const shadowOf = (array: ArrayLiteral): ArrayLiteral => {
