@@ -1,6 +1,6 @@
 // The decompositions of cuSOLVER and cuSPARSE, and of their HIP twins, as calls of LAPACK.
 import type { Builder } from "../builder/builder.js";
-import type { CustomCallTarget } from "../ir/custom-call.js";
+import type { CustomCallTarget, CustomCallTrait } from "../ir/custom-call.js";
 import { isComplex } from "../ir/element-type.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, omit, range } from "../ir/lists.js";
@@ -14,14 +14,20 @@ import { columnMajor, storedOperands, throughMemory, type Output } from "./matri
 
 type Expand = (b: Builder, operands: readonly Instruction[], settings: FfiSettings) => readonly Output[];
 
+interface Options {
+  readonly traits?: readonly CustomCallTrait[];
+  readonly isRowMajor?: (settings: FfiSettings) => boolean;
+}
+
 /** `names` come after "cu" or "hip". */
 const define = (
   names: readonly string[],
   expand: Expand,
-  isRowMajor?: (settings: FfiSettings) => boolean,
+  { traits = [], isRowMajor }: Options = {},
 ): CustomCallTarget =>
   defineCustomCall({
     targets: names.flatMap((name) => [`cu${name}`, `hip${name}`]),
+    traits,
     config: (instr) => new FfiSettings(instr),
     check: (instr) => void storedOperands(instr),
     expand(operands, settings, b, instr) {
@@ -83,6 +89,7 @@ const solveTridiagonal: Expand = (b, operands) => {
 /** What XLA itself made of the `cholesky` op. The second result is workspace. */
 const xlaCholesky = defineCustomCall({
   targets: ["__cusolver$cholesky"],
+  traits: ["fails-to-nan"],
   config: (instr) => JsonSettings.read(instr, undefined, triangleOf),
   check: (instr) => void storedOperands(instr),
   expand: (operands, letters, b, instr) =>
@@ -94,8 +101,10 @@ const xlaCholesky = defineCustomCall({
 
 export const cusolverTargets = [
   define(["solver_getrf_ffi"], (b, operands) => callLapack(b, ROUTINES.getrf, operands)),
-  define(["solver_potrf_ffi"], (b, operands, settings) =>
-    callLapack(b, ROUTINES.potrf, operands, triangleOf(settings)),
+  define(
+    ["solver_potrf_ffi"],
+    (b, operands, settings) => callLapack(b, ROUTINES.potrf, operands, triangleOf(settings)),
+    { traits: ["fails-to-nan"] },
   ),
   define(["solver_geqrf_ffi"], (b, operands) => callLapack(b, ROUTINES.geqrf, operands)),
   define(["solver_orgqr_ffi"], (b, operands) => callLapack(b, ROUTINES.orgqr, operands)),
@@ -108,7 +117,7 @@ export const cusolverTargets = [
       const { s, u, vh, info } = svd(b, operands, settings);
       return isTransposed(settings) ? [undefined, s, vh, u, info] : [undefined, s, u, vh, info];
     },
-    isTransposed,
+    { isRowMajor: isTransposed },
   ),
   define(["solver_gesvdj_ffi", "solver_gesvdp_ffi"], (b, operands, settings) => {
     const { s, u, vh, info } = svd(b, operands, settings);

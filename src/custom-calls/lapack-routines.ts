@@ -1,4 +1,5 @@
 // The LAPACK routines as jaxlib calls them: their settings, shapes and costs, and what each does to one matrix.
+import type { CustomCallTrait } from "../ir/custom-call.js";
 import { componentType, isComplex, typeInfo, type ElementType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import { at } from "../ir/lists.js";
@@ -74,6 +75,7 @@ type Item = Matrix | ArrayLike<number> | undefined;
 export interface Routine {
   /** Its name after the type's letter, for real and for complex types. */
   readonly names: readonly [real: string, complex: string];
+  readonly traits?: readonly CustomCallTrait[];
   /** The letters that each setting may be. */
   readonly settings?: Readonly<Record<string, readonly string[]>>;
   /** Which operand is the matrix; by default the first. */
@@ -104,6 +106,7 @@ const getrf: Routine = {
 
 const potrf: Routine = {
   names: ["potrf", "potrf"],
+  traits: ["fails-to-nan"],
   settings: { uplo: ["L", "U"] },
   results: (p) => [p.square(), p.info],
   flops: ({ n }) => n ** 3 / 3,

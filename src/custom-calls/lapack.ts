@@ -147,6 +147,7 @@ export const lapackTargets = [
   ...Object.values(ROUTINES).map((routine) =>
     defineCustomCall({
       targets: targetsOf(routine),
+      traits: routine.traits ?? [],
       config: (instr) => planOf(routine, instr),
       flops: (_, { problem, letters }) => product(problem.batch) * Math.round(routine.flops(problem, letters)),
       kernel: (operands, plan, { shape }) => runBatch(routine, operands, plan, shape),

@@ -17,6 +17,8 @@ export type CustomCallTrait =
   | "leaves-manual-region"
   /** Computes something else if its shapes get other layouts, even where it does not constrain them. */
   | "reads-layouts"
+  /** Ends its results with a status. Where that is not 0, its caller selects NaNs in place of the others. */
+  | "fails-to-nan"
   /** Only hands its operands to the program that launched the run, as `jax.debug.print` does. */
   | "callback";
 

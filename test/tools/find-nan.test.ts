@@ -74,6 +74,20 @@ describe("findNonFinite", () => {
     expect(find(body, ["pred[] true"])).toMatchObject({ finding: undefined, inherited: { name: "s" } });
     expect(find(body, ["pred[] false"])).toMatchObject({ finding: undefined, inherited: undefined });
   });
+
+  test.each([
+    '"lapack_spotrf_ffi", backend_config={uplo = 76 : ui8}',
+    '"cusolver_potrf_ffi", backend_config={lower = true}',
+  ])("the NaN that stands for a failure of %s is a finding", (target) => {
+    const body = `x = f32[1,1] parameter(0)
+        c = (f32[1,1]{0,1}, s32[]) custom-call(x), operand_layout_constraints={f32[1,1]{0,1}}, custom_call_target=${target}
+        l = f32[1,1] get-tuple-element(c), index=0\n info = s32[] get-tuple-element(c), index=1
+        ok = pred[] compare(info, s32[] constant(0)), direction=EQ\n all = pred[1,1] broadcast(ok), dimensions={}
+        factor = f32[1,1] select(all, l, f32[1,1] constant({{nan}}))`;
+    expect(find(body, ["f32[1,1] {{-1}}"]).finding).toMatchObject({ kind: "nan", name: "factor" });
+    expect(find(body, ["f32[1,1] {{4}}"])).toMatchObject({ finding: undefined, inherited: undefined });
+    expect(find(body, ["f32[1,1] {{nan}}"])).toMatchObject({ finding: undefined, inherited: { name: "x" } });
+  });
 });
 
 describe("traceModule", () => {

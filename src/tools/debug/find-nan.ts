@@ -1,3 +1,4 @@
+import { hasTargetTrait } from "../../custom-calls/index.js";
 import { isControl } from "../../interp/dispatch.js";
 import { evaluate, type Caller, type EvaluateOptions, type Observer } from "../../interp/index.js";
 import { partsOf } from "../../ir/element-type.js";
@@ -187,6 +188,14 @@ const onlyPassesOn = (instr: Instruction): boolean =>
   isPlainView(instr) ||
   instr.hasTrait("reads-outside");
 
+/** Whether a library has turned down operands that hold no NaN, as Cholesky's does an indefinite matrix. */
+function isRefusal(module: Module, { instr, operands, result }: Execution): boolean {
+  if (!hasTargetTrait(module, instr, "fails-to-nan")) return false;
+  const status = arraysOf(result).at(-1);
+  const hasFailed = status !== undefined && entriesOf(status).some((code) => code !== 0);
+  return hasFailed && !operands.some((operand) => holds(operand, "nan"));
+}
+
 /** Ends the run from inside the observer. */
 export class Found extends Error {
   constructor(readonly finding: Finding) {
@@ -198,6 +207,7 @@ export class Found extends Error {
 export class NonFiniteSearch {
   #inherited: Finding | undefined;
   #nanConstant: Finding | undefined;
+  #followsRefusal = false;
 
   constructor(
     readonly module: Module,
@@ -210,7 +220,12 @@ export class NonFiniteSearch {
     const execution = { instr, operands, result, callers };
     const finding = onlyPassesOn(instr) ? undefined : search(module, execution, kinds, operands);
     if (finding) throw new Found(finding);
-    if (this.#inherited || !kinds.includes("nan")) return;
+    if (!kinds.includes("nan")) return;
+    this.#followsRefusal ||= isRefusal(module, execution);
+    // The NaN that stands for a library's failure is a constant, but this run has made it.
+    const failure = this.#followsRefusal && instr.opcode === "select" && search(module, execution, ["nan"], []);
+    if (failure) throw new Found(failure);
+    if (this.#inherited) return;
     // JAX holds NaN constants that it seldom selects, so a constant itself is the last to be suspected.
     if (instr.opcode === "constant") this.#nanConstant ??= search(module, execution, ["nan"], []);
     const isArgument = instr.opcode === "parameter" && callers.length === 0;
