@@ -50,7 +50,9 @@ export function unknownTargetsError(
   const listed = groups.slice(0, MOST_LISTED).map(describe).join(", ") + more;
   const [name] = at(groups, 0);
   const isOneStranger = groups.length === 1 && !targetOf(module, at(calls, 0));
-  const known = [...Object.keys(customCalls), ...module.targets.keys(), ...BUILT_IN_TARGETS.keys()];
+  // People type the markers' names. A name like a library routine's is another routine, and no slip.
+  const markers = [...BUILT_IN_TARGETS].filter(([, { traits }]) => traits.includes("sharding-marker"));
+  const known = [...Object.keys(customCalls), ...module.targets.keys(), ...markers.map(([marker]) => marker)];
   const hint = isOneStranger ? suggestion(name, known) : "";
   const notes = groups.slice(1, MOST_LISTED).map(([other, all]) => ({
     message: `"${other}" has ${plural(all.length, "call")}, starting with %${at(all, 0).name}`,

@@ -54,7 +54,7 @@ describe("calls that cannot be computed", () => {
     const { status, stderr } = run(UNKNOWN, "--arg={1,2}", `--engine=${engine}`);
     expect(status).toBe(1);
     expect(stderr).toMatch(/^m\.hlo:3:5: error: .*"tpu_custom_call", "xla_ffi_python_cpu_callback" \(its results come/);
-    expect(stderr).toMatch(/--plugin.*--fill-unknown/);
+    expect(stderr).toMatch(/--plugin.*hlo-opt run --fill-unknown/);
     expect(stderr).not.toContain("%print:");
   });
 

@@ -196,6 +196,7 @@ describe("custom calls", () => {
   test("an unknown target is named", () => {
     expect(() => call("toString")).toThrow('unknown custom call target "toString"');
     expect(() => call("Shardng")).toThrow('did you mean "Sharding"?');
+    expect(() => call("lapack_sgehrd_ffi")).toThrow(/"lapack_sgehrd_ffi"$/m);
   });
 });
 

@@ -18,7 +18,7 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   "unknown-op": "--allow-unknown carries it along",
   "several-modules": "--module picks one",
   "no-entry": "--entry picks one",
-  "unknown-target": "--plugin loads a file that declares a target, and --fill-unknown makes up values to run on",
+  "unknown-target": "--plugin loads a file that declares a target, and 'hlo-opt run --fill-unknown' makes up values",
   "elided-constant": "--fill-elided gives it random values",
   "too-few-replicas": "replica_count or --replicas sets more",
   "too-few-partitions": "num_partitions or --partitions sets more",
