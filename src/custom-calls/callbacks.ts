@@ -19,6 +19,6 @@ export const callbacks = defineCustomCall({
 
 /** What Python is given. Before the typed interface, the first operand was the function's address. */
 export function callbackArguments({ attrs }: Instruction<"custom-call">, operands: readonly Literal[]): Literal[] {
-  const hasAddress = attrs.custom_call_target.startsWith("xla_python_cpu");
+  const hasAddress = attrs.custom_call_target.startsWith("xla_python_");
   return operands.slice(Number(hasAddress)).filter(({ kind }) => kind !== "token");
 }

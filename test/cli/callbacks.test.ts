@@ -34,6 +34,12 @@ describe("a callback that returns nothing", () => {
     expect(stderr).toContain("%print on device 0: u32[] 0\n%print on device 1: u32[] 1\n");
   });
 
+  test.each(["cpu", "gpu"])("does not print the function's address, which older calls on a %s take", (device) => {
+    const call = `print = () custom-call(u64[] constant(94), x), custom_call_target="xla_python_${device}_callback"`;
+    const { stderr } = run(`ROOT x = f32[] parameter(0)\n ${call}, custom_call_has_side_effect=true`, "--arg=2");
+    expect(stderr).toBe("%print: f32[] 2\n");
+  });
+
   test("passes its token on, and does not print that", () => {
     const { stdout, stderr } = run(
       `ROOT x = f32[] parameter(0)\n t = token[] after-all()\n print = (token[]) custom-call(t, x), ${CALLBACK}`,
