@@ -1,9 +1,9 @@
 // Calls back into Python. The function is not in the module, so only one that returns nothing can run.
-import { fail } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { zeroLiteral, type Literal } from "../ir/literal.js";
 import { arraysIn } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
+import { refuse } from "./library-calls.js";
 
 export const callbacks = defineCustomCall({
   targets: ["cpu", "gpu"].flatMap((device) =>
@@ -11,7 +11,7 @@ export const callbacks = defineCustomCall({
   ),
   traits: ["callback"],
   check({ shape }) {
-    if (arraysIn(shape).length > 0) fail("its results come from Python", { kind: "unknown-target" });
+    if (arraysIn(shape).length > 0) refuse("its results come from Python");
   },
   flops: () => 0,
   kernel: (_, __, { shape }) => zeroLiteral(shape),

@@ -3,6 +3,7 @@ import { isJsonObject, type BackendConfig } from "../ir/annotations/backend-conf
 import { fail, HloError, resultOrFault } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import { Cursor, readWhole } from "../ir/text/cursor.js";
+import { mustBe, refuse } from "./library-calls.js";
 
 /** `null` stands for a value that no target here reads, such as an array. */
 type Setting = number | boolean | string | null;
@@ -90,7 +91,7 @@ export class FfiSettings {
   /** Refuses a call that has any other setting, since that could change its result. */
   ensureOnly(known: readonly string[]): void {
     const other = [...this.#settings.keys()].find((key) => !known.includes(key));
-    if (other !== undefined) fail(`its backend config sets the unknown field "${other}"`, { kind: "unknown-target" });
+    if (other !== undefined) refuse(`its backend config sets the unknown field "${other}"`);
   }
 
   integer(key: string, fallback?: number): number {
@@ -126,5 +127,3 @@ export class FfiSettings {
     return this.has(key) ? this.#settings.get(key) : (fallback ?? fail(`its backend config lacks "${key}"`));
   }
 }
-
-const mustBe = (key: string, what: string): never => fail(`"${key}" in its backend config must be ${what}`);

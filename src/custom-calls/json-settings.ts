@@ -1,7 +1,7 @@
 // The settings of a call whose backend config is a protobuf message, written as JSON.
 import { isJsonObject, type Json, type JsonObject } from "../ir/annotations/backend-config.js";
 import { fail } from "../ir/error.js";
-import { refuse, type Call } from "./library-calls.js";
+import { mustBe, refuse, type Call } from "./library-calls.js";
 
 /** What a backend notes about any instruction, beside the message that is the call's own. */
 const SCHEDULING = [
@@ -17,7 +17,6 @@ const SPECIAL_NUMBER = /^(?:NaN|-?Infinity)$/;
 
 const snakeCase = (key: string): string => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 const isList = (value: Json): value is readonly Json[] => Array.isArray(value);
-const mustBe = (key: string, what: string): never => fail(`"${key}" in its backend config must be ${what}`);
 
 /** XLA prints every field, and one that a later release adds changes nothing while it has its default. */
 function isUnset(value: Json | undefined): boolean {

@@ -12,6 +12,8 @@ export function refuse(reason: string): never {
   fail(reason, { kind: "unknown-target" });
 }
 
+export const mustBe = (key: string, what: string): never => fail(`"${key}" in its backend config must be ${what}`);
+
 export function ensureArrayOperands(instr: Call, count: number): void {
   const shapes = operandShapes(instr);
   ensure(shapes.length === count, () => `it needs ${plural(count, "operand")}, not ${shapes.length}`);
