@@ -3,15 +3,17 @@ import { atBounds, sizesOf, withSizes } from "../builder/dynamic-sizes.js";
 import { ensure } from "../ir/error.js";
 import { at } from "../ir/lists.js";
 import { zeroLiteral, type Literal } from "../ir/literal.js";
-import { printShape, subshape } from "../ir/shape.js";
+import { printShape } from "../ir/shape.js";
 import { defineCustomCall } from "./define.js";
+import { ensureArrayOperands, resultOf } from "./library-calls.js";
 
 const onlyOperand = (operands: readonly Literal[]): Literal => at(operands, 0);
 
 /** Gives a dynamic array at its bounds, and then its sizes. */
 export const padToStatic = defineCustomCall({
   targets: ["PadToStatic"],
-  expand(operands, _, b) {
+  expand(operands, _, b, instr) {
+    ensureArrayOperands(instr, 1);
     const input = at(operands, 0);
     const sizes = sizesOf(b, input).map((size) => (typeof size === "number" ? b.scalar("s32", size) : size));
     return [atBounds(b, input), ...sizes];
@@ -27,9 +29,10 @@ export const sliceToDynamic = defineCustomCall({
 export const xlaTargets = [
   defineCustomCall({
     targets: ["TopK", "__gpu$TopK"],
-    expand(operands, _, b, { shape }) {
+    expand(operands, _, b, instr) {
+      ensureArrayOperands(instr, 1);
       const input = at(operands, 0);
-      const k = subshape(shape, [0]).dims.at(-1) ?? 0;
+      const k = resultOf(instr).dims.at(-1) ?? 0;
       ensure(k <= (input.dims.at(-1) ?? -1), () => `cannot take the top ${k} of ${printShape(input.shape)}`);
       return b.emit("topk", [input], { k });
     },

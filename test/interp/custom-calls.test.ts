@@ -73,3 +73,11 @@ test("Shardy's groups run", () => {
     g = () custom-call(s), custom_call_target="xla.sdy.ShardingGroup", custom_call_has_side_effect=true`);
   expect(valuesOf(evaluate(module, args))).toEqual([11, 22]);
 });
+
+test.each([
+  ['(f32[2], s32[2]) custom-call(), custom_call_target="TopK"', "it needs 1 operand, not 0"],
+  ['(f32[2], s32[]) custom-call(), custom_call_target="PadToStatic"', "it needs 1 operand, not 0"],
+  ['f32[2,2] custom-call(), custom_call_target="__cudnn$convForward", dim_labels=bf_io->bf', "two arrays to convolve"],
+])("says what %s lacks", (call, message) => {
+  expect(() => evaluate(parseModule(`ROOT r = ${call}`), [])).toThrow(message);
+});

@@ -83,6 +83,7 @@ function sumsOf(instr: Call): ArrayShape {
 
 export function readConvolution(instr: Call): Convolution {
   const { window = [], dim_labels, feature_group_count, batch_group_count, operand_precision } = instr.attrs;
+  ensure(operandShapes(instr).length >= 2, () => "it needs two arrays to convolve");
   const labels = dim_labels ?? fail("it needs dim_labels");
   const spatialRank = labels.inputSpatial.length;
   ensure(window.length === spatialRank, () => `its window must have ${spatialRank} dimensions, as dim_labels has`);
