@@ -1,4 +1,5 @@
 // The LAPACK routines as jaxlib calls them: their settings, shapes and costs, and what each does to one matrix.
+import type { CustomCallTrait } from "../ir/custom-call.js";
 import { componentType, isComplex, typeInfo, type ElementType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import { at } from "../ir/lists.js";
@@ -74,6 +75,7 @@ type Item = Matrix | ArrayLike<number> | undefined;
 export interface Routine {
   /** Its name after the type's letter, for real and for complex types. */
   readonly names: readonly [real: string, complex: string];
+  readonly traits?: readonly CustomCallTrait[];
   /** The letters that each setting may be. */
   readonly settings?: Readonly<Record<string, readonly string[]>>;
   /** Which operand is the matrix; by default the first. */
@@ -104,6 +106,7 @@ const getrf: Routine = {
 
 const potrf: Routine = {
   names: ["potrf", "potrf"],
+  traits: ["fails-to-nan"],
   settings: { uplo: ["L", "U"] },
   results: (p) => [p.square(), p.info],
   flops: ({ n }) => n ** 3 / 3,
@@ -136,6 +139,7 @@ const orgqr: Routine = {
 
 const syevd: Routine = {
   names: ["syevd", "heevd"],
+  traits: ["not-unique"],
   settings: { mode: ["V", "N"], uplo: ["L", "U"] },
   results: (p) => [p.square(), p.vector(p.n, componentType(p.type)), p.info],
   flops: ({ n }, { mode }) => (mode === "V" ? 9 : 4 / 3) * n ** 3,
@@ -148,6 +152,7 @@ const syevd: Routine = {
 
 const gesdd: Routine = {
   names: ["gesdd", "gesdd"],
+  traits: ["not-unique"],
   settings: { mode: ["A", "S", "N"] },
   results(p, { mode }, declared) {
     const isFull = mode === "A";
@@ -171,6 +176,7 @@ const gesdd: Routine = {
 
 const geev: Routine = {
   names: ["geev", "geev"],
+  traits: ["not-unique"],
   settings: { compute_left: ["V", "N"], compute_right: ["V", "N"] },
   results(p) {
     const values = isComplex(p.type) ? [p.vector(p.n)] : [p.vector(p.n), p.vector(p.n)];

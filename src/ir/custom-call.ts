@@ -19,6 +19,8 @@ export type CustomCallTrait =
   | "reads-layouts"
   /** Has several right results, as an eigenvector has either sign, and libraries pick different ones. */
   | "not-unique"
+  /** Ends its results with a status. Where that is not 0, its caller selects NaNs in place of the others. */
+  | "fails-to-nan"
   /** Only hands its operands to the program that launched the run, as `jax.debug.print` does. */
   | "callback";
 
