@@ -19,6 +19,9 @@ function checkCommand(command, cwd) {
   assert.match(shell(`${command} run "${example}" --passes element_type_converter`, cwd), /bf16\[16,32\]/);
   // A plugin in TypeScript that imports "hlo-opt/toolkit".
   assert.equal(shell(`${command} run twice.hlo --plugin my-target.ts`, cwd), "f32[2] {2, 4}\n");
+  // The engine's Python program must be in the package.
+  const onXla = `${command} run twice.hlo --plugin my-target.ts --engine=xla`;
+  if (process.env.HLO_OPT_PYTHON) assert.equal(shell(onXla, cwd), "f32[2] {2, 4}\n");
   // Large enough to be split across the threads.
   const [one, several] = [1, 3].map((count) => shell(`${command} run matmul.hlo --json --threads ${count}`, cwd));
   assert.equal(several, one);

@@ -52,7 +52,13 @@ class Engine:
         self._programs: dict[int, Program] = {}
 
     def answer(self, request: Request, contents: list[memoryview]) -> Answer:
-        handlers = {"start": self.start, "compile": self.compile, "run": self.run, "release": self.release, "stop": self.stop}
+        handlers = {
+            "start": self.start,
+            "compile": self.compile,
+            "run": self.run,
+            "release": self.release,
+            "stop": self.stop,
+        }
         return handlers[request["kind"]](request, contents)
 
     def start(self, request: Request, _: list[memoryview]) -> Answer:
@@ -84,7 +90,10 @@ class Engine:
         program = self._programs[request["program"]]
         remaining = iter(contents)
         values = [
-            [np.frombuffer(next(remaining), jnp.dtype(shape["dtype"])).reshape(shape["dims"]) for _ in program.local_devices]
+            [
+                np.frombuffer(next(remaining), jnp.dtype(shape["dtype"])).reshape(shape["dims"])
+                for _ in program.local_devices
+            ]
             for shape in request["arguments"]
         ]
         arguments = [program.upload(value) for value in values]
@@ -92,13 +101,17 @@ class Engine:
         for _ in range(request["runs"]):
             results = []
             # A run uses up the arguments that the module lets XLA write over.
-            arguments = [program.upload(value) if old.is_deleted() else old for old, value in zip(arguments, values, strict=True)]
+            arguments = [
+                program.upload(value) if old.is_deleted() else old for old, value in zip(arguments, values, strict=True)
+            ]
             jax.block_until_ready(arguments)
             start = time.perf_counter()
             results = program.executable.run(arguments)
             seconds.append(time.perf_counter() - start)
         shapes = [shards[0].shape for shards in results]
-        return {"seconds": seconds, "dims": shapes}, [each.data for shards in results for each in on_every_device(shards)]
+        return {"seconds": seconds, "dims": shapes}, [
+            each.data for shards in results for each in on_every_device(shards)
+        ]
 
     def release(self, request: Request, _: list[memoryview]) -> Answer:
         del self._programs[request["program"]]

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax.extend import backend
 
-OLDEST_VERSION = (0, 8)
+OLDEST_VERSION = (0, 9)
 TESTED_VERSION = "0.10.2"
 
 P = ParamSpec("P")
@@ -49,11 +49,12 @@ class Executable:
 
     @version_checked
     def __init__(self, module: bytes, devices: np.ndarray[Any, Any], partitioner: str | None) -> None:
-        options = backend.get_compile_options(*devices.shape, device_assignment=devices)
+        replicas, partitions = devices.shape
+        options = backend.get_compile_options(replicas, partitions, device_assignment=devices)
         build = options.executable_build_options
-        build.use_spmd_partitioning = devices.shape[1] > 1
+        build.use_spmd_partitioning = partitions > 1
         build.use_shardy_partitioner = partitioner == "shardy"
-        if partitioner is None and devices.shape[1] > 1:
+        if partitioner is None and partitions > 1:
             disabled = [build.debug_options.xla_disable_hlo_passes, "sharding-propagation", "spmd-partitioning"]
             build.debug_options.xla_disable_hlo_passes = ",".join(filter(None, disabled))
         client = devices.flat[0].client

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 FORMAT_VERSION = 1
@@ -24,7 +25,7 @@ def on_host(array: Any) -> HostArray:
     """As the module takes or gives it."""
     if array.dtype == jax.dtypes.float0:
         return np.zeros(array.shape, bool)
-    if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
+    if jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
         return np.asarray(jax.random.key_data(array))
     return np.asarray(array, jax.dtypes.canonicalize_dtype(array.dtype))
 
@@ -46,12 +47,12 @@ def save(fn: Callable[..., Any], /, *args: Any, path: str | os.PathLike[str], **
     The arrays in `args` and `kwargs` become the module's parameters. Any other leaf is fixed at its value.
     """
     leaves, tree = jax.tree.flatten((args, kwargs))
-    array_args, array_kwargs = tree.unflatten([leaf if is_array(leaf) else None for leaf in leaves])
+    array_args, array_kwargs = jax.tree.unflatten(tree, [leaf if is_array(leaf) else None for leaf in leaves])
 
     @functools.wraps(fn, updated=())
     def of_arrays(*traced_args: Any, **traced_kwargs: Any) -> Any:
         traced = iter(jax.tree.leaves((traced_args, traced_kwargs)))
-        all_args, all_kwargs = tree.unflatten([next(traced) if is_array(leaf) else leaf for leaf in leaves])
+        all_args, all_kwargs = jax.tree.unflatten(tree, [next(traced) if is_array(leaf) else leaf for leaf in leaves])
         return fn(*all_args, **all_kwargs)
 
     jitted = jax.jit(of_arrays, keep_unused=True)

@@ -11,6 +11,7 @@ import { verifyModule } from "../ir/verify/index.js";
 import { ensureRunnable } from "../ir/verify/runnable.js";
 import type { CompileOptions, Executable } from "./executable.js";
 import { lower } from "./graph/lower.js";
+import { WASM_MEMORY_BYTES } from "./index.js";
 import { assignAddresses, assignGuardedAddresses, MARGIN } from "./plan/addresses.js";
 import { BufferPlan, type Place } from "./plan/buffers.js";
 import { FusionPlan } from "./plan/fusion.js";
@@ -22,7 +23,6 @@ import { hireCrew, usableThreads } from "./threads/pool.js";
 import { CONTROL } from "./threads/protocol.js";
 import { PAGE_BYTES } from "./wasm/index.js";
 
-const WASM_MEMORY_BYTES = 2 ** 32;
 const MOST_THREADS = 256;
 /** In instructions. Waking a worker takes about as long as this much work. */
 const LEAST_SHARED_WORK = 400_000;

@@ -3,6 +3,8 @@ import type { CompileOptions, Executable } from "./executable.js";
 
 export type { BoundExecutable, CompileOptions, Executable, KernelProfile } from "./executable.js";
 
+export const WASM_MEMORY_BYTES = 2 ** 32;
+
 /** Verifies a module, compiles it to WebAssembly SIMD, and leaves it as it was. The engine's code loads on the first call. */
 export async function compile(module: Module, options: CompileOptions = {}): Promise<Executable> {
   return (await import("./compile.js")).compile(module, options);

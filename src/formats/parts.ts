@@ -14,7 +14,10 @@ export type Part = {
   readonly name?: string | undefined;
   readonly line?: number;
   readonly firstLine: number;
-} & ({ readonly format: "pb" | "saved-call"; readonly bytes: Uint8Array } | { readonly format: Language; readonly text: string });
+} & (
+  | { readonly format: "pb" | "saved-call"; readonly bytes: Uint8Array }
+  | { readonly format: Language; readonly text: string }
+);
 
 const MAX_CHOICES_SHOWN = 20;
 

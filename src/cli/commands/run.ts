@@ -22,7 +22,7 @@ import { positiveWholeNumber, regularExpression } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, chosenPair, ensureNothingLost, type Input, type ModuleOptions } from "../io/modules.js";
 import { argumentsFor } from "../run/arguments.js";
-import { closingEngines, execute, type EngineOptions } from "../run/execute.js";
+import { closingEngines, ensureRoomForArguments, execute, type EngineOptions } from "../run/execute.js";
 import { formatPrecisionReport } from "../run/findings.js";
 import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "../run/program.js";
 import { recordedRun, type RecordedOptions } from "../run/recorded.js";
@@ -55,6 +55,7 @@ async function prepare(module: Module, options: Options): Promise<Program> {
 
 async function runOnce(program: Program, report: Report, options: Options): Promise<void> {
   const { module, asRead } = program;
+  if (!isWatched(options)) await ensureRoomForArguments(module, options);
   const args = asRead.argumentsFor(module, await argumentsFor(asRead.stub, options));
   ensureWritable(module.entry.root.shape, options);
   const { expect } = options;

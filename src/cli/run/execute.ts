@@ -1,13 +1,14 @@
 // Runs a module on the engine that the flags choose.
 import { setFlagsFromString } from "node:v8";
 import { gridOf } from "../../devices/grid.js";
-import { compile, type KernelProfile } from "../../engine/index.js";
+import { compile, WASM_MEMORY_BYTES, type KernelProfile } from "../../engine/index.js";
 import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
 import { plural } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
 import { at, range, sorted, sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
+import { byteSize } from "../../ir/shape.js";
 import type { DeviceArguments, Engine, Runnable } from "../../tools/engines/contest.js";
 import type { TimedRuns } from "../../xla/index.js";
 import type { DeviceFlags } from "../flags/devices.js";
@@ -124,6 +125,12 @@ async function load(module: Module, options: EngineOptions): Promise<Timeable> {
     evaluate(module, at(args, 0), { ...settings, observe: progressObserver() }),
   ];
   return { ...interpreted, ...timeable((args) => () => run(args)) };
+}
+
+/** Reading or drawing gigabytes of arguments takes minutes, so the engine is asked first whether it has room for them. */
+export async function ensureRoomForArguments(module: Module, options: EngineOptions): Promise<void> {
+  const bytes = sum(module.entry.signature.parameters.map(byteSize));
+  if (options.engine === "wasm" && bytes > WASM_MEMORY_BYTES) await (await load(module, options)).dispose();
 }
 
 export const engineOf =

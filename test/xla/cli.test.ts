@@ -1,0 +1,136 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { text as textOf } from "node:stream/consumers";
+import { describe, expect, test, vi } from "vitest";
+import { BIN, scratch } from "../cli/harness.js";
+import { hasJax, PYTHON } from "../support/jax.js";
+
+const DOUBLE = "x = f32[2] parameter(0)\nROOT y = add(x, x)";
+const ENDLESS = `
+  body { ROOT next = f32[] sine(f32[] parameter(0)) }
+  condition { ROOT less = pred[] compare(f32[] parameter(0), f32[] constant(9)), direction=LT }
+  ENTRY main { ROOT loop = f32[] while(f32[] constant(1)), condition=condition, body=body }`;
+const ALL_REDUCE = `HloModule m, replica_count=2
+  sum { ROOT s = add(s32[] parameter(0), s32[] parameter(1)) }
+  ENTRY main { ROOT r = s32[] all-reduce(s32[] parameter(0)), replica_groups={}, to_apply=sum }`;
+// XLA:CPU flushes the subnormal product to zero, and the interpreter keeps it.
+const SUBNORMAL = `ENTRY main {
+  x = f32[2] parameter(0)
+  size = abs(x)
+  tiny = multiply(size, size)
+  ROOT order = log(tiny)
+}`;
+
+function onXla(text, ...flags) {
+  return scratch({ "m.hlo": text }).run("run", "m.hlo", "--engine=xla", "--platform=cpu", ...flags);
+}
+
+/** A folder with a program that stands in for Python. */
+function withPython(script, text = DOUBLE) {
+  const project = scratch({ "m.hlo": text, python: `#!/bin/sh\n${script}\n` });
+  chmodSync(project.path("python"), 0o755);
+  return project;
+}
+
+async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+describe("without JAX", () => {
+  test("a missing Python is named", () => {
+    const { status, stderr } = onXla(DOUBLE, "--python=no-such-python");
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/cannot start no-such-python.*--python or/)]);
+  });
+
+  test("an abort is cut down to its cause", () => {
+    const log = "echo 'F0102 03:04:05.678 9 pass.cc:45] Check failed: x' >&2; echo '  @ 0x1234 stack' >&2";
+    const project = withPython(`echo 'hlo-opt engine'; ${log}; kill -ABRT $$`);
+    const { status, stderr } = project.run("run", "m.hlo", "--arg={1,2}", "--engine=xla", "--python=./python");
+    expect([status, stderr]).toEqual([1, "error: XLA aborted with SIGABRT: pass.cc:45] Check failed: x\n"]);
+  });
+
+  test.each([
+    [["--platform=cpu"], "need --engine=xla"],
+    [["--engine=interp", "--against=interp"], "another engine"],
+    [["--engine=xla", "--processes=2"], "a cluster needs all of"],
+    [["--engine=xla", "--find-nan"], "runs on the interpreter"],
+  ])("%j is wrong usage", (flags, message) => {
+    const { status, stderr } = scratch({ "m.hlo": DOUBLE }).run("run", "m.hlo", ...flags);
+    expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
+  });
+
+  test("the wasm engine suggests XLA before it reads arguments that it has no room for", () => {
+    const project = scratch({ "m.hlo": "x = f32[40000,40000] parameter(0)\nROOT y = negate(x)" });
+    const { stderr } = project.run("run", "m.hlo", "--max-memory=100G", "--arg=missing.npy");
+    expect(stderr).toMatch(/over the 4 GiB.*--engine=xla/);
+  });
+
+  test("our own engines can be timed, and set against each other", () => {
+    const project = scratch({ "m.hlo": DOUBLE });
+    expect(project.run("run", "m.hlo", "--runs=3").stderr).toMatch(/compile .* ms; 3 runs: best .* ms, median/);
+    expect(project.run("run", "m.hlo", "--against=interp")).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("0 of 2"),
+    });
+  });
+});
+
+describe.skipIf(!hasJax)("run --engine=xla", () => {
+  test("runs a module, times it, and hands XLA its flags", () => {
+    const project = scratch({ "m.hlo": DOUBLE });
+    const flags = ["--arg={1,2}", "--runs=3", "--xla_dump_to=my dump"];
+    const { stdout, stderr } = project.run("run", "m.hlo", "--engine=xla", ...flags);
+    expect([stdout, stderr]).toEqual(["f32[2] {2, 4}\n", expect.stringMatching(/^compile .*3 runs: best/)]);
+    expect(readdirSync(project.path("my dump")).join()).toContain("before_optimizations");
+  });
+
+  test.each([
+    ["a timeout", ENDLESS, ["--timeout=1"], /^error: XLA did not finish within 1 s.*\n$/],
+    ["an unknown flag", ENDLESS, ["--xla_nonsense=1"], /^error: XLA aborted.*--xla_nonsense=1\n$/],
+    ["a refusal", 'ROOT c = f32[] custom-call(), custom_call_target="mine"', [], /\nerror: XLA refuses.*mine.*\n$/],
+  ])("%s gets a short message", (_, text, flags, message) => {
+    const { status, stderr } = onXla(text, ...flags);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(message)]);
+  });
+
+  test("Python ends when the command is killed", async () => {
+    const project = withPython(`"${PYTHON}" "$@"; touch ended`, ENDLESS);
+    const flags = ["--engine=xla", "--python=./python", "--xla_dump_to=dump"];
+    const command = spawn(process.execPath, [BIN, "run", "m.hlo", ...flags], { cwd: project.folder });
+    const sees = (name) => vi.waitFor(() => expect(readdirSync(project.folder)).toContain(name), 60_000);
+    await sees("dump");
+    expect(readdirSync(project.folder)).not.toContain("ended");
+    command.kill("SIGKILL");
+    await sees("ended");
+  });
+
+  test("two processes join as a cluster", async () => {
+    const { folder } = scratch({ "m.hlo": ALL_REDUCE });
+    const cluster = [`--coordinator=127.0.0.1:${await freePort()}`, "--processes=2", "--timeout=60"];
+    const words = [BIN, "run", "m.hlo", "--engine=xla", "--platform=cpu", "--arg=3", "--arg=4", ...cluster];
+    const start = (id) => spawn(process.execPath, [...words, `--process-id=${id}`], { cwd: folder });
+    const outputs = await Promise.all([0, 1].map((id) => textOf(start(id).stdout)));
+    expect(outputs).toEqual(Array(2).fill("device 0: s32[] 7\ndevice 1: s32[] 7\n"));
+  });
+
+  test("--against passes where the engines agree, and else names where they part", () => {
+    expect(onXla(SUBNORMAL, "--against=interp", "--arg={1,2}").status).toBe(0);
+    const { status, stdout } = onXla(SUBNORMAL, "--against=interp", "--arg={1e-20,2}");
+    expect([status, stdout]).toEqual([1, expect.stringMatching(/%order in %main is the first to differ/)]);
+  });
+
+  test("reduce keeps the difference, and arguments that show it", () => {
+    const project = scratch({ "m.hlo": SUBNORMAL });
+    const engines = ["--engine=xla", "--platform=cpu", "--against=interp"];
+    expect(project.run("reduce", "m.hlo", ...engines, "--arg={1e-20,2}", "-o", "small.hlo").status).toBe(0);
+    expect(readFileSync(project.path("small.hlo"), "utf8")).not.toContain("abs(");
+    const again = project.run("run", "small.hlo", ...engines, "--args=small.hlo.args.npz");
+    expect([again.status, again.stdout]).toEqual([1, expect.stringContaining("first to differ")]);
+  });
+});
