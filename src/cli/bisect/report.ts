@@ -81,9 +81,12 @@ function formatVerdict(bisection: Bisection, series: DumpSeries, folder: string)
     return `${blame}\n${indented(formatError(code.output))}`;
   }
   if (verdict === "cut-short") return formatEnd(series);
+  if (!steps.some(hasRun)) return "None of the dumps could be run.";
   const compared = plural(steps.filter((each) => each.status === "same" || each.status === "rounded").length, "change");
-  if (verdict === "passed") return `The result holds through ${compared}${code ? ", and is the snapshot's" : ""}.`;
-  return `No pass is blamed, but not all could be compared. The result holds through ${compared}.`;
+  const holds = `The result holds through ${compared}`;
+  if (verdict !== "passed") return `No pass is blamed, but not all could be compared. ${holds}.`;
+  if (code) return `${holds}, and is the snapshot's.`;
+  return `${holds}. Code generation is not checked: no snapshot has XLA's result for these arguments.`;
 }
 
 function formatRounding({ steps, code }: Bisection): string[] {

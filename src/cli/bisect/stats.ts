@@ -18,7 +18,7 @@ function formatLargestRise([{ title, file, peak }, rise]: readonly [Figures, num
     shape,
     opcode,
   ]);
-  const heading = `Peak memory rises most in ${title}, by ${formatBytes(rise)}. The largest at the peak of ${file}:`;
+  const heading = `Peak memory rises most in ${title}, by ${formatBytes(rise)}. The largest besides the arguments, in ${file}:`;
   return `${heading}\n${formatTable(buffers, "lrll")}`;
 }
 

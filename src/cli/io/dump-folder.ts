@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { partsOf } from "../../formats/parts.js";
 import { fail, plural, suggestion, type Note } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
-import { dumpSeriesIn, type DumpSeries } from "../../tools/xla/dump-names.js";
+import { dumpSeriesIn, hasFilesOfXla, type DumpSeries } from "../../tools/xla/dump-names.js";
 import type { DumpReader } from "../../tools/xla/stages.js";
 import { systemReason } from "./diagnostics.js";
 import { ensureHeapFor } from "./heap.js";
 import { readBytes, SMALL_TEXT } from "./input.js";
 import type { ModuleOptions } from "./modules.js";
 
-export const DUMP_FLAGS = "--xla_dump_to=FOLDER --xla_dump_hlo_pass_re=.*";
+export const DUMP_FLAGS = "--xla_dump_to=FOLDER --xla_dump_hlo_pass_re=.* --xla_dump_hlo_as_text";
 
 function filesIn(folder: string): string[] {
   try {
@@ -22,8 +22,13 @@ function filesIn(folder: string): string[] {
 }
 
 function allSeriesIn(folder: string): DumpSeries[] {
-  const all = dumpSeriesIn(filesIn(folder));
+  const files = filesIn(folder);
+  const all = dumpSeriesIn(files);
   if (all.length > 0) return all;
+  if (hasFilesOfXla(files)) {
+    const remedy = "beside a flag such as --xla_dump_hlo_snapshots, XLA needs --xla_dump_hlo_as_text to write them";
+    fail(`${folder} has files of XLA's, but no dumps of modules; ${remedy}`);
+  }
   return fail(`${folder} is a folder with no dumps of XLA's; XLA_FLAGS="${DUMP_FLAGS}" makes them`);
 }
 

@@ -1,10 +1,11 @@
 // The instructions that a pass changed on the way to a wrong output.
 import { compareLiterals } from "../../interp/index.js";
-import { resultOrFault } from "../../ir/error.js";
+import { HloError, resultOrFault } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
+import { sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { sameShapeUpToPrecision } from "../../ir/shape.js";
+import { byteSize, sameShapeUpToPrecision } from "../../ir/shape.js";
 import { defaultAtol, defaultRtol, precisionOf } from "../check/tolerance.js";
 import { diffModules, type Difference } from "../diff/index.js";
 import type { OutputChange } from "./compare.js";
@@ -17,14 +18,15 @@ export interface ChangedInstruction extends Difference {
   readonly isSuspect: boolean;
 }
 
+/** Every value of one entry is kept at once. */
+const MOST_BYTES_KEPT = 2 ** 31;
+
 /** For each name that both entries have, whether its values agree. XLA keeps the names of what a pass leaves. */
 function agreementByName(before: Version, after: Version, runner: Runner, device: number): Map<string, boolean> {
-  const watch = (version: Version, see: (name: string, value: Literal) => void): unknown =>
-    resultOrFault(() =>
-      runner.interpret(version, (instr, _, value, __, whose) => {
-        if (whose === device && instr.parent === version.module.entry) see(instr.name, value);
-      }),
-    );
+  const watch = (version: Version, see: (name: string, value: Literal) => void): Literal =>
+    runner.interpret(version, (instr, _, value, __, whose) => {
+      if (whose === device && instr.parent === version.module.entry) see(instr.name, value);
+    });
   const old = new Map<string, Literal>();
   watch(before, (name, value) => old.set(name, value));
   const rtol = defaultRtol(precisionOf(before.module));
@@ -47,15 +49,18 @@ function firstWrong(module: Module, output: Instruction, agreement: ReadonlyMap<
 const namesOf = (instructions: Iterable<Instruction>): Set<string> =>
   new Set(Array.from(instructions, ({ name }) => name));
 
-/** The names of the suspects in each module. Keeping every value is for modules that suit the interpreter. */
+/** The names of the suspects in each module. There are none if the interpreter cannot show every value. */
 function suspectsIn(
   before: Version,
   after: Version,
   { path, device = 0 }: OutputChange,
   runner: Runner,
 ): Set<string>[] {
-  if (runner.engine !== "interp" || before.isPartitioned !== after.isPartitioned) return [];
-  const agreement = agreementByName(before, after, runner, device);
+  const bytes = sum(before.module.entry.instructions().map(({ shape }) => byteSize(shape)));
+  if (bytes > Math.min(MOST_BYTES_KEPT, runner.settings.maxMemory ?? Infinity)) return [];
+  if (before.isPartitioned !== after.isPartitioned) return [];
+  const agreement = resultOrFault(() => agreementByName(before, after, runner, device));
+  if (agreement instanceof HloError) return [];
   const first = firstWrong(after.module, makerOf(after.module, path), agreement);
   const counterpart = before.module.entry.instructions().find(({ name }) => name === first.name);
   return [counterpart ?? makerOf(before.module, path), first].map((start) =>

@@ -1,10 +1,12 @@
 // Takes the constants that a text elided as `{...}` from a snapshot's module.
 import { elidedIn } from "../../interp/elided.js";
+import { cloneModule } from "../../ir/copy.js";
 import { awaitedOrFault, HloError } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import type { Literal } from "../../ir/literal.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { printShape } from "../../ir/shape.js";
+import { diffModules } from "../diff/index.js";
 import type { Dump, DumpSeries } from "../xla/dump-names.js";
 import { readDump, type DumpReader } from "../xla/stages.js";
 
@@ -24,6 +26,20 @@ const valuesIn = (module: Module): Values =>
       instr.opcode === "constant" && instr.attrs.literal ? [[keyOf(instr), instr.attrs.literal] as const] : [],
     ),
   );
+
+function fill(elided: readonly Instruction[], values: Values | undefined): void {
+  for (const constant of elided) {
+    const literal = values?.get(keyOf(constant));
+    if (literal) constant.parent.rebuild(constant, { attrs: { literal } });
+  }
+}
+
+/** Whether a snapshot's module is that of a dump but for what the dump elides, and not another program's. */
+export function isSameProgram(snapshot: Module, dumped: Module): boolean {
+  const filled = cloneModule(dumped);
+  fill(elidedIn(filled), valuesIn(snapshot));
+  return diffModules(snapshot, filled).every(({ subject }) => subject === "module");
+}
 
 /** Shardy goes through MLIR and back, which names everything afresh. */
 const renames = ({ pass }: Dump): boolean => pass?.includes("shardy") ?? false;
@@ -62,9 +78,6 @@ export function constantFiller(
     const elided = elidedIn(module);
     if (!donor || elided.length === 0) return;
     known ??= await trace(donor, series, reader);
-    for (const constant of elided) {
-      const literal = known.get(file)?.get(keyOf(constant));
-      if (literal) constant.parent.rebuild(constant, { attrs: { literal } });
-    }
+    fill(elided, known.get(file));
   };
 }

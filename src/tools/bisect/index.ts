@@ -3,14 +3,12 @@ import type { Snapshot } from "../../formats/format.js";
 import { awaitedOrFault, HloError } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
 import { arraysOf, tupleLiteral } from "../../ir/literal.js";
-import type { Module } from "../../ir/module.js";
 import { DEFAULT_TIMEOUT } from "../check/trials.js";
-import { diffModules } from "../diff/index.js";
 import type { DumpSeries } from "../xla/dump-names.js";
 import { readDump, stagesOf, type DumpReader, type StagePlace } from "../xla/stages.js";
 import type { ChangedInstruction } from "./changes.js";
 import type { Comparison } from "./compare.js";
-import { constantFiller, type Donor } from "./constants.js";
+import { constantFiller, isSameProgram, type Donor } from "./constants.js";
 import { Scan, type ScanOptions, type Step } from "./scan.js";
 import type { Engine } from "./versions.js";
 
@@ -45,10 +43,6 @@ export interface Bisection {
   readonly hasBlindOutput: boolean;
   readonly engine: Engine | undefined;
 }
-
-/** Whether a snapshot's module is that of a dump, and not left over from another program. */
-export const isSameProgram = (a: Module, b: Module): boolean =>
-  diffModules(a, b).every(({ subject }) => subject === "module");
 
 async function donorOf({ dumps }: DumpSeries, options: BisectOptions): Promise<Donor | undefined> {
   const module = options.snapshot?.module;

@@ -109,6 +109,8 @@ export function dumpSeriesIn(files: readonly string[]): DumpSeries[] {
     .filter(({ dumps }) => dumps.length > 0);
 }
 
+export const hasFilesOfXla = (files: readonly string[]): boolean => files.some((file) => entryOf(file).length > 0);
+
 /** Two dumps that claim one place in the series, as when a program was run twice into one folder. */
 export function clashIn({ dumps }: DumpSeries): readonly Dump[] | undefined {
   return [...groupBy(dumps, placeOf).values()].find(({ length }) => length > 1);
