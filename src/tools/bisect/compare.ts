@@ -4,10 +4,11 @@ import { at } from "../../ir/lists.js";
 import { arraysOf, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
-import { isWrong, judge, type GivenTolerance, type Rerun } from "../check/judge.js";
+import { isWrong, judge, type GivenTolerance, type Judgement, type Rerun } from "../check/judge.js";
 import { isLostInNoise } from "../check/outcomes.js";
 import { defaultRtol, precisionOf } from "../check/tolerance.js";
 import type { OutputError } from "../debug/compare.js";
+import { differsSteadily } from "./noise.js";
 import { makerOf, openChoicesIn } from "./outputs.js";
 import { resultsFor, type Runner, type Version } from "./versions.js";
 
@@ -47,6 +48,29 @@ function choiceFinder(modules: readonly Module[]): (output: OutputChange) => Ins
   return ({ path }) => modules.flatMap((module, i) => at(choices, i).get(makerOf(module, path)) ?? [])[0];
 }
 
+/** Says of the output with a given number whether rounding could account for its difference. */
+function noiseTester(
+  before: Run,
+  after: Run,
+  runner: Runner,
+  { outputs, wobbles }: Judgement,
+): (index: number) => Promise<boolean> {
+  const wanted = resultsFor(after, before, before.results);
+  const gotArrays = arraysOf(after.results);
+  const wantArrays = arraysOf(wanted);
+  const rtol = defaultRtol(precisionOf(before.module, wanted));
+  const sample = { module: after.module, result: after.results, rerun: rerunOf(after, after, runner) };
+  let reversed: Judgement | undefined;
+  return async (index) => {
+    if (!wobbles || !(at(outputs, index).maxAbsoluteError < Infinity)) return false;
+    const want = { array: at(wantArrays, index), wobbles: at(wobbles, index) };
+    const array = at(gotArrays, index);
+    if (!isLostInNoise(array, want.array, rtol, want.wobbles)) return false;
+    reversed ??= await judge(wanted, after.results, sample, {});
+    return !differsSteadily({ array, wobbles: reversed.wobbles?.[index] ?? [] }, want, rtol);
+  };
+}
+
 export async function compareRuns(before: Run, after: Run, runner: Runner, given: GivenTolerance): Promise<Comparison> {
   const want = resultsFor(after, before, before.results);
   const sample = { module: before.module, result: want, rerun: rerunOf(before, after, runner) };
@@ -61,17 +85,13 @@ export async function compareRuns(before: Run, after: Run, runner: Runner, given
     return output?.maxAbsoluteError ? { status: "rounded", output } : { status: "same" };
   }
 
-  const gotArrays = arraysOf(after.results);
-  const wantArrays = arraysOf(want);
-  const rtol = defaultRtol(precisionOf(before.module, want));
+  const isNoise = noiseTester(before, after, runner, judgement);
   const choiceUnder = choiceFinder([before.module, after.module]);
   let doubt: Comparison | undefined;
   for (const [i, output] of outputs.entries()) {
     if (!isWrong(output)) continue;
     const choice = choiceUnder(output);
-    const wobbles = output.maxAbsoluteError < Infinity ? judgement.wobbles?.[i] : undefined;
-    const isNoisy = wobbles && isLostInNoise(at(gotArrays, i), at(wantArrays, i), rtol, wobbles);
-    if (!choice && !isNoisy) return { status: "wrong", output };
+    if (!choice && !(await isNoise(i))) return { status: "wrong", output };
     const excuse = choice
       ? `it depends on ${describeChoice(choice)}, which has more than one right result`
       : "no more than when the arguments move in their last bits";
