@@ -9,8 +9,9 @@ const inFolder = (tool) => (files, options) => {
 const bisect = inFolder(bisectDumps);
 const titles = (steps) => steps.map(({ title }) => title);
 const statuses = ({ steps }) => steps.map(({ title, status }) => `${title} ${status}`);
-const vector = (...values) => evaluate(parseModule(entry(`ROOT c = f32[${values.length}] constant({${values}})`)), []);
-const splat = (name, value) => `${name} = f32[4] constant({${Array(4).fill(value)}})`;
+const vector = (...values) =>
+  evaluate(parseModule(entry(`ROOT c = f32[${values.length}] constant({${values.join()}})`)), []);
+const splat = (name, value) => `${name} = f32[4] constant({${Array(4).fill(value).join()}})`;
 const without = (files, part) => Object.fromEntries(Object.entries(files).filter(([name]) => !name.includes(part)));
 
 const SUM = ofX("f32[4] add(x, x)");
