@@ -13,10 +13,17 @@ import numpy as np
 from jax.extend import backend
 
 OLDEST_VERSION = (0, 9)
+# Earlier ones take only bytecode in `with_module`.
+OLDEST_FOR_TRANSFORM = (0, 10, 2)
 TESTED_VERSION = "0.10.2"
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def ensure_version(oldest: tuple[int, ...]) -> None:
+    if jax.__version_info__ < oldest:
+        raise RuntimeError(f"this is JAX {jax.__version__}, and hlo-opt needs {'.'.join(map(str, oldest))} or later")
 
 
 def version_checked(function: Callable[P, T]) -> Callable[P, T]:
@@ -24,9 +31,7 @@ def version_checked(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-        if jax.__version_info__[:2] < OLDEST_VERSION:
-            oldest = ".".join(map(str, OLDEST_VERSION))
-            raise RuntimeError(f"this is JAX {jax.__version__}, and hlo-opt needs {oldest} or later")
+        ensure_version(OLDEST_VERSION)
         try:
             return function(*args, **kwargs)
         except (AttributeError, ImportError, TypeError) as error:

@@ -47,6 +47,7 @@ def transform(fn: Callable[P, T], passes: str, *, flags: Sequence[str] = ()) -> 
     The command `hlo-opt`, or the one in the variable HLO_OPT, runs once for each set of shapes. It also gets `flags`,
     such as `["--plugin", "my-pass.ts"]`.
     """
+    _internals.ensure_version(_internals.OLDEST_FOR_TRANSFORM)
     command = [os.environ.get("HLO_OPT") or "hlo-opt", "-", "--to=stablehlo", f"--passes={passes}", *flags]
 
     @functools.wraps(fn, updated=())

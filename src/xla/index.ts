@@ -42,7 +42,8 @@ export async function compileWithXla(module: Module, options: XlaOptions = {}): 
   const session = new (await import("./session.js")).XlaSession(options);
   try {
     const executable = await session.compile(module);
-    return Object.assign(executable, { dispose: () => session.close() });
+    const release = executable.dispose.bind(executable);
+    return Object.assign(executable, { dispose: () => session.close().then(release) });
   } catch (error) {
     await session.close();
     throw error;
