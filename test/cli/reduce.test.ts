@@ -24,7 +24,7 @@ test.each([
   [["--test=no-such-command {}"], 1, "the shell could not run the test"],
   [["--test=sleep 60 #", "--timeout=0.1"], 1, "did not end within 0.1 s"],
   [["--passes=dce"], 1, "the test does not fail"],
-  [[], 2, "needs either --test"],
+  [[], 2, "needs one of --test"],
 ])("%j is refused at the start", (args, status, message) => {
   const { run, folder } = scratch({ "m.hlo": AXPY });
   expect(run("reduce", "m.hlo", ...args)).toEqual({ status, stdout: "", stderr: expect.stringContaining(message) });
