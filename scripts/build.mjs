@@ -86,6 +86,8 @@ const { metafile } = await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
+  // Its build for Node imports worker threads, which we do not use and a browser lacks.
+  alias: { fflate: "fflate/browser" },
   external: ["vitest", "@viz-js/viz", "jiti"],
   plugins: [importNodeModules, inlinePage, fewerChunks, withoutLexer],
   // Reading the code is most of start-up. Names stay, for stack traces and profiles.

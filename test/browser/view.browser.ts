@@ -139,7 +139,10 @@ describe("the page", () => {
   it("says why a step cannot be shown", async () => {
     const { parseModule, viewModule } = await import("../../dist/index.js");
     const module = parseModule(SAMPLE);
-    const garble = { name: "garble", run: ({ entry }) => entry.annotate(entry.root, { sharding: "{{" }) };
+    const garble = {
+      name: "garble",
+      run: ({ entry }) => entry.rebuild(entry.root, { shape: { ...entry.root.shape, type: "banana", dims: [] } }),
+    };
     const { path } = scratch({ "out.html": await viewModule(module, { passes: [garble] }) });
     const { page } = await open(pathToFileURL(path("out.html")).href);
     await page.click('.step:has-text("garble")');

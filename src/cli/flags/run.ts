@@ -17,7 +17,7 @@ export interface RunOptions {
 }
 
 /** The flags of a run on random arguments. */
-export const addTrialOptions = (command: Command, heading: string): Command =>
+const addTrialOptions = (command: Command, heading: string): Command =>
   command
     .optionsGroup(heading)
     .option("--seed <number>", "seeds random arguments, rng and --fill-elided (default: 0)", wholeNumber)
