@@ -37,12 +37,12 @@ export class XlaSession {
     const count = deviceCount(launch.grid);
     const started = await this.#startFor(count);
     const platform = this.#platformFor(count, started, options);
-    const handed = handOver(module, platform, options);
+    const text = writeStablehlo(handOver(module, platform, options), { marksUnknownLocations: true });
     const program = this.#programs++;
     const { replicaCount: replicas, partitionCount: partitions } = launch.grid;
     const request = { program, platform, replicas, partitions, partitioner: launch.partitioner };
     const reply = await started.process
-      .ask("compile", request, [new TextEncoder().encode(writeStablehlo(handed))], options.timeout)
+      .ask("compile", request, [new TextEncoder().encode(text)], options.timeout)
       .catch(saying("XLA refuses the module"));
     return new Loaded(started.process, program, platform, module.entry.signature, launch, reply, options);
   }

@@ -90,6 +90,20 @@ describe.skipIf(!hasJax)("run --engine=xla", () => {
     expect(readdirSync(project.path("my dump")).join()).toContain("before_optimizations");
   });
 
+  test("XLA's dumps have source lines only where the module has them", () => {
+    const project = scratch({
+      "m.hlo": `sum { ROOT s = add(f32[] parameter(0), f32[] parameter(1)) }
+        ENTRY main {
+          y = sine(f32[2] parameter(0)), metadata={source_file="mine.py" source_line=7}
+          ROOT r = f32[] reduce(y, f32[] constant(0)), dimensions={0}, to_apply=sum
+        }`,
+    });
+    project.run("run", "m.hlo", "--engine=xla", "--xla_dump_to=dump");
+    const first = readdirSync(project.path("dump")).find((name) => name.endsWith("before_optimizations.txt"));
+    const dump = readFileSync(project.path(`dump/${first}`), "utf8");
+    expect(dump.match(/source_file="[^"]*"/g)).toEqual(['source_file="mine.py"']);
+  });
+
   test.each([
     ["a timeout", ENDLESS, ["--timeout=1"], /^error: XLA did not finish within 1 s.*\n$/],
     ["an unknown flag", ENDLESS, ["--xla_nonsense=1"], /^error: XLA aborted.*--xla_nonsense=1\n$/],

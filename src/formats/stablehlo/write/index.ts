@@ -1,10 +1,9 @@
 import type { Module } from "../../../ir/module.js";
 import { printShardyMesh } from "../../../ir/sharding/shardy.js";
-import type { WriteOptions } from "../../write.js";
 import { frontendAttributes, frontendOf } from "./annotations.js";
 import { entryAttributes } from "./entry.js";
 import { writeFunction } from "./function.js";
-import { Program } from "./program.js";
+import { Program, type StablehloOptions } from "./program.js";
 import { dictionary, i32, symbol } from "./syntax.js";
 
 function moduleLine({ module, placements }: Program): string {
@@ -20,7 +19,7 @@ function moduleLine({ module, placements }: Program): string {
 }
 
 /** The module as StableHLO text. It is left as it is; what StableHLO cannot hold is an error at the instruction. */
-export function writeStablehlo(module: Module, options: WriteOptions = {}): string {
+export function writeStablehlo(module: Module, options: StablehloOptions = {}): string {
   const program = new Program(module, options);
   const parts = [moduleLine(program)];
   for (const [name, mesh] of program.placements.meshes) {

@@ -24,6 +24,11 @@ export interface Callable {
   readonly caller: Caller;
 }
 
+export interface StablehloOptions extends PrintOptions {
+  /** Writes `loc(unknown)` where there is no metadata. MLIR's parser would put the line of the text there. */
+  readonly marksUnknownLocations?: boolean;
+}
+
 /** What the functions of one text share. */
 export class Program {
   /** The entry, and then each function as it is first called. */
@@ -40,7 +45,7 @@ export class Program {
 
   constructor(
     readonly module: Module,
-    readonly options: PrintOptions,
+    readonly options: StablehloOptions,
   ) {
     this.placements = new Placements(module);
     this.functions = [{ graph: module.entry, symbol: symbol(this.#names.claim("main")), caller: "outside" }];
@@ -87,6 +92,7 @@ export class Program {
 
   /** ` loc(…)`, or nothing. */
   locationOf(metadata: Metadata | undefined): string {
-    return metadata && this.options.metadata !== false ? this.locations.suffix(metadata) : "";
+    const known = metadata && this.options.metadata !== false ? this.locations.suffix(metadata) : "";
+    return known || (this.options.marksUnknownLocations ? " loc(unknown)" : "");
   }
 }
