@@ -4,7 +4,7 @@ import { hasTargetTrait, usableExpansion } from "../custom-calls/index.js";
 import { elidedIn, streamOfElided } from "../interp/elided.js";
 import type { EvaluateOptions } from "../interp/index.js";
 import { randomLiteral } from "../interp/random-literal.js";
-import { madeUpResult, unknownCallsIn } from "../interp/unknown-targets.js";
+import { madeUpResult, unknownCallsIn, unknownTargetsError } from "../interp/unknown-targets.js";
 import { cloneModule } from "../ir/copy.js";
 import type { Instruction } from "../ir/instruction.js";
 import { allInstructions, type Module } from "../ir/module.js";
@@ -47,6 +47,12 @@ function fillIn(module: Module, { seed = 0, fillElided, fillUnknown }: HandoverO
     splice(call, (b) => b.constant(madeUpResult(call, seed)));
 }
 
+/** XLA would look for the function in a process that never had it, and crash. */
+function ensureNoResultsFromPython(module: Module): void {
+  const calls = unknownCallsIn(module).filter((call) => hasTargetTrait(module, call, "callback"));
+  if (calls.length > 0) throw unknownTargetsError(module, calls, {});
+}
+
 /** Nothing on the host would take what is sent or give what is awaited, and XLA would wait for ever. */
 function cutOffHost(module: Module): void {
   for (const instr of allInstructions(module)) {
@@ -82,6 +88,7 @@ function withFlatEntry(module: Module): Module {
 export function handOver(original: Module, platform: string, options: HandoverOptions): Module {
   const module = cloneModule(original);
   fillIn(module, options);
+  ensureNoResultsFromPython(module);
   const keep = [...ON_ANY_PLATFORM, ...(ON_PLATFORM[platform] ?? [])];
   if (module.header.isScheduled || allInstructions(module).some((instr) => isSpecial(module, instr, keep))) {
     runPipeline(module, [despecializer({ keep })], options);

@@ -113,6 +113,13 @@ describe.skipIf(!hasJax)("run --engine=xla", () => {
     expect([status, stderr]).toEqual([1, expect.stringMatching(message)]);
   });
 
+  test("a callback with results is refused, unless they may be made up", () => {
+    const text = 'ROOT c = f32[2] custom-call(), custom_call_target="xla_ffi_python_cpu_callback"';
+    const { status, stderr } = onXla(text);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/m.hlo:1:.*its results come from Python/)]);
+    expect(onXla(text, "--fill-unknown").status).toBe(0);
+  });
+
   test("Python ends when the command is killed", async () => {
     const project = withPython(`"${PYTHON}" "$@"; touch ended`, ENDLESS);
     const flags = ["--engine=xla", "--python=./python", "--xla_dump_to=dump"];
