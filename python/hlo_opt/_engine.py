@@ -62,9 +62,10 @@ class Engine:
         return handlers[request["kind"]](request, contents)
 
     def start(self, request: Request, _: list[memoryview]) -> Answer:
+        # First, since it refuses a JAX that is too old to know the options.
+        _internals.load_lapack()
         jax.config.update("jax_enable_x64", True)
         jax.config.update("jax_num_cpu_devices", request["cpuDevices"])
-        _internals.load_lapack()
         if cluster := request.get("cluster"):
             jax.distributed.initialize(cluster["coordinator"], cluster["processes"], cluster["processId"])
         wanted = request.get("platform")

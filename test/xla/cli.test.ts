@@ -120,6 +120,16 @@ describe.skipIf(!hasJax)("run --engine=xla", () => {
     expect(onXla(text, "--fill-unknown").status).toBe(0);
   });
 
+  test("an old JAX is refused by its version", () => {
+    const older = `import jax, runpy, sys
+jax.__version__, jax.__version_info__, jax.config.update = "0.4.30", (0, 4, 30), None
+sys.path.insert(0, sys.argv[2].rpartition("/")[0])
+runpy.run_path(sys.argv[2], run_name="__main__")`;
+    const project = withPython(`exec "${PYTHON}" -B -c '${older}' "$@"`);
+    const { stderr } = project.run("run", "m.hlo", "--engine=xla", "--python=./python");
+    expect(stderr).toContain("this is JAX 0.4.30, and hlo-opt needs 0.9 or later");
+  });
+
   test("Python ends when the command is killed", async () => {
     const project = withPython(`"${PYTHON}" "$@"; touch ended`, ENDLESS);
     const flags = ["--engine=xla", "--python=./python", "--xla_dump_to=dump"];
