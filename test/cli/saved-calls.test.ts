@@ -18,6 +18,16 @@ test("a saved call runs on its arguments, and its outputs have their names", () 
   expect([...readNpz(readFileSync(path("out.npz"))).keys()]).toEqual(["result['key']", "result['twice']"]);
 });
 
+test("the outputs of several devices have their names too", () => {
+  const { run } = scratch({ "call.npz": SAVED });
+  const onTwo = (...flags) => run("run", "call.npz", "--replicas=2", "--seed=1", ...flags).stdout;
+  expect(onTwo()).toMatch(/^device 1: result\['twice'\] = bf16\[2\]/m);
+  onTwo("-o", "out{device}.npz");
+  for (const flag of ["--against=interp", "--compare-passes=dce", "--expect=out{device}.npz"]) {
+    expect(onTwo(flag)).toMatch(/^device 1's result\['twice'\] .* 0 of 2$/m);
+  }
+});
+
 test("a result that differs is named", () => {
   const { run } = scratch({ "call.npz": withMember("results/result['key']", literalOf("u32", [2], [0, 8])) });
   const { status, stderr } = run("run", "call.npz");

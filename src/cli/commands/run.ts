@@ -166,7 +166,7 @@ async function runFiles(file: string, otherFile: string | undefined, flags: Opti
   if (other || options.comparePasses !== undefined) {
     const runVersion = await (devices?.versionRunner ?? versionRunner)(program, options);
     const { got, want } = await runBoth(program, other, runVersion, options);
-    if (devices) report.compare(tupleLiteral(got), tupleLiteral(want));
+    if (devices) report.compare(tupleLiteral(got), tupleLiteral(want), got.length);
     else report.compare(at(got, 0), at(want, 0));
   } else if (options.against) {
     const { module, asRead } = program;

@@ -79,7 +79,7 @@ export async function runAgainst(
 ): Promise<void> {
   const options = withGridOf(module, args.length, flags);
   const outcome = await runBothEngines(contestOf(options, against), module, args);
-  report.addJudgement(outcome);
+  report.addJudgement(outcome, args.length);
   if (!outcome.wrong) return;
   showStage("looking for the first instruction that differs");
   const parting = await findParting(contestOf({ ...options, isRerun: true }, against), module, args, outcome);

@@ -108,11 +108,12 @@ async function finishOrSave(
 }
 
 /** After a fault, shows the results of the devices that it did not reach. */
-function reportSurvivors({ outcomes }: DeviceRun, { json }: Options): void {
+function reportSurvivors({ outcomes }: DeviceRun, options: Options): void {
+  const { json } = options;
   const failed: number[] = [];
   for (const [device, outcome] of outcomes.entries()) {
     if (outcome instanceof HloError) failed.push(device);
-    else if (!json) print(formatDeviceValue(outcome, device));
+    else if (!json) print(formatDeviceValue(outcome, device, options));
   }
   if (json) {
     printJSON(outcomes.map((each) => (each instanceof HloError ? { error: each.message } : literalToJSON(each))));
@@ -151,7 +152,7 @@ export async function runOnDevices(program: Program, report: Report, options: Op
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
   if (results && report.leavesRoomForResult(expected) && !isReplacedByTraffic) writeResults(results, options);
   if (simulation && options.traffic) report.add({ traffic: simulation.traffic }, formatTraffic(simulation.traffic));
-  if (results && expected) await report.expect(results, expected, module, args && rerunOf(args, options));
+  if (results && expected) await report.expect(results, expected, module, args && rerunOf(args, options), count);
 }
 
 const rerunOf =

@@ -9,7 +9,7 @@ import { tupleShape, type Shape } from "../../ir/shape.js";
 import type { InputOptions } from "../io/input.js";
 import { print, writeOutput } from "../io/output.js";
 import { argumentsFor, drawArguments, givenArguments, type ArgumentOptions } from "./arguments.js";
-import { ensureWritable, formatValue, resultFormat, writeResult, type ResultOptions } from "./results.js";
+import { ensureWritable, formatNamed, formatValue, resultFormat, writeResult, type ResultOptions } from "./results.js";
 import { readResultFile } from "./value-files.js";
 
 export const PLACEHOLDER = "{device}";
@@ -73,7 +73,8 @@ export function ensureAllWritable(shape: Shape, count: number, { output = "-" }:
   for (const device of range(count)) ensureWritable(shape, { output: forDevice(output, device) });
 }
 
-export const formatDeviceValue = (value: Literal, device: number): string => `device ${device}: ${formatValue(value)}`;
+export const formatDeviceValue = (value: Literal, device: number, options: ResultOptions): string =>
+  formatNamed(value, options, `device ${device}: `) ?? `device ${device}: ${formatValue(value)}`;
 
 export function writeResults(results: TupleLiteral, options: ResultOptions): void {
   const { output = "-" } = options;
@@ -81,6 +82,7 @@ export function writeResults(results: TupleLiteral, options: ResultOptions): voi
   if (output.includes(PLACEHOLDER)) {
     elements.forEach((result, device) => writeResult(result, { ...options, output: forDevice(output, device) }));
   } else if (resultFormat(options) === "json") writeOutput(output, `${JSON.stringify(elements.map(literalToJSON))}\n`);
-  else if (output === "-") print(elements.map(formatDeviceValue).join("\n"));
+  else if (output === "-")
+    print(elements.map((result, device) => formatDeviceValue(result, device, options)).join("\n"));
   else writeResult(results, options);
 }

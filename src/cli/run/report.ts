@@ -1,5 +1,5 @@
 import { fail } from "../../ir/error.js";
-import { sameList } from "../../ir/lists.js";
+import { range, sameList } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { hasTolerance, judge, judgeWithin, type Judgement, type Rerun } from "../../tools/check/judge.js";
@@ -13,7 +13,10 @@ interface ReportOptions extends ResultOptions {
   readonly rtol?: number;
 }
 
-/** All that a run has to say besides its result. A person gets each part as it comes; `--json` gives one object. */
+/**
+ * All that a run has to say besides its result. A person gets each part as it comes; `--json` gives one object.
+ * Where `devices` is given, the values are tuples of so many results.
+ */
 export class Report {
   #facts: object | undefined;
   #mismatch: string | undefined;
@@ -26,28 +29,30 @@ export class Report {
   }
 
   /** Within `--atol` and `--rtol`. With neither, two versions are only set side by side. */
-  compare(got: Literal, want: Literal): void {
+  compare(got: Literal, want: Literal, devices?: number): void {
     const { atol = 0, rtol = 0 } = this.options;
     const judgement = judgeWithin(got, want, rtol, () => atol);
-    const outputs = this.named(judgement.outputs);
-    if (hasTolerance(this.options)) this.addJudgement(judgement);
+    const outputs = this.named(judgement.outputs, devices);
+    if (hasTolerance(this.options)) this.addJudgement(judgement, devices);
     else this.add({ outputs }, formatOutputErrors(outputs, "differ"));
   }
 
   /** `--expect`: within `--atol` and `--rtol`, or else within the default tolerance. */
-  async expect(got: Literal, want: Literal, module: Module, rerun: Rerun | undefined): Promise<void> {
-    this.addJudgement(await judge(got, want, { module, result: got, rerun }, this.options));
+  async expect(got: Literal, want: Literal, module: Module, rerun: Rerun | undefined, devices?: number): Promise<void> {
+    this.addJudgement(await judge(got, want, { module, result: got, rerun }, this.options), devices);
   }
 
-  addJudgement({ outputs: nameless, wrong }: Judgement): void {
-    const outputs = this.named(nameless);
+  addJudgement({ outputs: nameless, wrong }: Judgement, devices?: number): void {
+    const outputs = this.named(nameless, devices);
     this.add({ outputs }, formatOutputErrors(outputs, "out of tolerance"));
     const output = outputs.find(({ path }) => wrong && sameList(path, wrong.output.path));
     this.#mismatch ??= wrong && describeMismatch({ ...wrong, output: { ...wrong.output, name: output?.name } });
   }
 
-  named(outputs: readonly OutputError[]): OutputError[] {
-    const names = namesFor(outputs.length, this.options);
+  named(outputs: readonly OutputError[], devices = 1): OutputError[] {
+    const own = namesFor(outputs.length / devices, this.options);
+    const names =
+      own && devices > 1 ? range(devices).flatMap((device) => own.map((name) => `device ${device}'s ${name}`)) : own;
     return outputs.map((output, i) => ({ ...output, name: names?.[i] }));
   }
 

@@ -60,6 +60,15 @@ export function formatValue(value: Literal, indent = ""): string {
   return lines.length === 0 ? "()" : `(${lines.join(",")}\n${indent})`;
 }
 
+/** A line for each array, if the module's file names them. */
+export function formatNamed(result: Literal, options: ResultOptions, lead = ""): string | undefined {
+  const arrays = arraysOf(result);
+  const lines = namesFor(arrays.length, options)?.map(
+    (name, i) => `${lead}${printable(name)} = ${formatValue(at(arrays, i))}`,
+  );
+  return lines?.join("\n");
+}
+
 /** For refusing before a long run what cannot be written after it. */
 export function ensureWritable(shape: Shape, { output = "-" }: ResultOptions): void {
   const count = arraysIn(shape).length;
@@ -89,6 +98,5 @@ export function writeResult(result: Literal, options: ResultOptions): void {
   else if (format === "npy") writeOutput(output, writeNpy(at(arrays, 0)));
   else if (format === "json") writeOutput(output, `${JSON.stringify(literalToJSON(result))}\n`);
   else if (output !== "-") writeOutput(output, `${printLiteral(result)}\n`);
-  else if (names) print(named.map(([name, array]) => `${printable(name)} = ${formatValue(array)}`).join("\n"));
-  else print(formatValue(result));
+  else print(formatNamed(result, options) ?? formatValue(result));
 }
