@@ -22,6 +22,13 @@ const SUBNORMAL = `ENTRY main {
   tiny = multiply(size, size)
   ROOT order = log(tiny)
 }`;
+const DRAWN_AND_SUBNORMAL = `ENTRY main {
+  x = f32[2] parameter(0)
+  drawn = f32[8] rng(f32[] constant(0), f32[] constant(1)), distribution=rng_uniform
+  tiny = multiply(x, x)
+  order = log(tiny)
+  ROOT both = tuple(drawn, order)
+}`;
 
 function onXla(text, ...flags) {
   return scratch({ "m.hlo": text }).run("run", "m.hlo", "--engine=xla", "--platform=cpu", ...flags);
@@ -69,6 +76,14 @@ describe("without JAX", () => {
     const project = scratch({ "m.hlo": "x = f32[40000,40000] parameter(0)\nROOT y = negate(x)" });
     const { stderr } = project.run("run", "m.hlo", "--max-memory=100G", "--arg=missing.npy");
     expect(stderr).toMatch(/over the 4 GiB.*--engine=xla/);
+  });
+
+  test("a result that is expected in vain is put down to an op with several right results", () => {
+    const project = scratch({ "m.hlo": DRAWN_AND_SUBNORMAL });
+    project.run("run", "m.hlo", "--arg={1,2}", "--seed=1", "-o", "out.npz");
+    const expecting = (arg) => project.run("run", "m.hlo", arg, "--seed=2", "--expect=out.npz").stderr;
+    expect(expecting("--arg={1,2}")).toMatch(/result\{0\}.*depends on rng %drawn/);
+    expect(expecting("--arg={1,3}")).toMatch(/error: result\{1\}.*\)\n$/);
   });
 
   test("our own engines can be timed, and set against each other", () => {
@@ -154,6 +169,18 @@ runpy.run_path(sys.argv[2], run_name="__main__")`;
     expect(onXla(SUBNORMAL, "--against=interp", "--arg={1,2}").status).toBe(0);
     const { status, stdout } = onXla(SUBNORMAL, "--against=interp", "--arg={1e-20,2}");
     expect([status, stdout]).toEqual([1, expect.stringMatching(/%order in %main is the first to differ/)]);
+  });
+
+  test("an op with several right results is named as such, and hides no other difference", () => {
+    const alone = onXla(DRAWN_AND_SUBNORMAL, "--against=interp", "--arg={1,2}");
+    expect(alone.stdout).toMatch(/%drawn in %main is the first.*more than one right result/s);
+    expect(alone.stderr).toMatch(/result\{0\}.*need not be a fault, since it depends on rng %drawn/);
+
+    const project = scratch({ "m.hlo": DRAWN_AND_SUBNORMAL });
+    const flags = ["--engine=xla", "--platform=cpu", "--against=interp", "--arg={1e-20,2}"];
+    expect(project.run("run", "m.hlo", ...flags).stdout).toContain("%order in %main is the first");
+    project.run("reduce", "m.hlo", ...flags, "-o", "small.hlo");
+    expect(readFileSync(project.path("small.hlo"), "utf8")).toContain("log(");
   });
 
   test("reduce keeps the difference, and arguments that show it", () => {

@@ -6,6 +6,7 @@ import { literalToJSON } from "../../ir/literal-json.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
+import { isLeftOpen } from "../../tools/check/outputs.js";
 import { placedSiteOf } from "../../tools/debug/call-stack.js";
 import { runBothEngines, type Contest, type DeviceArguments } from "../../tools/engines/contest.js";
 import { findParting, type Parting } from "../../tools/engines/parting.js";
@@ -38,9 +39,8 @@ function partAt(value: Literal, path: readonly number[]): Literal {
 const inOneLine = (value: Literal): string =>
   value.kind === "tuple" ? `a tuple of ${value.elements.length}` : formatValue(value).replace(/\s*\n\s*/g, " ");
 
-function remarkOn({ instr, vanishesAlone }: Parting, engine: string): string {
-  if (instr.opcode === "rng" || instr.hasTrait("random-bits"))
-    return "Each engine draws its own random numbers, so this is no fault.";
+function remarkOn({ instr, vanishesAlone }: Parting, module: Module, engine: string): string {
+  if (isLeftOpen(module, instr)) return "It has more than one right result, so this need not be a fault.";
   if (!vanishesAlone) return "It also differs when it is run alone on those operands.";
   const cause = `it comes from how ${engine} compiles it together with what comes before`;
   return `The difference vanishes when it is run alone on those operands, so ${cause}. \`hlo-opt reduce\` finds what that is.`;
@@ -66,7 +66,7 @@ function reportParting(
   ];
   const verdict = `is the first to differ${device === undefined ? "" : `, on device ${device}`}`;
   const values = report.options.json ? { got: literalToJSON(got), want: literalToJSON(want) } : {};
-  const text = `\n${formatInstructionReport(finding, verdict, rows)}\n${remarkOn(parting, engine)}`;
+  const text = `\n${formatInstructionReport(finding, verdict, rows)}\n${remarkOn(parting, module, engine)}`;
   report.add({ parting: { ...finding, device, path, mismatch, vanishesAlone, ...values } }, text);
 }
 

@@ -4,6 +4,7 @@ import { plural } from "../../ir/error.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { printPath } from "../../ir/shape.js";
 import type { Mismatch } from "../../tools/check/judge.js";
+import { dependsOnChoice } from "../../tools/check/outputs.js";
 import type { PlacedSite, Site, StackEntry } from "../../tools/debug/call-stack.js";
 import type { OutputError } from "../../tools/debug/compare.js";
 import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
@@ -70,8 +71,10 @@ export function formatTraceRow(row: TraceRow): string {
 
 const nameOf = ({ name, path }: OutputError): string => printable(name ?? `result${printPath(path)}`);
 
-export const describeMismatch = ({ output, atol, rtol }: Mismatch): string =>
-  `${nameOf(output)}${output.firstMismatch} (--atol ${formatNumber(atol, 3)} --rtol ${rtol})`;
+export function describeMismatch({ output, atol, rtol, choice }: Mismatch): string {
+  const doubt = choice ? `; that need not be a fault, since ${dependsOnChoice(choice)}` : "";
+  return `${nameOf(output)}${output.firstMismatch} (--atol ${formatNumber(atol, 3)} --rtol ${rtol})${doubt}`;
+}
 
 export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitle: string): string {
   const rows = outputs.map((output) => [

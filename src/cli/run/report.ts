@@ -3,6 +3,7 @@ import { range, sameList } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { hasTolerance, judge, judgeWithin, type Judgement, type Rerun } from "../../tools/check/judge.js";
+import { mindingChoices } from "../../tools/check/outputs.js";
 import type { OutputError } from "../../tools/debug/compare.js";
 import { print, printJSON } from "../io/output.js";
 import { describeMismatch, formatOutputErrors } from "./findings.js";
@@ -39,7 +40,8 @@ export class Report {
 
   /** `--expect`: within `--atol` and `--rtol`, or else within the default tolerance. */
   async expect(got: Literal, want: Literal, module: Module, rerun: Rerun | undefined, devices?: number): Promise<void> {
-    this.addJudgement(await judge(got, want, { module, result: got, rerun }, this.options), devices);
+    const judgement = await judge(got, want, { module, result: got, rerun }, this.options);
+    this.addJudgement(mindingChoices(judgement, module, devices), devices);
   }
 
   addJudgement({ outputs: nameless, wrong }: Judgement, devices?: number): void {

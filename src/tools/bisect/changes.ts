@@ -9,7 +9,7 @@ import { byteSize, sameShapeUpToPrecision } from "../../ir/shape.js";
 import { defaultAtol, defaultRtol, precisionOf } from "../check/tolerance.js";
 import { diffModules, type Difference } from "../diff/index.js";
 import type { OutputChange } from "./compare.js";
-import { makerOf, needsOf } from "./outputs.js";
+import { makerOf, needsOf } from "../check/outputs.js";
 import type { Runner, Version } from "./versions.js";
 
 /** An instruction that the wrong output depends on, before or after the pass. */

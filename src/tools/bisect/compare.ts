@@ -6,10 +6,10 @@ import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
 import { isWrong, judge, type GivenTolerance, type Judgement, type Rerun } from "../check/judge.js";
 import { isLostInNoise } from "../check/outcomes.js";
+import { dependsOnChoice, makerOf, openChoicesIn } from "../check/outputs.js";
 import { defaultRtol, precisionOf } from "../check/tolerance.js";
 import type { OutputError } from "../debug/compare.js";
 import { differsSteadily } from "./noise.js";
-import { makerOf, openChoicesIn } from "./outputs.js";
 import { resultsFor, type Runner, type Version } from "./versions.js";
 
 /** A version, and what it gave. */
@@ -31,9 +31,6 @@ export type Comparison =
 
 export const nameOfOutput = ({ device, path }: Pick<OutputChange, "device" | "path">): string =>
   `${device === undefined ? "" : `device ${device}'s `}result${printPath(path)}`;
-
-const describeChoice = (instr: Instruction): string =>
-  `${instr.opcode === "custom-call" ? instr.attrs.custom_call_target : instr.opcode} %${instr.name}`;
 
 const rerunOf =
   (before: Version, after: Version, runner: Runner): Rerun =>
@@ -92,9 +89,7 @@ export async function compareRuns(before: Run, after: Run, runner: Runner, given
     if (!isWrong(output)) continue;
     const choice = choiceUnder(output);
     if (!choice && !(await isNoise(i))) return { status: "wrong", output };
-    const excuse = choice
-      ? `it depends on ${describeChoice(choice)}, which has more than one right result`
-      : "no more than when the arguments move in their last bits";
+    const excuse = choice ? dependsOnChoice(choice) : "no more than when the arguments move in their last bits";
     doubt ??= { status: "unchecked", output, reason: `${nameOfOutput(output)} differs, but ${excuse}` };
   }
   return doubt ?? { status: "same" };

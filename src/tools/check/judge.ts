@@ -1,5 +1,6 @@
 // Whether one result may pass for another.
 import { awaitedOrFault, HloError } from "../../ir/error.js";
+import type { Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arraysOf, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
@@ -35,11 +36,14 @@ export interface Mismatch {
   readonly output: OutputError;
   readonly atol: number;
   readonly rtol: number;
+  /** What the output depends on that has more than one right result, where that was looked for. */
+  readonly choice?: Instruction | undefined;
 }
 
 export interface Judgement {
   readonly outputs: readonly OutputError[];
-  /** The first, if there is any. */
+  readonly allWrong: readonly Mismatch[];
+  /** The one to report, if there is any. */
   readonly wrong: Mismatch | undefined;
   /** For each output, if the runs on nudged arguments were needed. */
   readonly wobbles?: readonly Wobble[][];
@@ -51,8 +55,8 @@ export const hasTolerance = ({ atol, rtol }: GivenTolerance): boolean => atol !=
 
 export function judgeWithin(got: Literal, want: Literal, rtol: number, atolOf: (output: number) => number): Judgement {
   const outputs = compareEach(got, want, (i) => ({ rtol, atol: atolOf(i) }));
-  const first = outputs.findIndex(isWrong);
-  return { outputs, wrong: first < 0 ? undefined : { output: at(outputs, first), atol: atolOf(first), rtol } };
+  const allWrong = outputs.flatMap((output, i) => (isWrong(output) ? [{ output, atol: atolOf(i), rtol }] : []));
+  return { outputs, allWrong, wrong: allWrong[0] };
 }
 
 /** For each array of the result, how it moves in each run on nudged arguments that comes to an end. */

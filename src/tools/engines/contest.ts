@@ -2,6 +2,7 @@
 import { tupleLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { judge, type GivenTolerance, type Judgement, type Rerun } from "../check/judge.js";
+import { mindingChoices } from "../check/outputs.js";
 
 /** A list for each device. */
 export type DeviceArguments = readonly (readonly Literal[])[];
@@ -62,7 +63,8 @@ export async function outcomeOf(
 ): Promise<Outcome> {
   const result = asOneValue(results.want);
   const sample = { module, result, rerun: rerunOn(contest.reference, args) };
-  return { ...results, ...(await judge(asOneValue(results.got), result, sample, contest)) };
+  const judgement = await judge(asOneValue(results.got), result, sample, contest);
+  return { ...results, ...mindingChoices(judgement, module, args.length > 1 ? args.length : undefined) };
 }
 
 export async function runBothEngines(contest: Contest, module: Module, args: DeviceArguments): Promise<Outcome> {

@@ -70,5 +70,8 @@ export class Disagreement {
   }
 }
 
-const isSameFailure = (a: Mismatch | HloError, b: Mismatch | HloError): boolean =>
-  a instanceof HloError ? b instanceof HloError && gistOf(a) === gistOf(b) : !(b instanceof HloError);
+function isSameFailure(next: Mismatch | HloError, last: Mismatch | HloError): boolean {
+  if (next instanceof HloError) return last instanceof HloError && gistOf(next) === gistOf(last);
+  // A fault must not be traded for a difference that is none.
+  return !(last instanceof HloError) && (!next.choice || !!last.choice);
+}

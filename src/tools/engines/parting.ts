@@ -9,7 +9,6 @@ import { continuesAsync, operandsOf, type Instruction } from "../../ir/instructi
 import { at, range } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { isWrong } from "../check/judge.js";
 import { siteOf, type StackEntry } from "../debug/call-stack.js";
 import type { OutputError } from "../debug/compare.js";
 import { extractItem } from "../extract.js";
@@ -132,8 +131,8 @@ class Search {
     return results.map((result) => instrs.map((_, i) => elementAt(result, i)));
   }
 
-  async #explain({ outputs, exposed, got, want }: Trial): Promise<Parting> {
-    const output = outputs.find(isWrong)!;
+  async #explain({ wrong, exposed, got, want }: Trial): Promise<Parting> {
+    const { output } = wrong!;
     const [index = 0, ...path] = this.#pathIn(output);
     const instr = at(exposed, index);
     const operands = continuesAsync(instr) ? this.args.map(() => []) : await this.#valuesOf(operandsOf(instr));

@@ -3,6 +3,7 @@ import { hasTargetTrait, usableExpansion } from "../../custom-calls/index.js";
 import type { Computation } from "../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import type { Module } from "../../ir/module.js";
+import type { Judgement } from "./judge.js";
 
 /** The instruction that gives the output at `path`, as far as the result is a tuple that is written out. */
 export const makerOf = ({ entry }: Module, path: readonly number[]): Instruction =>
@@ -20,7 +21,7 @@ export function needsOf(starts: readonly Instruction[], stopsAt?: (instr: Instru
 }
 
 /** Whether a backend may give other values for it than we do, and be right. */
-function isLeftOpen(module: Module, instr: Instruction): boolean {
+export function isLeftOpen(module: Module, instr: Instruction): boolean {
   if (instr.opcode === "rng-bit-generator") return instr.attrs.algorithm === "rng_default";
   if (instr.opcode !== "custom-call") return instr.opcode === "rng" || instr.opcode === "rng-get-and-update-state";
   const parts = [instr, ...(usableExpansion(module, instr)?.instructions() ?? [])];
@@ -39,4 +40,23 @@ export function openChoicesIn(module: Module): ReadonlyMap<Instruction, Instruct
     }
   }
   return choices;
+}
+
+export function dependsOnChoice(choice: Instruction): string {
+  const what = choice.opcode === "custom-call" ? choice.attrs.custom_call_target : choice.opcode;
+  return `it depends on ${what} %${choice.name}, which has more than one right result`;
+}
+
+/**
+ * For results of two backends: blames an output that they must agree on, if one is wrong, and else notes the open
+ * choice. Where `devices` is given, the values were tuples of so many results.
+ */
+export function mindingChoices(judgement: Judgement, module: Module, devices: number | undefined): Judgement {
+  if (!judgement.wrong) return judgement;
+  const choices = openChoicesIn(module);
+  const allWrong = judgement.allWrong.map((mismatch) => {
+    const path = mismatch.output.path.slice(devices === undefined ? 0 : 1);
+    return { ...mismatch, choice: choices.get(makerOf(module, path)) };
+  });
+  return { ...judgement, allWrong, wrong: allWrong.find(({ choice }) => !choice) ?? allWrong[0] };
 }
