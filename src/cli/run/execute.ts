@@ -1,11 +1,10 @@
 // Runs a module on the engine that the flags choose.
 import { setFlagsFromString } from "node:v8";
 import { gridOf } from "../../devices/grid.js";
-import { compile, WASM_MEMORY_BYTES, type KernelProfile } from "../../engine/index.js";
+import { compile, WASM_MEMORY_BYTES } from "../../engine/index.js";
 import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
-import { plural } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
-import { at, range, sorted, sum } from "../../ir/lists.js";
+import { at, range, sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { byteSize } from "../../ir/shape.js";
@@ -14,9 +13,9 @@ import type { TimedRuns } from "../../xla/index.js";
 import type { DeviceFlags } from "../flags/devices.js";
 import { usesXla, type EngineFlags } from "../flags/engines.js";
 import type { RunOptions } from "../flags/run.js";
-import { formatTable } from "../io/output.js";
 import { note, showProgress, showStage } from "../io/terminal.js";
 import { runSettingsOf } from "./settings.js";
+import { formatProfile, formatTimes } from "./timings.js";
 
 export interface EngineOptions extends RunOptions, EngineFlags, DeviceFlags {
   readonly runs?: number;
@@ -24,28 +23,6 @@ export interface EngineOptions extends RunOptions, EngineFlags, DeviceFlags {
   readonly profile?: boolean;
   /** A run that the user did not ask for reports nothing. */
   readonly isRerun?: boolean;
-}
-
-const MAX_NAMES_SHOWN = 8;
-
-/** Slowest first. */
-function formatProfile(kernels: readonly KernelProfile[]): string {
-  const total = sum(kernels.map(({ seconds }) => seconds));
-  const rows = kernels
-    .toSorted((a, b) => b.seconds - a.seconds)
-    .map(({ seconds, calls, kernel, fellBack, instructions }) => {
-      const names = instructions.slice(0, MAX_NAMES_SHOWN).map((name) => `%${name}`);
-      const hidden = instructions.length - names.length;
-      return [
-        (seconds * 1000).toFixed(3),
-        `${((100 * seconds) / (total || 1)).toFixed(1)}%`,
-        String(calls),
-        fellBack ? `${kernel} (fell back to the interpreter)` : kernel,
-        names.join(" ") + (hidden > 0 ? ` and ${hidden} more` : ""),
-      ];
-    });
-  const header = ["ms", "share", "calls", "kernel", "instructions"];
-  return formatTable([header, ...rows, [(total * 1000).toFixed(3), "", "", "total"]], "rrrll");
 }
 
 /** An observer that tells a terminal how far the interpreter has come. */
@@ -138,14 +115,6 @@ export const engineOf =
   (module) =>
     load(module, options);
 
-function formatTimes({ compileSeconds }: Timeable, seconds: readonly number[]): string {
-  const inMilliseconds = (time: number): string => `${(1000 * time).toFixed(3)} ms`;
-  const order = sorted(seconds);
-  const median = (at(order, (order.length - 1) >> 1) + at(order, order.length >> 1)) / 2;
-  const compiling = compileSeconds === undefined ? "" : `compile ${inMilliseconds(compileSeconds)}; `;
-  return `${compiling}${plural(order.length, "run")}: best ${inMilliseconds(at(order, 0))}, median ${inMilliseconds(median)}`;
-}
-
 /** The result of each device. */
 export async function executeOnDevices(
   module: Module,
@@ -157,7 +126,7 @@ export async function executeOnDevices(
     showStage("running");
     if (options.runs === undefined || options.isRerun) return await loaded.run(args);
     const { results, seconds } = await loaded.time(args, options.runs);
-    note(formatTimes(loaded, seconds));
+    note(formatTimes(loaded.compileSeconds, seconds));
     return results;
   } finally {
     await loaded.dispose();

@@ -111,7 +111,7 @@ export class Runner {
   }
 }
 
-export const perDevice = (results: Literal): readonly Literal[] => (results.kind === "tuple" ? results.elements : []);
+const perDevice = (results: Literal): readonly Literal[] => (results.kind === "tuple" ? results.elements : []);
 
 /** The results of `before` in the form that `after` gives them. */
 export function resultsFor({ module, whole }: Version, before: Version, results: Literal): Literal {

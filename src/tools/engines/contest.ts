@@ -28,7 +28,7 @@ export interface Outcome extends Judgement {
   readonly want: readonly Literal[];
 }
 
-export const asOneValue = (results: readonly Literal[]): Literal =>
+const asOneValue = (results: readonly Literal[]): Literal =>
   results.length === 1 && results[0] ? results[0] : tupleLiteral(results);
 
 export async function withRunnable<T>(
@@ -47,7 +47,7 @@ export async function withRunnable<T>(
 export const runOn = (engine: Engine, module: Module, args: DeviceArguments): Promise<readonly Literal[]> =>
   withRunnable(engine, module, (runnable) => runnable.run(args));
 
-export function rerunOn(engine: Engine, args: DeviceArguments): Rerun {
+function rerunOn(engine: Engine, args: DeviceArguments): Rerun {
   return async (version, change) => {
     const changed = args.map((own) => own.map(change));
     return asOneValue(await runOn(engine, version, changed));
