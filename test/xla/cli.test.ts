@@ -22,6 +22,13 @@ const SUBNORMAL = `ENTRY main {
   tiny = multiply(size, size)
   ROOT order = log(tiny)
 }`;
+const DRAWN_AND_SUBNORMAL = `ENTRY main {
+  x = f32[2] parameter(0)
+  drawn = f32[8] rng(f32[] constant(0), f32[] constant(1)), distribution=rng_uniform
+  tiny = multiply(x, x)
+  order = log(tiny)
+  ROOT both = tuple(drawn, order)
+}`;
 
 function onXla(text, ...flags) {
   return scratch({ "m.hlo": text }).run("run", "m.hlo", "--engine=xla", "--platform=cpu", ...flags);
@@ -71,6 +78,14 @@ describe("without JAX", () => {
     expect(stderr).toMatch(/over the 4 GiB.*--engine=xla/);
   });
 
+  test("a result that is expected in vain is put down to an op with several right results", () => {
+    const project = scratch({ "m.hlo": DRAWN_AND_SUBNORMAL });
+    project.run("run", "m.hlo", "--arg={1,2}", "--seed=1", "-o", "out.npz");
+    const expecting = (arg) => project.run("run", "m.hlo", arg, "--seed=2", "--expect=out.npz").stderr;
+    expect(expecting("--arg={1,2}")).toMatch(/result\{0\}.*depends on rng %drawn/);
+    expect(expecting("--arg={1,3}")).toMatch(/error: result\{1\}.*\)\n$/);
+  });
+
   test("our own engines can be timed, and set against each other", () => {
     const project = scratch({ "m.hlo": DOUBLE });
     expect(project.run("run", "m.hlo", "--runs=3").stderr).toMatch(/compile .* ms; 3 runs: best .* ms, median/);
@@ -90,6 +105,20 @@ describe.skipIf(!hasJax)("run --engine=xla", () => {
     expect(readdirSync(project.path("my dump")).join()).toContain("before_optimizations");
   });
 
+  test("XLA's dumps have source lines only where the module has them", () => {
+    const project = scratch({
+      "m.hlo": `sum { ROOT s = add(f32[] parameter(0), f32[] parameter(1)) }
+        ENTRY main {
+          y = sine(f32[2] parameter(0)), metadata={source_file="mine.py" source_line=7}
+          ROOT r = f32[] reduce(y, f32[] constant(0)), dimensions={0}, to_apply=sum
+        }`,
+    });
+    project.run("run", "m.hlo", "--engine=xla", "--xla_dump_to=dump");
+    const first = readdirSync(project.path("dump")).find((name) => name.endsWith("before_optimizations.txt"));
+    const dump = readFileSync(project.path(`dump/${first}`), "utf8");
+    expect(dump.match(/source_file="[^"]*"/g)).toEqual(['source_file="mine.py"']);
+  });
+
   test.each([
     ["a timeout", ENDLESS, ["--timeout=1"], /^error: XLA did not finish within 1 s.*\n$/],
     ["an unknown flag", ENDLESS, ["--xla_nonsense=1"], /^error: XLA aborted.*--xla_nonsense=1\n$/],
@@ -97,6 +126,23 @@ describe.skipIf(!hasJax)("run --engine=xla", () => {
   ])("%s gets a short message", (_, text, flags, message) => {
     const { status, stderr } = onXla(text, ...flags);
     expect([status, stderr]).toEqual([1, expect.stringMatching(message)]);
+  });
+
+  test("a callback with results is refused, unless they may be made up", () => {
+    const text = 'ROOT c = f32[2] custom-call(), custom_call_target="xla_ffi_python_cpu_callback"';
+    const { status, stderr } = onXla(text);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/m.hlo:1:.*its results come from Python/)]);
+    expect(onXla(text, "--fill-unknown").status).toBe(0);
+  });
+
+  test("an old JAX is refused by its version", () => {
+    const older = `import jax, runpy, sys
+jax.__version__, jax.__version_info__, jax.config.update = "0.4.30", (0, 4, 30), None
+sys.path.insert(0, sys.argv[2].rpartition("/")[0])
+runpy.run_path(sys.argv[2], run_name="__main__")`;
+    const project = withPython(`exec "${PYTHON}" -B -c '${older}' "$@"`);
+    const { stderr } = project.run("run", "m.hlo", "--engine=xla", "--python=./python");
+    expect(stderr).toContain("this is JAX 0.4.30, and hlo-opt needs 0.9 or later");
   });
 
   test("Python ends when the command is killed", async () => {
@@ -123,6 +169,18 @@ describe.skipIf(!hasJax)("run --engine=xla", () => {
     expect(onXla(SUBNORMAL, "--against=interp", "--arg={1,2}").status).toBe(0);
     const { status, stdout } = onXla(SUBNORMAL, "--against=interp", "--arg={1e-20,2}");
     expect([status, stdout]).toEqual([1, expect.stringMatching(/%order in %main is the first to differ/)]);
+  });
+
+  test("an op with several right results is named as such, and hides no other difference", () => {
+    const alone = onXla(DRAWN_AND_SUBNORMAL, "--against=interp", "--arg={1,2}");
+    expect(alone.stdout).toMatch(/%drawn in %main is the first.*more than one right result/s);
+    expect(alone.stderr).toMatch(/result\{0\}.*need not be a fault, since it depends on rng %drawn/);
+
+    const project = scratch({ "m.hlo": DRAWN_AND_SUBNORMAL });
+    const flags = ["--engine=xla", "--platform=cpu", "--against=interp", "--arg={1e-20,2}"];
+    expect(project.run("run", "m.hlo", ...flags).stdout).toContain("%order in %main is the first");
+    project.run("reduce", "m.hlo", ...flags, "-o", "small.hlo");
+    expect(readFileSync(project.path("small.hlo"), "utf8")).toContain("log(");
   });
 
   test("reduce keeps the difference, and arguments that show it", () => {

@@ -2,6 +2,7 @@
 import { tupleLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { judge, type GivenTolerance, type Judgement, type Rerun } from "../check/judge.js";
+import { mindingChoices } from "../check/outputs.js";
 
 /** A list for each device. */
 export type DeviceArguments = readonly (readonly Literal[])[];
@@ -27,7 +28,7 @@ export interface Outcome extends Judgement {
   readonly want: readonly Literal[];
 }
 
-export const asOneValue = (results: readonly Literal[]): Literal =>
+const asOneValue = (results: readonly Literal[]): Literal =>
   results.length === 1 && results[0] ? results[0] : tupleLiteral(results);
 
 export async function withRunnable<T>(
@@ -46,7 +47,7 @@ export async function withRunnable<T>(
 export const runOn = (engine: Engine, module: Module, args: DeviceArguments): Promise<readonly Literal[]> =>
   withRunnable(engine, module, (runnable) => runnable.run(args));
 
-export function rerunOn(engine: Engine, args: DeviceArguments): Rerun {
+function rerunOn(engine: Engine, args: DeviceArguments): Rerun {
   return async (version, change) => {
     const changed = args.map((own) => own.map(change));
     return asOneValue(await runOn(engine, version, changed));
@@ -62,7 +63,8 @@ export async function outcomeOf(
 ): Promise<Outcome> {
   const result = asOneValue(results.want);
   const sample = { module, result, rerun: rerunOn(contest.reference, args) };
-  return { ...results, ...(await judge(asOneValue(results.got), result, sample, contest)) };
+  const judgement = await judge(asOneValue(results.got), result, sample, contest);
+  return { ...results, ...mindingChoices(judgement, module, args.length > 1 ? args.length : undefined) };
 }
 
 export async function runBothEngines(contest: Contest, module: Module, args: DeviceArguments): Promise<Outcome> {
