@@ -9,7 +9,7 @@ const passOn = (operands: readonly Instruction[]): Instruction | readonly Instru
   operands.length === 1 ? at(operands, 0) : operands;
 
 export const NEEDS_PARTITIONING =
-  "a manually sharded region runs only once it is partitioned; use the xla engine, or a dump from after XLA's optimizations";
+  "a manually sharded region runs only once it is partitioned; use a dump from after XLA's optimizations, or the xla engine alone";
 
 /** The edge of a `shard_map` changes nothing if each device gets the whole value. */
 function crossEdge(operands: readonly Instruction[], edge: Instruction): Instruction | readonly Instruction[] {

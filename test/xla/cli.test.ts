@@ -86,6 +86,24 @@ describe("without JAX", () => {
     expect(expecting("--arg={1,3}")).toMatch(/error: result\{1\}.*\)\n$/);
   });
 
+  test("agreeing on nothing but NaNs is no pass, unless the arguments are the user's", () => {
+    const positive = `x = f32[99] parameter(0)
+      ROOT y = dot(f32[99] log(x), x), lhs_contracting_dims={0}, rhs_contracting_dims={0}`;
+    const { run } = scratch({
+      "positive.hlo": positive,
+      "never.hlo": "ROOT y = sqrt(f32[] negate(f32[] abs(f32[] parameter(0))))",
+    });
+    expect(run("run", "positive.hlo", "--against=interp")).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining("signs"),
+    });
+    expect(run("run", "never.hlo", "--against=interp")).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("shows nothing"),
+    });
+    expect(run("run", "never.hlo", "--against=interp", "--arg=1").status).toBe(0);
+  });
+
   test("our own engines can be timed, and set against each other", () => {
     const project = scratch({ "m.hlo": DOUBLE });
     expect(project.run("run", "m.hlo", "--runs=3").stderr).toMatch(/compile .* ms; 3 runs: best .* ms, median/);

@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
 import { bisectDumps, type Bisection } from "../../tools/bisect/index.js";
 import { dumpStats } from "../../tools/bisect/stats.js";
-import type { Engine } from "../../tools/bisect/versions.js";
+import type { OwnEngine } from "../../tools/bisect/versions.js";
 import { printable } from "../../tools/diagnostic.js";
 import type { DumpSeries } from "../../tools/xla/dump-names.js";
 import type { DumpReader, StagePlace } from "../../tools/xla/stages.js";
@@ -18,7 +18,7 @@ import { formatHeading, print, printJSON } from "../io/output.js";
 import { clearProgress, note, showProgress } from "../io/terminal.js";
 
 interface Options extends ModuleOptions, RunOptions {
-  readonly engine?: Engine;
+  readonly engine?: OwnEngine;
   readonly stats?: boolean;
   readonly allowUnchecked?: boolean;
   readonly json?: boolean;

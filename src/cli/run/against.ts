@@ -1,19 +1,24 @@
 // `run --against`: two engines on the same arguments, and the place at which they part.
 import { gridOf } from "../../devices/grid.js";
+import { lanesOf } from "../../interp/lanes.js";
+import { ensure } from "../../ir/error.js";
 import { operandsOf } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { literalToJSON } from "../../ir/literal-json.js";
-import type { Literal } from "../../ir/literal.js";
+import { arraysOf, holdsFloats, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
 import { isLeftOpen } from "../../tools/check/outputs.js";
+import { withoutSigns } from "../../tools/check/trials.js";
 import { placedSiteOf } from "../../tools/debug/call-stack.js";
-import { runBothEngines, type Contest, type DeviceArguments } from "../../tools/engines/contest.js";
+import { runBothEngines, type Contest, type DeviceArguments, type Outcome } from "../../tools/engines/contest.js";
 import { findParting, type Parting } from "../../tools/engines/parting.js";
 import type { EngineName } from "../flags/engines.js";
-import { showStage } from "../io/terminal.js";
+import { note, showStage } from "../io/terminal.js";
+import { hasGivenArguments } from "./arguments.js";
 import { engineOf, type EngineOptions } from "./execute.js";
 import { formatInstructionReport } from "./findings.js";
+import type { RecordedOptions } from "./recorded.js";
 import type { Report } from "./report.js";
 import { formatValue } from "./results.js";
 
@@ -70,16 +75,33 @@ function reportParting(
   report.add({ parting: { ...finding, device, path, mismatch, vanishesAlone, ...values } }, text);
 }
 
+const isAllNaN = (array: ArrayLiteral): boolean =>
+  holdsFloats(array) && array.data.length > 0 && lanesOf(array).every(Number.isNaN);
+
+const provesNothing = ({ wrong, want }: Outcome): boolean => !wrong && want.flatMap(arraysOf).some(isAllNaN);
+
 export async function runAgainst(
   module: Module,
-  args: DeviceArguments,
+  firstArguments: DeviceArguments,
   report: Report,
-  flags: EngineOptions,
+  flags: EngineOptions & RecordedOptions,
   against: EngineName,
 ): Promise<void> {
-  const options = withGridOf(module, args.length, flags);
-  const outcome = await runBothEngines(contestOf(options, against), module, args);
+  const options = withGridOf(module, firstArguments.length, flags);
+  const contest = contestOf(options, against);
+  const areRandom = !hasGivenArguments(flags) && module.entry.parameters.length > 0;
+  let args = firstArguments;
+  let outcome = await runBothEngines(contest, module, args);
+  if (areRandom && provesNothing(outcome)) {
+    note("An output is all NaN, so the arguments' signs are dropped.");
+    args = args.map((own) => own.map(withoutSigns));
+    outcome = await runBothEngines(contest, module, args);
+  }
   report.addJudgement(outcome, args.length);
+  ensure(
+    !areRandom || !provesNothing(outcome),
+    () => "an output is all NaN on random arguments, which shows nothing; give real ones with --arg or --args",
+  );
   if (!outcome.wrong) return;
   showStage("looking for the first instruction that differs");
   const parting = await findParting(contestOf({ ...options, isRerun: true }, against), module, args, outcome);

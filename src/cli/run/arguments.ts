@@ -55,6 +55,9 @@ async function readEachArgument(texts: readonly string[], module: Module, option
   return args;
 }
 
+export const hasGivenArguments = ({ arg, args, recorded }: ArgumentOptions): boolean =>
+  arg !== undefined || args !== undefined || (recorded?.arguments.length ?? 0) > 0;
+
 /** What `--arg`, `--args` or the module's snapshot give each device, checked against the module; or nothing. */
 export async function givenArguments(
   module: Module,

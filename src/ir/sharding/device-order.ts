@@ -60,7 +60,7 @@ function transpositionOf(iota: readonly Digit[]): Transposition {
 }
 
 /** Nothing for a list. */
-export const iotaOf = ({ iota }: DeviceOrder): Transposition | undefined => iota && transpositionOf(iota);
+export const iotaOf = (order: DeviceOrder): Transposition | undefined => order.iota && transpositionOf(order.iota);
 
 export const iotaOrder = (dims: readonly number[], permutation: readonly number[]): DeviceOrder =>
   fromDigits(digitsOf(dims, permutation));

@@ -10,7 +10,7 @@ import type { ChangedInstruction } from "./changes.js";
 import type { Comparison } from "./compare.js";
 import { constantFiller, isSameProgram, type Donor } from "./constants.js";
 import { Scan, type ScanOptions, type Step } from "./scan.js";
-import type { Engine } from "./versions.js";
+import type { OwnEngine } from "./versions.js";
 
 /** Where the files are, and how to run them. */
 export interface BisectOptions extends DumpReader, ScanOptions {
@@ -41,7 +41,7 @@ export interface Bisection {
   readonly code: Comparison | undefined;
   /** Whether an output held only NaNs and infinities. */
   readonly hasBlindOutput: boolean;
-  readonly engine: Engine | undefined;
+  readonly engine: OwnEngine | undefined;
 }
 
 async function donorOf({ dumps }: DumpSeries, options: BisectOptions): Promise<Donor | undefined> {

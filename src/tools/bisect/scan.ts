@@ -9,6 +9,7 @@ import { hasFiniteValues } from "../check/outcomes.js";
 import { trialsFor } from "../check/trials.js";
 import { Convention } from "../convention.js";
 import type { Stage, StagePlace } from "../xla/stages.js";
+import type { DeviceArguments } from "../engines/contest.js";
 import { changesTowards, type ChangedInstruction } from "./changes.js";
 import { compareRuns, type Comparison, type Run } from "./compare.js";
 import {
@@ -16,8 +17,7 @@ import {
   isPartitioned,
   nextVersion,
   Runner,
-  type Arguments,
-  type Engine,
+  type OwnEngine,
   type RunSettings,
   type Version,
 } from "./versions.js";
@@ -25,9 +25,9 @@ import {
 /** The arguments, the limits and the tolerance. */
 export interface ScanOptions extends RunSettings, GivenTolerance {
   /** For the first dump: a list for each replica, or one for all. By default they are seeded. */
-  readonly args?: Arguments | undefined;
+  readonly args?: DeviceArguments | undefined;
   /** By default the interpreter, unless the module's FLOPs make that slow. Several devices are always interpreted. */
-  readonly engine?: Engine | undefined;
+  readonly engine?: OwnEngine | undefined;
 }
 
 /** A dump that could not be read or run, or that does not verify. */
@@ -62,7 +62,7 @@ export class Scan {
 
   constructor(readonly options: ScanOptions) {}
 
-  get engine(): Engine | undefined {
+  get engine(): OwnEngine | undefined {
     return this.#runner?.engine;
   }
 

@@ -12,11 +12,10 @@ import { arraysOf, mapLiteral, tupleLiteral, type Literal } from "../../ir/liter
 import { allInstructions, type Module } from "../../ir/module.js";
 import { arraysIn, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
 import type { Placement } from "../../ir/sharding/placement.js";
+import type { DeviceArguments } from "../engines/contest.js";
 
-export type Engine = "interp" | "wasm";
+export type OwnEngine = "interp" | "wasm";
 export type RunSettings = Pick<EvaluateOptions, "seed" | "timeout" | "maxMemory" | "customCalls">;
-/** A list for each device. */
-export type Arguments = readonly (readonly Literal[])[];
 
 /** A dump's module, with what it is called with. */
 export interface Version {
@@ -24,13 +23,13 @@ export interface Version {
   readonly isPartitioned: boolean;
   /** The last dump from before the module was partitioned, which has the shardings. */
   readonly whole?: Module;
-  readonly args: Arguments;
+  readonly args: DeviceArguments;
 }
 
 /** From here on, compiling a dump takes less time than it saves. */
 const LEAST_FLOPS_FOR_WASM = 2e7;
 
-export function engineFor(module: Module): Engine {
+export function engineFor(module: Module): OwnEngine {
   const workload = new Workload(module);
   const flops = sum(allInstructions(workload).map((instr) => workload.costOf(instr).flops));
   return flops < LEAST_FLOPS_FOR_WASM ? "interp" : "wasm";
@@ -89,7 +88,7 @@ export function nextVersion(module: Module, previous: Version): Version {
 /** Runs versions. A result is a tuple with an element for each device. */
 export class Runner {
   constructor(
-    readonly engine: Engine,
+    readonly engine: OwnEngine,
     readonly settings: RunSettings,
   ) {}
 

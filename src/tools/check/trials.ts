@@ -60,7 +60,7 @@ const DEFAULT_MEMORY = 2 ** 31;
 
 const floatsIn = (value: Literal): Float64Array[] => arraysOf(value).filter(holdsFloats).map(lanesOf);
 
-const withoutSigns = (value: Literal): Literal =>
+export const withoutSigns = (value: Literal): Literal =>
   mapLiteral(value, (array) =>
     holdsFloats(array) ? literalFromLanes(array.shape, lanesOf(array).map(Math.abs)) : array,
   );
