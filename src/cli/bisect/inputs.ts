@@ -3,7 +3,6 @@ import type { Snapshot } from "../../formats/format.js";
 import { readSnapshot } from "../../formats/read.js";
 import { awaitedOrFault, ensure, HloError } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
-import { arraysOf } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { isSameProgram } from "../../tools/bisect/constants.js";
 import type { BisectOptions } from "../../tools/bisect/index.js";
@@ -11,6 +10,7 @@ import type { DumpSeries } from "../../tools/xla/dump-names.js";
 import { readDump, type DumpReader } from "../../tools/xla/stages.js";
 import { warn } from "../io/terminal.js";
 import { givenArguments, type ArgumentOptions } from "../run/arguments.js";
+import { hasResult } from "../run/recorded.js";
 import { recordedResult } from "../run/value-files.js";
 
 export interface Inputs extends Pick<BisectOptions, "args" | "snapshot"> {
@@ -19,8 +19,6 @@ export interface Inputs extends Pick<BisectOptions, "args" | "snapshot"> {
 }
 
 type Found = Snapshot & { readonly file: string };
-
-const hasResult = ({ result }: Snapshot): boolean => result !== undefined && arraysOf(result).length > 0;
 
 /** The first of the last dump's program that has a result, or else the first that can be read. */
 async function bestSnapshot({ snapshots, dumps }: DumpSeries, reader: DumpReader): Promise<Found | undefined> {

@@ -4,6 +4,7 @@ import type { PrintOptions } from "../../ir/print/instruction.js";
 import type { DebugOptions } from "../../tools/xla/dumper.js";
 import { UsageError } from "../io/diagnostics.js";
 import { warn } from "../io/terminal.js";
+import { usesXla, type EngineFlags } from "./engines.js";
 import { regularExpression } from "./values.js";
 
 export interface XlaOptions extends Omit<DebugOptions, "xla_disable_hlo_passes"> {
@@ -75,7 +76,7 @@ export function translateXlaSpellings(command: Command, words: readonly string[]
 
 /** A hook for before any action. */
 export function warnOfIgnoredXlaFlags(command: Command): void {
-  const flags = command.opts<{ engine?: string; against?: string; otherXlaFlags: ReadonlyMap<string, string> }>();
-  if (flags.engine === "xla" || flags.against === "xla") return;
-  for (const name of flags.otherXlaFlags.keys()) warn(`--${name} is ignored`);
+  const flags = command.opts<EngineFlags>();
+  if (usesXla(flags)) return;
+  for (const name of flags.otherXlaFlags?.keys() ?? []) warn(`--${name} is ignored`);
 }

@@ -1,5 +1,6 @@
 // `run --against`: two engines on the same arguments, and the place at which they part.
 import { gridOf } from "../../devices/grid.js";
+import { elementAt } from "../../interp/kernels/kernel.js";
 import { lanesOf } from "../../interp/lanes.js";
 import { ensure } from "../../ir/error.js";
 import { operandsOf } from "../../ir/instruction.js";
@@ -37,10 +38,6 @@ export function withGridOf(module: Module, argumentLists: number, flags: EngineO
   return partitions > 1 && argumentLists === replicas * partitions ? { ...flags, replicas, partitions } : flags;
 }
 
-function partAt(value: Literal, path: readonly number[]): Literal {
-  return path.reduce((part, index) => (part.kind === "tuple" ? at(part.elements, index) : part), value);
-}
-
 const inOneLine = (value: Literal): string =>
   value.kind === "tuple" ? `a tuple of ${value.elements.length}` : formatValue(value).replace(/\s*\n\s*/g, " ");
 
@@ -58,8 +55,8 @@ function reportParting(
   [engine, against]: readonly [string, string],
 ): void {
   const { instr, device, path, mismatch, operands, vanishesAlone, stack } = parting;
-  const got = partAt(parting.got, path);
-  const want = partAt(parting.want, path);
+  const got = path.reduce(elementAt, parting.got);
+  const want = path.reduce(elementAt, parting.want);
   const finding = { ...placedSiteOf(module, instr), stack };
   const rows = [
     ["element:", `%${instr.name}${printPath(path)}${mismatch}`],

@@ -8,14 +8,13 @@ import { HloError, inSource, plural } from "../../ir/error.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { range } from "../../ir/lists.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
-import type { Rerun } from "../../tools/check/judge.js";
-import type { DeviceArguments } from "../../tools/engines/contest.js";
+import { rerunOn, type DeviceArguments } from "../../tools/engines/contest.js";
 import { argumentListCount } from "../flags/devices.js";
 import { readBytes } from "../io/input.js";
 import { ensureCanWrite, print, printJSON, writeOutput } from "../io/output.js";
 import { note } from "../io/terminal.js";
 import { argumentsFor, type ArgumentOptions } from "./arguments.js";
-import { executeOnDevices, type EngineOptions } from "./execute.js";
+import { engineOf, executeOnDevices, type EngineOptions } from "./execute.js";
 import { formatTraffic } from "./findings.js";
 import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected, writeResults } from "./per-device.js";
 import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "./program.js";
@@ -152,12 +151,6 @@ export async function runOnDevices(program: Program, report: Report, options: Op
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
   if (results && report.leavesRoomForResult(expected) && !isReplacedByTraffic) writeResults(results, options);
   if (simulation && options.traffic) report.add({ traffic: simulation.traffic }, formatTraffic(simulation.traffic));
-  if (results && expected) await report.expect(results, expected, module, args && rerunOf(args, options), count);
+  const rerun = args && rerunOn(engineOf({ ...options, isRerun: true }), args, tupleLiteral);
+  if (results && expected) await report.expect(results, expected, module, rerun, count);
 }
-
-const rerunOf =
-  (args: DeviceArguments, options: Options): Rerun =>
-  async (version, change) => {
-    const changed = args.map((own) => own.map(change));
-    return tupleLiteral(await executeOnDevices(version, changed, { ...options, isRerun: true }));
-  };

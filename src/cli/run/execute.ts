@@ -8,7 +8,7 @@ import { at, range, sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { byteSize } from "../../ir/shape.js";
-import type { DeviceArguments, Engine, Runnable } from "../../tools/engines/contest.js";
+import { withRunnable, type DeviceArguments, type Runnable } from "../../tools/engines/contest.js";
 import type { TimedRuns } from "../../xla/index.js";
 import type { DeviceFlags } from "../flags/devices.js";
 import { usesXla, type EngineFlags } from "../flags/engines.js";
@@ -111,26 +111,23 @@ export async function ensureRoomForArguments(module: Module, options: EngineOpti
 }
 
 export const engineOf =
-  (options: EngineOptions): Engine =>
-  (module) =>
+  (options: EngineOptions) =>
+  (module: Module): Promise<Timeable> =>
     load(module, options);
 
 /** The result of each device. */
-export async function executeOnDevices(
+export function executeOnDevices(
   module: Module,
   args: DeviceArguments,
   options: EngineOptions,
 ): Promise<readonly Literal[]> {
-  const loaded = await load(module, options);
-  try {
+  return withRunnable(engineOf(options), module, async (loaded) => {
     showStage("running");
-    if (options.runs === undefined || options.isRerun) return await loaded.run(args);
+    if (options.runs === undefined || options.isRerun) return loaded.run(args);
     const { results, seconds } = await loaded.time(args, options.runs);
     note(formatTimes(loaded.compileSeconds, seconds));
     return results;
-  } finally {
-    await loaded.dispose();
-  }
+  });
 }
 
 export const execute = async (module: Module, args: readonly Literal[], options: EngineOptions): Promise<Literal> =>

@@ -21,6 +21,9 @@ export interface RecordedOptions {
   readonly recorded?: Recorded | undefined;
 }
 
+/** XLA also dumps before it runs, with an empty tuple for the result. */
+export const hasResult = ({ result }: Snapshot): boolean => result !== undefined && arraysOf(result).length > 0;
+
 /** Nothing if a flag asks for other arguments, since the stored result belongs to the stored ones. */
 export function recordedRun(snapshot: Snapshot, options: RunOptions & { resume?: string }): Recorded | undefined {
   const { module, arguments: lists = [], result } = snapshot;
@@ -28,10 +31,8 @@ export function recordedRun(snapshot: Snapshot, options: RunOptions & { resume?:
   const isOverridden = [options.arg, options.args, options.resume].some((flag) => flag !== undefined);
   if (isOverridden || (hasParameters && (options.seed !== undefined || !lists.some((list) => list.length > 0)))) return;
   if (hasParameters) note("The arguments are those in the snapshot.");
-  // XLA also dumps before it runs, with an empty tuple for the result.
-  const hasResult = result !== undefined && arraysOf(result).length > 0;
-  if (hasParameters && !hasResult) note("It holds no result to compare with.");
-  return { arguments: hasParameters ? lists : [], result: hasResult ? result : undefined };
+  if (hasParameters && !hasResult(snapshot)) note("It holds no result to compare with.");
+  return { arguments: hasParameters ? lists : [], result: hasResult(snapshot) ? result : undefined };
 }
 
 /** A module that is not partitioned yet takes whole arrays, and its snapshot has each device's shard. */

@@ -5,6 +5,7 @@ import { evaluateOnDevices } from "../../devices/index.js";
 import { cutShards, placementsOf } from "../../devices/shards.js";
 import { compile } from "../../engine/index.js";
 import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
+import { elementsIn } from "../../interp/kernels/kernel.js";
 import { ensure, fail } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, range, sameList, sum } from "../../ir/lists.js";
@@ -110,11 +111,9 @@ export class Runner {
   }
 }
 
-const perDevice = (results: Literal): readonly Literal[] => (results.kind === "tuple" ? results.elements : []);
-
 /** The results of `before` in the form that `after` gives them. */
 export function resultsFor({ module, whole }: Version, before: Version, results: Literal): Literal {
   if (before.isPartitioned || !whole) return results;
   const cut = (result: Literal): Literal[] => shardsOf(result, [whole, whole.entry.root], [module, module.entry.root]);
-  return tupleLiteral(perDevice(results).flatMap(cut));
+  return tupleLiteral(elementsIn(results).flatMap(cut));
 }

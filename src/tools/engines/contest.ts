@@ -31,10 +31,10 @@ export interface Outcome extends Judgement {
 const asOneValue = (results: readonly Literal[]): Literal =>
   results.length === 1 && results[0] ? results[0] : tupleLiteral(results);
 
-export async function withRunnable<T>(
-  engine: Engine,
+export async function withRunnable<R extends Runnable, T>(
+  engine: (module: Module) => Promise<R>,
   module: Module,
-  use: (runnable: Runnable) => Promise<T>,
+  use: (runnable: R) => Promise<T>,
 ): Promise<T> {
   const runnable = await engine(module);
   try {
@@ -47,10 +47,11 @@ export async function withRunnable<T>(
 export const runOn = (engine: Engine, module: Module, args: DeviceArguments): Promise<readonly Literal[]> =>
   withRunnable(engine, module, (runnable) => runnable.run(args));
 
-function rerunOn(engine: Engine, args: DeviceArguments): Rerun {
+/** `join` makes one value of the devices' results. */
+export function rerunOn(engine: Engine, args: DeviceArguments, join = asOneValue): Rerun {
   return async (version, change) => {
     const changed = args.map((own) => own.map(change));
-    return asOneValue(await runOn(engine, version, changed));
+    return join(await runOn(engine, version, changed));
   };
 }
 

@@ -51,10 +51,10 @@ export class Disagreement {
   #argumentsFor(module: Module, devices: number): DeviceArguments {
     const { seed = 0 } = this.options;
     return Array.from({ length: devices }, (_, device) => {
-      const drawn = randomArguments(module, seed + device);
+      let drawn: readonly Literal[] | undefined;
       return module.entry.parameters.map(({ name, shape }, i) => {
         const known = this.#values.get(`${device} ${name}`);
-        return known && fits(known, shape) ? known : at(drawn, i);
+        return known && fits(known, shape) ? known : at((drawn ??= randomArguments(module, seed + device)), i);
       });
     });
   }

@@ -1,6 +1,6 @@
 // Finds the first instruction at which two engines part. Exposing a value can change how an engine compiles, so each
 // trial runs only the start of the program, and exposes only what the rest would read.
-import { numberIn } from "../../interp/kernels/kernel.js";
+import { elementAt, numberIn } from "../../interp/kernels/kernel.js";
 import { branchTaken } from "../../interp/machine.js";
 import type { Computation } from "../../ir/computation.js";
 import { cloneModule } from "../../ir/copy.js";
@@ -9,11 +9,12 @@ import { continuesAsync, operandsOf, type Instruction } from "../../ir/instructi
 import { at, range } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
+import { makerOf } from "../check/outputs.js";
 import { siteOf, type StackEntry } from "../debug/call-stack.js";
 import type { OutputError } from "../debug/compare.js";
 import { extractItem } from "../extract.js";
 import { outcomeOf, runBothEngines, runOn, withRunnable } from "./contest.js";
-import type { Contest, DeviceArguments, Outcome } from "./contest.js";
+import type { Contest, DeviceArguments, Outcome, Runnable } from "./contest.js";
 
 /** The first instruction whose value differs. */
 export interface Parting {
@@ -34,9 +35,6 @@ export interface Parting {
 }
 
 const MOST_ITERATIONS = 1000;
-
-const elementAt = (value: Literal, index: number): Literal =>
-  value.kind === "tuple" ? at(value.elements, index) : value;
 
 /** A copy with the same parameters that computes only `kept`, and gives a tuple of `outputs`. */
 function cutDown(module: Module, kept: readonly Instruction[], outputs: readonly Instruction[]): Module {
@@ -84,8 +82,7 @@ class Search {
     const { module } = this;
     const { root } = module.entry;
     module.settleNames();
-    const [element] = this.#pathIn(outcome.wrong?.output);
-    const target = root.opcode === "tuple" && element !== undefined ? at(root.operands, element) : root;
+    const target = makerOf(module, this.#pathIn(outcome.wrong?.output).slice(0, 1));
     const whole = module.executionOrder(module.entry).filter(({ opcode }) => opcode !== "parameter");
     const trial = (await this.#bisect(coneOf(module, [target]), target)) ?? (await this.#bisect(whole, root));
     return trial && this.#explain(trial);
@@ -187,19 +184,22 @@ class Search {
     const { contest } = this;
     const body = extractItem(this.module, loop.attrs.body);
     const condition = extractItem(this.module, loop.attrs.condition);
+    const iterate = async (tested: Runnable, trusted: Runnable, test: Runnable): Promise<Parting | undefined> => {
+      let state = initial;
+      for (const iteration of range(MOST_ITERATIONS)) {
+        const goesOn = await test.run(state);
+        if (!goesOn.every((value) => numberIn(value))) break;
+        const results = { got: await tested.run(state), want: await trusted.run(state) };
+        const { wrong } = await outcomeOf(contest, body, state, results);
+        if (wrong) return this.#findIn(loop, loop.attrs.body, state, iteration);
+        state = results.want.map((value) => [value]);
+      }
+      return undefined;
+    };
     return withRunnable(contest.engine, body, (tested) =>
-      withRunnable(contest.reference, body, async (trusted) => {
-        let state = initial;
-        for (const iteration of range(MOST_ITERATIONS)) {
-          const goesOn = await runOn(contest.reference, condition, state);
-          if (!goesOn.every((value) => numberIn(value))) break;
-          const results = { got: await tested.run(state), want: await trusted.run(state) };
-          const { wrong } = await outcomeOf(contest, body, state, results);
-          if (wrong) return this.#findIn(loop, loop.attrs.body, state, iteration);
-          state = results.want.map((value) => [value]);
-        }
-        return undefined;
-      }),
+      withRunnable(contest.reference, body, (trusted) =>
+        withRunnable(contest.reference, condition, (test) => iterate(tested, trusted, test)),
+      ),
     );
   }
 }

@@ -3,6 +3,7 @@ import type { Module } from "../../ir/module.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { printModule } from "../../ir/print/module.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
+import { PIPELINE_END, PIPELINE_START } from "./dump-names.js";
 
 /** The `--xla_*` flags that were given. */
 export interface DebugOptions {
@@ -16,9 +17,6 @@ export interface DebugOptions {
   /** The others, which have no effect here, by name without the dashes. */
   readonly otherXlaFlags?: ReadonlyMap<string, string> | undefined;
 }
-
-const START = "pipeline-start";
-const END = "pipeline-end";
 
 const numbered = (count: number): string => String(count).padStart(4, "0");
 
@@ -49,7 +47,7 @@ function printDebugOptions(options: DebugOptions): string {
 export class Dumper {
   #count = 0;
   /** A dump's name holds the next pass too, so it waits until that is known. */
-  #waitingAfter: string | undefined = START;
+  #waitingAfter: string | undefined = PIPELINE_START;
 
   constructor(
     readonly module: Module,
@@ -71,7 +69,7 @@ export class Dumper {
   };
 
   finish(): void {
-    this.#flush(END);
+    this.#flush(PIPELINE_END);
     this.#writeModule("after_optimization");
   }
 
