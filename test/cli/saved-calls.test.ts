@@ -3,6 +3,7 @@ import { unzipSync, zipSync } from "fflate";
 import { expect, test } from "vitest";
 import { writeNpy } from "../../src/formats/npy.js";
 import { literalOf, readNpz } from "../../src/index.js";
+import { hasJax } from "../support/jax.js";
 import { scratch } from "./harness.js";
 
 const SAVED = readFileSync("test/formats/fixtures/saved-call-1.npz");
@@ -23,7 +24,7 @@ test("the outputs of several devices have their names too", () => {
   const onTwo = (...flags) => run("run", "call.npz", "--replicas=2", "--seed=1", ...flags).stdout;
   expect(onTwo()).toMatch(/^device 1: result\['twice'\] = bf16\[2\]/m);
   onTwo("-o", "out{device}.npz");
-  for (const flag of ["--against=interp", "--compare-passes=dce", "--expect=out{device}.npz"]) {
+  for (const flag of ["--compare-passes=dce", "--expect=out{device}.npz", ...(hasJax ? ["--against=xla"] : [])]) {
     expect(onTwo(flag)).toMatch(/^device 1's result\['twice'\] .* 0 of 2$/m);
   }
 });

@@ -14,7 +14,8 @@ import { withoutSigns } from "../../tools/check/trials.js";
 import { placedSiteOf } from "../../tools/debug/call-stack.js";
 import { runBothEngines, type Contest, type DeviceArguments, type Outcome } from "../../tools/engines/contest.js";
 import { findParting, type Parting } from "../../tools/engines/parting.js";
-import type { EngineName } from "../flags/engines.js";
+import { usesXla, type EngineName } from "../flags/engines.js";
+import { UsageError } from "../io/diagnostics.js";
 import { note, showStage } from "../io/terminal.js";
 import { hasGivenArguments } from "./arguments.js";
 import { engineOf, type EngineOptions } from "./execute.js";
@@ -31,6 +32,12 @@ export const contestOf = (options: EngineOptions, against: EngineName): Contest 
   atol: options.atol,
   rtol: options.rtol,
 });
+
+/** Both of our engines simulate several devices on the interpreter, which could only agree with itself. */
+export function ensureTwoEngines(argumentLists: number, flags: EngineOptions): void {
+  if (argumentLists === 1 || usesXla(flags)) return;
+  throw new UsageError("on several devices wasm and interp are one engine, so --against needs xla on one side");
+}
 
 /** A part of a partitioned module might otherwise be taken to run on fewer devices. */
 export function withGridOf(module: Module, argumentLists: number, flags: EngineOptions): EngineOptions {
@@ -84,6 +91,7 @@ export async function runAgainst(
   flags: EngineOptions & RecordedOptions,
   against: EngineName,
 ): Promise<void> {
+  ensureTwoEngines(firstArguments.length, flags);
   const options = withGridOf(module, firstArguments.length, flags);
   const contest = contestOf(options, against);
   const areRandom = !hasGivenArguments(flags) && module.entry.parameters.length > 0;
