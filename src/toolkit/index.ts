@@ -12,7 +12,7 @@ export type { CustomCallTarget } from "../ir/custom-call.js";
 export { hasTargetTrait, targetOf, usableExpansion } from "../custom-calls/index.js";
 export { manualRegionsOf, type ManualRegions } from "../custom-calls/manual-regions.js";
 export { padToStatic, sliceToDynamic } from "../custom-calls/xla.js";
-export { HloError, ensure, plural } from "../ir/error.js";
+export { HloError, ensure, plural, suggestion } from "../ir/error.js";
 
 // Editing
 export { applyRules } from "../rewrite/worklist.js";
@@ -70,7 +70,7 @@ export { type Changes, type Computation } from "../ir/computation.js";
 export { operandShapes, operandsOf, predecessorsOf, runsCallees, type Instruction } from "../ir/instruction.js";
 export { dependencyOrder } from "../ir/traversal.js";
 export { printInstruction } from "../ir/print/instruction.js";
-export { opcodesWith, type Attrs, type Opcode } from "../ir/ops/index.js";
+export { OPCODES, opcodesWith, type Attrs, type Opcode } from "../ir/ops/index.js";
 export { type PaddingDimension, type SliceDimension, type WindowDimension } from "../ir/attributes.js";
 export { gatherIndexing, scatterIndexing, type Indexing } from "../ir/ops/indexing.js";
 export { combinationsOf, combinerOf, type Combiner } from "../ir/reducers.js";

@@ -156,6 +156,7 @@ const table = new Map<string, AnyOp>(
     .map(([opcode, declaration], index) => [opcode, new AnyOp(opcode as Opcode, declaration, index)]),
 );
 
+/** Every opcode. */
 export const OPCODES = [...table.keys()] as readonly Opcode[];
 export const findOp = (name: string): AnyOp | undefined => table.get(name);
 export const opOf = (opcode: Opcode): AnyOp => table.get(opcode) ?? fail(`unknown opcode "${opcode}"`);

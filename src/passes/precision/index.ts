@@ -1,5 +1,7 @@
 import type { AnyPassFactory } from "../../toolkit/index.js";
 import { bf16MixedPrecisionRemoval } from "./bf16-mixed-precision-removal.js";
+import { bfloat16Propagation } from "./bfloat16-propagation.js";
+import { changeOpDataType } from "./change-op-data-type.js";
 import { elementTypeConverter } from "./element-type-converter.js";
 import { floatNormalizationBf16 } from "./float-normalization-bf16.js";
 import { operandUpcaster } from "./operand-upcaster.js";
@@ -7,7 +9,9 @@ import { simplifyFpConversions } from "./simplify-fp-conversions.js";
 
 export const precisionPasses: readonly AnyPassFactory[] = [
   elementTypeConverter,
+  changeOpDataType,
   floatNormalizationBf16,
+  bfloat16Propagation,
   simplifyFpConversions,
   bf16MixedPrecisionRemoval,
   operandUpcaster,

@@ -8,17 +8,13 @@ import {
   copyComputation,
   copyInstructions,
   editMatches,
-  isArray,
   isAsyncWrapper,
   isCollectiveReducer,
   isFloat,
-  mapArrays,
   operandsOf,
   outline,
-  runsCallees,
   tidyCallGraph,
   typeInfo,
-  withType,
   type Builder,
   type Combiner,
   type Computation,
@@ -28,25 +24,13 @@ import {
   type Shape,
 } from "../../toolkit/index.js";
 import { retypeAsync, wrapperFor } from "./retype-async.js";
+import { changes, keepsResult, retypedShape, shapesAround, type Retyping } from "./retyping.js";
 
 const LEAST_F32 = 2 ** -149;
 
-const holds = (shape: Shape, type: ElementType): boolean =>
-  isArray(shape) ? shape.type === type : arraysIn(shape).some((array) => array.type === type);
-
-/** Its reducer must stay one op, and so is converted with it. */
-export const reducesAcrossDevices = (instr: Instruction): boolean =>
-  instr.callees.length > 0 && instr.hasTrait("collective");
-
 /** Whether its result, an operand or a collective's reducer has an array of this type. */
 export const involves = (instr: Instruction, type: ElementType): boolean =>
-  holds(instr.shape, type) ||
-  operandsOf(instr).some(({ shape }) => holds(shape, type)) ||
-  (reducesAcrossDevices(instr) && instr.callees.some(({ root }) => holds(root.shape, type)));
-
-/** Whether it works on its operands' elements itself, perhaps with a reducer or a comparator. */
-export const handlesElements = (instr: Instruction): boolean =>
-  reducesAcrossDevices(instr) || (!instr.hasTrait("type-agnostic") && !runsCallees(instr));
+  shapesAround(instr).some((shape) => arraysIn(shape).some((array) => array.type === type));
 
 /** Whether bf16 and f32 meet in it, and do not just pass side by side as through a sort of keys and values. */
 export function mixesBf16AndF32(instr: Instruction): boolean {
@@ -59,24 +43,18 @@ export function mixesBf16AndF32(instr: Instruction): boolean {
   return inputs.length < results.length || inputs.some((type, i) => type !== results[i % results.length]);
 }
 
-/** Gives each chosen instruction `to` wherever it had `from`. What it calls gets a signature to match. */
-export function retypeWhere(
-  module: Module,
-  from: ElementType,
-  to: ElementType,
-  isChosen: (instr: Instruction) => boolean,
-): void {
-  const retyped = (shape: Shape): Shape =>
-    mapArrays(shape, (array) => (array.type === from ? withType(array, to) : array));
+/** Gives each chosen instruction the new types. What it calls gets a signature to match. */
+export function retypeWhere(module: Module, retyping: Retyping, isChosen: (instr: Instruction) => boolean): void {
+  const retyped = (shape: Shape): Shape => retypedShape(retyping, shape);
 
-  const reducers = module.computations.filter((graph) => graph.root.shape.type === from && combinerOf(graph));
+  const reducers = module.computations.filter((graph) => changes(retyping, graph.root.shape) && combinerOf(graph));
   for (const reducer of reducers.filter(isCollectiveReducer)) leaveToCollectives(reducer);
   // Taken now, as converts are about to enter the reducers. One that is a single op stays one.
   const combiners = new Map(module.computations.map((graph) => [graph, combinerOf(graph)]));
 
   const adapters = new Map<Computation, Computation>();
   const adapted = (callee: Computation): Computation => {
-    if (![callee.root, ...callee.parameters].some(({ shape }) => holds(shape, from))) return callee;
+    if (![callee.root, ...callee.parameters].some(({ shape }) => changes(retyping, shape))) return callee;
     const adapter = adapters.get(callee) ?? withSignature(callee, retyped, combiners.get(callee));
     adapters.set(callee, adapter);
     return adapter;
@@ -94,7 +72,8 @@ export function retypeWhere(
     const b = builderOf(old.parent);
     old.parent.replace(old, () => {
       const operands = operandsOf(old).map((operand) => b.convertLike(operand, retyped(operand.shape)));
-      const heir = b.graph.clone(old, { operands, callee: adapted, shape: retyped(old.shape) });
+      const shape = keepsResult(retyping, old) ? old.shape : retyped(old.shape);
+      const heir = b.graph.clone(old, { operands, callee: adapted, shape });
       const value = heir.opcode === "rng" ? keptInRange(b, heir, old.type) : heir;
       return { result: b.convertLike(value, old.shape), heir };
     });
