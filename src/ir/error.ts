@@ -29,6 +29,8 @@ export type ErrorKind =
   | "address-space"
   /** More than the machine can. */
   | "out-of-memory"
+  /** An error that no mix of precisions meets. */
+  | "out-of-reach"
   /** No Python, or one without JAX. */
   | "no-jax"
   /** An error that JAX or XLA raised. */

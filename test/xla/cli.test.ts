@@ -66,7 +66,7 @@ describe("without JAX", () => {
     [["--platform=cpu"], "need --engine=xla"],
     [["--engine=interp", "--against=interp"], "another engine"],
     [["--engine=xla", "--processes=2"], "a cluster needs all of"],
-    [["--engine=xla", "--find-nan"], "runs on the interpreter"],
+    [["--engine=xla", "--find-nan"], "watches a run of our own"],
   ])("%j is wrong usage", (flags, message) => {
     const { status, stderr } = scratch({ "m.hlo": DOUBLE }).run("run", "m.hlo", ...flags);
     expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);

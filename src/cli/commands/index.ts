@@ -10,6 +10,11 @@ interface Subcommand {
 /** In the order of the help. */
 export const COMMANDS: readonly Subcommand[] = [
   { name: "run", summary: "Run a module, or debug its numbers.", load: () => import("./run.js") },
+  {
+    name: "precision",
+    summary: "Find the cheapest mix of precisions that meets a limit on the error.",
+    load: () => import("./precision.js"),
+  },
   { name: "reduce", summary: "Shrink a module for as long as a test fails on it.", load: () => import("./reduce.js") },
   {
     name: "bisect",

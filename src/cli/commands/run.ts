@@ -6,7 +6,6 @@ import { tupleLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import type { Rerun } from "../../tools/check/judge.js";
 import { Convention } from "../../tools/convention.js";
-import { precisionReport } from "../../tools/debug/precision-report.js";
 import { addDeviceOptions, ensureEnoughDevices, needsDevices } from "../flags/devices.js";
 import { addClusterOptions, addEngineOptions, ensureEngineUsage, usesXla } from "../flags/engines.js";
 import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
@@ -17,13 +16,13 @@ import {
   type InstrumentOptions,
   type PassOptions,
 } from "../flags/passes.js";
-import { addRunOptions } from "../flags/run.js";
+import { outputsOption, type OutputFlags } from "../flags/precision.js";
+import { addRunOptions, threadsOption } from "../flags/run.js";
 import { positiveWholeNumber, regularExpression } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, chosenPair, ensureNothingLost, type Input, type ModuleOptions } from "../io/modules.js";
 import { argumentsFor } from "../run/arguments.js";
 import { closingEngines, ensureRoomForArguments, execute, type EngineOptions } from "../run/execute.js";
-import { formatPrecisionReport } from "../run/findings.js";
 import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "../run/program.js";
 import { recordedRun, type RecordedOptions } from "../run/recorded.js";
 import { Report } from "../run/report.js";
@@ -33,7 +32,15 @@ import { readResultFile } from "../run/value-files.js";
 import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
 
 interface Options
-  extends ModuleOptions, RecordedOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, WatchOptions {
+  extends
+    ModuleOptions,
+    RecordedOptions,
+    PassOptions,
+    InstrumentOptions,
+    EngineOptions,
+    ResultOptions,
+    WatchOptions,
+    OutputFlags {
   readonly expect?: string;
   readonly comparePasses?: string;
   readonly precisionReport?: boolean;
@@ -50,6 +57,9 @@ async function transform(module: Module, passes: string | undefined, flag: strin
 async function prepare(module: Module, options: Options): Promise<Program> {
   const asRead = new Convention(module);
   await transform(module, pipelineText(options), "--passes", options);
+  if (options.xla_allow_excess_precision && options.engine !== "xla") {
+    (await import("../../tools/precision/excess.js")).allowExcessPrecision(module);
+  }
   return { module, asRead };
 }
 
@@ -99,9 +109,7 @@ async function runBoth(
 
 async function reportPrecision({ module, asRead }: Program, report: Report, options: Options): Promise<void> {
   const args = asRead.argumentsFor(module, await argumentsFor(asRead.stub, options));
-  const { outputs, instructions } = precisionReport(module, args, runSettingsOf(options));
-  const precision = { outputs: report.named(outputs), instructions };
-  report.add(precision, formatPrecisionReport(precision));
+  await (await import("../run/precision.js")).reportPrecision(module, args, report, options);
 }
 
 /** The flags that make no sense where two versions of a module run. */
@@ -125,6 +133,7 @@ function ensureUsage(other: string | undefined, options: Options): void {
   if (other && ([...ONE_RUN_ONLY, "comparePasses", "precisionReport"] as const).some((name) => options[name])) {
     throw new UsageError("two files are only compared; the other flags given need a single file");
   }
+  if (options.outputs && !options.precisionReport) throw new UsageError("--outputs needs --precision-report");
   if (options.suspendAfter !== undefined && options.checkpoint === undefined) {
     throw new UsageError("--suspend-after needs --checkpoint, the file to save the run in");
   }
@@ -142,7 +151,7 @@ function ensureUsage(other: string | undefined, options: Options): void {
   const inspecting = INSPECTING.find((name) => options[name] !== undefined);
   if (inspecting && (usesXla(options) || options.against || options.runs)) {
     const flag = `--${inspecting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    throw new UsageError(`${flag} runs on the interpreter, so it does not go with --engine=xla, --against or --runs`);
+    throw new UsageError(`${flag} watches a run of our own, so it does not go with --engine=xla, --against or --runs`);
   }
 }
 
@@ -195,17 +204,14 @@ export function defineCommand(command: Command): void {
       "--expect <file>",
       "fail unless the result matches a .npy, .npz, .safetensors, .json or text file, or a snapshot",
     )
+    .option("--xla_allow_excess_precision", "skip the roundings to bf16 that XLA:CPU skips by default")
     .option("--fill-unknown", "give random values to custom calls that cannot be computed; results then mean nothing")
     .addOption(
       new Option("--runs <count>", "run so many times, and report the time to compile, the best run and the median")
         .argParser(positiveWholeNumber)
         .conflicts(["profile", "against"]),
     )
-    .option(
-      "--threads <count>",
-      "threads for the wasm engine (default: one for each core, up to 16)",
-      positiveWholeNumber,
-    )
+    .addOption(threadsOption())
     .option("--profile", "report the time that each of the wasm engine's kernels takes")
     .optionsGroup("Debugging:")
     .addOption(watching("--find-nan", "stop at the first instruction that makes a NaN"))
@@ -220,11 +226,13 @@ export function defineCommand(command: Command): void {
       ).conflicts([...ONE_RUN_ONLY]),
     )
     .addOption(
-      watching("--precision-report", "rank instructions by the error they add, beside an f64 twin").conflicts([
+      new Option("--precision-report", "rank lines and instructions by the error that they cause").conflicts([
         ...ONE_RUN_ONLY,
         "comparePasses",
+        "profile",
       ]),
-    );
+    )
+    .addOption(outputsOption());
   addEngineOptions(
     command,
     "also run on this engine, fail if the two differ, and name the first instruction that does",

@@ -15,6 +15,7 @@ export interface EngineFlags {
   readonly processes?: number;
   readonly processId?: number;
   readonly xla_disable_hlo_passes?: string;
+  readonly xla_allow_excess_precision?: boolean;
   /** The `--xla_*` flags that the command does not know. */
   readonly otherXlaFlags?: ReadonlyMap<string, string>;
 }

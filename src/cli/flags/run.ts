@@ -1,7 +1,7 @@
 // The flags of every command that runs a module: its arguments, its limits and the tolerance on its results.
 import { totalmem } from "node:os";
 import { Option, type Command } from "commander";
-import { byteCount, nonNegativeNumber, positiveNumber, repeated, wholeNumber } from "./values.js";
+import { byteCount, nonNegativeNumber, positiveNumber, positiveWholeNumber, repeated, wholeNumber } from "./values.js";
 
 export interface RunOptions {
   readonly arg?: readonly string[];
@@ -16,33 +16,32 @@ export interface RunOptions {
   readonly rtol?: number;
 }
 
-/** The flags of a run on random arguments. */
-const addTrialOptions = (command: Command, heading: string): Command =>
+/** Leaves the group of `heading` open. */
+export const addArgumentOptions = (command: Command, heading: string): Command =>
   command
     .optionsGroup(heading)
+    .option("--arg <value>", "once for each parameter: 'f32[2] {1, 2}', '{1, 2}' or a .npy file", repeated)
+    .addOption(
+      new Option("--args <file>", "all the arguments, from a .npz or .safetensors file or a snapshot").conflicts("arg"),
+    )
     .option("--seed <number>", "seeds random arguments, rng and --fill-elided (default: 0)", wholeNumber)
     .option("--fill-elided", "give random values to the constants that the dump elided as {...}")
-    .option("--atol <number>", "the absolute error that a float may have", nonNegativeNumber)
-    .option("--rtol <number>", "the relative error that a float may have", nonNegativeNumber)
     .option(
       "--max-memory <size>",
       "refuse a run whose arrays take more (default: the machine's memory; 2G in a check)",
       byteCount,
     )
-    .option("--timeout <seconds>", "end a run that takes longer (default: none; 30 in a check)", positiveNumber)
-    .optionsGroup("Options:");
+    .option("--timeout <seconds>", "end a run that takes longer (default: none; 30 in a check)", positiveNumber);
 
 export const addRunOptions = (command: Command, heading: string): Command =>
-  addTrialOptions(
-    command
-      .optionsGroup(heading)
-      .option("--arg <value>", "once for each parameter: 'f32[2] {1, 2}', '{1, 2}' or a .npy file", repeated)
-      .addOption(
-        new Option("--args <file>", "all the arguments, from a .npz or .safetensors file or a snapshot").conflicts(
-          "arg",
-        ),
-      ),
-    heading,
+  addArgumentOptions(command, heading)
+    .option("--atol <number>", "the absolute error that a float may have", nonNegativeNumber)
+    .option("--rtol <number>", "the relative error that a float may have", nonNegativeNumber)
+    .optionsGroup("Options:");
+
+export const threadsOption = (): Option =>
+  new Option("--threads <count>", "threads for the wasm engine (default: one for each core, up to 16)").argParser(
+    positiveWholeNumber,
   );
 
 export const memoryLimit = ({ maxMemory }: RunOptions): number =>

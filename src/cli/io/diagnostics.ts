@@ -27,6 +27,7 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   "memory-limit": "--max-memory raises it",
   "address-space": "--engine=xla, which needs JAX, and --engine=interp have no such limit",
   "out-of-memory": undefined,
+  "out-of-reach": "--outputs restricts which count",
   "no-jax": "--python or HLO_OPT_PYTHON names a Python that has JAX",
   "xla-refusal": undefined,
   "xla-abort": undefined,

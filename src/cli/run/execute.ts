@@ -1,5 +1,4 @@
 // Runs a module on the engine that the flags choose.
-import { setFlagsFromString } from "node:v8";
 import { gridOf } from "../../devices/grid.js";
 import { compile, WASM_MEMORY_BYTES } from "../../engine/index.js";
 import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
@@ -13,6 +12,7 @@ import type { TimedRuns } from "../../xla/index.js";
 import type { DeviceFlags } from "../flags/devices.js";
 import { usesXla, type EngineFlags } from "../flags/engines.js";
 import type { RunOptions } from "../flags/run.js";
+import { allowFusedMultiplyAdd } from "../io/jit.js";
 import { note, showProgress, showStage } from "../io/terminal.js";
 import { runSettingsOf } from "./settings.js";
 import { formatProfile, formatTimes } from "./timings.js";
@@ -67,8 +67,7 @@ async function loadOnXla(module: Module, options: EngineOptions): Promise<Timeab
 
 async function loadOnWasm(module: Module, settings: EvaluateOptions, options: EngineOptions): Promise<Timeable> {
   const profile = options.profile && !options.isRerun;
-  // Later versions of Node have fused multiply-add on already, and may not know the flag.
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
+  allowFusedMultiplyAdd();
   showStage("compiling");
   const start = performance.now();
   const executable = await compile(module, { ...settings, threads: options.threads, profile });

@@ -1,6 +1,5 @@
 // What the debugging tools and the simulation of devices found, in words.
 import type { Traffic } from "../../devices/index.js";
-import { plural } from "../../ir/error.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { printPath } from "../../ir/shape.js";
 import type { Mismatch } from "../../tools/check/judge.js";
@@ -8,16 +7,14 @@ import { dependsOnChoice } from "../../tools/check/outputs.js";
 import type { PlacedSite, Site, StackEntry } from "../../tools/debug/call-stack.js";
 import type { OutputError } from "../../tools/debug/compare.js";
 import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
-import type { PrecisionReport } from "../../tools/debug/precision-report.js";
 import type { TraceRow } from "../../tools/debug/trace.js";
 import { placeOf, printable } from "../../tools/diagnostic.js";
 import { formatTable } from "../io/output.js";
 import { formatNumber, formatSummary, withPlainNaNs } from "./results.js";
 
-const MAX_INSTRUCTIONS_SHOWN = 20;
 export const KIND_WORDS = { nan: "a NaN", inf: "an infinity" };
 
-function formatOrigin({ source, opName }: Site): string {
+export function formatOrigin({ source, opName }: Pick<Site, "source" | "opName">): string {
   const place = source && `${source.file}:${source.line}${source.functionName ? ` in ${source.functionName}` : ""}`;
   return printable(place && opName ? `${place} (${opName})` : (place ?? opName ?? ""));
 }
@@ -85,27 +82,6 @@ export function formatOutputErrors(outputs: readonly OutputError[], mismatchTitl
     `${output.mismatches} of ${output.count}`,
   ]);
   return formatTable([["output", "shape", "max abs error", "max rel error", mismatchTitle], ...rows], "llrrr");
-}
-
-export function formatPrecisionReport({ outputs, instructions }: PrecisionReport): string {
-  const rows = instructions
-    .slice(0, MAX_INSTRUCTIONS_SHOWN)
-    .map((each) => [
-      formatNumber(each.added, 3),
-      formatNumber(each.error, 3),
-      String(each.runs),
-      `%${each.name}`,
-      `${each.shape} ${each.opcode}`,
-      formatOrigin(each),
-    ]);
-  const hidden = instructions.length - rows.length;
-  const ranking = formatTable([["error added", "error", "runs", "instruction", "", "source"], ...rows], "rrrlll");
-  return [
-    formatOutputErrors(outputs, "differ"),
-    "",
-    rows.length > 0 ? ranking : "No instruction adds any error.",
-    ...(hidden > 0 ? [`and ${plural(hidden, "more instruction")}; --json lists all`] : []),
-  ].join("\n");
 }
 
 export function formatTraffic(traffic: readonly Traffic[]): string {

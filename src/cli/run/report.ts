@@ -5,11 +5,12 @@ import type { Module } from "../../ir/module.js";
 import { hasTolerance, judge, judgeWithin, type Judgement, type Rerun } from "../../tools/check/judge.js";
 import { mindingChoices } from "../../tools/check/outputs.js";
 import type { OutputError } from "../../tools/debug/compare.js";
+import type { EngineFlags } from "../flags/engines.js";
 import { print, printJSON } from "../io/output.js";
 import { describeMismatch, formatOutputErrors } from "./findings.js";
 import { namesFor, type ResultOptions } from "./results.js";
 
-interface ReportOptions extends ResultOptions {
+interface ReportOptions extends ResultOptions, Pick<EngineFlags, "engine"> {
   readonly atol?: number;
   readonly rtol?: number;
 }
@@ -21,6 +22,7 @@ interface ReportOptions extends ResultOptions {
 export class Report {
   #facts: object | undefined;
   #mismatch: string | undefined;
+  #explanation: string | undefined;
 
   constructor(readonly options: ReportOptions) {}
 
@@ -42,6 +44,20 @@ export class Report {
   async expect(got: Literal, want: Literal, module: Module, rerun: Rerun | undefined, devices?: number): Promise<void> {
     const judgement = await judge(got, want, { module, result: got, rerun }, this.options);
     this.addJudgement(mindingChoices(judgement, module, devices), devices);
+    if (judgement.wrong && rerun) await this.#tryExcessPrecision(want, module, rerun);
+  }
+
+  async #tryExcessPrecision(want: Literal, module: Module, rerun: Rerun): Promise<void> {
+    const { computesInBf16, excessThatExplains } = await import("../../tools/precision/excess.js");
+    if (this.options.engine === "xla" || !computesInBf16(module)) return;
+    const excess = await excessThatExplains(module, async (version) => {
+      const result = await rerun(version, (argument) => argument);
+      return !(await judge(result, want, { module, result, rerun: undefined }, this.options)).wrong;
+    });
+    this.add({ explainedBy: excess?.flags ?? null });
+    this.#explanation = excess
+      ? `excess precision explains it: the result matches with ${excess.flags}, which ${excess.description}`
+      : "excess precision, as with --xla_allow_excess_precision, does not explain it";
   }
 
   addJudgement({ outputs: nameless, wrong }: Judgement, devices?: number): void {
@@ -66,6 +82,6 @@ export class Report {
   /** Throws if an output was out of tolerance. */
   finish(): void {
     if (this.#facts) printJSON(this.#facts);
-    if (this.#mismatch) fail(this.#mismatch);
+    if (this.#mismatch) fail(this.#mismatch, { notes: this.#explanation ? [{ message: this.#explanation }] : [] });
   }
 }

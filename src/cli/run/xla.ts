@@ -13,8 +13,12 @@ let session: XlaSession | undefined;
 
 function sessionOptionsOf(options: Options): XlaOptions {
   const { python, platform, coordinator, processes = 1, processId = 0, timeout } = options;
-  const { otherXlaFlags = [], xla_disable_hlo_passes } = options;
-  const flags = { ...Object.fromEntries(otherXlaFlags), ...(xla_disable_hlo_passes && { xla_disable_hlo_passes }) };
+  const { otherXlaFlags = [], xla_disable_hlo_passes, xla_allow_excess_precision: allowsExcess } = options;
+  const flags = {
+    ...Object.fromEntries(otherXlaFlags),
+    ...(xla_disable_hlo_passes && { xla_disable_hlo_passes }),
+    ...(allowsExcess !== undefined && { xla_allow_excess_precision: String(allowsExcess) }),
+  };
   const cluster = coordinator === undefined ? undefined : { coordinator, processes, processId };
   return { python, platform, flags, cluster, timeout };
 }

@@ -9,6 +9,8 @@ export type Trait =
   /** Each element of the result depends on the operands' elements at its own index, or on scalar operands. */
   | "elementwise"
   | "commutative"
+  /** Gives one of its real operands, perhaps with another sign, and so never rounds. */
+  | "keeps-digits"
   /** Copies or selects elements, and computes none. */
   | "data-movement"
   /** Makes, holds, passes on or reinterprets values in the types it is given; it has no type to compute in. */

@@ -10,6 +10,7 @@ const LOGICAL: TypeKind[] = ["pred", ...INTEGER];
 const INEXACT: TypeKind[] = ["float", "complex"];
 const NUMERIC: TypeKind[] = [...INTEGER, ...INEXACT];
 const ANY: TypeKind[] = [...LOGICAL, ...INEXACT];
+const UNROUNDED: Trait[] = ["elementwise", "keeps-digits"];
 
 const unary = (
   kinds: readonly TypeKind[],
@@ -63,8 +64,8 @@ export const DEFAULT_COMPARISON: Readonly<Record<TypeKind, string>> = {
 };
 
 export const elementwiseOps = {
-  abs: unary(["signed", ...INEXACT], componentType),
-  negate: unary(NUMERIC),
+  abs: { ...unary(["signed", ...INEXACT], componentType), traits: UNROUNDED },
+  negate: { ...unary(NUMERIC), traits: UNROUNDED },
   sign: unary(["signed", ...INEXACT]),
   not: unary(LOGICAL),
   popcnt: unary(INTEGER),
@@ -100,8 +101,8 @@ export const elementwiseOps = {
 
   add: binary(ANY, "commutative"),
   multiply: binary(ANY, "commutative"),
-  maximum: binary(ANY, "commutative"),
-  minimum: binary(ANY, "commutative"),
+  maximum: binary(ANY, "commutative", "keeps-digits"),
+  minimum: binary(ANY, "commutative", "keeps-digits"),
   subtract: binary(NUMERIC),
   divide: binary(NUMERIC, "costly"),
   remainder: binary(NUMERIC, "costly"),
@@ -154,7 +155,7 @@ export const elementwiseOps = {
 
   clamp: defineOp({
     operands: ["min", "x", "max"],
-    traits: ["elementwise"],
+    traits: UNROUNDED,
     infer([min, x, max]) {
       for (const bound of [min, max]) {
         ensureSameType(bound, x);

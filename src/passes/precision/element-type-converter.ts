@@ -42,14 +42,15 @@ const computesItself = (retyping: Retyping, instr: Instruction): boolean =>
   isAffected(retyping, instr);
 
 /** Puts converts around each op. */
-export function convertEach(module: Module, retyping: Retyping, selectors: Selectors): void {
+function convertEach(module: Module, retyping: Retyping, selectors: Selectors): void {
   const isChoosy = selectors.only.length + selectors.except.length > 0 || retyping.accumulates;
   const takesReducer = (site: Instruction): boolean => !retyping.accumulates && !reducesAcrossDevices(site);
   const standingOf = isChoosy ? select(module, retyping, selectors, takesReducer) : () => "in";
   retypeWhere(module, retyping, (instr) => standingOf(instr) === "in" && computesItself(retyping, instr));
 }
 
-function convertKeeping(module: Module, retyping: Retyping, selectors: Selectors): void {
+/** Puts converts only where a value passes between converted ops and others. */
+export function convertKeeping(module: Module, retyping: Retyping, selectors: Selectors): void {
   const standingOf = select(module, retyping, selectors, (site) => isConvertible(retyping, site));
   function roleOf(instr: Instruction): Role {
     const standing = standingOf(instr);

@@ -29,6 +29,10 @@ const outermost = ({ entry, computations }: Module): Computation[] =>
 /** The computations that are not reducers, comparators or parts of those, callees first. */
 export const stepComputations = (module: Module): Computation[] => calleesFirst(outermost(module), stepsCalledBy);
 
+/** Their instructions, which are those that selectors look at. */
+export const stepInstructions = (module: Module): Instruction[] =>
+  stepComputations(module).flatMap((graph) => graph.postOrder());
+
 /**
  * A computation whose callers stand differently is copied, so that each instruction has one standing. `takesReducer`
  * says whether the reducer or comparator of an op that is picked is picked with it.
@@ -39,7 +43,7 @@ export function select(
   { only, except }: Selectors,
   takesReducer: (site: Instruction) => boolean,
 ): (instr: Instruction) => Standing {
-  const steps = stepComputations(module).flatMap((graph) => graph.instructions());
+  const steps = stepInstructions(module);
   const isPicked = checkedSelector(module, steps, only);
   const isExcepted = checkedSelector(module, steps, except);
   function standingIn(context: Context, instr: Instruction): Standing {
