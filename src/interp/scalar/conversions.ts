@@ -94,7 +94,10 @@ export function conversion(from: ElementType, to: ElementType): LaneOp {
 
 /** Rounds the magnitude up if the random bits, read as a fraction, are below what truncation would lose. */
 export function stochasticConversion(random: ElementType, to: ElementType): LaneOp {
-  const read = realReader(random, "f64");
+  // A double would round a 64-bit word, perhaps up to the limit.
+  const isBelow = isLong(random)
+    ? (bits: Floats, i: number, limit: number): boolean => readLong(bits, i, false) < limit
+    : (bits: Floats, i: number, limit: number): boolean => bits[i]! < limit;
   const randomRange = 2 ** typeInfo[random].bits;
   const { mantissaBits } = typeInfo[to];
   const leastExponent = leastExponentOf(to);
@@ -103,7 +106,7 @@ export function stochasticConversion(random: ElementType, to: ElementType): Lane
     const rounded = x.slice(0, count).map((value, i) => {
       const unit = isFloat(to) ? 2 ** (Math.max(exponentOf(value), leastExponent) - mantissaBits) : 1;
       const units = Math.abs(value) / unit;
-      const up = read(bits, i) < Math.floor((units % 1) * randomRange);
+      const up = isBelow(bits, i, Math.floor((units % 1) * randomRange));
       return Number.isFinite(value) ? Math.sign(value) * (Math.floor(units) + Number(up)) * unit : value;
     });
     finish(count, out, rounded, bits, z);
