@@ -21,6 +21,7 @@ export { canInline, hidesLayout, inlineAt, inlineCall, splice, type Inline } fro
 export { type Replacement } from "../ir/replacement.js";
 export { Builder, builderOf } from "../builder/builder.js";
 export { spellBitcast } from "../builder/bitcasts.js";
+export { spellStochasticConvert } from "../builder/stochastic-convert.js";
 export { atBounds, masksOf, sizesOf, withSizes, type Size } from "../builder/dynamic-sizes.js";
 export { threefry2x32 } from "../builder/threefry.js";
 export { cloneModule, copyComputation, copyInstructions } from "../ir/copy.js";

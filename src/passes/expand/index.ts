@@ -8,6 +8,7 @@ import { rngBitGeneratorExpander } from "./rng-bit-generator-expander.js";
 import { rngExpander } from "./rng-expander.js";
 import { scatterExpander } from "./scatter-expander.js";
 import { selectAndScatterExpander } from "./select-and-scatter-expander.js";
+import { stochasticConvertDecomposer } from "./stochastic-convert-decomposer.js";
 import { topkDecomposer } from "./topk-decomposer.js";
 
 export const expandPasses: readonly AnyPassFactory[] = [
@@ -21,4 +22,5 @@ export const expandPasses: readonly AnyPassFactory[] = [
   scatterExpander,
   selectAndScatterExpander,
   topkDecomposer,
+  stochasticConvertDecomposer,
 ];

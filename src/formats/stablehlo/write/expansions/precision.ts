@@ -1,15 +1,6 @@
-// Ops that mix float types, or that round in a way of their own.
+// Ops that mix float types.
 import type { Builder } from "../../../../builder/builder.js";
-import {
-  holdsEveryValue,
-  integerType,
-  isFloat,
-  leastExponentOf,
-  typeInfo,
-  widerType,
-  workingType,
-  type ElementType,
-} from "../../../../ir/element-type.js";
+import { holdsEveryValue, isFloat, widerType, workingType, type ElementType } from "../../../../ir/element-type.js";
 import { ensure } from "../../../../ir/error.js";
 import { operandShapes, type Instruction } from "../../../../ir/instruction.js";
 import { at, range } from "../../../../ir/lists.js";
@@ -53,35 +44,4 @@ export function scaledDot({ attrs, shape, operands, type }: Instruction<"scaled-
   const wide = workingType("f32", ...[type, ...operands.map((operand) => operand.type)].filter(isFloat));
   return (b, lhs, rhs, lhsScale, rhsScale) =>
     b.emit("dot", [scaled(b, lhs, lhsScale, wide), scaled(b, rhs, rhsScale, wide)], attrs, shape);
-}
-
-/** The greatest power of two that is no greater than a magnitude, or the least normal number of `target`. */
-function binade(b: Builder, magnitude: Instruction, target: ElementType): Instruction {
-  const { bits, exponentBits, mantissaBits } = typeInfo[magnitude.type];
-  const mask = ((1n << BigInt(exponentBits)) - 1n) << BigInt(mantissaBits);
-  const power = b.bitcastConvert(
-    b.and(b.bitcastConvert(magnitude, integerType("unsigned", bits)), mask),
-    magnitude.type,
-  );
-  return b.max(power, 2 ** leastExponentOf(target));
-}
-
-/** Rounds the magnitude up if the random bits, read as a fraction, are below what truncation would lose. */
-export function stochasticConvert({ type, operands }: Instruction<"stochastic-convert">): Expand {
-  const wide = workingType(...[operands[0].type, type].filter(isFloat));
-  return (b, input, random) => {
-    const rounded = (units: Instruction): Instruction => {
-      const whole = b.floor(units);
-      const threshold = b.convert(b.mul(b.sub(units, whole), 2 ** typeInfo[random.type].bits), random.type);
-      return b.add(whole, b.convert(b.lt(random, threshold), wide));
-    };
-    const x = b.convert(input, wide);
-    let magnitude = b.abs(x);
-    if (isFloat(type)) {
-      const power = binade(b, magnitude, type);
-      const steps = 2 ** typeInfo[type].mantissaBits;
-      magnitude = b.mul(b.div(rounded(b.mul(b.div(magnitude, power), steps)), steps), power);
-    } else magnitude = rounded(magnitude);
-    return b.convert(b.select(b.isFinite(x), b.mul(b.sign(x), magnitude), x), type);
-  };
 }

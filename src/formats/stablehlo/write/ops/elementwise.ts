@@ -1,3 +1,4 @@
+import { spellStochasticConvert } from "../../../../builder/stochastic-convert.js";
 import { componentType, isComplex, typeInfo } from "../../../../ir/element-type.js";
 import { fail } from "../../../../ir/error.js";
 import type { Instruction } from "../../../../ir/instruction.js";
@@ -7,7 +8,6 @@ import { asArray, withType } from "../../../../ir/shape.js";
 import { readWhole } from "../../../../ir/text/cursor.js";
 import { PLAIN_OPS } from "../../names.js";
 import { floatText } from "../constants.js";
-import { stochasticConvert } from "../expansions/precision.js";
 import { briefType, type Site, type Writers } from "../site.js";
 import { functionType, typesOf, type Leaf, type Value } from "../values.js";
 
@@ -120,5 +120,5 @@ export const elementwiseWriters: Writers<keyof typeof elementwiseOps> = {
     return site.pretty(`stablehlo.reduce_precision ${site.names}, format = ${format}`, undefined, briefType);
   },
 
-  "stochastic-convert": (instr, site) => site.expand(stochasticConvert(instr)),
+  "stochastic-convert": ({ type }, site) => site.expand((b, x, random) => spellStochasticConvert(b, x, random, type)),
 };

@@ -1,0 +1,8 @@
+import { defineExpander, op, spellStochasticConvert } from "../../toolkit/index.js";
+
+export const stochasticConvertDecomposer = defineExpander({
+  name: "stochastic_convert_decomposer",
+  summary: "Turn each stochastic-convert into arithmetic that compares the random bits with the fraction to be lost.",
+  pattern: op("stochastic-convert", "x", "random"),
+  expand: ({ root, x, random }, b) => spellStochasticConvert(b, x, random, root.type),
+});
