@@ -5,12 +5,10 @@ import {
   definePass,
   operandsOf,
   rule,
-  typeInfo,
-  widerType,
-  type ElementType,
   type Instruction,
   type Replacement,
 } from "../../toolkit/index.js";
+import { isNarrower } from "./match.js";
 
 const rules = [rule("upcast-factors", anyOp("dot", "ragged-dot", "convolution"), ({ root }, b) => upcast(root, b))];
 
@@ -20,13 +18,6 @@ export const operandUpcaster = definePass({
   rules,
   run: (module) => applyRules(module, rules),
 });
-
-/** f16 is not narrower than bf16 in this sense: it would lose digits. */
-const isNarrower = (type: ElementType, than: ElementType): boolean =>
-  type !== than &&
-  widerType(than, type) === than &&
-  (typeInfo[type].mantissaBits === 0 ||
-    (typeInfo[type].mantissaBits <= typeInfo[than].mantissaBits && typeInfo[type].bits < typeInfo[than].bits));
 
 function upcast(product: Instruction, b: Builder): Replacement {
   const { type } = product;
