@@ -41,6 +41,10 @@ const INGREDIENTS = {
   "simplify-fp-conversions": inBf16("floatDetour"),
   "bf16-mixed-precision-removal": inBf16("mixedPrecision"),
   operand_upcaster: favouring("wideningDot"),
+  convert_operand_folding: favouring("dotOfWidened"),
+  result_caster: favouring("narrowingDot"),
+  "convert-mover": favouring("movedAfterWidening", "narrowedAfterMove"),
+  "bfloat16-fold": inBf16("betweenBf16"),
 
   batchnorm_expander: favouring("batchNorm"),
   // Its numbers are not the interpreter's, so no result may show them. `boundedDraws` shows their range and spread.
@@ -53,6 +57,7 @@ const INGREDIENTS = {
   scatter_expander: favouring("scatter"),
   select_and_scatter_expander: favouring("selectAndScatter"),
   "topk-decomposer": favouring("topk"),
+  stochastic_convert_decomposer: favouring("stochasticConvert"),
 
   defuser: favouring("fusion"),
   despecializer: favouring("fusion"),

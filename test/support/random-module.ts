@@ -6,6 +6,7 @@ import { Module } from "../../src/ir/module.js";
 import { arrayShape } from "../../src/ir/shape.js";
 import * as calls from "./random/calls.js";
 import * as collectives from "./random/collectives.js";
+import * as conversions from "./random/conversions.js";
 import { Dice } from "./random/dice.js";
 import * as effects from "./random/effects.js";
 import * as elementwise from "./random/elementwise.js";
@@ -14,7 +15,7 @@ import * as movement from "./random/movement.js";
 import * as reductions from "./random/reductions.js";
 
 const { binaryOpcodes: _, ...elementwiseSteps } = elementwise;
-const STEPS = { ...elementwiseSteps, ...movement, ...reductions, ...effects, ...calls, ...collectives };
+const STEPS = { ...elementwiseSteps, ...movement, ...reductions, ...effects, ...calls, ...collectives, ...conversions };
 
 const EXACT_TYPES = ["f32", "f32", "f32", "bf16", "f16", "f64", "s32", "s32", "u32", "s8", "u8", "s64", "pred"];
 const SMOOTH_TYPES = ["f32", "f32", "f32", "f64", "s32", "u8", "pred"];
@@ -22,7 +23,8 @@ const SMOOTH_TYPES = ["f32", "f32", "f32", "f64", "s32", "u8", "pred"];
 const ARITHMETIC = ["unary", "unary", "binary", "binary", "binary", "compare", "select", "convert"];
 const COMMON = [...ARITHMETIC, "broadcast", "reshape", "transpose", "slice", "concatenate", "reduce"];
 const CALLS = ["call", "fusion", "conditional", "loop"];
-const RARE = Object.keys(STEPS).filter((name) => !COMMON.includes(name) && !(name in calls));
+// The conversions are each made for one pass, and are taken only where they are favoured.
+const RARE = Object.keys(STEPS).filter((name) => !COMMON.includes(name) && !(name in calls) && !(name in conversions));
 
 /**
  * - `smooth` keeps to modules whose results move only a little when a float does, as inexact passes need.
