@@ -43,6 +43,8 @@ const INGREDIENTS = {
   operand_upcaster: favouring("wideningDot"),
   convert_operand_folding: favouring("dotOfWidened"),
   result_caster: favouring("narrowingDot"),
+  "bfloat16-propagation": { ...favouring("narrowedAfterMove"), types: ["f32", "bf16"], steps: 24 },
+  "change-op-data-type": { ...favouring("binary"), types: ["f16", "f32"] },
   "convert-mover": favouring("movedAfterWidening", "narrowedAfterMove"),
   "bfloat16-fold": inBf16("betweenBf16"),
 

@@ -16,7 +16,8 @@ const TWO_HOSTS = Topology.ofSizes([2, 2]);
 const variants = builtInPasses.flatMap((factory) => {
   const { name, options } = factory.definition;
   const plain = { label: name, pass: factory() };
-  return options?.exact ? [plain, { label: `${name}{exact}`, pass: factory({ exact: true }) }] : [plain];
+  const flags = ["exact", "keep"].filter((flag) => options?.[flag]?.fallback === false);
+  return [plain, ...flags.map((flag) => ({ label: `${name}{${flag}}`, pass: factory({ [flag]: true }) }))];
 });
 
 /** The order of computations may change, as it does in XLA. */

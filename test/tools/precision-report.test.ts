@@ -9,23 +9,34 @@ const report = (text, ...args) =>
     args.map((arg) => parseLiteral(arg)),
   );
 
-test("a subtraction that cancels ranks first", () => {
-  const module = parseModule(example("cancellation"));
-  const [first, second] = precisionReport(module, randomArguments(module)).instructions;
-  expect(first.name).toBe("variance");
-  expect(first.added).toBeGreaterThan(50 * second.added);
+test("the roundings before a subtraction that cancels are blamed, and not the subtraction", () => {
+  const module = parseModule(example("bf16-loss"));
+  const { lines, instructions, error, unlisted } = precisionReport(module, randomArguments(module));
+  expect(lines.map(({ sources }) => sources.map(({ line }) => line))).toEqual([[9], [8]]);
+  expect(instructions.map(({ opcode }) => opcode)).toEqual(["convert", "multiply", "convert"]);
+  expect(instructions[0].removed).toBeGreaterThan(0.9);
+  expect(unlisted).toBeLessThan(error / 100);
+});
+
+test("an error that reaches no output that counts is not blamed", () => {
+  const module = parseModule(`x = bf16[8] parameter(0)\n big = bf16[8] broadcast(bf16[] constant(512)), dimensions={}
+    up = bf16[8] add(x, big)\n down = bf16[8] subtract(bf16[8] abs(up), big)\n square = bf16[8] multiply(x, x)
+    t = (bf16[8], bf16[8]) tuple(down, square)`);
+  const ranking = (outputs) => precisionReport(module, randomArguments(module), { outputs }).instructions;
+  expect(ranking([0])).toMatchObject([{ name: "up", removed: expect.closeTo(1, 2) }]);
+  expect(ranking([1])).toMatchObject([{ name: "square", removed: 1 }]);
 });
 
 test("the outputs' error is that against the same program written in f64", () => {
   const text = example("cancellation");
   const values = `[8,16] {${Array.from({ length: 8 }, (_, i) => `{${Array.from({ length: 16 }, (_, j) => (i * j) / 32).join()}}`).join()}}`;
   const run = (type) => evaluate(parseModule(text.replaceAll("bf16", type)), [parseLiteral(type + values)]);
-  expect(report(text, `bf16${values}`).outputs).toEqual(compareResults(run("bf16"), run("f64")));
+  expect(report(text, `bf16${values}`).outputs).toMatchObject(compareResults(run("bf16"), run("f64")));
 });
 
-test("an overflow adds infinite error, and what follows it adds none", () => {
+test("an overflow causes infinite error, and what follows it none", () => {
   const text = "ENTRY e { x = f16[] parameter(0)\n big = f16[] multiply(x, x)\n back = f16[] sqrt(big) }";
-  expect(report(text, "f16[] 300").instructions).toMatchObject([{ name: "big", added: Infinity }]);
+  expect(report(text, "f16[] 300").instructions).toMatchObject([{ name: "big", alone: Infinity, removed: 1 }]);
 });
 
 test("the twin keeps its own value through a loop", () => {
@@ -39,7 +50,7 @@ test("the twin keeps its own value through a loop", () => {
   const { outputs, instructions } = report(text, "(s32[] 0, bf16[] 0)");
   // Counting by one in bf16 sticks at 256.
   expect(outputs.map(({ maxAbsoluteError }) => maxAbsoluteError)).toEqual([0, 44]);
-  expect(instructions).toMatchObject([{ name: "total", runs: 300 }]);
+  expect(instructions).toMatchObject([{ name: "total", removed: 1 }]);
 });
 
 test("random numbers and reinterpreted bits are the module's own", () => {

@@ -1,4 +1,11 @@
-import { definePass, option, type Instruction, type Module } from "../../toolkit/index.js";
+import {
+  definePass,
+  option,
+  type ElementType,
+  type Instruction,
+  type Module,
+  type Option,
+} from "../../toolkit/index.js";
 import { isCarrier, type Role } from "./flow.js";
 import { retypeKeeping } from "./retype-keeping.js";
 import { retypeWhere } from "./retype.js";
@@ -14,11 +21,16 @@ import {
 } from "./retyping.js";
 import { select, type Selectors } from "./selection.js";
 
+const FROM: Option<ElementType | readonly ElementType[]> = {
+  ...option.list(option.choice("the types to stop computing in", FLOAT_TYPES, "bf16"), []),
+  fallback: "bf16",
+};
+
 export const elementTypeConverter = definePass({
   name: "element_type_converter",
   summary: "Compute in one float type what the module computes in another, keeping every shape seen from outside.",
   options: {
-    from: option.choice("the type to stop computing in", FLOAT_TYPES, "bf16"),
+    from: FROM,
     to: option.choice("the type to compute in", FLOAT_TYPES, "f32"),
     only: option.list(option.string("convert just what these selectors match"), []),
     except: option.list(option.string("leave what these selectors match"), []),
@@ -27,11 +39,13 @@ export const elementTypeConverter = definePass({
   },
   exact: false,
   run(module, { from, to, only, except, keep, accumulate }, context) {
-    if (from === to) return;
+    const types = [from].flat().filter((type) => type !== to);
+    if (types.length === 0) return;
     const { version } = module;
     const convert = keep ? convertKeeping : convertEach;
-    convert(module, retypingOf(from, to, { accumulates: accumulate }), { only, except });
-    if (only.length > 0 && module.version === version) context.warn(`nothing that "only" selects computes in ${from}`);
+    convert(module, retypingOf(types, to, { accumulates: accumulate }), { only, except });
+    if (only.length > 0 && module.version === version)
+      context.warn(`nothing that "only" selects computes in ${types.join(" or ")}`);
   },
 });
 

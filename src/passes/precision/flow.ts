@@ -12,6 +12,7 @@ import {
   isAsyncWrapper,
   mustStay,
   operandsOf,
+  sameShape,
   ShapeTree,
   tupleShape,
   type Computation,
@@ -31,8 +32,15 @@ type Link = readonly [from: number, to: number];
 const OLD = 0;
 const NEW = 1;
 
+/** XLA's verifier lets a body give another shape than it takes, though such a loop cannot run. */
+const isBrokenLoop = (site: Instruction): boolean =>
+  site.opcode === "while" && !sameShape(site.shape, site.operands[0].shape);
+
 const isLoopOrBranch = (site: Instruction): boolean =>
-  (site.opcode === "while" || site.opcode === "conditional") && !mustStay(site) && !isAsyncWrapper(site.parent);
+  (site.opcode === "while" || site.opcode === "conditional") &&
+  !isBrokenLoop(site) &&
+  !mustStay(site) &&
+  !isAsyncWrapper(site.parent);
 
 export class Flow {
   /** Slots that must have one type are merged into the lowest. */
@@ -138,6 +146,7 @@ export class Flow {
 
   #throughCallees(site: Instruction): Passage | undefined {
     if (site.callKind !== "steps" && site.callKind !== "fused") return undefined;
+    if (isBrokenLoop(site)) return undefined;
     const results = site.callees.map((callee) => this.#results.get(callee)!);
     const parameters = site.callees.flatMap((callee) => callee.parameters.map((each) => this.#values.get(each)!));
     const like = ({ leaves }: Slots): Slots => new ShapeTree(site.shape, leaves);

@@ -3,6 +3,7 @@ import {
   arraysIn,
   componentType,
   ELEMENT_TYPES,
+  ensure,
   isArray,
   isAsyncWrapper,
   isFloat,
@@ -27,10 +28,20 @@ export interface Retyping {
   readonly accumulates: boolean;
 }
 
-export function retypingOf(from: ElementType, to: ElementType, { accumulates = false } = {}): Retyping {
-  const narrows = typeInfo[to].bits <= typeInfo[from].bits;
+export function retypingOf(
+  from: ElementType | readonly ElementType[],
+  to: ElementType,
+  { accumulates = false } = {},
+): Retyping {
+  const old = new Set([from].flat());
+  const isLowered = (type: ElementType): boolean => typeInfo[to].bits <= typeInfo[type].bits;
+  const narrows = [...old].some(isLowered);
+  ensure(
+    [...old].every((type) => isLowered(type) === narrows),
+    () => `${to} is wider than only some of ${[...old].join(", ")}`,
+  );
   return {
-    typeOf: (type) => (type === from ? to : type),
+    typeOf: (type) => (old.has(type) ? to : type),
     narrows,
     accumulates: narrows && accumulates,
   };

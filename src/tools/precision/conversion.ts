@@ -17,6 +17,7 @@ import {
 } from "../../passes/precision/retyping.js";
 import { stepInstructions, type Selectors } from "../../passes/precision/selection.js";
 import { runPipeline } from "../../rewrite/pipeline.js";
+import { parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import { printSelectors, selectorsFor } from "./spelling.js";
 import { Switches } from "./switches.js";
 import type { Variant } from "./twin.js";
@@ -32,6 +33,10 @@ const bitsOf = (type: ElementType): number => typeInfo[type].bits;
 
 const typesIn = (instr: Instruction): ElementType[] =>
   shapesAround(instr).flatMap((shape) => arraysIn(shape).map(({ type }) => type));
+
+/** What runs is the text that the user is given, so that this repeats the result. */
+const runConverter = (module: Module, text: string): boolean =>
+  runPipeline(module, parsePipeline(text, [elementTypeConverter]));
 
 export class Conversion {
   readonly from: readonly ElementType[];
@@ -54,9 +59,9 @@ export class Conversion {
     this.to = to;
     this.from = floats.filter((type) => (lower ? bitsOf(type) > bitsOf(to) : bitsOf(type) < bitsOf(to)));
     ensure(!lower || this.from.length > 0, () => `nothing in the module computes in a type wider than ${to}`);
-    const retypings = this.from.map((from) => retypingOf(from, to, { accumulates: true }));
-    const convertible = steps.filter((instr) => retypings.some((each) => isConvertible(each, instr)));
-    const apart = steps.filter((instr) => standsApart(instr) && retypings.some((each) => isAffected(each, instr)));
+    const retyping = retypingOf(this.from, to, { accumulates: true });
+    const convertible = steps.filter((instr) => isConvertible(retyping, instr));
+    const apart = steps.filter((instr) => standsApart(instr) && isAffected(retyping, instr));
     this.units = unitsOf(
       module,
       convertible.filter((instr) => !instr.hasSideEffect),
@@ -76,11 +81,9 @@ export class Conversion {
     const isChanged = new Set(changed);
     const others = this.units.filter((unit) => !isChanged.has(unit));
     const selectors = selectorsFor(this.module, changed, others, this.#untouchable);
-    const used = new Set(changed.flatMap(({ instr }) => typesIn(instr)));
-    const types = this.from.filter((type) => used.has(type));
-    this.#run(module, types, selectors);
-    const options = `,to=${this.to},keep${this.lower ? ",accumulate" : ""}${printSelectors(selectors)}`;
-    return { module, pipeline: types.map((from) => `element_type_converter{from=${from}${options}}`).join() };
+    const pipeline = this.#pipelineFor(selectors);
+    runConverter(module, pipeline);
+    return { module, pipeline };
   }
 
   /** A copy in which each unit can be switched between its two types. */
@@ -90,15 +93,12 @@ export class Conversion {
     const switches = new Switches(this.units.map(({ instr }) => byName.get(instr.name)!));
     module.settleNames();
     const only = switches.copies.map(({ narrow, wide }) => `%${(this.lower ? narrow : wide).name}`);
-    if (only.length > 0) this.#run(module, this.from, { only, except: [] });
+    if (only.length > 0) runConverter(module, this.#pipelineFor({ only, except: [] }));
     return { module, switches, kernels: switches.kernels };
   }
 
-  #run(module: Module, types: readonly ElementType[], selectors: Selectors): void {
-    const settings = { to: this.to, keep: true, accumulate: this.lower !== undefined, ...selectors };
-    runPipeline(
-      module,
-      types.map((from) => elementTypeConverter({ from, ...settings })),
-    );
+  #pipelineFor(selectors: Selectors): string {
+    const options = `from=${this.from.join("+")},to=${this.to},keep${this.lower ? ",accumulate" : ""}`;
+    return `element_type_converter{${options}${printSelectors(selectors)}}`;
   }
 }

@@ -5,7 +5,7 @@ import type { SourcePosition } from "../../ir/annotations/metadata.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at, sum } from "../../ir/lists.js";
 import type { Literal } from "../../ir/literal.js";
-import type { Module } from "../../ir/module.js";
+import { allInstructions, type Module } from "../../ir/module.js";
 import { combinationsOf } from "../../ir/reducers.js";
 import { printShape } from "../../ir/shape.js";
 import { isCarrier } from "../../passes/precision/flow.js";
@@ -94,7 +94,12 @@ class Study {
     const module = openedUp(original, options);
     const rounding = stepInstructions(module).filter((instr) => rounds(module, instr));
     this.units = unitsOf(module, rounding);
-    this.sites = rounding.map((instr) => ({ ...siteOf(module, instr), shape: printShape(instr.shape) }));
+    // What a library's call expands to stands where the call did, and is known to the user by its name.
+    const calls = allInstructions(original).filter(({ opcode, offset }) => opcode === "custom-call" && offset >= 0);
+    const callAt = new Map(calls.map((call) => [call.offset, call]));
+    this.sites = rounding
+      .map((instr) => callAt.get(instr.offset) ?? instr)
+      .map((instr) => ({ ...siteOf(original, instr), shape: printShape(instr.shape) }));
     this.switches = new Switches(rounding.map(roundingOf));
     const { kernels } = widen(
       module,
@@ -119,12 +124,10 @@ function rank(
   options: ReportOptions,
 ): PrecisionReport {
   const outputs = chosenOutputs(result.shape, options);
-  const want = run(args);
+  const want = switches.during([], () => run(args));
   if (options.outputs) ensureComparable(want, outputs);
-  function errorOf(narrow: readonly Unit[]): number {
-    switches.set(narrow.map(({ index }) => index));
-    return meanError(errorsOrInfinite(() => run(args), want, outputs));
-  }
+  const errorOf = (narrow: readonly Unit[]): number =>
+    meanError(errorsOrInfinite(() => switches.during(narrow, () => run(args)), want, outputs));
 
   const lineup = new Lineup(units, halveUnits, errorOf);
   const { error: total } = at(lineup.parts, 0);

@@ -19,7 +19,7 @@ export interface TrialOptions extends Omit<CompileOptions, "guard" | "profile"> 
 
 export type Run = (args: readonly Literal[]) => Literal;
 
-const LEAST_TIMEOUT = 10;
+const LEAST_TIMEOUT = 30;
 const TIMEOUT_FACTOR = 100;
 
 /** A loop that waits for convergence may never end in other types, so a variant has a multiple of the module's time. */

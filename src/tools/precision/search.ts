@@ -232,10 +232,7 @@ export async function searchPrecision(module: Module, options: PrecisionOptions)
   const settings = settingsFor(switchable, options, elapsed);
   return withEngine(twin.module, settingsFor(twin, options, elapsed), (runTwin) =>
     withEngine(switchable.module, settings, (run) => {
-      function mixed(narrow: readonly Unit[], args: readonly Literal[]): Literal {
-        switchable.switches.set(narrow.map(({ index }) => index));
-        return run(args);
-      }
+      const mixed: Bench["mixed"] = (narrow, args) => switchable.switches.during(narrow, () => run(args));
       return new Search(conversion, outputs, { twin: runTwin, mixed, settings }, first, options).run();
     }),
   );
