@@ -34,7 +34,7 @@ export function hashOperands(instr: Instruction, numberOf: (operand: Instruction
 
 const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
   typeof value === "object" && value !== null;
-const isLiteral = (value: object): value is Literal => "kind" in value && "shape" in value;
+export const isLiteral = (value: object): value is Literal => "kind" in value && "shape" in value;
 
 /** Keeps the first of each kind of item. */
 export class InternTable<T> {

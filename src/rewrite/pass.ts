@@ -24,6 +24,8 @@ export interface Pass {
   readonly name: string;
   /** Whether it promises to change no result at all, NaN payloads aside. */
   readonly isExact: boolean;
+  /** @internal Whether side effects that control dependencies put in order stay so. */
+  readonly keepsOrder: boolean;
   /** @internal Whether it only runs other passes. */
   readonly isComposite: boolean;
   /** @internal */
@@ -43,6 +45,8 @@ export interface PassDefinition<O extends Options = Options> {
   readonly exact?: boolean | Exactness<O>;
   /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
   readonly rules?: readonly Rule[];
+  /** Set if it is meant to remove the control dependencies between side effects. */
+  readonly dropsOrder?: boolean;
   /** Set if all it does is `context.run` other passes. */
   readonly composite?: boolean;
   /** Edits the module in place. Whether it changed is observed. */
@@ -97,6 +101,7 @@ export function configure(definition: PassDefinition, given: Readonly<Record<str
   return {
     name,
     isExact: typeof exact === "function" ? exact(settings) : exact,
+    keepsOrder: !definition.dropsOrder,
     isComposite: definition.composite ?? false,
     run: (module, context) => definition.run(module, settings, context),
   };

@@ -2,6 +2,7 @@ import { gridOf } from "../../devices/grid.js";
 import type { Snapshot } from "../../formats/format.js";
 import { fail, plural } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
+import { sum } from "../../ir/lists.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { checkInstrument, type CheckOptions, type Verdict } from "../../tools/check/index.js";
 import type { RunOptions } from "../flags/run.js";
@@ -35,11 +36,14 @@ export async function startCheck(
     finish() {
       const unchecked = verdicts.filter(({ status }) => status === "unchecked");
       for (const warning of new Set(unchecked.map(({ message, cause }) => withRemedy(message, cause)))) warn(warning);
-      const changes = plural(verdicts.length, "change");
+      const total = (kind: keyof Verdict["changes"]): number => sum(verdicts.map(({ changes }) => changes[kind]));
+      const changes = plural(total("proved") + total("compared") + total("unchecked"), "change");
+      const checked = `${total("proved")} proved, ${total("compared")} compared`;
+      const shortfall = `check: ${total("unchecked")} of ${changes} unchecked, ${checked}`;
       if (verdicts.length === 0) note("check: no pass changed the module");
-      else if (unchecked.length === 0) note(`check: passed; the results hold through ${changes}`);
-      else if (options.allowUnchecked) note(`check: ${unchecked.length} of ${changes} unchecked`);
-      else fail(`check: ${unchecked.length} of ${changes} unchecked; --allow-unchecked accepts that`);
+      else if (unchecked.length === 0) note(`check: passed; the results hold through ${changes}: ${checked}, 0 unchecked`);
+      else if (options.allowUnchecked) note(shortfall);
+      else fail(`${shortfall}; --allow-unchecked accepts that`);
     },
   };
 }

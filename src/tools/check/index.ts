@@ -1,22 +1,18 @@
 import { cloneModule } from "../../ir/copy.js";
 import { HloError, resultOrFault, type ErrorKind } from "../../ir/error.js";
-import { allInstructions, type Module } from "../../ir/module.js";
+import type { Module } from "../../ir/module.js";
 import { verifyModule } from "../../ir/verify/index.js";
 import { runPasses, type Pipeline, type RunPassesOptions } from "../../pipeline/run-passes.js";
-import { withoutRuleMonitors, withRuleMonitor } from "../../rewrite/monitor.js";
+import { withoutRuleMonitors } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
-import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
+import type { Instrument } from "../../rewrite/pipeline.js";
 import { Convention } from "../convention.js";
-import { comparerFor } from "./comparer.js";
+import { blame } from "./blame.js";
 import { ElidedValues } from "./elided.js";
-import {
-  DEFAULT_TIMEOUT,
-  leavesTheFiniteRange,
-  outcomeOf,
-  trialsFor,
-  type Inputs,
-  type TrialOptions,
-} from "./trials.js";
+import { checkChanges, type Finding } from "./local/index.js";
+import { runBoth, type Comparison, type Runs } from "./runs.js";
+import type { Inputs, TrialOptions } from "./trials.js";
+import { workOf } from "./work.js";
 
 /** How to run and check a pipeline. */
 export interface CheckOptions extends TrialOptions, RunPassesOptions {}
@@ -24,7 +20,7 @@ export interface CheckOptions extends TrialOptions, RunPassesOptions {}
 /** What came of checking one run of a pass that changed the module. */
 export interface Verdict {
   readonly pass: string;
-  /** "unchecked" where the module could not be run, or the comparison would prove nothing. */
+  /** "unchecked" where a change could not be run, or the comparison would prove nothing. */
   readonly status: "passed" | "failed" | "unchecked";
   /** The rule to blame for a failure, if one is. */
   readonly rule?: string | undefined;
@@ -32,12 +28,17 @@ export interface Verdict {
   readonly cause?: ErrorKind | undefined;
   /** All of that in a sentence, with the element that differs and both its values. */
   readonly message: string;
+  /** How many of the pass's changes were proved to keep the results, were compared, and were neither. */
+  readonly changes: Readonly<Record<"proved" | "compared" | "unchecked", number>>;
+  /** @internal For a failure: modules on which the pass may fail again, the smallest first. */
+  readonly suspects?: readonly Module[];
 }
 
-/** Says what is wrong with a transformed module, if anything. */
-type Judge = (after: Module) => string | undefined;
+/** A module of up to this much work is always run whole, and one of over `MOST_WORK` only on the user's arguments. */
+const LITTLE_WORK = 30_000_000;
+const MOST_WORK = 3_000_000_000;
 
-/** Runs a pipeline in place, comparing the module's results before and after each pass that changes it. */
+/** Runs a pipeline in place, and checks that each pass that changes the module keeps its results. */
 export function checkPasses(module: Module, pipeline: Pipeline, options: CheckOptions = {}): Verdict[] {
   const verdicts: Verdict[] = [];
   const checker = checkInstrument(options, (verdict) => verdicts.push(verdict));
@@ -58,7 +59,7 @@ export function checkInstrument(options: CheckOptions, report: (verdict: Verdict
     const inputs = { convention, elided };
     run();
     if (module.version === version) return;
-    report(withoutRuleMonitors(() => judgePass(pass, before, module, inputs, options)));
+    report(withoutRuleMonitors(() => new PassCheck(pass, before, module, inputs, options).verdict()));
   };
 }
 
@@ -67,87 +68,84 @@ function verifierFault(module: Module): string | undefined {
   return fault instanceof HloError ? fault.message : undefined;
 }
 
-const formJudgeFor =
-  (before: Module): Judge =>
-  (after) => {
-    const undeclared = new Convention(before).undeclaredChangeIn(after);
+const isFailure = ({ status }: Comparison): boolean => status === "failed";
+
+class PassCheck {
+  constructor(
+    readonly pass: Pass,
+    readonly before: Module,
+    readonly after: Module,
+    readonly inputs: Inputs,
+    readonly options: CheckOptions,
+  ) {}
+
+  verdict(): Verdict {
+    const { before, after } = this;
+    const oldFault = verifierFault(before);
+    if (oldFault) return this.#verdictOf([{ status: "unchecked", message: `its input does not verify: ${oldFault}` }]);
+    const newFault = this.#faultOfForm(after);
+    if (newFault) return this.#failure({ status: "failed", message: newFault }, () => false);
+
+    const findings = this.#checkChanges(after);
+    const failure = findings.find(({ isCertain }) => isCertain) ?? findings.find(isFailure);
+    const whole = this.#runWhole(findings);
+    if (whole?.differs) return this.#failure({ ...failure, ...whole.comparison }, whole.differs);
+    const isPassedWhole = whole?.comparison.status === "passed";
+    if (failure) {
+      const verdict = this.#failure(failure, (version) => this.#checkChanges(version).some(isFailure));
+      // A rule must keep the value that it replaces. Other edits may change one, and make up for that far away.
+      if (!isPassedWhole || verdict.rule || failure.isCertain) return verdict;
+    }
+    if (!whole) return this.#verdictOf(findings);
+    return this.#verdictOf(findings.map((finding) => (finding.status === "passed" ? finding : whole.comparison)));
+  }
+
+  #faultOfForm(version: Module): string | undefined {
+    const undeclared = new Convention(this.before).undeclaredChangeIn(version);
     if (undeclared) return undeclared;
-    const fault = verifierFault(after);
+    const fault = verifierFault(version);
     return fault && `broke the module: ${fault}`;
-  };
-
-const rngCount = (module: Module): number => allInstructions(module).filter(({ opcode }) => opcode === "rng").length;
-
-function judgePass(pass: Pass, before: Module, after: Module, inputs: Inputs, options: CheckOptions): Verdict {
-  const { name, isExact } = pass;
-  const unchecked = (why: string, cause?: ErrorKind): Verdict => ({
-    pass: name,
-    status: "unchecked",
-    cause,
-    message: `${name} is unchecked: ${why}`,
-  });
-  const failed = (fault: string, judge: Judge): Verdict => {
-    const rule = blame(pass, before, judge, options);
-    return { pass: name, status: "failed", rule, message: `${name}${rule ? `, in rule ${rule},` : ""} ${fault}` };
-  };
-
-  const oldFault = verifierFault(before);
-  if (oldFault) return unchecked(`its input does not verify: ${oldFault}`);
-  const judgeForm = formJudgeFor(before);
-  const newFault = judgeForm(after);
-  if (newFault) return failed(newFault, judgeForm);
-
-  const trials = resultOrFault(() => trialsFor(before, isExact, inputs, options));
-  if (trials instanceof HloError) return unchecked(trials.message, trials.kind);
-  const { timeout = DEFAULT_TIMEOUT } = options;
-  /** The arrays that no trial has yet shown to be kept. */
-  let unproven: Set<string> | undefined;
-  for (const trial of trials) {
-    if (trial.isLastResort && unproven?.size === 0) break;
-    const start = performance.now();
-    const want = outcomeOf(before, trial, options);
-    const oldSeconds = (performance.now() - start) / 1000;
-    if (want instanceof HloError) {
-      if (trial === trials[0]) return unchecked(`the module does not run: ${want.message}`, want.kind);
-      continue;
-    }
-    const compare = comparerFor(before, want, trial, isExact, options);
-    const { difference, proven, arrays, cause } = compare(after);
-    // Which of two slow versions ends in time is up to the machine's load.
-    if (cause === "timeout" && oldSeconds > timeout / 4)
-      return unchecked(`the run timed out after ${timeout} s`, cause);
-    if (!difference) {
-      unproven ??= new Set(arrays);
-      for (const array of proven) unproven.delete(array);
-    } else if (isExact || !leavesTheFiniteRange(before, trial, options)) {
-      if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");
-      return { ...failed(difference, (module) => judgeForm(module) ?? compare(module).difference), cause };
-    }
   }
-  if (!unproven) return unchecked("these arguments lead to NaNs or infinities, which an inexact pass may change");
-  const [array] = unproven;
-  if (array === undefined) return { pass: name, status: "passed", message: `${name} kept the results` };
-  return unchecked(`on these arguments ${array} is all NaNs or infinities, or is swayed by rounding alone`);
-}
 
-/** Bisects over how many rules may fire, to find the firing that turns a good module bad. */
-function blame(pass: Pass, before: Module, judge: Judge, { topology }: CheckOptions): string | undefined {
-  const replay = (budget: number): { readonly fired: readonly string[]; readonly isBad: boolean } => {
-    const module = cloneModule(before);
-    const fired: string[] = [];
-    withRuleMonitor({ allows: () => fired.length < budget, fired: (rule) => fired.push(rule) }, () =>
-      runPipeline(module, [pass], { topology }),
-    );
-    return { fired, isBad: judge(module) !== undefined };
-  };
-  const { fired, isBad } = replay(Infinity);
-  if (!isBad || fired.length === 0 || replay(0).isBad) return undefined;
-  let good = 0;
-  let bad = fired.length;
-  while (bad - good > 1) {
-    const middle = (good + bad) >> 1;
-    if (replay(middle).isBad) bad = middle;
-    else good = middle;
+  #checkChanges(version: Module): Finding[] {
+    const { before, pass, options } = this;
+    if (new Convention(before).changesIn(version).length === 0) return checkChanges(before, version, pass, options);
+    return [{ status: "unchecked", message: "it changes the signature of a module that is too large to run" }];
   }
-  return fired[bad - 1];
+
+  #runWhole(findings: readonly Finding[]): Runs | undefined {
+    const { before, after, pass, inputs, options } = this;
+    const work = resultOrFault(() => workOf(before));
+    const isSettled = findings.every(({ status }) => status === "passed");
+    const isAskedFor = options.args !== undefined || options.deviceArgs !== undefined;
+    const isTooMuch = !(work instanceof HloError) && work > (isSettled ? LITTLE_WORK : MOST_WORK);
+    return isTooMuch && !isAskedFor ? undefined : runBoth(before, after, pass.isExact, inputs, options);
+  }
+
+  #verdictOf(comparisons: readonly Comparison[]): Verdict {
+    const { name } = this.pass;
+    const left = comparisons.filter(({ status }) => status !== "passed");
+    const changes = {
+      proved: Number(comparisons.length === 0),
+      compared: comparisons.length - left.length,
+      unchecked: left.length,
+    };
+    const [first] = left;
+    if (!first) return { pass: name, status: "passed", message: `${name} kept the results`, changes };
+    return { pass: name, status: "unchecked", cause: first.cause, message: `${name} is unchecked: ${first.message}`, changes };
+  }
+
+  #failure({ message, cause, examples = [] }: Finding, differs: (version: Module) => boolean): Verdict {
+    const { pass, before, options } = this;
+    const rule = blame(pass, before, (version) => this.#faultOfForm(version) !== undefined || differs(version), options);
+    return {
+      pass: pass.name,
+      status: "failed",
+      rule,
+      cause,
+      message: `${pass.name}${rule ? `, in rule ${rule},` : ""} ${message}`,
+      changes: { proved: 0, compared: 1, unchecked: 0 },
+      suspects: [...examples.map((pair) => pair.before), before],
+    };
+  }
 }

@@ -1,0 +1,232 @@
+// Loops, by induction. Each array of the state that changes gets a term for its value at the start of any trip. A loop
+// of the new version takes those of its partner in the old, and owes the same first values, next values and condition.
+import { Equivalence } from "../../../analysis/equivalence.js";
+import { numberIn } from "../../../interp/kernels/kernel.js";
+import type { Computation } from "../../../ir/computation.js";
+import { ensure } from "../../../ir/error.js";
+import type { Instruction } from "../../../ir/instruction.js";
+import { at, groupBy, range } from "../../../ir/lists.js";
+import type { ArrayLiteral } from "../../../ir/literal.js";
+import { ShapeTree } from "../../../ir/shape-tree.js";
+import { arrayShape, sameShape, sameShapeUpToPrecision } from "../../../ir/shape.js";
+import { scalarOf } from "./folding.js";
+import type { Numbering, Site } from "./numbering.js";
+import type { Entry } from "./scope.js";
+import type { Term, Value } from "./terms.js";
+
+/** Each list has a term for each leaf of the state. */
+export interface Loop {
+  readonly entry: Entry;
+  readonly first: readonly Term[];
+  /** At the start of any trip; the first value, if that never changes. */
+  readonly state: readonly Term[];
+  readonly next: readonly Term[];
+  readonly condition: Term;
+  /** Stands for the number of the trip. */
+  readonly trip: Term;
+}
+
+export class Loops {
+  /** Those of the old version, by their place in the text, which a copy keeps. */
+  readonly #old = new Map<number, Loop[]>();
+  readonly #results = new Map<string, Value>();
+  readonly #equivalence = new Equivalence();
+  readonly #kinds = new Map<Computation, number>();
+
+  add(loop: Loop): void {
+    const { offset } = loop.entry.instr;
+    this.#old.set(offset, [...(this.#old.get(offset) ?? []), loop]);
+  }
+
+  /** Among the copies of one loop, that which starts most like this. */
+  partnerOf({ instr, hint }: Site, first: readonly Term[]): Loop | undefined {
+    if (hint?.isSurvivor && hint.entry.loop) return hint.entry.loop;
+    const given = new Set(first);
+    const likeness = (loop: Loop): number =>
+      loop.first.filter((term) => given.has(term)).length + (loop === hint?.entry.loop ? 0.5 : 0);
+    return this.#old.get(instr.offset)?.reduce((best, loop) => (likeness(loop) >= likeness(best) ? loop : best));
+  }
+
+  /** Equal loops with no side effect give the same from the same. */
+  remembered({ callees, hasSideEffect }: Instruction, first: readonly Term[], number: () => Value): Value {
+    if (hasSideEffect) return number();
+    const kinds = callees.map((callee) => {
+      const kind = this.#equivalence.representative(callee);
+      if (!this.#kinds.has(kind)) this.#kinds.set(kind, this.#kinds.size);
+      return this.#kinds.get(kind);
+    });
+    const key = `${kinds.join()} ${first.map(({ id }) => id).join()}`;
+    if (!this.#results.has(key)) this.#results.set(key, number());
+    return this.#results.get(key)!;
+  }
+}
+
+const CONDITION = 0;
+const BODY = 1;
+
+export function numberLoop(numbering: Numbering, site: Site): Value {
+  const { instr, operands } = site;
+  const start = at(operands, 0);
+  ensure(sameShape(instr.shape, start.shape), () => `the loop %${instr.name} does not give what it takes`);
+  return numbering.tables.loops.remembered(instr, start.leaves, () => new LoopNumbering(numbering, site).result());
+}
+
+/** Where an array of the new loop's state stood in its partner's. */
+type Places = readonly (number | undefined)[];
+
+class LoopNumbering {
+  readonly #first: readonly Term[];
+  readonly #partner: Loop | undefined;
+  readonly #places: Places;
+  readonly #trip: Term;
+
+  constructor(
+    readonly numbering: Numbering,
+    readonly site: Site,
+  ) {
+    const { tables, matcher } = numbering;
+    this.#first = at(site.operands, 0).leaves;
+    this.#partner = matcher && tables.loops.partnerOf(site, this.#first);
+    this.#places = this.#partner ? placesIn(this.#partner, site.instr, this.#first) : [];
+    this.#trip = this.#partner?.trip ?? tables.terms.fresh(arrayShape("s64"));
+  }
+
+  result(): Value {
+    const { numbering, site } = this;
+    const { matcher, tables } = numbering;
+    const { length } = numbering.effects;
+    const isAsBefore = this.#places.every((place, i) => place === i) && this.#places.length === this.#partner?.first.length;
+    // Where the state is laid out anew, a difference may only show that the guess was wrong.
+    const loop = matcher && !isAsBefore ? matcher.whileUnsure(() => this.#matched()) : this.#matched();
+    site.entry.loop = loop;
+    if (!matcher) tables.loops.add(loop);
+
+    const trips = this.#fewTrips(loop);
+    if (trips === undefined) return this.#valueOf(loop.state.map((term, i) => this.#last(term, i)));
+    numbering.rewind(length);
+    const old = this.#partner?.entry;
+    return range(trips).reduce((state) => numbering.call(site, BODY, [state], [], old), this.#valueOf(this.#first));
+  }
+
+  #valueOf(leaves: readonly Term[]): Value {
+    return new ShapeTree(this.site.instr.shape, leaves);
+  }
+
+  #last(state: Term, index: number): Term {
+    const { terms } = this.numbering.tables;
+    const place = this.#places[index];
+    const first = place === undefined ? this.#first[index] : this.#partner?.first[place];
+    const own = place === undefined ? state : at(this.#partner?.state ?? [], place);
+    return own === first ? state : terms.converted(terms.of("last", { kind: "given" }, own.shape, [own, this.#trip]), state.shape);
+  }
+
+  #matched(): Loop {
+    const loop = this.#numbered();
+    const partner = this.#partner;
+    const { matcher } = this.numbering;
+    if (partner && matcher) {
+      matcher.require(partner.condition, loop.condition, partner.trip);
+      this.#places.forEach((place, i) => {
+        if (place === undefined) return;
+        const anchor = at(partner.state, place);
+        matcher.require(at(partner.first, place), at(loop.first, i), anchor);
+        matcher.require(at(partner.next, place), at(loop.next, i), anchor);
+      });
+    } else loop.trip.needs = [loop.condition];
+    loop.state.forEach((term, i) => {
+      if (this.#places[i] === undefined && term !== loop.first[i]) term.needs = [at(loop.first, i), at(loop.next, i), loop.trip];
+    });
+    return loop;
+  }
+
+  /** Goes through the body again for as long as that shows arrays to be constant, or equal to others. */
+  #numbered(): Loop {
+    const { numbering, site } = this;
+    const { terms } = numbering.tables;
+    const first = this.#first;
+    const old = this.#partner?.entry;
+    const isHandedOn = handedOn(site.instr);
+    let state = first.map((term, i) => {
+      const inherited = this.#partner?.state[this.#places[i] ?? -1];
+      return inherited ? terms.converted(inherited, term.shape) : isHandedOn[i] ? term : terms.fresh(term.shape);
+    });
+    for (const { length } = numbering.effects; ; numbering.rewind(length)) {
+      const args = [this.#valueOf(state)];
+      const next = numbering.call(site, BODY, args, [this.#trip], old).leaves;
+      const simpler = this.#simplified(state, next);
+      if (simpler.some((term, i) => term !== state[i])) state = simpler;
+      else {
+        const condition = at(numbering.call(site, CONDITION, args, [this.#trip], old).leaves, 0);
+        return { entry: site.entry, first, state, next, condition, trip: this.#trip };
+      }
+    }
+  }
+
+  #simplified(state: readonly Term[], next: readonly Term[]): Term[] {
+    const alike = new Map<string, Term>();
+    return state.map((term, i) => {
+      const first = at(this.#first, i);
+      if (this.#places[i] !== undefined || term === first) return term;
+      if (next[i] === term || next[i] === first) return first;
+      const key = `${first.id} ${at(next, i).id}`;
+      if (!alike.has(key)) alike.set(key, term);
+      return alike.get(key)!;
+    });
+  }
+
+  /** 0 or 1, if the loop is known to make that many trips, and so is the same as no loop. */
+  #fewTrips({ first, state, next, condition }: Loop): number | undefined {
+    const { module } = this.numbering;
+    if (this.site.instr.callees[CONDITION]?.hasSideEffect) return undefined;
+    let known = new Map<Term, ArrayLiteral | undefined>();
+    for (const [trips, values] of [first, next].entries()) {
+      const earlier = known;
+      known = new Map(state.map((term, i) => [term, scalarOf(module, at(values, i), earlier)]));
+      const goesOn = scalarOf(module, condition, known);
+      if (!goesOn || !numberIn(goesOn)) return goesOn && trips;
+    }
+    return undefined;
+  }
+}
+
+/** For each leaf of a loop's state, a flag or a mark of the element that it is part of. */
+const byElement = <T>({ shape }: Instruction, valueAt: (element: number) => T): readonly T[] =>
+  ShapeTree.of(shape, (_, [element = -1]) => valueAt(element)).leaves;
+
+/** Which leaves the body plainly hands on as they are. That spares going through it twice. */
+function handedOn(loop: Instruction): readonly boolean[] {
+  const { root } = at(loop.callees, BODY);
+  return byElement(loop, (element) => {
+    const given = root.opcode === "tuple" ? root.operands[element] : undefined;
+    return given?.opcode === "get-tuple-element" && given.attrs.index === element && given.operands[0].opcode === "parameter";
+  });
+}
+
+/** What the instructions that read each leaf are known by, whatever its index. */
+function readersOf(loop: Instruction): readonly (readonly string[])[] {
+  const users = loop.callees.flatMap(({ parameters }) => parameters.flatMap((parameter) => parameter.users()));
+  const readers = groupBy(users, (user) => (user.opcode === "get-tuple-element" ? user.attrs.index : -2));
+  return byElement(loop, (element) => readers.get(element)?.map(({ name }) => name) ?? []);
+}
+
+/** By their readers; failing that by their place, if the state has the shape that it had; or else by their first values. */
+function placesIn(partner: Loop, loop: Instruction, first: readonly Term[]): Places {
+  const old = partner.entry.instr;
+  if (sameShapeUpToPrecision(old.shape, loop.shape) && first.every((term, i) => term === partner.first[i])) return range(first.length);
+  const isHandedOn = handedOn(loop);
+  const oldReaders = new Map<string, number[]>();
+  readersOf(old).forEach((names, place) => names.forEach((name) => oldReaders.set(name, [...(oldReaders.get(name) ?? []), place])));
+  const taken = new Set<number>();
+  function take(candidates: readonly number[], term: Term): number | undefined {
+    const place = candidates.find((each) => !taken.has(each) && sameShapeUpToPrecision(at(partner.first, each).shape, term.shape));
+    if (place !== undefined) taken.add(place);
+    return place;
+  }
+  const isAlike = sameShapeUpToPrecision(old.shape, loop.shape);
+  const byReader = readersOf(loop).map((names, i) =>
+    isHandedOn[i] && !isAlike ? undefined : take(names.flatMap((name) => oldReaders.get(name) ?? []), at(first, i)),
+  );
+  const changing = range(partner.first.length).filter((place) => partner.state[place] !== partner.first[place]);
+  const byFirst = groupBy(changing, (place) => partner.first[place]);
+  return first.map((term, i) => byReader[i] ?? (isAlike ? take([i], term) : isHandedOn[i] ? undefined : take(byFirst.get(term) ?? [], term)));
+}

@@ -1,0 +1,39 @@
+// What the old version's instructions were, for finding the one that a new instruction stands for.
+import type { Instruction } from "../../../ir/instruction.js";
+import type { Loop } from "./loops.js";
+import type { Term, Value } from "./terms.js";
+
+/** An instruction in one place of the call tree, filled in as it is numbered. */
+export interface Entry {
+  readonly instr: Instruction;
+  readonly callees: Scope[];
+  value?: Value;
+  what?: string;
+  operands?: readonly Term[];
+  reducers?: (readonly Term[])[];
+  loop?: Loop;
+}
+
+/** A guess, which is only ever used to choose what to compare. */
+export interface Hint {
+  readonly entry: Entry;
+  /** Whether it is the very instruction, and not just one from the same place in the text. */
+  readonly isSurvivor: boolean;
+}
+
+export class Scope {
+  readonly #byName = new Map<string, Entry>();
+  readonly #byOffset = new Map<number, Entry>();
+
+  add(entry: Entry): void {
+    this.#byName.set(entry.instr.name, entry);
+    if (entry.instr.offset >= 0) this.#byOffset.set(entry.instr.offset, entry);
+  }
+
+  hintFor({ name, offset, opcode }: Instruction): Hint | undefined {
+    const named = this.#byName.get(name);
+    if (named?.instr.opcode === opcode) return { entry: named, isSurvivor: true };
+    const placed = this.#byOffset.get(offset);
+    return placed && { entry: placed, isSurvivor: false };
+  }
+}
