@@ -56,7 +56,7 @@ export class Cutter {
     let depth = 0;
     for (depth of DEPTHS) {
       below = this.#cone([old], depth, LARGEST_CONE + 4 * added.size, (term) => !added.has(term));
-      if (sources.every((term) => below.has(term))) break;
+      if (!old.isConstant && sources.every((term) => below.has(term))) break;
     }
     const further = this.#cone(sources, Math.min(depth, 12), LARGEST_CONE, (term) => !below.has(term));
     const isShared = (term: Term): boolean => below.has(term) && (added.has(term) || further.has(term));
@@ -66,7 +66,7 @@ export class Cutter {
     const needed = new Set<Term>();
     for (const term of all) {
       const leadsToShared = term.operands.some((operand) => needed.has(operand) || (isShared(operand) && !this.#isUniform(operand)));
-      const isChanged = leadsToShared || this.isNew(term) || term === old || term === now;
+      const isChanged = leadsToShared || term.isConstant || this.isNew(term) || term === old || term === now;
       if (isChanged && !isShared(term) && this.isComputable(term)) needed.add(term);
     }
     return this.#region(old, now, (term) => needed.has(term));

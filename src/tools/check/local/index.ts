@@ -22,7 +22,7 @@ export function checkChanges(before: Module, after: Module, pass: Pass, options:
 
 function findingsOf(before: Module, after: Module, pass: Pass, options: TrialOptions): Finding[] {
   after.settleNames();
-  const tables = { terms: new Terms(), loops: new Loops() };
+  const tables = { terms: new Terms(), loops: new Loops(), customCalls: options.customCalls ?? {} };
   const hasOrder = pass.keepsOrder && before.entry.hasSideEffect && allInstructions(before).some((instr) => instr.hasControlEdges);
   const old = new Numbering(before, tables, hasOrder ? new Order() : undefined);
   const scope = new Scope();

@@ -94,7 +94,7 @@ export class RegionJudge {
     const { before, after } = small;
     const place = `%${original.before.entry.root.name}`;
     if (workOf(before) + workOf(after) > MOST_WORK) {
-      if (process.env.DBG) console.error(printModule(before), printModule(after));
+      if (process.env.DBG) console.error("LARGE", printModule(before), printModule(after));
       return unchecked(`the change to ${place} is too large to run alone`);
     }
     verifyModule(before);

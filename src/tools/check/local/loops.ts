@@ -5,7 +5,7 @@ import { numberIn } from "../../../interp/kernels/kernel.js";
 import type { Computation } from "../../../ir/computation.js";
 import { ensure } from "../../../ir/error.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import { at, groupBy, range } from "../../../ir/lists.js";
+import { at, groupBy, range, sameList } from "../../../ir/lists.js";
 import type { ArrayLiteral } from "../../../ir/literal.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { arrayShape, sameShape, sameShapeUpToPrecision } from "../../../ir/shape.js";
@@ -24,40 +24,43 @@ export interface Loop {
   readonly condition: Term;
   /** Stands for the number of the trip. */
   readonly trip: Term;
+  /** Set if it makes no trip or one, and so was numbered as no loop at all. */
+  readonly trips?: number | undefined;
 }
 
 export class Loops {
   /** Those of the old version, by their place in the text, which a copy keeps. */
   readonly #old = new Map<number, Loop[]>();
-  readonly #results = new Map<string, Value>();
+  /** What the loops of the old version give, by their keys. */
+  readonly results = new Map<string, Value>();
   readonly #equivalence = new Equivalence();
   readonly #kinds = new Map<Computation, number>();
+  #effectful = 0;
 
   add(loop: Loop): void {
     const { offset } = loop.entry.instr;
-    this.#old.set(offset, [...(this.#old.get(offset) ?? []), loop]);
+    if (!this.#old.has(offset)) this.#old.set(offset, []);
+    this.#old.get(offset)!.push(loop);
   }
 
   /** Among the copies of one loop, that which starts most like this. */
   partnerOf({ instr, hint }: Site, first: readonly Term[]): Loop | undefined {
-    if (hint?.isSurvivor && hint.entry.loop) return hint.entry.loop;
+    const hinted = hint?.entry.loop;
+    if (hinted && hint.isSurvivor) return hinted;
     const given = new Set(first);
-    const likeness = (loop: Loop): number =>
-      loop.first.filter((term) => given.has(term)).length + (loop === hint?.entry.loop ? 0.5 : 0);
+    const likeness = (loop: Loop): number => loop.first.filter((term) => given.has(term)).length + (loop === hinted ? 0.5 : 0);
     return this.#old.get(instr.offset)?.reduce((best, loop) => (likeness(loop) >= likeness(best) ? loop : best));
   }
 
-  /** Equal loops with no side effect give the same from the same. */
-  remembered({ callees, hasSideEffect }: Instruction, first: readonly Term[], number: () => Value): Value {
-    if (hasSideEffect) return number();
+  /** The same for equal loops that have no side effect and start from the same. */
+  keyOf({ callees, hasSideEffect }: Instruction, first: readonly Term[]): string {
+    if (hasSideEffect) return String(this.#effectful++);
     const kinds = callees.map((callee) => {
       const kind = this.#equivalence.representative(callee);
       if (!this.#kinds.has(kind)) this.#kinds.set(kind, this.#kinds.size);
       return this.#kinds.get(kind);
     });
-    const key = `${kinds.join()} ${first.map(({ id }) => id).join()}`;
-    if (!this.#results.has(key)) this.#results.set(key, number());
-    return this.#results.get(key)!;
+    return `${kinds.join()} ${first.map(({ id }) => id).join()}`;
   }
 }
 
@@ -65,10 +68,19 @@ const CONDITION = 0;
 const BODY = 1;
 
 export function numberLoop(numbering: Numbering, site: Site): Value {
-  const { instr, operands } = site;
+  const { instr, operands, hint } = site;
+  const { loops, terms } = numbering.tables;
   const start = at(operands, 0);
   ensure(sameShape(instr.shape, start.shape), () => `the loop %${instr.name} does not give what it takes`);
-  return numbering.tables.loops.remembered(instr, start.leaves, () => new LoopNumbering(numbering, site).result());
+  const key = loops.keyOf(instr, start.leaves);
+  const known = numbering.matcher && loops.results.get(key);
+  // A loop that has become equal to another must still be shown to give what it gave.
+  const gave = hint?.isSurvivor ? hint.entry.value?.leaves : undefined;
+  if (known && (!gave || sameList(gave, known.leaves))) return known;
+  const trip = terms.of(`trip ${key}`, { kind: "given" }, arrayShape("s64"), []);
+  const result = new LoopNumbering(numbering, site, trip).result();
+  if (!numbering.matcher) loops.results.set(key, result);
+  return result;
 }
 
 /** Where an array of the new loop's state stood in its partner's. */
@@ -76,6 +88,8 @@ type Places = readonly (number | undefined)[];
 
 class LoopNumbering {
   readonly #first: readonly Term[];
+  readonly #old: Loop | undefined;
+  /** The same, if that was numbered as a loop. */
   readonly #partner: Loop | undefined;
   readonly #places: Places;
   readonly #trip: Term;
@@ -83,12 +97,14 @@ class LoopNumbering {
   constructor(
     readonly numbering: Numbering,
     readonly site: Site,
+    readonly ownTrip: Term,
   ) {
     const { tables, matcher } = numbering;
     this.#first = at(site.operands, 0).leaves;
-    this.#partner = matcher && tables.loops.partnerOf(site, this.#first);
+    this.#old = matcher && tables.loops.partnerOf(site, this.#first);
+    this.#partner = this.#old?.trips === undefined ? this.#old : undefined;
     this.#places = this.#partner ? placesIn(this.#partner, site.instr, this.#first) : [];
-    this.#trip = this.#partner?.trip ?? tables.terms.fresh(arrayShape("s64"));
+    this.#trip = this.#partner?.trip ?? ownTrip;
   }
 
   result(): Value {
@@ -98,14 +114,16 @@ class LoopNumbering {
     const isAsBefore = this.#places.every((place, i) => place === i) && this.#places.length === this.#partner?.first.length;
     // Where the state is laid out anew, a difference may only show that the guess was wrong.
     const loop = matcher && !isAsBefore ? matcher.whileUnsure(() => this.#matched()) : this.#matched();
-    site.entry.loop = loop;
-    if (!matcher) tables.loops.add(loop);
+    const trips = this.#partner ? undefined : this.#fewTrips(loop);
+    if (trips !== undefined) numbering.rewind(length);
+    const result = trips === undefined ? this.#valueOf(loop.state.map((term, i) => this.#last(term, i))) : this.#unrolled(trips);
+    if (!matcher) tables.loops.add((site.entry.loop = { ...loop, trips }));
+    return result;
+  }
 
-    const trips = this.#fewTrips(loop);
-    if (trips === undefined) return this.#valueOf(loop.state.map((term, i) => this.#last(term, i)));
-    numbering.rewind(length);
-    const old = this.#partner?.entry;
-    return range(trips).reduce((state) => numbering.call(site, BODY, [state], [], old), this.#valueOf(this.#first));
+  #unrolled(trips: number): Value {
+    const old = this.#old?.entry.callees ?? [];
+    return range(trips).reduce((state) => this.numbering.call(this.site, BODY, [state], { old }), this.#valueOf(this.#first));
   }
 
   #valueOf(leaves: readonly Term[]): Value {
@@ -144,19 +162,19 @@ class LoopNumbering {
     const { numbering, site } = this;
     const { terms } = numbering.tables;
     const first = this.#first;
-    const old = this.#partner?.entry;
+    const options = { guard: [this.#trip], old: this.#partner?.entry.callees ?? [] };
     const isHandedOn = handedOn(site.instr);
     let state = first.map((term, i) => {
       const inherited = this.#partner?.state[this.#places[i] ?? -1];
-      return inherited ? terms.converted(inherited, term.shape) : isHandedOn[i] ? term : terms.fresh(term.shape);
+      return inherited ? terms.converted(inherited, term.shape) : isHandedOn[i] ? term : terms.of(`state ${i}`, { kind: "given" }, term.shape, [this.ownTrip]);
     });
     for (const { length } = numbering.effects; ; numbering.rewind(length)) {
       const args = [this.#valueOf(state)];
-      const next = numbering.call(site, BODY, args, [this.#trip], old).leaves;
+      const next = numbering.call(site, BODY, args, options).leaves;
       const simpler = this.#simplified(state, next);
       if (simpler.some((term, i) => term !== state[i])) state = simpler;
       else {
-        const condition = at(numbering.call(site, CONDITION, args, [this.#trip], old).leaves, 0);
+        const condition = at(numbering.call(site, CONDITION, args, options).leaves, 0);
         return { entry: site.entry, first, state, next, condition, trip: this.#trip };
       }
     }

@@ -38,10 +38,6 @@ export class Matcher {
     readonly judge: RegionJudge,
   ) {}
 
-  isNew(term: Term): boolean {
-    return this.judge.cutter.isNew(term);
-  }
-
   canCompute(term: Term): boolean {
     return this.judge.cutter.isPlain(term);
   }
@@ -50,7 +46,7 @@ export class Matcher {
   note(term: Term): void {
     let doubt = this.#pending;
     this.#pending = undefined;
-    if (!this.isNew(term)) return;
+    if (!this.judge.cutter.isNew(term)) return;
     let stretch = 0;
     for (const operand of term.operands) {
       stretch = Math.max(stretch, this.#stretches.get(operand) ?? 0);
@@ -61,8 +57,9 @@ export class Matcher {
   }
 
   alignOperands({ entry, isSurvivor }: Hint, operands: readonly Term[], agreement: Agreement): readonly Term[] {
-    const old = entry.operands;
-    if (old?.length !== operands.length) return operands;
+    if (entry.operands?.length !== operands.length) return operands;
+    const isCrossed = entry.instr.hasTrait("commutative") && operands.toReversed().some((term, i) => term === entry.operands?.[i]);
+    const old = isCrossed ? entry.operands.toReversed() : entry.operands;
     return operands.map((term, i) => {
       const was = at(old, i);
       if (!sameShapeUpToPrecision(was.shape, term.shape)) return term;
@@ -111,7 +108,7 @@ export class Matcher {
 
   #ifEqual(was: Term, term: Term): Term {
     const wanted = this.terms.converted(was, term.shape);
-    if (wanted === term || !this.isNew(term)) return term;
+    if (wanted === term) return term;
     const finding = this.judge.compare(wanted, term, "quickly");
     return finding.status === "passed" ? this.#record(wanted, term, was, finding) : term;
   }

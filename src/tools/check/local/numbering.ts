@@ -1,6 +1,6 @@
 // Gives each array of a module its term. Calls, fusions, tuples and copies leave no trace in terms, so a change that
 // only restructures leaves every term as it was.
-import { hasTargetTrait } from "../../../custom-calls/index.js";
+import { hasTargetTrait, usableExpansion } from "../../../custom-calls/index.js";
 import { streamOfElided } from "../../../interp/elided.js";
 import { branchTaken } from "../../../interp/machine.js";
 import type { Computation } from "../../../ir/computation.js";
@@ -42,6 +42,14 @@ export interface Site {
 export interface Tables {
   readonly terms: Terms;
   readonly loops: Loops;
+  /** The user's own kernels, by target. */
+  readonly customCalls: object;
+}
+
+interface CallOptions {
+  readonly graph?: Computation;
+  readonly guard?: readonly Term[];
+  readonly old?: readonly (Scope | undefined)[];
 }
 
 const DEEPEST_CALLS = 200;
@@ -66,19 +74,14 @@ export class Numbering {
     return this.#number(entry, this.#parametersOf(entry, "argument"), frame);
   }
 
-  /** Numbers the callee at `index` of a site, beside what the old version called there, or else beside `old`. */
-  call(site: Site, index: number, args: readonly Value[], guard: readonly Term[] = [], old?: Entry): Value {
+  /** Numbers the callee at `index` of a site, beside what the old version called there. */
+  call(site: Site, index: number, args: readonly Value[], options: CallOptions = {}): Value {
     const { instr, frame, entry, hint, event } = site;
+    const { graph = at(instr.callees, index), guard = [], old = hint?.entry.callees } = options;
     ensure(frame.depth < DEEPEST_CALLS, () => `its calls nest over ${DEEPEST_CALLS} deep`);
     const scope = (entry.callees[index] = new Scope());
-    const inner = {
-      scope,
-      old: (old ?? hint?.entry)?.callees[index],
-      guard: [...frame.guard, ...guard],
-      caller: event,
-      depth: frame.depth + 1,
-    };
-    return this.#number(at(instr.callees, index), args, inner);
+    const inner = { scope, old: old?.[index], guard: [...frame.guard, ...guard], caller: event, depth: frame.depth + 1 };
+    return this.#number(graph, args, inner);
   }
 
   /** Forgets the side effects after the first `count`, so that a computation can be numbered again. */
@@ -118,23 +121,34 @@ export class Numbering {
     if (instr.opcode === "call" || instr.opcode === "fusion") return this.call(site, 0, operands);
     if (instr.opcode === "conditional") return this.#conditional(site);
     if (instr.opcode === "while") return numberLoop(this, site);
-    return this.#op(site);
+    const graph = this.#expansionOf(instr);
+    return graph ? this.call(site, 0, operands, { graph }) : this.#op(site);
+  }
+
+  /** The plain HLO that a custom call stands for, which for a sharding constraint is nothing at all. */
+  #expansionOf(instr: Instruction): Computation | undefined {
+    if (instr.opcode !== "custom-call" || instr.hasSideEffect || instr.callees.length > 0) return undefined;
+    const isUsers = Object.hasOwn(this.tables.customCalls, instr.attrs.custom_call_target);
+    return isUsers ? undefined : usableExpansion(this.module, instr);
   }
 
   #conditional(site: Site): Value {
     const { instr, operands, entry, hint } = site;
     const { terms } = this.tables;
     const given = at(operands, 0).leaves;
-    const selector = at((hint && this.matcher?.alignOperands(hint, given, "required")) ?? given, 0);
+    const selector = at((hint && this.matcher?.alignOperands(hint, given, "unlikely")) ?? given, 0);
+    // A pass may put the branches in another order.
+    const oldPlaces = new Map(hint?.entry.instr.callees.map(({ name }, i) => [name, i]));
+    const old = instr.callees.map(({ name }, i) => hint?.entry.callees[oldPlaces.get(name) ?? i]);
     entry.operands = [selector];
     const known = scalarOf(this.module, selector);
     if (known) {
       const taken = branchTaken(known, instr.callees.length);
-      return this.call(site, taken, [at(operands, taken + 1)]);
+      return this.call(site, taken, [at(operands, taken + 1)], { old });
     }
     const branches = instr.callees.map((_, i) => {
       const guard = terms.of(`branch ${i}`, { kind: "given" }, selector.shape, [selector]);
-      return this.call(site, i, [at(operands, i + 1)], [guard]).leaves;
+      return this.call(site, i, [at(operands, i + 1)], { guard: [guard], old }).leaves;
     });
     let place = 0;
     return ShapeTree.of(instr.shape, (leaf) => {
@@ -151,8 +165,8 @@ export class Numbering {
     const reducers = instr.callees.flatMap((callee, i) => this.#reducer(site, callee, i));
     const what = (entry.what = `${this.#describe(instr)} ${reducers.map(({ id }) => id).join()}`);
     const operands = (entry.operands = site.operands.flatMap(({ leaves }) => leaves));
-    let term = this.#termOf(instr, what, operands);
-    if (matcher && hint && matcher.isNew(term)) {
+    let term = (entry.term = this.#termOf(instr, what, operands));
+    if (matcher && hint && term !== hint.entry.term) {
       const isSameOp = hint.entry.what === what && sameShape(hint.entry.instr.shape, instr.shape);
       const agreement = !isSameOp ? "unlikely" : matcher.canCompute(term) ? "expected" : "required";
       term = this.#termOf(instr, what, matcher.alignOperands(hint, operands, agreement));

@@ -9,9 +9,10 @@ export interface Entry {
   readonly callees: Scope[];
   value?: Value;
   what?: string;
+  term?: Term;
   operands?: readonly Term[];
-  reducers?: (readonly Term[])[];
   loop?: Loop;
+  reducers?: (readonly Term[])[];
 }
 
 /** A guess, which is only ever used to choose what to compare. */
@@ -23,11 +24,13 @@ export interface Hint {
 
 export class Scope {
   readonly #byName = new Map<string, Entry>();
-  readonly #byOffset = new Map<number, Entry>();
+  /** Nothing where several share a place, as the copies of an inlined function do. */
+  readonly #byOffset = new Map<number, Entry | undefined>();
 
   add(entry: Entry): void {
-    this.#byName.set(entry.instr.name, entry);
-    if (entry.instr.offset >= 0) this.#byOffset.set(entry.instr.offset, entry);
+    const { name, offset } = entry.instr;
+    this.#byName.set(name, entry);
+    if (offset >= 0) this.#byOffset.set(offset, this.#byOffset.has(offset) ? undefined : entry);
   }
 
   hintFor({ name, offset, opcode }: Instruction): Hint | undefined {

@@ -27,6 +27,8 @@ export interface Term {
   readonly form: Form;
   readonly shape: Shape;
   readonly operands: readonly Term[];
+  /** Whether it comes from constants and iotas alone. */
+  readonly isConstant: boolean;
   /** What else it depends on: the result of a reducer, or the next value of a loop's state. */
   needs: readonly Term[];
 }
@@ -59,13 +61,11 @@ export class Terms {
     let key = String(label);
     for (const operand of operands) key += ` ${operand.id}`;
     let term = this.#terms.get(key);
-    if (!term) this.#terms.set(key, (term = { id: this.#terms.size, label, form, shape, operands, needs: [] }));
+    if (term) return term;
+    const isConstant = form.kind !== "given" && operands.every((operand) => operand.isConstant);
+    term = { id: this.#terms.size, label, form, shape, operands, isConstant, needs: [] };
+    this.#terms.set(key, term);
     return term;
-  }
-
-  /** One that equals no other. */
-  fresh(shape: Shape): Term {
-    return this.of(`fresh ${this.count}`, { kind: "given" }, shape, []);
   }
 
   /** `term` in the element type of `shape`. */
