@@ -39,6 +39,18 @@ export interface DeviceOptions extends Omit<EvaluateOptions, "infeed" | "outfeed
   readonly topology?: Topology | undefined;
   /** Fails this transfer, counting from 1. A transfer is one send, or one collective among one group. */
   readonly failAfter?: number | undefined;
+  /** @internal Called before the members of a group are given the results of their collective. */
+  readonly onExchange?: ((exchange: Exchange) => void) | undefined;
+}
+
+/** One collective among one group. */
+export interface Exchange {
+  readonly instr: Instruction;
+  readonly devices: readonly number[];
+  readonly operands: Members;
+  readonly results: readonly Literal[];
+  /** The same exchange, of other values or under another shape. */
+  rerun(instr: Instruction, operands: Members): readonly Literal[];
 }
 
 /** The devices that have reached a collective, and the instruction that each stands at. */
@@ -49,6 +61,9 @@ interface Meeting {
 
 /** Instructions between two looks at the clock. */
 const PAUSE_INTERVAL = 64;
+
+const isCollective = (instr: Instruction): instr is Collective =>
+  isCommunication(instr) && instr.opcode !== "send" && instr.opcode !== "recv" && instr.opcode !== "recv-done";
 
 const ticketOf = ({ operands }: Machine): number => numberIn(elementAt(at(operands, 0), 1));
 
@@ -262,11 +277,13 @@ export class Cluster {
     if (members.length > 1 && !this.#transfer(first, members)) return;
     // Members may stand at different instructions, such as a collective and its start, whose results differ in form.
     const results = new Map<Collective, Literal[]>();
+    function rerun(instr: Instruction, values: Members): Literal[] {
+      ensure(isCollective(instr), () => "is not a collective");
+      return isPermute(instr) ? permuteAmong(instr, group, values) : exchange(instr, values, at(machines, 0).context);
+    }
     for (const instr of new Set(arrived.values())) {
-      results.set(
-        instr,
-        isPermute(instr) ? permuteAmong(instr, group, operands) : exchange(instr, operands, at(machines, 0).context),
-      );
+      results.set(instr, rerun(instr, operands));
+      this.options.onExchange?.({ instr, devices: members, operands, results: results.get(instr)!, rerun });
     }
     this.traffic.collective(first, group, operands);
     machines.forEach((machine, rank) => {

@@ -3,7 +3,7 @@ import type { Computation } from "../ir/computation.js";
 import type { CustomCall } from "../ir/custom-call.js";
 import { fail } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
-import type { Literal } from "../ir/literal.js";
+import type { ArrayLiteral, Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { isCommunication } from "./kernels/collectives.js";
 import { Machine } from "./machine.js";
@@ -26,6 +26,14 @@ export type Observer = (
   stack: readonly Caller[],
   device: number,
 ) => void;
+
+/** What an observer needs besides, to follow each array by its storage. */
+export interface Follower {
+  /** Gives `result`, or a copy, to be observed next. It is `unrounded` in the float types that the instruction declares. */
+  prepare(instr: Instruction, unrounded: Literal, result: Literal): Literal;
+  /** Whether the instruction may write into this operand, where nothing else would read it. */
+  mayOverwrite(instr: Instruction, operand: ArrayLiteral): boolean;
+}
 
 /** How to run a module. */
 export interface EvaluateOptions {
@@ -53,6 +61,8 @@ export interface EvaluateOptions {
   readonly maxSteps?: number | undefined;
   /** @internal Called after each instruction, but not inside reducers, comparators and map bodies. */
   readonly observe?: Observer | undefined;
+  /** @internal Goes with `observe`. */
+  readonly follower?: Follower | undefined;
 }
 
 export interface Device {

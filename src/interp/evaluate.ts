@@ -21,15 +21,20 @@ export function labelled(value: Literal, shape: Shape): Literal {
   return isSame && value.shape.type === shape.type ? arrayLiteral(shape, value.data) : value;
 }
 
-/** Runs a module on one device with the reference interpreter. The result may share storage with `args`. */
-export function evaluate(module: Module, args: readonly Literal[], options: EvaluateOptions = {}): Literal {
+/** A run on one device, before its first instruction. */
+export function startRun(module: Module, args: readonly Literal[], options: EvaluateOptions): Machine {
   checkArguments(module, args);
   ensureFitsManualRegions(module, ONE_DEVICE);
   ensureKnownTargets(module, options);
   const context = new Context(module, options);
   const machine = new Machine(context, options.observe);
   machine.enter(context.planOf(module.entry), args);
-  return labelled(machine.runAlone(), module.entry.root.shape);
+  return machine;
+}
+
+/** Runs a module on one device with the reference interpreter. The result may share storage with `args`. */
+export function evaluate(module: Module, args: readonly Literal[], options: EvaluateOptions = {}): Literal {
+  return labelled(startRun(module, args, options).runAlone(), module.entry.root.shape);
 }
 
 /** For `evaluateInstruction`. Calls that share a context share its random streams and its feeds. */

@@ -4,10 +4,10 @@ import { ensure, fail, HloError, plural } from "../ir/error.js";
 import { exhaustionOf } from "../ir/exhaustion.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
-import { tupleLiteral, type Literal } from "../ir/literal.js";
+import { tupleLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { printShape } from "../ir/shape.js";
-import type { Caller, Context, Observer } from "./context.js";
+import type { Caller, Context, Follower, Observer } from "./context.js";
 import { isControl, kernelOf } from "./dispatch.js";
 import { hasShrunkOperand, runOnDynamicSizes } from "./dynamic.js";
 import { numberIn } from "./kernels/kernel.js";
@@ -61,8 +61,9 @@ export class Machine {
   /** Set once the outermost frame has returned. */
   result: Literal | undefined;
   readonly #callers: Caller[] = [];
-  /** Absent under an observer, which may keep any value. */
+  /** Absent under an observer, which may keep any value, unless its follower says which. */
   readonly #overwriter: Overwriter | undefined;
+  readonly #follower: Follower | undefined;
   /** What the observer last threw, which is its own to word and to locate. */
   #observerError: unknown;
 
@@ -70,7 +71,9 @@ export class Machine {
     readonly context: Context,
     readonly observe?: Observer,
   ) {
-    this.#overwriter = observe ? undefined : new Overwriter(this.frames);
+    const follower = (this.#follower = observe && context.options.follower);
+    const allows = (operand: ArrayLiteral): boolean => follower?.mayOverwrite(this.instr, operand) ?? true;
+    this.#overwriter = observe && !follower ? undefined : new Overwriter(this.frames, allows);
   }
 
   /** The instruction that runs next. */
@@ -80,6 +83,11 @@ export class Machine {
 
   get operands(): readonly Literal[] {
     return operandsAt(this.#frame, this.#step);
+  }
+
+  /** Outermost first. They are kept only under an observer. */
+  get callers(): readonly Caller[] {
+    return this.#callers;
   }
 
   get #frame(): Frame {
@@ -139,6 +147,18 @@ export class Machine {
   /** Gives the next instruction its value without running it. */
   complete(value: Literal): void {
     this.#finish(this.#frame, this.#step, this.operands, value);
+  }
+
+  /** While a loop's condition runs: starts it again on the state that `count` more iterations gave. */
+  skipIterations(count: number, state: Literal): void {
+    const { values } = this.frames.pop()!;
+    for (const value of values) if (value) this.context.memory?.count(value, -1);
+    this.#callers.pop();
+    this.#frame.iteration += count;
+    this.#frame.loopState = state;
+    const { instr } = this;
+    ensure(instr.opcode === "while", () => "is not a loop");
+    this.#enter(instr.attrs.condition, [state]);
   }
 
   #execute(frame: Frame, step: Step): void {
@@ -210,7 +230,8 @@ export class Machine {
     value: Literal,
   ): void {
     const { values, position } = frame;
-    const result = inPrecisionOf(instr.shape, value);
+    const rounded = inPrecisionOf(instr.shape, value);
+    const result = this.#follower?.prepare(instr, value, rounded) ?? rounded;
     if (this.observe) this.#report(instr, operands, result);
     if (exposesOperands) this.#overwriter?.expose(operands);
     const { memory } = this.context;

@@ -59,11 +59,14 @@ function repaysSearch(frames: readonly Frame[], { byteLength }: Storage): boolea
 export class Overwriter {
   readonly #private = new WeakSet<Storage>();
 
-  constructor(readonly frames: readonly Frame[]) {}
+  constructor(
+    readonly frames: readonly Frame[],
+    readonly allows: (operand: ArrayLiteral) => boolean,
+  ) {}
 
   /** An operand of the running step, or a copy of it, that the step may change. */
   readonly writable = (array: ArrayLiteral): ArrayLiteral => {
-    if (!repaysSearch(this.frames, array.data)) return copyOf(array);
+    if (!repaysSearch(this.frames, array.data) || !this.allows(array)) return copyOf(array);
     if (this.#private.has(array.data) && isLastRead(this.frames, array.data)) return array;
     const copy = copyOf(array);
     this.#private.add(copy.data);

@@ -33,7 +33,7 @@ export function extractItem(module: Module, found: Instruction | Computation, de
 }
 
 /** Copies all that `instructions` call, and returns what stands for each callee. Their thread becomes the main one. */
-function copyCallees(instructions: readonly Instruction[]): (original: Computation) => Computation {
+export function copyCallees(instructions: readonly Instruction[]): (original: Computation) => Computation {
   const copies = new Map<Computation, Computation>();
   const callee = (original: Computation): Computation => copies.get(original) ?? original;
   for (const original of calleesFirst(instructions.flatMap((instr) => instr.callees))) {

@@ -1,5 +1,4 @@
 import { Option, type Command } from "commander";
-import { evaluate } from "../../interp/index.js";
 import { cloneModule } from "../../ir/copy.js";
 import { at } from "../../ir/lists.js";
 import { tupleLiteral, type Literal } from "../../ir/literal.js";
@@ -30,7 +29,7 @@ import { Report } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
 import { runSettingsOf, warnOfMadeUpValues } from "../run/settings.js";
 import { readResultFile } from "../run/value-files.js";
-import { isWatched, Watch, type WatchOptions } from "../run/watch.js";
+import { ensureWatchUsage, isWatched, watchFor, type WatchOptions } from "../run/watch-flags.js";
 
 interface Options
   extends ModuleOptions, RecordedOptions, PassOptions, InstrumentOptions, EngineOptions, ResultOptions, WatchOptions {
@@ -64,10 +63,8 @@ async function runOnce(program: Program, report: Report, options: Options): Prom
       ? storedResult(program, options)
       : await readResultFile(expect, asRead.signature.result, "the result", options);
   const expected = given && asRead.resultFor(module, given);
-  const watch = new Watch(module, report, options);
-  const result = isWatched(options)
-    ? await watch.during(() => evaluate(module, args, { ...runSettingsOf(options), observe: watch.observe }))
-    : await execute(module, args, options);
+  const watch = await watchFor(module, report, options);
+  const result = await (watch?.run(args) ?? execute(module, args, options));
   if (result && report.leavesRoomForResult(expected)) writeResult(result, options);
   const rerun: Rerun = (version, change) => execute(version, args.map(change), { ...options, isRerun: true });
   if (result && expected) await report.expect(result, expected, module, rerun);
@@ -134,6 +131,7 @@ function ensureUsage(other: string | undefined, options: Options): void {
     );
   }
   ensureEngineUsage(options);
+  ensureWatchUsage(options);
   if (options.against && (other || options.comparePasses || options.expect || options.output)) {
     throw new UsageError(
       "--against only compares two engines; give it one file, and neither -o, --expect nor --compare-passes",
@@ -208,8 +206,10 @@ export function defineCommand(command: Command): void {
     )
     .option("--profile", "report the time that each of the wasm engine's kernels takes")
     .optionsGroup("Debugging:")
-    .addOption(watching("--find-nan", "stop at the first instruction that makes a NaN"))
-    .addOption(watching("--find-inf", "stop at the first instruction that makes an infinity"))
+    .addOption(watching("--find-nan", "find where a NaN that reaches a result was made, and its path"))
+    .addOption(new Option("--find-nan=first", "stop at the first NaN, even a masked one").implies({ findNan: true }))
+    .addOption(watching("--find-inf", "the same for an infinity, also if it reaches a result as a NaN"))
+    .addOption(new Option("--find-inf=first", "stop at the first infinity").implies({ findInf: true }))
     .addOption(
       watching("--trace <regex>", "summarise the values of matching instructions").argParser(regularExpression),
     )

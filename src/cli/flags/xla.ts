@@ -66,7 +66,14 @@ export function translateXlaSpellings(command: Command, words: readonly string[]
       return [];
     }
     if (!option?.isBoolean() || value === undefined) return [word];
-    if (!/^(true|false|1|0)$/i.test(value)) throw new UsageError(`${name} takes true or false, not "${value}"`);
+    // A switch may have variants that are flags of their own, such as --find-nan=first.
+    const variants = command.options.flatMap(({ long }) =>
+      long?.startsWith(`${name}=`) ? long.split("=").slice(1) : [],
+    );
+    if (variants.includes(value)) return [word];
+    if (!/^(true|false|1|0)$/i.test(value)) {
+      throw new UsageError(`${name} takes ${[...variants, "true"].join(", ")} or false, not "${value}"`);
+    }
     command.setOptionValue(option.attributeName(), /^(true|1)$/i.test(value));
     return [];
   });

@@ -2,8 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { listDevices } from "../../devices/faults.js";
 import { hasManualRegions } from "../../custom-calls/manual-regions.js";
-import { DeviceRun } from "../../devices/index.js";
-import type { Observer } from "../../interp/index.js";
+import { DeviceRun, type DeviceOptions } from "../../devices/index.js";
 import { HloError, inSource, plural } from "../../ir/error.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { range } from "../../ir/lists.js";
@@ -21,7 +20,7 @@ import { argumentsOfVersion, storedResult, type Program, type VersionRunner } fr
 import type { Report } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { deviceSettingsOf } from "./simulation.js";
-import { isWatched, Watch, type WatchOptions } from "./watch.js";
+import { watchFor, type WatchOptions } from "./watch-flags.js";
 
 interface Options extends EngineOptions, ArgumentOptions, ResultOptions, WatchOptions {
   readonly topology?: string;
@@ -58,10 +57,10 @@ interface Start {
   readonly simulation?: DeviceRun;
 }
 
-async function startOrRestore(program: Program, observe: Observer | undefined, options: Options): Promise<Start> {
+async function startOrRestore(program: Program, hooks: DeviceOptions | undefined, options: Options): Promise<Start> {
   const { module, asRead } = program;
   const { resume } = options;
-  const settings = { ...(await deviceSettingsOf(options)), observe };
+  const settings = { ...(await deviceSettingsOf(options)), ...hooks };
   if (resume !== undefined) {
     const saved = await readBytes(resume, options);
     const simulation = inSource(resume, () => DeviceRun.restore(module, saved, settings));
@@ -136,9 +135,8 @@ export async function runOnDevices(program: Program, report: Report, options: Op
   const { module, asRead } = program;
   const { expect } = options;
   const { shape } = module.entry.root;
-  const watch = new Watch(module, report, { ...options, namesDevices: true });
-  const observe = isWatched(options) ? watch.observe : undefined;
-  const { count, args, simulation } = await startOrRestore(program, observe, options);
+  const watch = await watchFor(module, report, { ...options, namesDevices: true });
+  const { count, args, simulation } = await startOrRestore(program, watch?.hooks, options);
   ensureAllWritable(shape, count, options);
   const stored = count === 1 ? storedResult(program, options) : undefined;
   const given =
@@ -146,7 +144,7 @@ export async function runOnDevices(program: Program, report: Report, options: Op
   const expected = given && tupleLiteral(given.map((result) => asRead.resultFor(module, result)));
 
   const results = simulation
-    ? await watch.during(() => resultsOf(simulation, options))
+    ? await (watch?.onDevices(() => resultsOf(simulation, options)) ?? resultsOf(simulation, options))
     : tupleLiteral(await executeOnDevices(module, args ?? [], options));
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
   if (results && report.leavesRoomForResult(expected) && !isReplacedByTraffic) writeResults(results, options);

@@ -65,13 +65,17 @@ async function loadOnXla(module: Module, options: EngineOptions): Promise<Timeab
   };
 }
 
-async function loadOnWasm(module: Module, settings: EvaluateOptions, options: EngineOptions): Promise<Timeable> {
-  const profile = options.profile && !options.isRerun;
+export const compileForWasm: typeof compile = (module, options) => {
   // Later versions of Node have fused multiply-add on already, and may not know the flag.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
+  return compile(module, options);
+};
+
+async function loadOnWasm(module: Module, settings: EvaluateOptions, options: EngineOptions): Promise<Timeable> {
+  const profile = options.profile && !options.isRerun;
   showStage("compiling");
   const start = performance.now();
-  const executable = await compile(module, { ...settings, threads: options.threads, profile });
+  const executable = await compileForWasm(module, { ...settings, threads: options.threads, profile });
   const compileSeconds = (performance.now() - start) / 1000;
   const { time } = timeable((args) => {
     const bound = executable.bind(at(args, 0));

@@ -7,25 +7,17 @@ import type { Mismatch } from "../../tools/check/judge.js";
 import { dependsOnChoice } from "../../tools/check/outputs.js";
 import type { PlacedSite, Site, StackEntry } from "../../tools/debug/call-stack.js";
 import type { OutputError } from "../../tools/debug/compare.js";
-import type { Finding, OperandPart } from "../../tools/debug/find-nan.js";
 import type { PrecisionReport } from "../../tools/debug/precision-report.js";
 import type { TraceRow } from "../../tools/debug/trace.js";
 import { placeOf, printable } from "../../tools/diagnostic.js";
 import { formatTable } from "../io/output.js";
-import { formatNumber, formatSummary, withPlainNaNs } from "./results.js";
+import { formatNumber, formatSummary } from "./results.js";
 
 const MAX_INSTRUCTIONS_SHOWN = 20;
-export const KIND_WORDS = { nan: "a NaN", inf: "an infinity" };
 
-function formatOrigin({ source, opName }: Site): string {
+export function formatOrigin({ source, opName }: Site): string {
   const place = source && `${source.file}:${source.line}${source.functionName ? ` in ${source.functionName}` : ""}`;
   return printable(place && opName ? `${place} (${opName})` : (place ?? opName ?? ""));
-}
-
-function formatOperand({ name, index, values, summary }: OperandPart): string {
-  const part = `%${name}${index.length > 0 ? `[${index.join()}]` : ""}`;
-  if (!values) return `${part}: ${formatSummary(summary)}`;
-  return `${part} = ${index.includes(":") ? `{${values.join(", ")}}` : values.join()}`;
 }
 
 const ORDINAL_ENDINGS: Readonly<Record<string, string>> = { one: "st", two: "nd", few: "rd" };
@@ -39,11 +31,12 @@ function formatCaller(caller: StackEntry): string {
   return `${opcode} %${name} in %${computation}${turn}${origin && `, from ${origin}`}`;
 }
 
-/** An instruction and what is said of it, then `rows` of labelled facts, and then where it came from. */
+/** An instruction and what is said of it, then `rows` of labelled facts, where it came from, and `lastRows`. */
 export function formatInstructionReport(
   site: PlacedSite & { readonly stack: readonly StackEntry[] },
   verdict: string,
   rows: readonly string[][],
+  lastRows: readonly string[][] = [],
 ): string {
   const { name, computation, location, text, stack } = site;
   const origin = formatOrigin(site);
@@ -51,17 +44,10 @@ export function formatInstructionReport(
     ...rows,
     ...(origin ? [["source:", origin]] : []),
     ...stack.map((caller, i) => [i === 0 ? "called by:" : "", formatCaller(caller)]),
+    ...lastRows,
   ];
   const head = `${location ? `${placeOf(location)}: ` : ""}%${name} in %${computation} ${verdict}`;
   return `${head}\n${[text, ...formatTable(all, "ll").split("\n")].map((line) => `  ${line}`).join("\n")}`;
-}
-
-export function formatFinding(finding: Finding, verb: string): string {
-  const { kind, name, path, index, value, operands } = finding;
-  return formatInstructionReport(finding, `${verb} ${KIND_WORDS[kind]}`, [
-    ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}`],
-    ...operands.map((operand, i) => [i === 0 ? "operands:" : "", formatOperand(operand)]),
-  ]);
 }
 
 export function formatTraceRow(row: TraceRow): string {

@@ -1,75 +1,119 @@
 // `--trace`, `--find-nan` and `--find-inf`, on one device or on many.
-import type { Observer } from "../../interp/index.js";
-import type { Literal } from "../../ir/literal.js";
+import type { DeviceOptions } from "../../devices/index.js";
+import { evaluate, type Observer } from "../../interp/index.js";
+import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { Found, NonFiniteSearch } from "../../tools/debug/find-nan.js";
+import { FirstSearch, Found } from "../../tools/debug/nan/first.js";
+import { HybridRun } from "../../tools/debug/nan/hybrid-run.js";
+import type { Kind } from "../../tools/debug/nan/kinds.js";
+import { Tracker } from "../../tools/debug/nan/tracker.js";
+import type { Verdict } from "../../tools/debug/nan/verdict.js";
 import { tracer, type TraceRow } from "../../tools/debug/trace.js";
 import { isStdoutRead, print } from "../io/output.js";
-import { note } from "../io/terminal.js";
-import { formatFinding, formatTraceRow, KIND_WORDS } from "./findings.js";
+import { note, warn } from "../io/terminal.js";
+import { compileForWasm, type EngineOptions } from "./execute.js";
+import { formatTraceRow } from "./findings.js";
+import { formatNoFinding, formatVerdict, withResultName, type Wording } from "./nan-report.js";
 import type { Report } from "./report.js";
+import type { ResultOptions } from "./results.js";
+import { runSettingsOf } from "./settings.js";
+import type { WatchOptions } from "./watch-flags.js";
 
-export interface WatchOptions {
-  readonly trace?: RegExp;
-  readonly findNan?: boolean;
-  readonly findInf?: boolean;
-  readonly json?: boolean;
-}
-
-export const isWatched = ({ trace, findNan, findInf }: WatchOptions): boolean => Boolean(trace || findNan || findInf);
+export type WatchSettings = WatchOptions & EngineOptions & ResultOptions & { readonly namesDevices?: boolean };
 
 export class Watch {
   readonly #trace: Observer | undefined;
-  readonly #search: NonFiniteSearch | undefined;
+  readonly #kinds: readonly Kind[];
+  readonly #search: FirstSearch | Tracker | undefined;
   /** The device that is running, if the report is to name it. */
   #device: number | undefined;
 
   constructor(
-    module: Module,
+    readonly module: Module,
     readonly report: Report,
-    readonly options: WatchOptions & { readonly namesDevices?: boolean },
+    readonly options: WatchSettings,
   ) {
     const { trace, findNan, findInf, json } = options;
-    const kinds = (["nan", "inf"] as const).filter((kind) => (kind === "nan" ? findNan : findInf));
-    if (kinds.length > 0) this.#search = new NonFiniteSearch(module, kinds);
+    const kinds = (this.#kinds = (["nan", "inf"] as const).filter((kind) => (kind === "nan" ? findNan : findInf)));
+    if (options["findNan=first"] || options["findInf=first"]) this.#search = new FirstSearch(module, kinds);
+    else if (kinds.length > 0) this.#search = new Tracker(module, kinds, runSettingsOf(options));
     if (!trace) return;
     const rows: (TraceRow & { readonly device: number | undefined })[] = [];
     report.add({ trace: rows });
     this.#trace = tracer(module, trace, (row) => {
       if (json) rows.push({ device: this.#device, ...row });
-      else print(this.#onDevice(formatTraceRow(row)));
+      else print(`${this.#device === undefined ? "" : `device ${this.#device}: `}${formatTraceRow(row)}`);
     });
   }
 
-  readonly observe: Observer = (instr, operands, result, callers, device) => {
+  /** What a run must be given to be watched. */
+  get hooks(): Pick<DeviceOptions, "observe" | "follower" | "onExchange"> {
+    const tracker = this.#search instanceof Tracker ? this.#search : undefined;
+    return { observe: this.#observe, follower: tracker, onExchange: tracker?.onExchange };
+  }
+
+  readonly #observe: Observer = (instr, operands, result, callers, device) => {
     if (this.options.namesDevices) this.#device = device;
     if (isStdoutRead()) this.#trace?.(instr, operands, result, callers, device);
     this.#search?.observe(instr, operands, result, callers, device);
   };
 
-  /** Gives the result of `run`, which calls `observe`, or nothing if a finding stopped it. */
-  async during<T extends Literal>(run: () => T | Promise<T | undefined>): Promise<T | undefined> {
+  /** Runs the module on one device. Gives its result, unless there is a finding. */
+  async run(args: readonly Literal[]): Promise<Literal | undefined> {
+    const { module, options } = this;
+    const search = this.#search;
+    const settings = runSettingsOf(options);
+    if (!(search instanceof Tracker) || options.engine === "interp" || options.trace) {
+      return this.#during(
+        async () => evaluate(module, args, { ...settings, ...this.hooks }),
+        (result) => [result],
+      );
+    }
+    const run = new HybridRun(search, { ...settings, compile: compileForWasm });
+    const { result, verdict, isPartlyCompiled, isLost } = await run.finish(args);
+    if (isLost) warn("the wasm engine's result is not finite, but this run's is: the two round differently");
+    return this.#conclude(verdict, isPartlyCompiled) ? result : undefined;
+  }
+
+  /** Gives the results of `run`, which was started with the `hooks`, unless there is a finding. */
+  onDevices(run: () => Promise<TupleLiteral | undefined>): Promise<TupleLiteral | undefined> {
+    return this.#during(run, ({ elements }) => elements);
+  }
+
+  async #during<T>(
+    run: () => Promise<T | undefined>,
+    perDevice: (result: T) => readonly Literal[],
+  ): Promise<T | undefined> {
     try {
       const result = await run();
-      if (result && this.#search) this.#reportNoFinding(this.#search, result);
-      return result;
+      const verdict = result && this.#search?.verdict(perDevice(result));
+      return !verdict || this.#conclude(verdict, false) ? result : undefined;
     } catch (error) {
       if (!(error instanceof Found)) throw error;
-      const { finding } = error;
-      this.report.add({ device: this.#device, finding }, this.#onDevice(formatFinding(finding, "makes")));
-      process.exitCode = 1;
+      this.#conclude({ finding: error.finding, inherited: undefined, others: [], masked: [] }, false);
       return undefined;
     }
   }
 
-  #reportNoFinding(search: NonFiniteSearch, result: Literal): void {
-    const inherited = search.inheritedBy(result);
-    this.report.add({ finding: null, inherited });
-    note(`No instruction makes ${search.kinds.map((kind) => KIND_WORDS[kind]).join(" or ")}.`);
-    if (inherited) note(`The result has one from an argument or a constant:\n${formatFinding(inherited, "lets in")}`);
-  }
-
-  #onDevice(text: string): string {
-    return this.#device === undefined ? text : `device ${this.#device}: ${text}`;
+  /** Reports a verdict. True if it has no finding. */
+  #conclude(verdict: Verdict, isPartlyCompiled: boolean): boolean {
+    const { module, options, report } = this;
+    const { finding } = verdict;
+    const isFollowed = this.#search instanceof Tracker;
+    const wording: Wording = { ...options, module, kinds: this.#kinds, isFollowed, isPartlyCompiled };
+    const counts = isFollowed ? { others: verdict.others, masked: verdict.masked, isPartlyCompiled } : {};
+    if (finding) {
+      const device = options.namesDevices ? finding.device : undefined;
+      report.add(
+        { device, finding: withResultName(finding, wording), ...counts },
+        formatVerdict(finding, verdict, wording),
+      );
+      process.exitCode = 1;
+    } else {
+      const inherited = verdict.inherited && withResultName(verdict.inherited, wording);
+      report.add({ finding: null, inherited, ...counts });
+      note(formatNoFinding(verdict, wording));
+    }
+    return finding === undefined;
   }
 }

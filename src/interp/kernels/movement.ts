@@ -27,7 +27,11 @@ const like = ({ shape: own }: ArrayLiteral, shape: Shape): ArrayShape =>
   shape.type === own.type ? asArray(shape) : arrayShape(own.type, shape.dims);
 
 /** The corner nearest to `starts` at which a box of `sizes` lies inside `input`. */
-function clampedCorner(input: ArrayLiteral, sizes: readonly number[], starts: readonly ArrayLiteral[]): number[] {
+export function clampedCorner(
+  input: ArrayLiteral,
+  sizes: readonly number[],
+  starts: readonly ArrayLiteral[],
+): number[] {
   const wanted = starts[0]?.shape.dims.length === 1 ? numbersOf(starts[0]) : starts.map(numberIn);
   return input.shape.dims.map((size, d) => clamp(0, at(wanted, d), size - at(sizes, d)));
 }

@@ -10,7 +10,7 @@ import type { Module } from "../../ir/module.js";
 import { printShape, withType } from "../../ir/shape.js";
 import { siteOf, type Site } from "./call-stack.js";
 import { compareResults, widened, wideType, type OutputError } from "./compare.js";
-import { isPlainView } from "./find-nan.js";
+import { isPlainView } from "./nan/kinds.js";
 import { entriesOf } from "./summary.js";
 import { twinsOf } from "./twins.js";
 

@@ -1,0 +1,188 @@
+// A followed run at the engine's speed. Large parts run compiled, and are interpreted only if they give a NaN.
+import { labelled, startRun } from "../../../interp/evaluate.js";
+import type { Machine } from "../../../interp/machine.js";
+import { operandShapes, runsCallees, type Instruction } from "../../../ir/instruction.js";
+import { sum } from "../../../ir/lists.js";
+import { arraysOf, type Literal } from "../../../ir/literal.js";
+import { printModule } from "../../../ir/print/module.js";
+import { remembered } from "../../../ir/remembered.js";
+import { byteSize } from "../../../ir/shape.js";
+import { CompiledCode, declining, type CodeOptions, type Piece, type Trial } from "./compiled-code.js";
+import { Efforts, timeToCompile } from "./effort.js";
+import { isSuspect } from "./kinds.js";
+import { LoopRunner, TIME_TO_ENTER } from "./loop-runner.js";
+import { instructionAlone, loopStretch } from "./pieces.js";
+import type { Tracker } from "./tracker.js";
+import { refiller } from "./turn.js";
+import type { Verdict } from "./verdict.js";
+
+export interface HybridOptions extends CodeOptions {
+  /** How many times as slow the interpreter is taken to be. Tests raise it, so that small modules are compiled. */
+  readonly haste?: number;
+}
+
+export interface Outcome {
+  readonly result: Literal;
+  readonly verdict: Verdict;
+  /** Whether some calls or iterations ran compiled, so that the values masked in them were not counted. */
+  readonly isPartlyCompiled: boolean;
+  /** Whether the whole module gave a NaN on the engine that this run, which rounds differently, did not. */
+  readonly isLost: boolean;
+}
+
+/** Copying an array in or out and scanning it, as a multiple of moving its bytes once. */
+const COPIES = 4;
+/** Enough steps to make the interpreter look at the clock. */
+const STEPS_PER_PIECE = 1000;
+const NOTHING: Verdict = { finding: undefined, inherited: undefined, others: [], masked: [] };
+
+function attempt(piece: Piece | undefined, args: readonly Literal[]): Trial | undefined {
+  try {
+    return piece?.(args);
+  } catch (error) {
+    return declining(error);
+  }
+}
+
+export class HybridRun {
+  readonly #efforts: Efforts;
+  readonly #haste: number;
+  readonly #code: CompiledCode;
+  readonly #pieces = new Map<Instruction, Promise<Piece | undefined>>();
+  /** Equal instructions, as in each layer of a model, share their code. */
+  readonly #piecesByText = new Map<string, Promise<Piece | undefined>>();
+  readonly #loops = new Map<Instruction, LoopRunner>();
+  /** For the calls and kernels that are large enough, the runs that are left before compiling repays. */
+  readonly #runsLeft = new Map<Instruction, number>();
+  #isPartlyCompiled = false;
+
+  constructor(
+    readonly tracker: Tracker,
+    readonly options: HybridOptions,
+  ) {
+    this.#haste = options.haste ?? 1;
+    this.#efforts = new Efforts(tracker.module);
+    this.#code = new CompiledCode(options);
+    // Made-up values depend on the instruction's place in its module.
+    if (options.fillUnknown) return;
+    for (const graph of this.#efforts.workload.computations)
+      for (const instr of graph.instructions()) this.#consider(instr);
+  }
+
+  #consider(instr: Instruction): void {
+    const effort = this.#efforts.ofInstruction(instr);
+    if (!effort.isRepeatable || instr.async) return;
+    if (instr.opcode === "while") {
+      this.#loops.set(instr, new LoopRunner(instr, this.tracker, this.#efforts, this.#haste));
+    } else if (runsCallees(instr) || instr.hasTrait("contraction") || instr.opcode === "custom-call") {
+      const time = effort.time * this.#haste;
+      const overhead = TIME_TO_ENTER + COPIES * sum([instr.shape, ...operandShapes(instr)].map(byteSize));
+      if (time > overhead) this.#runsLeft.set(instr, Math.floor(timeToCompile(effort) / time));
+    }
+  }
+
+  async finish(args: readonly Literal[]): Promise<Outcome> {
+    const { tracker, options } = this;
+    const machine = startRun(tracker.module, args, { ...options, observe: tracker.observe, follower: tracker });
+    const whole = await this.#runWhole(args);
+    if (whole?.isClean) return { result: whole.result, verdict: NOTHING, isPartlyCompiled: true, isLost: false };
+    try {
+      await this.#drive(machine);
+      const result = labelled(machine.result!, tracker.module.entry.root.shape);
+      const isLost = whole !== undefined && isSuspect(whole.result, tracker.kinds) && !isSuspect(result, tracker.kinds);
+      // The verdict may run pieces again.
+      return { result, verdict: tracker.verdict([result]), isPartlyCompiled: this.#isPartlyCompiled, isLost };
+    } finally {
+      this.#code.dispose();
+    }
+  }
+
+  async #runWhole(args: readonly Literal[]): Promise<{ result: Literal; isClean: boolean } | undefined> {
+    const { module, kinds } = this.tracker;
+    const effort = this.#efforts.ofComputation(module.entry);
+    if (effort.time * this.#haste < timeToCompile(effort)) return undefined;
+    try {
+      const trial = attempt(await this.#code.compile(module), args);
+      if (!trial) return undefined;
+      const isClean = ![trial.result, ...trial.outfeed].some((value) => isSuspect(value, kinds));
+      if (isClean) trial.accept();
+      return { result: trial.result, isClean };
+    } finally {
+      this.#code.dispose();
+    }
+  }
+
+  async #drive(machine: Machine): Promise<void> {
+    let action: (() => Promise<boolean>) | undefined;
+    let isDeclined = false;
+    while (!machine.result) {
+      machine.run((instr) => {
+        action = isDeclined ? undefined : this.#actionBefore(instr, machine);
+        isDeclined = false;
+        return action !== undefined;
+      });
+      if (machine.result) return;
+      isDeclined = !(await action!());
+      machine.context.spend(STEPS_PER_PIECE);
+    }
+  }
+
+  /** What to try in place of interpreting. It gives false if the instruction is to be interpreted after all. */
+  #actionBefore(instr: Instruction, machine: Machine): (() => Promise<boolean>) | undefined {
+    if (instr.opcode === "while") this.#loops.get(instr)?.restart();
+    const caller = machine.callers.at(-1);
+    const runner = caller && this.#loops.get(caller.instr);
+    if (runner && instr.parent === runner.loop.attrs.condition && isFirstStep(machine)) {
+      return runner.wantsStretchAt(caller.iteration!) ? () => this.#runStretches(runner, machine) : undefined;
+    }
+    const runsLeft = this.#runsLeft.get(instr);
+    if (runsLeft === undefined) return undefined;
+    this.#runsLeft.set(instr, runsLeft - 1);
+    return runsLeft <= 0 ? () => this.#runInstruction(machine) : undefined;
+  }
+
+  async #runStretches(runner: LoopRunner, machine: Machine): Promise<boolean> {
+    const { loop } = runner;
+    const { module, kinds } = this.tracker;
+    const piece = await remembered(this.#pieces, loop, () => this.#code.compile(loopStretch(module, loop, kinds)));
+    if (!piece) runner.decline();
+    const iteration = machine.callers.at(-1)!.iteration!;
+    while (piece && runner.wantsStretchAt(iteration)) {
+      if (runner.tryStretch(machine, piece)) return (this.#isPartlyCompiled = true);
+    }
+    return false;
+  }
+
+  async #runInstruction(machine: Machine): Promise<boolean> {
+    const { tracker } = this;
+    const { instr, operands, callers } = machine;
+    const isCall = runsCallees(instr);
+    if (isCall && operands.some((operand) => isSuspect(operand, tracker.kinds))) return false;
+    const piece = await remembered(this.#pieces, instr, () => this.#compileAlone(instr));
+    const trial = attempt(piece, operands);
+    if (!trial) return false;
+    if (isCall) {
+      const stretch = { compiled: {}, rerun: () => [] };
+      const isClean = !isSuspect(trial.result, tracker.kinds);
+      if (!isClean || !tracker.adopt({ instr, callers, device: 0 }, operands, trial.result, stretch)) return false;
+      this.#isPartlyCompiled = true;
+    } else tracker.expectCompiled((arrays) => arraysOf(piece!(operands.map(refiller(arrays))).result));
+    trial.accept();
+    machine.complete(trial.result);
+    return true;
+  }
+
+  #compileAlone(instr: Instruction): Promise<Piece | undefined> {
+    const alone = instructionAlone(this.tracker.module, instr);
+    alone.entry.root.name = "piece";
+    // A callback says where it was written, so it is not shared.
+    const text = printModule(alone, { metadata: instr.hasSideEffect });
+    return remembered(this.#piecesByText, text, () => this.#code.compile(alone));
+  }
+}
+
+/** Whether nothing but parameters has run in the innermost frame. */
+function isFirstStep({ frames }: Machine): boolean {
+  const { plan, position } = frames.at(-1)!;
+  return position <= 1 && plan.steps.findIndex(({ instr }) => instr.opcode !== "parameter") === position;
+}

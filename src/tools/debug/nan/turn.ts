@@ -1,0 +1,37 @@
+// One run of an instruction, on one device or across a group, as flat lists of arrays.
+import type { Caller } from "../../../interp/index.js";
+import type { Instruction } from "../../../ir/instruction.js";
+import { at } from "../../../ir/lists.js";
+import { mapLiteral, type ArrayLiteral, type Literal } from "../../../ir/literal.js";
+import type { Leaf } from "../summary.js";
+import type { OperandArray } from "./finding.js";
+import type { Labels } from "./labels.js";
+import type { Step } from "./route.js";
+
+export interface Input extends OperandArray {
+  readonly labels: Labels | undefined;
+}
+
+export interface Output extends Leaf {
+  readonly device: number;
+}
+
+export interface Turn {
+  readonly instr: Instruction;
+  readonly callers: readonly Caller[];
+  readonly inputs: readonly Input[];
+  readonly outputs: readonly Output[];
+  /** Set for a call, or a stretch of a loop's iterations, that ran compiled. */
+  readonly compiled?: { readonly iterations?: Step["compiled"] };
+  /** The outputs for other inputs. `instr` is the same one, perhaps under another shape. */
+  rerun(arrays: readonly ArrayLiteral[], instr: Instruction): readonly ArrayLiteral[];
+}
+
+/** For each output, the labels of the inputs that feed each element. */
+export type Feeds = readonly (Labels | undefined)[];
+
+/** Gives values the next of `arrays` in place of each of their own. */
+export function refiller(arrays: readonly ArrayLiteral[]): (value: Literal) => Literal {
+  let next = 0;
+  return (value) => mapLiteral(value, () => at(arrays, next++));
+}
