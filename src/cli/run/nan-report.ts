@@ -2,6 +2,7 @@
 import { plural } from "../../ir/error.js";
 import { sameList, sum } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
+import { findOp } from "../../ir/ops/index.js";
 import { ShapeTree } from "../../ir/shape-tree.js";
 import { isArray, printPath } from "../../ir/shape.js";
 import type { Destination, Finding, OperandPart, Passage } from "../../tools/debug/nan/finding.js";
@@ -64,8 +65,9 @@ function formatRoute(route: readonly Passage[], wording: Wording): string[] {
   const rows = route.flatMap((passage) => {
     const { name, opcode, device, iterations, compiled, omitted } = passage;
     const turn = iterations.length > 0 ? `, iteration ${iterations.join()}` : "";
+    const place = findOp(opcode)?.declaration.traits?.includes("collective") ? "" : onDevice(device, wording);
     const stretch = compiled ? `, through its iterations ${compiled.join(" to ")}` : "";
-    const row = [`%${name}`, `${opcode}${onDevice(device, wording)}${turn}${stretch}`, formatOrigin(passage)];
+    const row = [`%${name}`, `${opcode}${place}${turn}${stretch}`, formatOrigin(passage)];
     return omitted > 0 ? [["...", `${omitted} more`, ""], row] : [row];
   });
   return rows.length > 0 ? formatTable(rows, "lll").split("\n") : [];
@@ -124,7 +126,7 @@ function countMade(makers: readonly MadeCount[], kinds: readonly Kind[]): string
 
 function formatMasked({ masked }: Verdict, { kinds, isPartlyCompiled }: Wording): string[] {
   const counted = `Masked before any result: ${countMade(masked, kinds)}, made by ${listMakers(masked)}.`;
-  const uncounted = "What ran compiled was not searched for masked ones; --engine=interp counts them all.";
+  const uncounted = "Masked ones were not counted where the run was compiled; --engine=interp counts them all.";
   return [...(masked.length > 0 ? [counted] : []), ...(isPartlyCompiled ? [uncounted] : [])];
 }
 

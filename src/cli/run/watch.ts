@@ -4,7 +4,7 @@ import { evaluate, type Observer } from "../../interp/index.js";
 import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { FirstSearch, Found } from "../../tools/debug/nan/first.js";
-import { HybridRun } from "../../tools/debug/nan/hybrid-run.js";
+import { followQuickly } from "../../tools/debug/nan/hybrid-run.js";
 import type { Kind } from "../../tools/debug/nan/kinds.js";
 import { Tracker } from "../../tools/debug/nan/tracker.js";
 import type { Verdict } from "../../tools/debug/nan/verdict.js";
@@ -69,8 +69,8 @@ export class Watch {
         (result) => [result],
       );
     }
-    const run = new HybridRun(search, { ...settings, compile: compileForWasm });
-    const { result, verdict, isPartlyCompiled, isLost } = await run.finish(args);
+    const outcome = await followQuickly(module, args, this.#kinds, { ...settings, compile: compileForWasm });
+    const { result, verdict, isPartlyCompiled, isLost } = outcome;
     if (isLost) warn("the wasm engine's result is not finite, but this run's is: the two round differently");
     return this.#conclude(verdict, isPartlyCompiled) ? result : undefined;
   }

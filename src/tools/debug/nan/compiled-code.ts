@@ -13,15 +13,23 @@ export interface Trial {
   /** What it fed out. */
   readonly outfeed: readonly Literal[];
   /** Makes the callbacks that were held back. */
-  accept(): void;
+  readonly accept: () => void;
 }
 
 export type Piece = (args: readonly Literal[]) => Trial;
 
 /** What the engine cannot do is left to the interpreter, which also words any fault of the module. */
-export function declining(error: unknown): undefined {
+function declining(error: unknown): undefined {
   if (error instanceof HloError && error.kind !== "timeout") return undefined;
   throw error;
+}
+
+export function attempt<T>(run: () => T): T | undefined {
+  try {
+    return run();
+  } catch (error) {
+    return declining(error);
+  }
 }
 
 export class CompiledCode {

@@ -21,12 +21,12 @@ export function onlyMoves(instr: Instruction): boolean {
     return instr.hasTrait("data-movement") || (instr.hasTrait("collective") && instr.callees.length === 0);
   }
   const [input] = instr.operands;
-  return input.type === instr.type && isUntiled(input.shape) && isUntiled(instr.shape);
+  return isUntiled(input.shape) && isUntiled(instr.shape) && input.type === instr.type;
 }
 
 /** Moves the elements' numbers as the op moved their values. */
 export function feedsByMoving({ instr, inputs, outputs, rerun }: Turn, counting: (count: number) => Int32Array): Feeds {
-  const movesPredicates = instr.type === "pred";
+  const movesPredicates = instr.shape.type === "pred";
   const isMoved = (array: ArrayLiteral): boolean =>
     movesPredicates ? array.shape.type === "pred" : holdsFloats(array);
   const counts = inputs.map(({ array, labels }) => (labels && isMoved(array) ? labels.length : 0));

@@ -43,6 +43,8 @@ const byAge = (a: Label, b: Label): number => compareLabels(a.trail, a.element, 
 /** The experiments on one turn, for the sources of one kind. */
 class Trials {
   #remedy: Remedy = small;
+  /** The outputs with all sources healed. A source spoils an element if it makes it worse: infinite, or then a NaN. */
+  #healthy: readonly Marks[] = [];
 
   constructor(
     readonly turn: Turn,
@@ -54,41 +56,62 @@ class Trials {
   explain(wanted: readonly Marks[]): Feeds {
     const groups = this.#groups();
     if (groups.length === 0) return [];
-    const isOwn = this.#spoiledWithoutSources(wanted);
+    const healthy = this.#chooseRemedy(wanted);
     const feeds = wanted.map(({ length }) => Labels.none(length));
     const everything = this.#groupOf(() => true)!;
     const eachInherited = (visit: (output: number, element: number) => void): void =>
       wanted.forEach((marks, output) => {
-        for (let i = 0; i < marks.length; i++) if (marks[i] && !isOwn[output]![i]) visit(output, i);
+        for (let i = 0; i < marks.length; i++) if (marks[i]! > healthy[output]![i]!) visit(output, i);
       });
     for (const group of groups.length > 1 ? groups : []) {
       const spoiled = this.#spoiledBy(group.has);
       const blame = this.#blaming(group);
-      eachInherited((output, i) => spoiled[output]![i] && blame(feeds[output]!, output, i));
+      eachInherited((output, i) => spoiled(output, i) && blame(feeds[output]!, output, i));
     }
     // Some elements take several sources at once, as the last but one of a sort does.
-    const blame = this.#blaming(everything);
-    eachInherited((output, i) => feeds[output]!.trails[i] ?? blame(feeds[output]!, output, i));
+    const tiers = [...groupBy(everything.trails, ({ rank }) => tierOf(rank)).keys()].sort((a, b) => b - a);
+    for (const tier of tiers) {
+      let isAnyLeft = false;
+      eachInherited((output, i) => (isAnyLeft ||= !feeds[output]!.trails[i]));
+      if (!isAnyLeft) break;
+      // Each try adds the next more suspect tier, which is to blame for what it alone completes.
+      const isKept: Choice = ({ rank }) => tierOf(rank) >= tier;
+      const spoiled = tier === tiers.at(-1) ? () => true : this.#spoiledBy(isKept);
+      const blame = this.#blaming(
+        this.#groupOf(({ rank }) => tierOf(rank) === tier)!,
+        ({ rank }) => tierOf(rank) > tier,
+      );
+      eachInherited(
+        (output, i) => feeds[output]!.trails[i] ?? (spoiled(output, i) && blame(feeds[output]!, output, i)),
+      );
+    }
     return feeds;
   }
 
-  /** A remedy may itself give a NaN, so the one that gives the fewest is taken. */
-  #spoiledWithoutSources(wanted: readonly Marks[]): Marks[] {
-    const attempt = (remedy: Remedy): { remedy: Remedy; spoiled: Marks[]; count: number } => {
+  /** A remedy may itself give a NaN, so the one that gives the fewest is taken. Gives the marks of its outputs. */
+  #chooseRemedy(wanted: readonly Marks[]): Marks[] {
+    const attempt = (remedy: Remedy): { remedy: Remedy; healthy: Marks[]; count: number } => {
       this.#remedy = remedy;
-      const spoiled = this.#spoiledBy(() => false);
-      const counts = wanted.map((marks, output) => marks.filter((mark, i) => mark && spoiled[output]![i]).length);
-      return { remedy, spoiled, count: sum(counts) };
+      const healthy = this.#marksWith(() => false);
+      const counts = wanted.map(
+        (marks, output) => marks.filter((mark, i) => mark && mark <= healthy[output]![i]!).length,
+      );
+      return { remedy, healthy, count: sum(counts) };
     };
     const first = attempt(small);
     const second = first.count > 0 && !this.turn.compiled ? attempt(dominantDiagonal) : first;
-    const { remedy, spoiled } = second.count < first.count ? second : first;
+    const { remedy, healthy } = second.count < first.count ? second : first;
     this.#remedy = remedy;
-    return spoiled;
+    return (this.#healthy = healthy);
+  }
+
+  #spoiledBy(isKept: Choice): (output: number, element: number) => boolean {
+    const marks = this.#marksWith(isKept);
+    return (output, element) => marks[output]![element]! > this.#healthy[output]![element]!;
   }
 
   /** Runs the turn with only the chosen sources left. The search for infinities has no use for any NaN. */
-  #spoiledBy(isKept: Choice): Marks[] {
+  #marksWith(isKept: Choice): Marks[] {
     const { turn, kind } = this;
     const arrays = turn.inputs.map(({ array, labels }) => {
       if (!labels || !holdsFloats(array)) return array;
@@ -146,8 +169,8 @@ class Trials {
     return [isFirst, ...others].flatMap((has) => this.#groupOf(has) ?? []);
   }
 
-  /** Labels an element of an output as coming from a group. */
-  #blaming(group: Group): (feed: Labels, output: number, element: number) => void {
+  /** Labels an element of an output as coming from a group, with the help of any `accomplices`. */
+  #blaming(group: Group, accomplices: Choice = () => false): (feed: Labels, output: number, element: number) => void {
     const { first, trails, isSingle } = group;
     const makers = trails.reduce((all, trail) => all | trail.makers, 0n);
     const trail = withMakers(first.trail, makers);
@@ -160,22 +183,27 @@ class Trials {
         born,
         isConstant: false,
         route: NO_STEPS,
-        witness: this.#witness(group, output),
+        witness: this.#witness(group, accomplices, output),
       };
       feed.merge(i, deferred[output], i);
     };
   }
 
-  #witness(group: Group, output: number): Witness {
+  #witness(group: Group, accomplices: Choice, output: number): Witness {
     const id = this.origins.tick();
     const before = group.trails.reduce((most, { witness }) => Math.max(most, witness.bytes), 0);
     if (before > MOST_BYTES_KEPT) return guessingWitness(id, group.first);
     const bytes = before + this.origins.keep(this.turn);
-    return { id, bytes, isSlow: true, at: (element) => ({ earlier: this.#culprit(group, output, element) }) };
+    return {
+      id,
+      bytes,
+      isSlow: true,
+      at: (element) => ({ earlier: this.#culprit(group, accomplices, output, element) }),
+    };
   }
 
   /** The earliest source that it takes to spoil one element, by bisection. */
-  #culprit({ has }: Group, output: number, element: number): Label {
+  #culprit({ has }: Group, accomplices: Choice, output: number, element: number): Label {
     const all: Label[] = [];
     this.#eachSource((trail, source) => has(trail, source) && all.push({ trail, element: source }));
     const suspects = all.sort(byAge).filter((label, i) => i === 0 || byAge(all[i - 1]!, label) !== 0);
@@ -185,9 +213,11 @@ class Trials {
       const middle = (low + high) >> 1;
       const last = at(suspects, middle);
       const spoiled = this.#spoiledBy(
-        (trail, source) => has(trail, source) && compareLabels(trail, source, last.trail, last.element) <= 0,
+        (trail, source) =>
+          accomplices(trail, source) ||
+          (has(trail, source) && compareLabels(trail, source, last.trail, last.element) <= 0),
       );
-      if (at(spoiled, output)[element]) high = middle;
+      if (spoiled(output, element)) high = middle;
       else low = middle + 1;
     }
     return at(suspects, low);

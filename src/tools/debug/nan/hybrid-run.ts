@@ -4,22 +4,20 @@ import type { Machine } from "../../../interp/machine.js";
 import { operandShapes, runsCallees, type Instruction } from "../../../ir/instruction.js";
 import { sum } from "../../../ir/lists.js";
 import { arraysOf, type Literal } from "../../../ir/literal.js";
+import type { Module } from "../../../ir/module.js";
 import { printModule } from "../../../ir/print/module.js";
 import { remembered } from "../../../ir/remembered.js";
 import { byteSize } from "../../../ir/shape.js";
-import { CompiledCode, declining, type CodeOptions, type Piece, type Trial } from "./compiled-code.js";
+import { attempt, CompiledCode, type CodeOptions, type Piece } from "./compiled-code.js";
 import { Efforts, timeToCompile } from "./effort.js";
-import { isSuspect } from "./kinds.js";
-import { LoopRunner, TIME_TO_ENTER } from "./loop-runner.js";
+import { isSuspect, type Kind } from "./kinds.js";
+import { LoopRunner, TIME_TO_ENTER, type LoopSettings } from "./loop-runner.js";
 import { instructionAlone, loopStretch } from "./pieces.js";
-import type { Tracker } from "./tracker.js";
+import { Tracker } from "./tracker.js";
 import { refiller } from "./turn.js";
-import type { Verdict } from "./verdict.js";
+import { UnseenOrigin, type Verdict } from "./verdict.js";
 
-export interface HybridOptions extends CodeOptions {
-  /** How many times as slow the interpreter is taken to be. Tests raise it, so that small modules are compiled. */
-  readonly haste?: number;
-}
+export type HybridOptions = CodeOptions & Partial<LoopSettings>;
 
 export interface Outcome {
   readonly result: Literal;
@@ -36,15 +34,7 @@ const COPIES = 4;
 const STEPS_PER_PIECE = 1000;
 const NOTHING: Verdict = { finding: undefined, inherited: undefined, others: [], masked: [] };
 
-function attempt(piece: Piece | undefined, args: readonly Literal[]): Trial | undefined {
-  try {
-    return piece?.(args);
-  } catch (error) {
-    return declining(error);
-  }
-}
-
-export class HybridRun {
+class HybridRun {
   readonly #efforts: Efforts;
   readonly #haste: number;
   readonly #code: CompiledCode;
@@ -73,7 +63,13 @@ export class HybridRun {
     const effort = this.#efforts.ofInstruction(instr);
     if (!effort.isRepeatable || instr.async) return;
     if (instr.opcode === "while") {
-      this.#loops.set(instr, new LoopRunner(instr, this.tracker, this.#efforts, this.#haste));
+      this.#loops.set(
+        instr,
+        new LoopRunner(instr, this.tracker, this.#efforts, {
+          haste: this.#haste,
+          postpones: this.options.postpones ?? true,
+        }),
+      );
     } else if (runsCallees(instr) || instr.hasTrait("contraction") || instr.opcode === "custom-call") {
       const time = effort.time * this.#haste;
       const overhead = TIME_TO_ENTER + COPIES * sum([instr.shape, ...operandShapes(instr)].map(byteSize));
@@ -102,7 +98,8 @@ export class HybridRun {
     const effort = this.#efforts.ofComputation(module.entry);
     if (effort.time * this.#haste < timeToCompile(effort)) return undefined;
     try {
-      const trial = attempt(await this.#code.compile(module), args);
+      const piece = await this.#code.compile(module);
+      const trial = attempt(() => piece?.(args));
       if (!trial) return undefined;
       const isClean = ![trial.result, ...trial.outfeed].some((value) => isSuspect(value, kinds));
       if (isClean) trial.accept();
@@ -159,7 +156,7 @@ export class HybridRun {
     const isCall = runsCallees(instr);
     if (isCall && operands.some((operand) => isSuspect(operand, tracker.kinds))) return false;
     const piece = await remembered(this.#pieces, instr, () => this.#compileAlone(instr));
-    const trial = attempt(piece, operands);
+    const trial = attempt(() => piece?.(operands));
     if (!trial) return false;
     if (isCall) {
       const stretch = { compiled: {}, rerun: () => [] };
@@ -185,4 +182,22 @@ export class HybridRun {
 function isFirstStep({ frames }: Machine): boolean {
   const { plan, position } = frames.at(-1)!;
   return position <= 1 && plan.steps.findIndex(({ instr }) => instr.opcode !== "parameter") === position;
+}
+
+/** Follows the NaNs, or infinities, of a run on one device. */
+export async function followQuickly(
+  module: Module,
+  args: readonly Literal[],
+  kinds: readonly Kind[],
+  options: HybridOptions,
+): Promise<Outcome> {
+  const run = (settings: HybridOptions): Promise<Outcome> =>
+    new HybridRun(new Tracker(module, kinds, settings), settings).finish(args);
+  try {
+    return await run(options);
+  } catch (error) {
+    if (!(error instanceof UnseenOrigin)) throw error;
+    // The earlier ones were masked after all. The callbacks have been made.
+    return run({ ...options, postpones: false, onCallback: undefined });
+  }
 }

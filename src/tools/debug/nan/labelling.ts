@@ -2,31 +2,16 @@
 import { hasTargetTrait } from "../../../custom-calls/index.js";
 import { at } from "../../../ir/lists.js";
 import { holdsFloats } from "../../../ir/literal.js";
-import { remembered } from "../../../ir/remembered.js";
-import { elementCount } from "../../../ir/shape.js";
+
 import { entriesOf } from "../summary.js";
+import { failuresIn, labelsOfSelect } from "./chosen-constants.js";
 import { feedsByFactors, feedsByMoving, onlyMoves, spreadsAlongFactors, updatedLabels } from "./feeds.js";
 import { feedsByHealing } from "./healing.js";
 import { CODES, isAllFinite, marksOf, type Kind, type Marks } from "./kinds.js";
-import { Labels, perTrail, type Trail } from "./labels.js";
-import type { Beginning, Manner, Origins } from "./origins.js";
-import { extended, NO_STEPS, stepAt } from "./route.js";
-import { settled } from "./testimony.js";
-import type { Feeds, Output, Turn } from "./turn.js";
-
-/** A witness is asked at once, and let go, when it keeps more than this for each element that could still need it. */
-const BYTES_PER_ELEMENT = 1024;
-
-/** Marks a library's status where it turned down operands that were all finite. It never labels a float. */
-const REFUSAL: Trail = {
-  kind: "inf",
-  rank: Number.MAX_SAFE_INTEGER,
-  born: 0,
-  makers: 0n,
-  isConstant: false,
-  witness: { id: 0, bytes: 0, isSlow: false, at: () => ({}) },
-  route: NO_STEPS,
-};
+import { Labels } from "./labels.js";
+import type { Manner, Origins } from "./origins.js";
+import { narrowed } from "./testimony.js";
+import { onward, type Feeds, type Output, type Turn } from "./turn.js";
 
 const floatTypesIn = ({ inputs, outputs }: Turn): number =>
   new Set([...inputs, ...outputs].flatMap(({ array }) => (holdsFloats(array) ? array.shape.type : []))).size;
@@ -49,7 +34,7 @@ export class Labeller {
   label(turn: Turn): Feeds {
     const { instr, inputs, outputs } = turn;
     const hasLabels = inputs.some(({ labels }) => labels);
-    if (instr.type === "pred") return hasLabels ? this.#ofPredicate(turn) : [];
+    if (instr.shape.type === "pred") return hasLabels ? this.#ofPredicate(turn) : [];
     if (onlyMoves(instr) && floatTypesIn(turn) <= 1)
       return hasLabels && floatTypesIn(turn) === 1 ? this.#ofMovement(turn) : [];
     const labels = outputs.every(({ array }) => isAllFinite(array)) ? [] : this.#ofArithmetic(turn, this.#feeds)!;
@@ -101,33 +86,9 @@ export class Labeller {
     const isPlumbing = instr.opcode !== "select" && !instr.hasTrait("collective");
     return feeds.map((fed, i) => {
       if (!fed) return undefined;
-      if (instr.opcode === "select") return this.#ofSelect(turn, fed);
+      if (instr.opcode === "select") return labelsOfSelect(turn, fed, this.origins);
       return narrowed(isPlumbing ? fed : onward(turn, at(outputs, i), fed));
     });
-  }
-
-  /** A NaN constant counts from where it is chosen, and belongs to whatever made the program choose it. */
-  #ofSelect(turn: Turn, chosen: Labels): Labels {
-    const output = at(turn.outputs, 0);
-    const tests = at(turn.inputs, 0).labels;
-    const reasons = Labels.none(chosen.length);
-    const fresh: { readonly element: number; readonly manner: Manner }[] = [];
-    for (let i = 0; i < chosen.length; i++) {
-      if (!chosen.trails[i]?.isConstant || chosen.trails[i]!.kind !== "nan") continue;
-      const reason = tests?.at(tests.length === 1 ? 0 : i);
-      const isInherited = reason?.trail.kind === "nan";
-      chosen.set(i, isInherited ? reason.trail : undefined, reason?.element ?? 0);
-      if (isInherited) continue;
-      fresh.push({ element: i, manner: reason ? "made" : "constant" });
-      if (reason && reason.trail !== REFUSAL) reasons.set(i, reason.trail, reason.element);
-    }
-    const labels = onward(turn, output, chosen);
-    const beginnings = new Map<Manner, Beginning>();
-    for (const { element, manner } of fresh) {
-      const begin = remembered(beginnings, manner, () => this.origins.begin(turn, output, "nan", manner, reasons));
-      labels.set(element, begin(reasons.trails[element]), element);
-    }
-    return labels;
   }
 
   readonly #feeds: Rule = (turn, kind, wanted) => {
@@ -147,15 +108,18 @@ export class Labeller {
     const inherit = (kind: Kind, feeds: Feeds): void =>
       feeds.forEach((fed, output) => fed && takeOver(fed, kind, at(open, output), at(inherited, output)));
     const isOpen = (kind: Kind): boolean => open.some((marks) => marks.includes(CODES[kind]));
+    const isRefused = (kind: Kind): boolean =>
+      compiled !== undefined &&
+      open.some((marks, output) => !compiled.mayGain?.[output] && marks.includes(CODES[kind]));
 
     const nans = open.map((marks) => marks.map((mark) => mark & CODES.nan));
     if (isOpen("nan")) inherit("nan", rule(turn, "nan", nans));
-    if (compiled && isOpen("nan")) return undefined;
+    if (isRefused("nan")) return undefined;
     // What is still open is an infinity, or a NaN that an infinity may have caused.
     const followsInfinities = !compiled || this.origins.kinds.includes("inf");
     const infinities = followsInfinities && (isOpen("inf") || isOpen("nan")) ? rule(turn, "inf", open) : [];
     inherit("inf", infinities);
-    if (compiled && followsInfinities && isOpen("inf")) return undefined;
+    if (followsInfinities && isRefused("inf")) return undefined;
 
     return outputs.map((output, o) => {
       if (isClean[o]) return undefined;
@@ -164,7 +128,7 @@ export class Labeller {
       for (const kind of ["inf", "nan"] as const) {
         if (!marks.includes(CODES[kind])) continue;
         const causes = kind === "nan" ? onlyInfinities(infinities[o]) : undefined;
-        const unseen = compiled && this.origins.unseen();
+        const unseen = compiled && this.origins.unseen(kind);
         const begin = unseen ? () => unseen : this.origins.begin(turn, output, kind, "made", causes);
         marks.forEach((mark, i) => mark === CODES[kind] && labels.set(i, begin(causes?.trails[i]), i));
       }
@@ -190,46 +154,3 @@ const onlyInfinities = (labels: Labels | undefined): Labels | undefined =>
     labels.trails.map((trail) => (trail?.kind === "inf" ? trail : undefined)),
     labels.elements,
   );
-
-/** Adds the turn to the route of each label, in place. */
-function onward({ instr, callers, compiled }: Turn, { device }: Output, labels: Labels): Labels {
-  const step = { ...stepAt(instr, callers, device), compiled: compiled?.iterations };
-  const next = perTrail((trail) => ({
-    ...trail,
-    isConstant: trail.isConstant && instr.hasTrait("type-agnostic"),
-    route: extended(trail.route, step),
-  }));
-  const { trails } = labels;
-  for (let i = 0; i < trails.length; i++) if (trails[i]) trails[i] = next(trails[i]!);
-  return labels;
-}
-
-/** In place. Without this, the loss of each step of a loop would keep the arrays of that step alive. */
-function narrowed(labels: Labels): Labels {
-  const allowed = labels.length * BYTES_PER_ELEMENT;
-  for (let i = 0; i < labels.length; i++) {
-    const witness = labels.trails[i]?.witness;
-    if (witness && witness.bytes > allowed && !witness.isSlow) labels.trails[i] = settled(labels.at(i)!).trail;
-  }
-  return labels;
-}
-
-/** The labels of a library's status. Each failure belongs to a NaN or an infinity in its matrix, if there is one. */
-function failuresIn({ inputs }: Turn, status: Output): Labels | undefined {
-  const codes = entriesOf(status.array);
-  if (codes.every((code) => code === 0)) return undefined;
-  const failures = Labels.none(elementCount(status.array.shape));
-  codes.forEach((code, matrix) => {
-    if (code === 0) return;
-    for (const kind of ["nan", "inf"] as const) {
-      for (const { labels } of failures.trails[matrix] ? [] : inputs) {
-        const size = Math.floor((labels?.length ?? 0) / codes.length);
-        for (let i = matrix * size; labels && i < (matrix + 1) * size; i++) {
-          if (labels.trails[i]?.kind === kind) failures.merge(matrix, labels.trails[i]!, labels.elements[i]!);
-        }
-      }
-    }
-    failures.trails[matrix] ??= REFUSAL;
-  });
-  return failures;
-}

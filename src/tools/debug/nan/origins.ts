@@ -92,11 +92,11 @@ export class Origins {
     };
   }
 
-  /** For the infinities that come out of compiled code, where only NaNs are sought. */
-  unseen(): Trail {
-    const rank = this.#rankOf("inf", "given", this.tick());
+  /** For what compiled code made. It ranks as if it mattered, so that nothing made later is reported in its place. */
+  unseen(kind: Kind): Trail {
+    const rank = this.#rankOf(this.kinds.includes("inf") ? "inf" : kind, "made", this.tick());
     const witness = { id: this.#now, bytes: 0, isSlow: false, at: () => ({}) };
-    return { kind: "inf", rank, born: 0, makers: 0n, isConstant: false, witness, route: NO_STEPS };
+    return { kind, rank, born: 0, makers: 0n, isConstant: false, witness, route: NO_STEPS };
   }
 
   #rankOf(kind: Kind, manner: Manner, time: number): number {

@@ -36,8 +36,9 @@ export const changingParts = (loop: Loop): number[] =>
     );
   });
 
-/** Whether an iteration writes only a slice of the value, as into the stacked outputs of a scan. */
-function isStack(value: Instruction | undefined): boolean {
+/** Whether an iteration writes only a slice of this part of the state, as into the stacked outputs of a scan. */
+export function isStack(loop: Loop, part: number): boolean {
+  let value = nextValueOf(loop, part);
   while (value) {
     const whole = value.opcode === "get-tuple-element" ? value.operands[0] : value;
     if (whole.opcode !== "call" && whole.opcode !== "fusion") return value.opcode === "dynamic-update-slice";
@@ -88,7 +89,7 @@ export function loopStretch(module: Module, loop: Loop, kinds: readonly Kind[]):
     const { count, limit, isForced, hasLost, state } = opened(b, carry);
     const next = b.call([state], copy(loop.attrs.body));
     const losses = changing
-      .filter((part) => !isStack(nextValueOf(loop, part)))
+      .filter((part) => !isStack(loop, part))
       .flatMap((part) => recoveries(b, partOf(b, state, part), partOf(b, next, part), kinds));
     return b.tuple([b.add(count, 1), limit, isForced, losses.reduce((any, each) => b.or(any, each), hasLost), next]);
   }

@@ -27,12 +27,19 @@ export const stepAt = (instr: Instruction, callers: readonly Caller[], device: n
 });
 
 export function extended({ head, omitted, tail }: Route, step: Step): Route {
+  const last = tail.at(-1) ?? head.at(-1);
+  if (step.compiled && last?.compiled && last.instr === step.instr && last.compiled[1] + 1 === step.compiled[0]) {
+    const both: Step = { ...step, compiled: [last.compiled[0], step.compiled[1]] };
+    return tail.length > 0
+      ? { head, omitted, tail: tail.with(-1, both) }
+      : { head: head.with(-1, both), omitted, tail };
+  }
   if (head.length < STEPS_AT_EACH_END) return { head: [...head, step], omitted, tail };
   const dropped = Number(tail.length === STEPS_AT_EACH_END);
   return { head, omitted: omitted + dropped, tail: [...tail.slice(dropped), step] };
 }
 
-/** One route and then another. A route that omits steps has a full tail, which pushes out all that came before it. */
+/** One route and then another. A route that omits steps has a full tail, which becomes that of the whole. */
 export function followedBy(first: Route, { head, omitted, tail }: Route): Route {
   const whole = [...head, ...tail].reduce(extended, first);
   return { ...whole, omitted: whole.omitted + omitted };

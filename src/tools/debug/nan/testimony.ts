@@ -1,6 +1,9 @@
 // Asking the witnesses: from a label back to the element at which it was made.
-import type { Label, Testimony } from "./labels.js";
+import type { Label, Labels, Testimony } from "./labels.js";
 import { followedBy, type Route } from "./route.js";
+
+/** A witness is asked at once, and let go, when it keeps more than this for each element that could still need it. */
+const BYTES_PER_ELEMENT = 1024;
 
 export interface Traced extends Testimony {
   /** The way from the origin to the label. */
@@ -28,4 +31,14 @@ export function settled(label: Label): Label {
   const testimony = { ...(origin && { origin }), earlier: earlier && settled(earlier), isApproximate };
   const witness = { id: trail.witness.id, bytes: 0, isSlow: false, at: () => testimony };
   return { trail: { ...trail, route, witness }, element };
+}
+
+/** In place. Without this, the loss of each step of a loop would keep the arrays of that step alive. */
+export function narrowed(labels: Labels): Labels {
+  const allowed = labels.length * BYTES_PER_ELEMENT;
+  for (let i = 0; i < labels.length; i++) {
+    const witness = labels.trails[i]?.witness;
+    if (witness && witness.bytes > allowed && !witness.isSlow) labels.trails[i] = settled(labels.at(i)!).trail;
+  }
+  return labels;
 }

@@ -5,8 +5,8 @@ import { at } from "../../../ir/lists.js";
 import { mapLiteral, type ArrayLiteral, type Literal } from "../../../ir/literal.js";
 import type { Leaf } from "../summary.js";
 import type { OperandArray } from "./finding.js";
-import type { Labels } from "./labels.js";
-import type { Step } from "./route.js";
+import { perTrail, type Labels } from "./labels.js";
+import { extended, stepAt, type Step } from "./route.js";
 
 export interface Input extends OperandArray {
   readonly labels: Labels | undefined;
@@ -22,7 +22,11 @@ export interface Turn {
   readonly inputs: readonly Input[];
   readonly outputs: readonly Output[];
   /** Set for a call, or a stretch of a loop's iterations, that ran compiled. */
-  readonly compiled?: { readonly iterations?: Step["compiled"] };
+  readonly compiled?: {
+    readonly iterations?: Step["compiled"];
+    /** The outputs that may gain NaNs of unknown origin, since they hold an earlier one whose origin is known. */
+    readonly mayGain?: readonly boolean[];
+  };
   /** The outputs for other inputs. `instr` is the same one, perhaps under another shape. */
   rerun(arrays: readonly ArrayLiteral[], instr: Instruction): readonly ArrayLiteral[];
 }
@@ -34,4 +38,17 @@ export type Feeds = readonly (Labels | undefined)[];
 export function refiller(arrays: readonly ArrayLiteral[]): (value: Literal) => Literal {
   let next = 0;
   return (value) => mapLiteral(value, () => at(arrays, next++));
+}
+
+/** Adds the turn to the route of each label, in place. */
+export function onward({ instr, callers, compiled }: Turn, { device }: Output, labels: Labels): Labels {
+  const step = { ...stepAt(instr, callers, device), compiled: compiled?.iterations };
+  const next = perTrail((trail) => ({
+    ...trail,
+    isConstant: trail.isConstant && instr.hasTrait("type-agnostic"),
+    route: extended(trail.route, step),
+  }));
+  const { trails } = labels;
+  for (let i = 0; i < trails.length; i++) if (trails[i]) trails[i] = next(trails[i]!);
+  return labels;
 }

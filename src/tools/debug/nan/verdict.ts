@@ -27,6 +27,9 @@ export interface Verdict {
   readonly masked: readonly MadeCount[];
 }
 
+/** The one to report was made in compiled code, which cannot say where. */
+export class UnseenOrigin extends Error {}
+
 export class Arrivals {
   #earliest: (Label & { readonly destination: Destination }) | undefined;
   #makers = 0n;
@@ -66,7 +69,8 @@ export class Arrivals {
     if (!this.#earliest || !isSought(this.#earliest.trail.rank)) return undefined;
     const last = traced(this.#earliest);
     const cause = last.earlier && traced(last.earlier);
-    if (!last.origin) return undefined;
+    const isCauseSought = cause !== undefined && this.origins.kinds.includes("inf");
+    if (!last.origin || (isCauseSought && !cause.origin)) throw new UnseenOrigin();
     const reaches = this.#earliest.destination;
     const isApproximate = last.isApproximate || cause?.isApproximate;
     if (cause?.origin && cause.origin.rank < last.origin.rank) {
