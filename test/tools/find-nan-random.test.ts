@@ -1,9 +1,12 @@
 // Poisons elements of random programs, and holds the search to an oracle that tries each poisoned element alone.
 import { expect, test } from "vitest";
 import { compile, evaluate, findNonFinite, literalOf, parseModule, valuesOf } from "../../src/index.js";
+import { randomArguments } from "../../src/interp/index.js";
 import { range } from "../../src/ir/lists.js";
+import { arraysOf, holdsFloats, mapLiteral, sameLiteral } from "../../src/ir/literal.js";
 import { followQuickly } from "../../src/tools/debug/nan/hybrid-run.js";
 import { Dice } from "../support/random/dice.js";
+import { randomModule } from "../support/random-module.js";
 import { faultsOver, runsOr, seedsFor } from "../support/tally.js";
 
 const T = "f32[4,4]";
@@ -173,3 +176,28 @@ test("so it is when stretches of the loop run compiled", async () => {
   }
   expect(compiled).toBeGreaterThan(seeds.length / 4);
 }, 600_000);
+
+test.each([["nan"], ["inf"]])("in modules of every op, a %s in a result always has an origin", (kind) => {
+  const seeds = seedsFor(runsOr(150));
+  const isSought = (value) => (kind === "nan" ? Number.isNaN(value) : Math.abs(value) === Infinity);
+  let found = 0;
+  const faults = faultsOver(seeds, (seed) => {
+    const dice = new Dice(seed);
+    const module = randomModule(seed);
+    const spoil = (value) => (dice.chance(0.1) ? dice.oneOf([NaN, Infinity, -Infinity, 0]) : value);
+    const spoiled = (array) =>
+      holdsFloats(array) ? literalOf(array.shape.type, array.shape.dims, valuesOf(array).map(spoil)) : array;
+    const args = randomArguments(module, seed).map((arg) => mapLiteral(arg, spoiled));
+    const outfeed = [];
+    const result = evaluate(module, args, { outfeed });
+    const values = [result, ...outfeed].flatMap(arraysOf).filter(holdsFloats).flatMap(valuesOf);
+    const search = findNonFinite(module, args, { kinds: [kind] });
+    const origin = search.finding ?? search.inherited;
+    if (values.some(isSought)) expect(origin?.kind).toBe(kind);
+    if (values.every(Number.isFinite)) expect(origin).toBeUndefined();
+    if (search.finding) found++;
+    else expect([sameLiteral(search.result, result), search.others]).toEqual([true, []]);
+  });
+  expect(faults).toEqual([]);
+  expect(found).toBeGreaterThan(seeds.length / 20);
+});

@@ -15,14 +15,14 @@ const UNARY = ["bessel_i1e", "digamma", "erf_inv", "erfc", "lgamma"].map((name) 
 const pairs = (orders) => orders.flatMap((order) => POINTS.map((x) => [order, x]));
 const CASES = [...UNARY, ["zeta", pairs([1, 1.5, 2, 3, 30])], ["polygamma", pairs([0, 1, 2, 5])]];
 
-// Each computes all its branches, and a NaN in one that is not taken would be a false finding of --find-nan.
+// Each computes all its branches, and a NaN in one that is not taken would stop --find-nan=first.
 test.each(CASES)("%s makes no NaN on the way to a finite number", (name, lists) => {
   const alarms = ["f32", "f64"].flatMap((type) => {
     const module = moduleOf(name, type, lists[0].length);
     return lists.flatMap((list) => {
       const args = list.map((x) => literalOf(type, [], [x]));
       const isFinite = Number.isFinite(valuesOf(evaluate(module, args))[0]);
-      return isFinite && findNonFinite(module, args).finding ? `${type} ${list.join()}` : [];
+      return isFinite && findNonFinite(module, args, { first: true }).finding ? `${type} ${list.join()}` : [];
     });
   });
   expect(alarms).toEqual([]);

@@ -20,11 +20,14 @@ type Remedy = (array: ArrayLiteral, element: number) => number;
 
 const small: Remedy = () => 2 ** -6;
 
+/** For what counts down to a bound. Its square is still finite. */
+const large: Remedy = ({ shape }) => 2 ** (2 ** (typeInfo[shape.type].exponentBits - 3));
+
 /** Keeps a matrix regular and positive definite. */
-function dominantDiagonal({ shape: { type, dims } }: ArrayLiteral, element: number): number {
-  const [columns = 1, rows = 1] = dims.toReversed();
+function dominantDiagonal(array: ArrayLiteral, element: number): number {
+  const [columns = 1, rows = 1] = array.shape.dims.toReversed();
   const isDiagonal = element % columns === Math.floor(element / columns) % rows;
-  return isDiagonal ? 2 ** (2 ** (typeInfo[type].exponentBits - 3)) : 0;
+  return isDiagonal ? large(array, element) : 0;
 }
 
 type Choice = (trail: Trail, element: number) => boolean;
@@ -99,7 +102,7 @@ class Trials {
       return { remedy, healthy, count: sum(counts) };
     };
     const first = attempt(small);
-    const second = first.count > 0 && !this.turn.compiled ? attempt(dominantDiagonal) : first;
+    const second = first.count > 0 ? attempt(this.turn.compiled ? large : dominantDiagonal) : first;
     const { remedy, healthy } = second.count < first.count ? second : first;
     this.#remedy = remedy;
     return (this.#healthy = healthy);

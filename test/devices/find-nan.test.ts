@@ -1,0 +1,73 @@
+import { expect, test } from "vitest";
+import { scratch } from "../cli/harness.js";
+
+/** Each of two devices takes the logarithm `l` of its own two numbers. */
+function find(body, ...args) {
+  const text = `HloModule m, replica_count=2
+    sum { a = f32[] parameter(0)\n b = f32[] parameter(1)\n ROOT c = f32[] add(a, b) }
+    ENTRY e { x = f32[2] parameter(0)\n l = f32[2] log(x)\n ${body} }`;
+  const flags = args.map((arg) => `--arg=${arg}`);
+  const { status, stdout } = scratch({ "m.hlo": text }).run("run", "m.hlo", "--find-nan", "--json", ...flags);
+  return { status, ...JSON.parse(stdout) };
+}
+
+const PAIRS = "{{0,1},{1,0}}";
+const SEND = `frontend_attributes={_xla_send_recv_source_target_pairs="${PAIRS}"}`;
+
+// Both devices make a NaN, and only element 1, which is device 1's, is kept.
+test.each([
+  ["all-reduce", "y = f32[2] all-reduce(l), to_apply=sum", "[1:2]"],
+  ["an async all-reduce", "s = f32[2] all-reduce-start(l), to_apply=sum\n y = f32[2] all-reduce-done(s)", "[1:2]"],
+  ["all-gather", "y = f32[4] all-gather(l), dimensions={0}", "[3:4]"],
+  [
+    "an async all-gather",
+    "s = (f32[2], f32[4]) all-gather-start(l), dimensions={0}\n y = f32[4] all-gather-done(s)",
+    "[3:4]",
+  ],
+  ["all-to-all", "y = f32[2] all-to-all(l), dimensions={0}", "[1:2]"],
+  ["collective-permute", `y = f32[2] collective-permute(l), source_target_pairs=${PAIRS}`, "[1:2]"],
+  [
+    "send and recv",
+    `t = token[] after-all()\n send = (f32[2], u32[], token[]) send(l, t), channel_id=1, ${SEND}
+     sent = token[] send-done(send), channel_id=1\n recv = (f32[2], u32[], token[]) recv(sent), channel_id=1, ${SEND}
+     got = (f32[2], token[]) recv-done(recv), channel_id=1\n y = f32[2] get-tuple-element(got), index=0`,
+    "[1:2]",
+  ],
+])("a NaN is followed through %s", (name, exchange, kept) => {
+  expect(find(`${exchange}\n ROOT r = f32[1] slice(y), slice={${kept}}`, "{-1, 1}", "{1, -2}")).toMatchObject({
+    status: 1,
+    device: 1,
+    finding: {
+      name: "l",
+      index: [1],
+      operands: [{ values: ["-2"] }],
+      reaches: { device: name === "all-to-all" ? 1 : 0 },
+    },
+  });
+});
+
+test("reduce-scatter hands it to one device", () => {
+  const { finding } = find("ROOT y = f32[1] reduce-scatter(l), dimensions={0}, to_apply=sum", "{1, -1}", "{1, 1}");
+  expect(finding).toMatchObject({ device: 0, index: [1], route: [{ name: "y" }], reaches: { device: 1 } });
+});
+
+test("an all-reduce makes one of two devices' infinities", () => {
+  const { finding } = find("ROOT y = f32[2] all-reduce(l), to_apply=sum", "{1, 0}", "{1, inf}");
+  expect(finding).toMatchObject({
+    name: "y",
+    operands: [
+      { device: 0, values: ["-inf"] },
+      { device: 1, values: ["inf"] },
+    ],
+    infinity: { name: "l", device: 0 },
+  });
+});
+
+test("one that no device keeps is masked", () => {
+  const body = "y = f32[2] all-reduce(l), to_apply=sum\n ROOT r = f32[1] slice(y), slice={[0:1]}";
+  expect(find(body, "{1, -1}", "{1, -1}")).toMatchObject({
+    status: 0,
+    finding: null,
+    masked: [{ name: "l", count: 2 }],
+  });
+});
