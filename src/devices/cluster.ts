@@ -50,7 +50,7 @@ export interface Exchange {
   readonly operands: Members;
   readonly results: readonly Literal[];
   /** The same exchange, of other values or under another shape. */
-  rerun(instr: Instruction, operands: Members): readonly Literal[];
+  readonly rerun: (instr: Instruction, operands: Members) => readonly Literal[];
 }
 
 /** The devices that have reached a collective, and the instruction that each stands at. */

@@ -71,3 +71,8 @@ test("one that no device keeps is masked", () => {
     masked: [{ name: "l", count: 2 }],
   });
 });
+
+test("an all-reduce of several arrays makes one in the larger", () => {
+  const body = `small = f32[1] slice(x), slice={[0:1]}\n ROOT y = (f32[1], f32[2]) all-reduce(small, l), to_apply=sum`;
+  expect(find(body, "{1, 0}", "{1, inf}").finding).toMatchObject({ name: "y", path: [1], index: [1] });
+});

@@ -191,6 +191,20 @@ describe("a long loop", () => {
     await expectBlamed(scan(step, "f32[] copy(h)"), inputs({ 10: -1 }), "kept", 2001);
   });
 
+  test("one that every later iteration adds to stays the one to blame, unless an iteration replaces it", async () => {
+    const step = "l = f32[] log(f32[] subtract(x, f32[] convert(i)))\n sum = f32[] add(h, l)\n y = f32[] negate(x)";
+    const args = [
+      literalOf(
+        "f32",
+        [TRIPS],
+        range(TRIPS).map(() => 99.5),
+      ),
+    ];
+    await expectBlamed(scan(`${step}\n next = f32[] negate(sum)`, "f32[] copy(h)"), args, "l", 100);
+    const replacing = `${step}\n due = pred[] compare(i, s32[] constant(2000)), direction=EQ\n next = f32[] select(due, l, sum)`;
+    await expectBlamed(scan(replacing, "f32[] copy(h)"), args, "l", 2000);
+  });
+
   test("of many stacked NaNs, the one that is kept", async () => {
     const step = "y = f32[] log(x)\n next = f32[] negate(h)";
     const args = inputs({ 5: -1, 900: -1, 2500: -1 });
@@ -210,4 +224,13 @@ describe("a long loop", () => {
       expect(seen).toEqual(range(TRIPS));
     }
   });
+});
+
+test("a NaN that leaves a compiled call only as a flag is found where a constant answers the flag", async () => {
+  const module = moduleOf(
+    `x = f32[] parameter(0)\n failed = pred[] call(x), to_apply=check\n r = f32[] select(failed, f32[] constant(nan), x)`,
+    "check { x = f32[] parameter(0)\n s = f32[] sqrt(x)\n ROOT bad = pred[] compare(s, s), direction=NE }",
+  );
+  const { verdict } = await followQuickly(module, [parseLiteral("f32[] -1")], ["nan"], { compile, haste: 1e6 });
+  expect(verdict.finding.name).toBe("s");
 });

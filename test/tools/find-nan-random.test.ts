@@ -17,9 +17,10 @@ const reducer = (op) => `${op}_of { a = f32[] parameter(0)\n b = f32[] parameter
 const SKIPS_NANS = `skip_of { a = f32[] parameter(0)\n b = f32[] parameter(1)
   ok = pred[] compare(b, b), direction=EQ\n ROOT c = f32[] add(a, f32[] select(ok, b, ${ZERO})) }`;
 
-const grid = (cell) => `{${range(4).map((row) => `{${range(4).map((column) => cell(row, column))}}`)}}`;
+const listOf = (item) => `{${range(4).map(item).join()}}`;
+const grid = (cell) => listOf(() => listOf(cell));
 const mask = (dice, density) => `pred[4,4] constant(${grid(() => dice.chance(density))})`;
-const rows = (dice) => `s32[4,1] constant({${range(4).map(() => `{${dice.between(0, 3)}}`)}})`;
+const rows = (dice) => `s32[4,1] constant(${listOf(() => `{${dice.between(0, 3)}}`)})`;
 const index = (dice) => `s32[] constant(${dice.between(0, 2)})`;
 const zeros = `«${T} broadcast(${ZERO}), dimensions={}»`;
 

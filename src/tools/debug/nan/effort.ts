@@ -11,6 +11,7 @@ import type { Module } from "../../../ir/module.js";
 const TIME_TO_INTERPRET = 2_000;
 const TIME_TO_COMPILE = 500_000;
 const TIME_TO_START_COMPILING = 100_000_000;
+const TIME_FOR_EACH_PIECE = 5_000_000;
 
 export interface Effort {
   /** For one run in the interpreter. A loop of unknown length counts as one trip. */
@@ -23,7 +24,9 @@ export interface Effort {
   readonly isBounded: boolean;
 }
 
-export const timeToCompile = ({ size }: Effort): number => TIME_TO_START_COMPILING + size * TIME_TO_COMPILE;
+/** Only the first piece waits for the engine to load. */
+export const timeToCompile = ({ size }: Effort, order: "first" | "later" = "first"): number =>
+  (order === "first" ? TIME_TO_START_COMPILING : TIME_FOR_EACH_PIECE) + size * TIME_TO_COMPILE;
 
 export const together = (parts: readonly Effort[]): Effort => ({
   time: sum(parts.map(({ time }) => time)),

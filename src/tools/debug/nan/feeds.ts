@@ -3,13 +3,14 @@ import { factorsOf } from "../../../analysis/factors.js";
 import { withShape } from "../../../interp/dispatch.js";
 import { clampedCorner } from "../../../interp/kernels/movement.js";
 import { offsetsOf } from "../../../interp/strided.js";
-import { operandsOf, type Instruction } from "../../../ir/instruction.js";
+import { componentType, isFloat } from "../../../ir/element-type.js";
+import { operandsOf, runsCallees, type Instruction } from "../../../ir/instruction.js";
 import { at, product, sameList, sum } from "../../../ir/lists.js";
 import { arrayLiteral, holdsFloats, type ArrayLiteral } from "../../../ir/literal.js";
 import type { ArrayFactors, Factor } from "../../../ir/ops/factors.js";
 import { combinerOf } from "../../../ir/reducers.js";
 import { elementCount, isArray, mapArrays, stridesOf, withType, type Shape } from "../../../ir/shape.js";
-import type { Kind } from "./kinds.js";
+import { isPlainView, type Kind } from "./kinds.js";
 import { Labels } from "./labels.js";
 import type { Feeds, Input, Turn } from "./turn.js";
 
@@ -130,4 +131,22 @@ export function feedsByFactors({ instr, inputs, outputs }: Turn, kind?: Kind): F
     }
   }
   return [fed];
+}
+
+/** Whether it can depend on values which NaNs of the operands get through: on a predicate, an index or a comparison. */
+export function isChoice(instr: Instruction): boolean {
+  if (runsCallees(instr)) return instr.callees.length > 1 || instr.opcode === "conditional";
+  if (onlyMoves(instr))
+    return operandsOf(instr).some(({ shape }) => isArray(shape) && !isFloat(componentType(shape.type)));
+  if (instr.opcode === "reduce" || instr.opcode === "reduce-window") return !combinerOf(instr.attrs.to_apply);
+  // A NaN to the power of 0 is 1.
+  return (
+    instr.opcode === "power" ||
+    !(
+      instr.hasTrait("elementwise") ||
+      instr.hasTrait("contraction") ||
+      isPlainView(instr) ||
+      instr.hasTrait("resident")
+    )
+  );
 }

@@ -94,7 +94,8 @@ function feedingIndex(instr: Instruction, operand: number, rank: number, index: 
       summed.includes(d) ? ":" : at(index, batch.includes(d) ? batch.indexOf(d) : free++),
     );
   };
-  if ((instr.hasTrait("elementwise") || instr.opcode === "all-reduce") && rank === index.length) return [...index];
+  const isByElement = instr.hasTrait("elementwise") || (instr.opcode === "all-reduce" && instr.operands.length === 1);
+  if (isByElement && rank === index.length) return [...index];
   if (instr.opcode === "reduce") return spread(instr.attrs.dimensions, [], 0);
   if (instr.opcode !== "dot") return range(rank).map(() => ":");
   const { lhs_batch_dims, lhs_contracting_dims, rhs_batch_dims, rhs_contracting_dims } = instr.attrs;

@@ -41,6 +41,12 @@ interface Group {
   readonly isSingle: boolean;
 }
 
+function onlyNaNs(marks: Marks): Marks {
+  const nans = new Uint8Array(marks.length);
+  for (let i = 0; i < marks.length; i++) nans[i] = marks[i]! & CODES.nan;
+  return nans;
+}
+
 const byAge = (a: Label, b: Label): number => compareLabels(a.trail, a.element, b.trail, b.element);
 
 /** The experiments on one turn, for the sources of one kind. */
@@ -129,7 +135,7 @@ class Trials {
       return healed;
     });
     const results = turn.rerun(arrays, turn.instr).map(marksOf);
-    return kind === "nan" ? results.map((marks) => marks.map((mark) => mark & CODES.nan)) : results;
+    return kind === "nan" ? results.map(onlyNaNs) : results;
   }
 
   #eachSource(visit: (trail: Trail, element: number) => void): void {
@@ -234,4 +240,4 @@ function guessingWitness(id: number, label: Label): Witness {
 }
 
 export const feedsByHealing = (turn: Turn, kind: Kind, wanted: readonly Marks[], origins: Origins): Feeds =>
-  new Trials(turn, kind, origins).explain(wanted);
+  new Trials(turn, kind, origins).explain(kind === "nan" ? wanted.map(onlyNaNs) : wanted);

@@ -2,17 +2,17 @@
 import { labelled, startRun } from "../../../interp/evaluate.js";
 import type { Machine } from "../../../interp/machine.js";
 import { operandShapes, runsCallees, type Instruction } from "../../../ir/instruction.js";
-import { sum } from "../../../ir/lists.js";
+import { pick, sum } from "../../../ir/lists.js";
 import { arraysOf, type Literal } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 import { printModule } from "../../../ir/print/module.js";
 import { remembered } from "../../../ir/remembered.js";
-import { byteSize } from "../../../ir/shape.js";
+import { arraysIn, byteSize, elementsOf } from "../../../ir/shape.js";
 import { attempt, CompiledCode, type CodeOptions, type Piece } from "./compiled-code.js";
 import { Efforts, timeToCompile } from "./effort.js";
 import { isSuspect, type Kind } from "./kinds.js";
 import { LoopRunner, TIME_TO_ENTER, type LoopSettings } from "./loop-runner.js";
-import { instructionAlone, loopStretch } from "./pieces.js";
+import { changingParts, instructionAlone, loopStretch } from "./pieces.js";
 import { Tracker } from "./tracker.js";
 import { refiller } from "./turn.js";
 import { UnseenOrigin, type Verdict } from "./verdict.js";
@@ -34,10 +34,17 @@ const COPIES = 4;
 const STEPS_PER_PIECE = 1000;
 const NOTHING: Verdict = { finding: undefined, inherited: undefined, others: [], masked: [] };
 
+function givesPredicates(instr: Instruction): boolean {
+  const parts = instr.opcode === "while" ? pick(elementsOf(instr.shape), changingParts(instr)) : [instr.shape];
+  return parts.flatMap(arraysIn).some(({ type }) => type === "pred");
+}
+
 class HybridRun {
   readonly #efforts: Efforts;
   readonly #haste: number;
   readonly #code: CompiledCode;
+  /** Whether the whole module is worth compiling. */
+  readonly #isLarge: boolean;
   readonly #pieces = new Map<Instruction, Promise<Piece | undefined>>();
   /** Equal instructions, as in each layer of a model, share their code. */
   readonly #piecesByText = new Map<string, Promise<Piece | undefined>>();
@@ -53,6 +60,8 @@ class HybridRun {
     this.#haste = options.haste ?? 1;
     this.#efforts = new Efforts(tracker.module);
     this.#code = new CompiledCode(options);
+    const whole = this.#efforts.ofComputation(tracker.module.entry);
+    this.#isLarge = whole.time * this.#haste >= timeToCompile(whole);
     // Made-up values depend on the instruction's place in its module.
     if (options.fillUnknown) return;
     for (const graph of this.#efforts.workload.computations)
@@ -61,25 +70,30 @@ class HybridRun {
 
   #consider(instr: Instruction): void {
     const effort = this.#efforts.ofInstruction(instr);
-    if (!effort.isRepeatable || instr.async) return;
+    const { postpones = true } = this.options;
+    if (!effort.isRepeatable || instr.async || (!postpones && givesPredicates(instr))) return;
     if (instr.opcode === "while") {
       this.#loops.set(
         instr,
         new LoopRunner(instr, this.tracker, this.#efforts, {
           haste: this.#haste,
-          postpones: this.options.postpones ?? true,
+          postpones,
         }),
       );
     } else if (runsCallees(instr) || instr.hasTrait("contraction") || instr.opcode === "custom-call") {
       const time = effort.time * this.#haste;
       const overhead = TIME_TO_ENTER + COPIES * sum([instr.shape, ...operandShapes(instr)].map(byteSize));
-      if (time > overhead) this.#runsLeft.set(instr, Math.floor(timeToCompile(effort) / time));
+      if (time > overhead)
+        this.#runsLeft.set(instr, Math.floor(timeToCompile(effort, this.#isLarge ? "later" : "first") / time));
     }
   }
 
   async finish(args: readonly Literal[]): Promise<Outcome> {
     const { tracker, options } = this;
     const machine = startRun(tracker.module, args, { ...options, observe: tracker.observe, follower: tracker });
+    tracker.onChoice = (choice) => {
+      for (const { instr } of machine.callers) this.#loops.get(instr)?.watch.onChoice(choice);
+    };
     const whole = await this.#runWhole(args);
     if (whole?.isClean) return { result: whole.result, verdict: NOTHING, isPartlyCompiled: true, isLost: false };
     try {
@@ -95,8 +109,7 @@ class HybridRun {
 
   async #runWhole(args: readonly Literal[]): Promise<{ result: Literal; isClean: boolean } | undefined> {
     const { module, kinds } = this.tracker;
-    const effort = this.#efforts.ofComputation(module.entry);
-    if (effort.time * this.#haste < timeToCompile(effort)) return undefined;
+    if (!this.#isLarge) return undefined;
     try {
       const piece = await this.#code.compile(module);
       const trial = attempt(() => piece?.(args));
@@ -130,7 +143,7 @@ class HybridRun {
     const caller = machine.callers.at(-1);
     const runner = caller && this.#loops.get(caller.instr);
     if (runner && instr.parent === runner.loop.attrs.condition && isFirstStep(machine)) {
-      return runner.wantsStretchAt(caller.iteration!) ? () => this.#runStretches(runner, machine) : undefined;
+      return runner.wantsStretch(machine) ? () => this.#runStretches(runner, machine) : undefined;
     }
     const runsLeft = this.#runsLeft.get(instr);
     if (runsLeft === undefined) return undefined;
@@ -143,8 +156,7 @@ class HybridRun {
     const { module, kinds } = this.tracker;
     const piece = await remembered(this.#pieces, loop, () => this.#code.compile(loopStretch(module, loop, kinds)));
     if (!piece) runner.decline();
-    const iteration = machine.callers.at(-1)!.iteration!;
-    while (piece && runner.wantsStretchAt(iteration)) {
+    while (piece && runner.wantsStretch(machine)) {
       if (runner.tryStretch(machine, piece)) return (this.#isPartlyCompiled = true);
     }
     return false;
@@ -197,7 +209,7 @@ export async function followQuickly(
     return await run(options);
   } catch (error) {
     if (!(error instanceof UnseenOrigin)) throw error;
-    // The earlier ones were masked after all. The callbacks have been made.
+    // The callbacks have been made already.
     return run({ ...options, postpones: false, onCallback: undefined });
   }
 }

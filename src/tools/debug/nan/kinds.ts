@@ -30,11 +30,11 @@ export const isSuspect = (value: Literal, kinds: readonly Kind[]): boolean =>
 export type Marks = Uint8Array;
 export const CODES: Readonly<Record<Kind, number>> = { inf: 1, nan: 2 };
 
-/** A complex number with a NaN in either part is a NaN. */
+/** A complex number with a NaN in either part is a NaN. Other types than floats get no marks at all. */
 export function marksOf(array: ArrayLiteral): Marks {
+  if (!holdsFloats(array)) return new Uint8Array();
   const shift = partsOf(array.shape.type) - 1;
   const marks = new Uint8Array(array.data.length >> shift);
-  if (!holdsFloats(array)) return marks;
   const entries = entriesOf(array);
   for (let i = 0; i < entries.length; i++) {
     if (Number.isNaN(entries[i])) marks[i >> shift] = CODES.nan;

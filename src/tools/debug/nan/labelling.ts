@@ -44,8 +44,12 @@ export class Labeller {
 
   /** For what compiled code gave. Nothing if it made a NaN, or a sought infinity, since that code cannot say where. */
   labelCompiled(turn: Turn): Feeds | undefined {
-    if (turn.outputs.every(({ array }) => isAllFinite(array))) return [];
-    return this.#ofArithmetic(turn, (_, kind, wanted) => feedsByHealing(turn, kind, wanted, this.origins));
+    const { outputs } = turn;
+    const byHealing: Rule = (_, kind, wanted) => feedsByHealing(turn, kind, wanted, this.origins);
+    const feeds = outputs.every(({ array }) => isAllFinite(array)) ? [] : this.#ofArithmetic(turn, byHealing);
+    // A predicate may be the test of a NaN, made at any time, and a NaN constant may yet answer it.
+    const untold = (length: number): Labels => Labels.filled(length, this.origins.unseen("nan", 0));
+    return feeds && outputs.map(({ array }, i) => (array.shape.type === "pred" ? untold(array.data.length) : feeds[i]));
   }
 
   /** For an array that was rounded to another type from one with these labels. */
@@ -103,7 +107,7 @@ export class Labeller {
   #ofArithmetic(turn: Turn, rule: Rule): Feeds | undefined {
     const { outputs, compiled } = turn;
     const open = outputs.map(({ array }) => marksOf(array));
-    const isClean = open.map((marks) => !marks.some(Boolean));
+    const isClean = open.map((marks) => !marks.includes(CODES.nan) && !marks.includes(CODES.inf));
     const inherited = open.map(({ length }, output) => Labels.none(isClean[output] ? 0 : length));
     const inherit = (kind: Kind, feeds: Feeds): void =>
       feeds.forEach((fed, output) => fed && takeOver(fed, kind, at(open, output), at(inherited, output)));
@@ -112,8 +116,8 @@ export class Labeller {
       compiled !== undefined &&
       open.some((marks, output) => !compiled.mayGain?.[output] && marks.includes(CODES[kind]));
 
-    const nans = open.map((marks) => marks.map((mark) => mark & CODES.nan));
-    if (isOpen("nan")) inherit("nan", rule(turn, "nan", nans));
+    inherit("nan", compiled?.steady ?? []);
+    if (isOpen("nan")) inherit("nan", rule(turn, "nan", open));
     if (isRefused("nan")) return undefined;
     // What is still open is an infinity, or a NaN that an infinity may have caused.
     const followsInfinities = !compiled || this.origins.kinds.includes("inf");
@@ -130,7 +134,8 @@ export class Labeller {
         const causes = kind === "nan" ? onlyInfinities(infinities[o]) : undefined;
         const unseen = compiled && this.origins.unseen(kind);
         const begin = unseen ? () => unseen : this.origins.begin(turn, output, kind, "made", causes);
-        marks.forEach((mark, i) => mark === CODES[kind] && labels.set(i, begin(causes?.trails[i]), i));
+        const code = CODES[kind];
+        for (let i = 0; i < marks.length; i++) if (marks[i] === code) labels.set(i, begin(causes?.trails[i]), i);
       }
       return narrowed(labels);
     });

@@ -72,6 +72,12 @@ export class Labels {
     return new Labels(new Array<Trail | undefined>(length), new Int32Array(length));
   }
 
+  static filled(length: number, trail: Trail): Labels {
+    const labels = Labels.none(length);
+    labels.trails.fill(trail);
+    return labels;
+  }
+
   get length(): number {
     return this.elements.length;
   }

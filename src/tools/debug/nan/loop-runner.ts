@@ -1,26 +1,17 @@
 // Runs stretches of one loop's iterations compiled, as long as they make no NaN that lasts.
 import { elementAt, elementsIn, numberIn } from "../../../interp/kernels/kernel.js";
-import type { Machine } from "../../../interp/machine.js";
+import type { Frame, Machine } from "../../../interp/machine.js";
 import type { Instruction } from "../../../ir/instruction.js";
 import { at } from "../../../ir/lists.js";
-import {
-  arraysOf,
-  scalarLiteral,
-  tupleLiteral,
-  type ArrayLiteral,
-  type Literal,
-  type TupleLiteral,
-} from "../../../ir/literal.js";
+import { arraysOf, scalarLiteral, tupleLiteral, type Literal, type TupleLiteral } from "../../../ir/literal.js";
 import { byteSize } from "../../../ir/shape.js";
 import { attempt, type Piece, type Trial } from "./compiled-code.js";
 import { timeToCompile, together, type Effort, type Efforts } from "./effort.js";
 import { isSuspect } from "./kinds.js";
-import type { Trail } from "./labels.js";
+import { LoopWatch } from "./loop-watch.js";
 import { Pace } from "./pace.js";
-import { isMade, isSought } from "./origins.js";
-import { changingParts, isStack } from "./pieces.js";
-import type { Tracker } from "./tracker.js";
-import { refiller } from "./turn.js";
+import type { Place, Tracker } from "./tracker.js";
+import { refiller, type Feeds } from "./turn.js";
 
 /** What it takes to start compiled code, beside copying the state. */
 export const TIME_TO_ENTER = 1_000_000;
@@ -28,7 +19,10 @@ export const TIME_TO_ENTER = 1_000_000;
 export interface LoopSettings {
   /** How many times as slow the interpreter is taken to be. Tests raise it, so that small modules are compiled. */
   readonly haste: number;
-  /** Whether stacked outputs that hold a finding may gain further NaNs in compiled code. */
+  /**
+   * Whether compiled code may give what could prove to matter, in which case the run must start over: predicates, and
+   * further NaNs in stacked outputs that hold a finding.
+   */
   readonly postpones: boolean;
 }
 
@@ -49,14 +43,14 @@ function runStretch(piece: Piece, state: Literal, size: number, mode: "checked" 
   return { count: numberIn(elementAt(result, 0)), hasLost: numberIn(elementAt(result, 1)) !== 0, changed, accept };
 }
 
+const loopFrameOf = ({ frames }: Machine): Frame => at(frames, frames.length - 2);
+
 export class LoopRunner {
   readonly effort: Effort;
   readonly #trips: number | undefined;
-  readonly #changing: readonly number[];
+  readonly watch: LoopWatch;
   #pace: Pace;
-  /** The iteration whose start was last seen, and the tracker's time at that start and at the one before. */
-  #iteration = -1;
-  #starts = { previous: 0, last: 0 };
+
   /** The interpreter's time in this loop so far. */
   #spent = 0;
 
@@ -68,7 +62,7 @@ export class LoopRunner {
   ) {
     this.effort = together(loop.callees.map((callee) => efforts.ofComputation(callee)));
     this.#trips = efforts.workload.tripsOf(loop);
-    this.#changing = changingParts(loop);
+    this.watch = new LoopWatch(loop, tracker);
     this.#pace = this.#freshPace();
   }
 
@@ -80,15 +74,15 @@ export class LoopRunner {
   /** The loop is about to start anew. */
   restart(): void {
     this.#pace = this.#freshPace();
-    this.#iteration = -1;
+    this.watch.restart();
   }
 
   /** Called as an iteration starts. Whether it should be tried compiled. */
-  wantsStretchAt(iteration: number): boolean {
+  wantsStretch(machine: Machine): boolean {
+    const { iteration, loopState } = loopFrameOf(machine);
+    this.watch.note(iteration, loopState!);
     const { time } = this.effort;
-    if (iteration !== this.#iteration)
-      this.#starts = { previous: this.#starts.last, last: this.tracker.origins.tick() };
-    this.#iteration = iteration;
+
     this.#spent += time;
     const left = this.#trips === undefined ? undefined : this.#trips - iteration;
     if (left !== undefined && left < this.#pace.shortest) return false;
@@ -102,7 +96,7 @@ export class LoopRunner {
 
   /** The machine stands in the loop's condition. True if it has been moved on by some iterations. */
   tryStretch(machine: Machine, piece: Piece): boolean {
-    const { iteration, loopState } = at(machine.frames, machine.frames.length - 2);
+    const { iteration, loopState } = loopFrameOf(machine);
     const state = loopState!;
     const size = this.#pace.sizeAt(iteration);
     const stretch = attempt(() => runStretch(piece, state, size, "checked"));
@@ -110,57 +104,45 @@ export class LoopRunner {
       this.#pace.ended();
       return false;
     }
-    if (!stretch || !attempt(() => this.#adopt(machine, piece, state, stretch))) {
+    const place = { instr: this.loop, callers: machine.callers.slice(0, -1), device: 0 };
+    const { steady } = this.watch;
+    if (!stretch || !attempt(() => this.#adopt(place, piece, state, stretch, iteration, steady))) {
       this.#pace.failed(iteration + (stretch?.count ?? size));
       return false;
     }
     stretch.accept();
     this.#pace.succeeded(stretch.count);
     if (stretch.count < size) this.#pace.ended();
-    machine.skipIterations(stretch.count, this.#withParts(state, stretch.changed.elements));
+    const next = this.#withParts(state, stretch.changed.elements);
+    this.watch.note(iteration + stretch.count, next, steady !== undefined);
+    machine.skipIterations(stretch.count, next);
     return true;
   }
 
-  #adopt({ callers }: Machine, piece: Piece, state: Literal, { count, hasLost, changed }: Stretch): boolean {
-    const { tracker, loop } = this;
-    if (isSuspect(changed, tracker.kinds) && (hasLost || !this.#isSettled(state))) return false;
-    const first = this.#iteration;
-    const mayGain = this.#changing.flatMap((part) =>
-      arraysOf(at(elementsIn(state), part)).map(
-        (array) => this.settings.postpones && isStack(loop, part) && this.#hasFinding(array),
-      ),
-    );
-    return tracker.adopt({ instr: loop, callers: callers.slice(0, -1), device: 0 }, [state], changed, {
-      compiled: { iterations: [first, first + count - 1], mayGain },
+  /** NaNs that are only spreading may go through. Unless they are steady, the code runs again with them healed. */
+  #adopt(
+    place: Place,
+    piece: Piece,
+    state: Literal,
+    stretch: Stretch,
+    first: number,
+    steady: Feeds | undefined,
+  ): boolean {
+    const { tracker, watch } = this;
+    const { count, hasLost, changed } = stretch;
+    const mayHeal = !hasLost && watch.isSettled && this.effort.isBounded;
+    if (!mayHeal && isSuspect(changed, tracker.kinds)) return false;
+    const mayGain = this.settings.postpones ? watch.stacksWithFindings(state) : [];
+    return tracker.adopt(place, [state], changed, {
+      compiled: { iterations: [first, first + count - 1], mayGain, steady: steady ?? [] },
       rerun: (arrays) => arraysOf(runStretch(piece, refiller(arrays)(state), count, "forced").changed),
     });
-  }
-
-  #hasFinding(array: ArrayLiteral): boolean {
-    return (
-      this.tracker.labelsOf(array)?.trails.some((trail) => trail && isSought(trail.rank) && isMade(trail.rank)) ?? false
-    );
-  }
-
-  /**
-   * NaNs in the state may go through compiled code if they are only spreading: the last iteration has added none to
-   * what the loop carries. The code then runs again with them healed, to show which it makes of its own.
-   */
-  #isSettled(state: Literal): boolean {
-    const { tracker, loop } = this;
-    const carried = elementsIn(state).filter((_, part) => this.#changing.includes(part) && !isStack(loop, part));
-    const isFresh = (trail: Trail | undefined): boolean =>
-      trail !== undefined &&
-      trail.born > this.#starts.previous &&
-      (trail.kind === "nan" || tracker.kinds.includes("inf"));
-    const hasFresh = carried.flatMap(arraysOf).some((array) => tracker.labelsOf(array)?.trails.some(isFresh));
-    return this.effort.isBounded && this.#iteration > 0 && !hasFresh;
   }
 
   #withParts(state: Literal, changed: readonly Literal[]): Literal {
     if (state.kind !== "tuple") return at(changed, 0);
     const elements = [...state.elements];
-    this.#changing.forEach((part, i) => (elements[part] = at(changed, i)));
+    this.watch.changing.forEach((part, i) => (elements[part] = at(changed, i)));
     return tupleLiteral(elements);
   }
 }

@@ -93,8 +93,8 @@ export class Origins {
   }
 
   /** For what compiled code made. It ranks as if it mattered, so that nothing made later is reported in its place. */
-  unseen(kind: Kind): Trail {
-    const rank = this.#rankOf(this.kinds.includes("inf") ? "inf" : kind, "made", this.tick());
+  unseen(kind: Kind, time = this.tick()): Trail {
+    const rank = this.#rankOf(this.kinds.includes("inf") ? "inf" : kind, "made", time);
     const witness = { id: this.#now, bytes: 0, isSlow: false, at: () => ({}) };
     return { kind, rank, born: 0, makers: 0n, isConstant: false, witness, route: NO_STEPS };
   }

@@ -36,17 +36,18 @@ export const changingParts = (loop: Loop): number[] =>
     );
   });
 
-/** Whether an iteration writes only a slice of this part of the state, as into the stacked outputs of a scan. */
-export function isStack(loop: Loop, part: number): boolean {
+/** The update that gives this part of the state, if an iteration writes only a slice of it, as a scan stacks its outputs. */
+export function stackingOf(loop: Loop, part: number): Instruction | undefined {
   let value = nextValueOf(loop, part);
   while (value) {
     const whole = value.opcode === "get-tuple-element" ? value.operands[0] : value;
-    if (whole.opcode !== "call" && whole.opcode !== "fusion") return value.opcode === "dynamic-update-slice";
+    if (whole.opcode !== "call" && whole.opcode !== "fusion")
+      return value.opcode === "dynamic-update-slice" ? value : undefined;
     const { root } = at(whole.callees, 0);
     if (value.opcode !== "get-tuple-element") value = root;
     else value = root.opcode === "tuple" ? root.operands[value.attrs.index] : undefined;
   }
-  return false;
+  return undefined;
 }
 
 /** A flag for each array of floats: whether an element that was not finite, or was a NaN, no longer is. */
@@ -89,7 +90,7 @@ export function loopStretch(module: Module, loop: Loop, kinds: readonly Kind[]):
     const { count, limit, isForced, hasLost, state } = opened(b, carry);
     const next = b.call([state], copy(loop.attrs.body));
     const losses = changing
-      .filter((part) => !isStack(loop, part))
+      .filter((part) => !stackingOf(loop, part))
       .flatMap((part) => recoveries(b, partOf(b, state, part), partOf(b, next, part), kinds));
     return b.tuple([b.add(count, 1), limit, isForced, losses.reduce((any, each) => b.or(any, each), hasLost), next]);
   }

@@ -10,6 +10,7 @@ import { at } from "../../../ir/lists.js";
 import { arraysOf, holdsFloats, type ArrayLiteral, type Literal } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 import { leavesIn } from "../summary.js";
+import { isChoice } from "./feeds.js";
 import { operandArrays } from "./finding.js";
 import { passesOn, type Kind } from "./kinds.js";
 import { Labeller } from "./labelling.js";
@@ -36,6 +37,8 @@ const feedsOut = (instr: Instruction): boolean =>
 
 export class Tracker implements Follower {
   readonly origins: Origins;
+  /** Told of each instruction that is given a labelled float, and that may pass on other elements another time. */
+  onChoice: ((instr: Instruction) => void) | undefined;
   /** Null for an array that is known to be clean. */
   readonly #labels = new WeakMap<Storage, Labels | null>();
   readonly #labeller: Labeller;
@@ -61,6 +64,12 @@ export class Tracker implements Follower {
     const place = { instr, callers, device };
     const unrounded = this.#unrounded;
     this.#unrounded = undefined;
+    if (
+      this.onChoice &&
+      isChoice(instr) &&
+      operands.flatMap(arraysOf).some((array) => holdsFloats(array) && this.labelsOf(array))
+    )
+      this.onChoice(instr);
     if (this.#exchanges.length > 0) this.#afterExchanges(place);
     if (feedsOut(instr)) this.#arrive(at(operands, 0), place, instr.name);
     if (!passesOn(instr)) this.#afterKernel(place, operands, unrounded ?? result);

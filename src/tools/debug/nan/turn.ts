@@ -26,9 +26,11 @@ export interface Turn {
     readonly iterations?: Step["compiled"];
     /** The outputs that may gain NaNs of unknown origin, since they hold an earlier one whose origin is known. */
     readonly mayGain?: readonly boolean[];
+    /** The labels that are known to stay where they are. */
+    readonly steady?: Feeds;
   };
   /** The outputs for other inputs. `instr` is the same one, perhaps under another shape. */
-  rerun(arrays: readonly ArrayLiteral[], instr: Instruction): readonly ArrayLiteral[];
+  readonly rerun: (arrays: readonly ArrayLiteral[], instr: Instruction) => readonly ArrayLiteral[];
 }
 
 /** For each output, the labels of the inputs that feed each element. */
