@@ -2,12 +2,13 @@ import { expect, test } from "vitest";
 import { scratch } from "../cli/harness.js";
 
 /** Each of two devices takes the logarithm `l` of its own two numbers. */
-function find(body, ...args) {
-  const text = `HloModule m, replica_count=2
+const textOf = (body) => `HloModule m, replica_count=2
     sum { a = f32[] parameter(0)\n b = f32[] parameter(1)\n ROOT c = f32[] add(a, b) }
     ENTRY e { x = f32[2] parameter(0)\n l = f32[2] log(x)\n ${body} }`;
+
+function find(body, ...args) {
   const flags = args.map((arg) => `--arg=${arg}`);
-  const { status, stdout } = scratch({ "m.hlo": text }).run("run", "m.hlo", "--find-nan", "--json", ...flags);
+  const { status, stdout } = scratch({ "m.hlo": textOf(body) }).run("run", "m.hlo", "--find-nan", "--json", ...flags);
   return { status, ...JSON.parse(stdout) };
 }
 
@@ -75,4 +76,12 @@ test("one that no device keeps is masked", () => {
 test("an all-reduce of several arrays makes one in the larger", () => {
   const body = `small = f32[1] slice(x), slice={[0:1]}\n ROOT y = (f32[1], f32[2]) all-reduce(small, l), to_apply=sum`;
   expect(find(body, "{1, 0}", "{1, inf}").finding).toMatchObject({ name: "y", path: [1], index: [1] });
+});
+
+test("a resumed run does not vouch for what came before its checkpoint", () => {
+  const { run } = scratch({ "m.hlo": textOf("y = f32[2] all-reduce(l), to_apply=sum\n ROOT r = f32[2] negate(y)") });
+  run("run", "m.hlo", "--arg={1, -1}", "--checkpoint=saved", "--suspend-after=1");
+  expect(run("run", "m.hlo", "--resume=saved", "--find-nan").stderr).toMatch(
+    /^Since the checkpoint: .*\n.*from before the checkpoint/,
+  );
 });

@@ -21,6 +21,7 @@ export interface Wording extends ResultOptions {
   readonly isFollowed: boolean;
   readonly isPartlyCompiled: boolean;
   readonly namesDevices?: boolean;
+  readonly resume?: string;
 }
 
 const WORDS = {
@@ -143,12 +144,14 @@ export function formatVerdict(finding: Finding, verdict: Verdict, wording: Wordi
 export function formatNoFinding(verdict: Verdict, wording: Wording): string {
   const { inherited, masked } = verdict;
   const sought = wording.kinds.map((kind) => WORDS[kind].one).join(" or ");
+  const since = wording.resume === undefined ? "" : "Since the checkpoint: ";
+  const outside = since
+    ? "a constant or from before the checkpoint, which a run from the start would search"
+    : "an argument or a constant";
   const isNoneMade = masked.length === 0 && !wording.isPartlyCompiled;
   return [
-    `No instruction makes ${sought}${isNoneMade ? "" : " that reaches a result"}.`,
+    `${since}No instruction makes ${sought}${isNoneMade ? "" : " that reaches a result"}.`,
     ...formatMasked(verdict, wording),
-    ...(inherited
-      ? ["The result has one from an argument or a constant:", formatFinding(inherited, "lets in", wording)]
-      : []),
+    ...(inherited ? [`The result has one from ${outside}:`, formatFinding(inherited, "lets in", wording)] : []),
   ].join("\n");
 }
