@@ -201,9 +201,9 @@ describe("debugging", () => {
     );
   });
 
-  test("--find-inf and --trace give JSON", () => {
+  test("--find-inf=first and --trace give JSON", () => {
     const { finding, trace } = JSON.parse(
-      run(...SCAN, "--arg={1, 4, 0, 0}", "--find-inf", "--trace=subtract", "--json").stdout,
+      run(...SCAN, "--arg={1, 4, 0, 0}", "--find-inf=first", "--trace=subtract", "--json").stdout,
     );
     expect(finding).toMatchObject({ kind: "inf", value: "-inf", stack: [{}, { iteration: 1 }] });
     expect(trace.map(({ min }) => min)).toEqual([4, 0]);
