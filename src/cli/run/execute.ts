@@ -65,12 +65,16 @@ async function loadOnXla(module: Module, options: EngineOptions): Promise<Timeab
   };
 }
 
+export const compileForWasm: typeof compile = (module, options) => {
+  allowFusedMultiplyAdd();
+  return compile(module, options);
+};
+
 async function loadOnWasm(module: Module, settings: EvaluateOptions, options: EngineOptions): Promise<Timeable> {
   const profile = options.profile && !options.isRerun;
-  allowFusedMultiplyAdd();
   showStage("compiling");
   const start = performance.now();
-  const executable = await compile(module, { ...settings, threads: options.threads, profile });
+  const executable = await compileForWasm(module, { ...settings, threads: options.threads, profile });
   const compileSeconds = (performance.now() - start) / 1000;
   const { time } = timeable((args) => {
     const bound = executable.bind(at(args, 0));

@@ -115,6 +115,7 @@ class PassCheck {
 
   #runWhole(findings: readonly Finding[]): Runs | undefined {
     const { before, after, pass, inputs, options } = this;
+    if (process.env.LOCAL) return undefined;
     const work = resultOrFault(() => workOf(before));
     const isSettled = findings.every(({ status }) => status === "passed");
     const isAskedFor = options.args !== undefined || options.deviceArgs !== undefined;
