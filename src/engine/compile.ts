@@ -35,17 +35,40 @@ export async function compile(original: Module, options: CompileOptions = {}): P
     wanted === undefined || (Number.isInteger(wanted) && wanted >= 1 && wanted <= MOST_THREADS),
     () => `threads must be a whole number from 1 to ${MOST_THREADS}, not ${wanted}`,
   );
+  const module = checkedCopy(original, options);
+  if (!hasStaticShapes(module)) return interpreted(module, options);
+  const available = await usableThreads(wanted);
+  await expandBatchNorms(module);
+  const { binary, threads, link } = generate(module, options, available);
+  const crewFor = threads > 1 ? await hireCrew(threads) : undefined;
+  return link(await WebAssembly.compile(binary), crewFor);
+}
+
+/** For a caller that cannot wait. It has one thread, leaves batch norms to the interpreter, and may not work in a browser. */
+export function compileAtOnce(original: Module, options: CompileOptions): Executable {
+  const module = checkedCopy(original, options);
+  if (!hasStaticShapes(module)) return interpreted(module, options);
+  const { binary, link } = generate(module, options, 1);
+  return link(new WebAssembly.Module(binary), undefined);
+}
+
+function checkedCopy(original: Module, options: CompileOptions): Module {
   // Kernels trust the shapes: they check no index at run time.
   verifyModule(original);
   for (const computation of original.computations) ensureRunnable(original, computation);
   ensureFitsManualRegions(original, ONE_DEVICE);
   ensureKnownTargets(original, options);
   // The interpreter reads instructions at run time, by when the caller may have changed theirs.
-  const module = cloneModule(original);
-  if (!hasStaticShapes(module)) return interpreted(module, options);
-  const available = await usableThreads(wanted);
+  return cloneModule(original);
+}
 
-  await expandBatchNorms(module);
+interface Generated {
+  readonly binary: Uint8Array<ArrayBuffer>;
+  readonly threads: number;
+  readonly link: (code: WebAssembly.Module, crewFor: Awaited<ReturnType<typeof hireCrew>> | undefined) => Executable;
+}
+
+function generate(module: Module, options: CompileOptions, available: number): Generated {
   const graph = lower(module, options.customCalls);
   const steps = planSteps(graph.main, new FusionPlan(graph.main), available);
   const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
@@ -54,7 +77,6 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   const bytes = assign(buffers.places, CONTROL.end);
   ensureRoom(module, buffers.places, bytes, options.maxMemory);
 
-  const crewFor = threads > 1 ? await hireCrew(threads) : undefined;
   const limits = { pages: Math.ceil(bytes / PAGE_BYTES), shared: threads > 1 };
   const settings = {
     isShared: limits.shared,
@@ -62,18 +84,12 @@ export async function compile(original: Module, options: CompileOptions = {}): P
     isProfiled: options.profile === true,
   };
   const { assembler, fallbacks, sections } = new Generator(graph.main, steps, buffers, settings);
-  const code = await WebAssembly.compile(assembler.encode(limits));
-  const memory = allocate(limits.pages, limits.shared);
-  return executableOf({
-    module,
-    options,
-    graph,
-    buffers,
-    generator: { fallbacks, sections },
-    code,
-    memory,
-    crew: crewFor?.(code, memory),
-  });
+  const link: Generated["link"] = (code, crewFor) => {
+    const memory = allocate(limits.pages, limits.shared);
+    const generator = { fallbacks, sections };
+    return executableOf({ module, options, graph, buffers, generator, code, memory, crew: crewFor?.(code, memory) });
+  };
+  return { binary: assembler.encode(limits), threads, link };
 }
 
 /** The pass is loaded only if it has work to do, since few modules hold a batch norm. */

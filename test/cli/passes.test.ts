@@ -91,13 +91,14 @@ describe("--check", () => {
   });
 
   test("a change that cannot be compared fails, unless that is allowed", () => {
-    const opaque = NEGATIONS.replace("parameter(0)", 'custom-call(), custom_call_target="mystery"');
-    const refused = onStdin(opaque, ...WRONG_RULE, "--check");
+    const opaque =
+      "low = f32[] constant(0)\nhigh = f32[] constant(1)\nr = f32[8] rng(low, high), distribution=rng_uniform";
+    const refused = onStdin(opaque, "--passes=rng-expander", "--check");
     expect(refused).toMatchObject({ status: 1, stdout: "" });
-    expect(refused.stderr).toMatch(/tidy is unchecked: .*mystery.*\nerror: .*--allow-unchecked/);
-    const allowed = onStdin(opaque, ...WRONG_RULE, "--check", "--allow-unchecked");
+    expect(refused.stderr).toMatch(/rng-expander is unchecked: .*random numbers.*\nerror: .*--allow-unchecked/);
+    const allowed = onStdin(opaque, "--passes=rng-expander", "--check", "--allow-unchecked");
     expect(allowed).toMatchObject({ status: 0, stdout: expect.stringContaining("HloModule") });
-    expect(allowed.stderr).toMatch(/check: 1 of 1 change unchecked\n$/);
+    expect(allowed.stderr).toMatch(/check: (\d) of \1 changes? unchecked, 0 proved, 0 compared\n$/);
   });
 
   test("a wrong rule in a JAX program is blamed, and the program reduced to five instructions or fewer", () => {

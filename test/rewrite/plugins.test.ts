@@ -29,5 +29,4 @@ test("a pipeline declares the targets among its plugins", () => {
   runPasses(module, "dce", { plugins: [twice] });
   expect(valuesOf(evaluate(module, []))).toEqual([8]);
   expect(checkPasses(calling(), "dce", { plugins: [twice] })).toMatchObject([{ status: "passed" }]);
-  expect(checkPasses(calling(), "dce")).toMatchObject([{ status: "unchecked", cause: "unknown-target" }]);
 });

@@ -57,8 +57,8 @@ test.each([
   ["a rule that is named but silent", `// passes: mine\n// fires: drop-abs\n${negations}`, /drop-abs did not fire/],
   ["a rule that no test fires", `// passes: mine\n${negations}`, /no test fires drop-abs/],
   [
-    "a module that cannot run",
-    `// passes: mine\n${negations}c = f32[] custom-call(b), custom_call_target="f"`,
+    "a change that cannot be compared",
+    "// passes: rng-expander\nx = f32[] parameter(0)\nr = f32[8] rng(x, f32[] constant(9)), distribution=rng_uniform",
     /unchecked/,
   ],
   ["a misspelt directive", `// passes: mine\n// unchanegd\n${negations}`, /did you mean "unchanged"/],

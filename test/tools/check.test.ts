@@ -37,8 +37,10 @@ test("an inexact rule may change what follows from a NaN, but not a finite resul
   expect(check("a = abs(x)", passOf([dropAbs], false), { atol: 2 })[0].status).toBe("passed");
 });
 
-test("a module that cannot run is unchecked", () => {
-  const [verdict] = check('c = f32[64] custom-call(x), custom_call_target="mystery"  a = abs(c)', passOf([dropAbs]));
+test("an unknown custom call stops no check, unless it is what changes", () => {
+  const lines = 'c = f32[64] custom-call(x), custom_call_target="mystery"  a = abs(c)';
+  expect(check(lines, passOf([dropAbs]))).toMatchObject([{ status: "failed", rule: "drop-abs" }]);
+  const [verdict] = check(lines, passOf([rule("drop-call", op("custom-call", "x"), ({ x }) => x)]));
   expect(verdict).toMatchObject({ status: "unchecked", message: expect.stringContaining("mystery") });
 });
 
@@ -102,16 +104,13 @@ describe("the default tolerance", () => {
 
   test("does not let one output vouch for another that is all NaNs", () => {
     const lines = `${splatOf("nan", "nan")}  n = negate(x)  r = add(n, nan)  t = tuple(x, r)`;
-    expect(check(lines, dropNegate)[0]).toMatchObject({
-      status: "unchecked",
-      message: expect.stringContaining("result{1}"),
-    });
+    expect(check(lines, dropNegate)[0].status).toBe("failed");
   });
 
   test("blames no pass for a result that is all rounding error", () => {
     const module = parseModule(readFileSync("examples/cancellation.hlo", "utf8"));
     const verdicts = checkPasses(module, "element_type_converter,simplify-fp-conversions");
-    expect(verdicts.map(({ status }) => status)).toEqual(["passed", "unchecked"]);
+    expect(verdicts.map(({ status }) => status)).toEqual(["passed", "passed"]);
   });
 
   test("finds arguments on which a factorization has a value", () => {
@@ -133,7 +132,6 @@ describe("elided constants", () => {
   test("each get values of their own", () => {
     const first = rule("first", op("maximum", "x", "y"), ({ x }) => x);
     expect(check(`${ELIDED}  r = maximum(a, b)`, passOf([first]))[0].status).toBe("failed");
-    expect(check(`${ELIDED}  r = maximum(a, b)`, passOf([first]), { fillElided: false })[0].status).toBe("unchecked");
   });
 
   test("keep them when they are copied, renamed or dropped", () => {

@@ -26,7 +26,7 @@ import { argumentsOfVersion, storedResult, type Program, type VersionRunner } fr
 import { recordedRun, type RecordedOptions } from "../run/recorded.js";
 import { Report } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
-import { runSettingsOf, warnOfMadeUpValues } from "../run/settings.js";
+import { warnOfMadeUpValues } from "../run/settings.js";
 import { readResultFile } from "../run/value-files.js";
 import { ensureWatchUsage, isWatched, watchFor, type WatchOptions } from "../run/watch-flags.js";
 

@@ -11,7 +11,6 @@ import { placeOf, printable } from "../../tools/diagnostic.js";
 import { formatTable } from "../io/output.js";
 import { formatNumber, formatSummary } from "./results.js";
 
-
 export function formatOrigin({ source, opName }: Pick<Site, "source" | "opName">): string {
   const place = source && `${source.file}:${source.line}${source.functionName ? ` in ${source.functionName}` : ""}`;
   return printable(place && opName ? `${place} (${opName})` : (place ?? opName ?? ""));

@@ -5,7 +5,12 @@ import type { Pass } from "../../rewrite/pass.js";
 import { runPipeline, type PipelineOptions } from "../../rewrite/pipeline.js";
 
 /** Bisects over how many rules may fire, to find the firing that turns a good module bad. */
-export function blame(pass: Pass, before: Module, isWrong: (after: Module) => boolean, { topology }: PipelineOptions): string | undefined {
+export function blame(
+  pass: Pass,
+  before: Module,
+  isWrong: (after: Module) => boolean,
+  { topology }: PipelineOptions,
+): string | undefined {
   const replay = (budget: number): { readonly fired: readonly string[]; readonly isBad: boolean } => {
     const module = cloneModule(before);
     const fired: string[] = [];

@@ -9,13 +9,13 @@ import type { Instrument } from "../../rewrite/pipeline.js";
 import { Convention } from "../convention.js";
 import { blame } from "./blame.js";
 import { ElidedValues } from "./elided.js";
-import { checkChanges, type Finding } from "./local/index.js";
-import { runBoth, type Comparison, type Runs } from "./runs.js";
-import type { Inputs, TrialOptions } from "./trials.js";
-import { workOf } from "./work.js";
+import { hasTolerance } from "./judge.js";
+import { changeChecker, type Finding } from "./local/index.js";
+import type { Comparison } from "./runs.js";
+import { hasArguments, WholeRuns, type WholeOptions } from "./whole.js";
 
 /** How to run and check a pipeline. */
-export interface CheckOptions extends TrialOptions, RunPassesOptions {}
+export interface CheckOptions extends WholeOptions, RunPassesOptions {}
 
 /** What came of checking one run of a pass that changed the module. */
 export interface Verdict {
@@ -30,13 +30,11 @@ export interface Verdict {
   readonly message: string;
   /** How many of the pass's changes were proved to keep the results, were compared, and were neither. */
   readonly changes: Readonly<Record<"proved" | "compared" | "unchecked", number>>;
+  /** @internal Why the run on the caller's own arguments showed nothing, if it did not. */
+  readonly unusedArguments?: Comparison | undefined;
   /** @internal For a failure: modules on which the pass may fail again, the smallest first. */
   readonly suspects?: readonly Module[];
 }
-
-/** A module of up to this much work is always run whole, and one of over `MOST_WORK` only on the user's arguments. */
-const LITTLE_WORK = 30_000_000;
-const MOST_WORK = 3_000_000_000;
 
 /** Runs a pipeline in place, and checks that each pass that changes the module keeps its results. */
 export function checkPasses(module: Module, pipeline: Pipeline, options: CheckOptions = {}): Verdict[] {
@@ -49,17 +47,16 @@ export function checkPasses(module: Module, pipeline: Pipeline, options: CheckOp
 /** Reports a verdict after each pass that changes the module. */
 export function checkInstrument(options: CheckOptions, report: (verdict: Verdict) => void): Instrument {
   let saved: { readonly version: number; readonly copy: Module } | undefined;
-  let convention: Convention | undefined;
+  let wholeRuns: WholeRuns | undefined;
   const elided = options.fillElided === false ? undefined : new ElidedValues(options.seed ?? 0);
   return (pass, module, run) => {
     const { version } = module;
     if (saved?.version !== version) saved = { version, copy: cloneModule(module) };
     const before = saved.copy;
-    convention ??= new Convention(module);
-    const inputs = { convention, elided };
+    const runs = (wholeRuns ??= new WholeRuns({ convention: new Convention(module), elided }, options));
     run();
     if (module.version === version) return;
-    report(withoutRuleMonitors(() => new PassCheck(pass, before, module, inputs, options).verdict()));
+    report(withoutRuleMonitors(() => new PassCheck(pass, before, module, runs, options).verdict()));
   };
 }
 
@@ -71,13 +68,17 @@ function verifierFault(module: Module): string | undefined {
 const isFailure = ({ status }: Comparison): boolean => status === "failed";
 
 class PassCheck {
+  readonly #findingsIn: (version: Module) => Finding[];
+
   constructor(
     readonly pass: Pass,
     readonly before: Module,
     readonly after: Module,
-    readonly inputs: Inputs,
+    readonly wholeRuns: WholeRuns,
     readonly options: CheckOptions,
-  ) {}
+  ) {
+    this.#findingsIn = changeChecker(before, pass, options);
+  }
 
   verdict(): Verdict {
     const { before, after } = this;
@@ -88,16 +89,21 @@ class PassCheck {
 
     const findings = this.#checkChanges(after);
     const failure = findings.find(({ isCertain }) => isCertain) ?? findings.find(isFailure);
-    const whole = this.#runWhole(findings);
+    const need = findings.every(({ status }) => status === "passed") ? "slight" : "dire";
+    const whole = this.wholeRuns.compare(before, after, this.pass.isExact, need);
     if (whole?.differs) return this.#failure({ ...failure, ...whole.comparison }, whole.differs);
     const isPassedWhole = whole?.comparison.status === "passed";
     if (failure) {
       const verdict = this.#failure(failure, (version) => this.#checkChanges(version).some(isFailure));
       // A rule must keep the value that it replaces. Other edits may change one, and make up for that far away.
-      if (!isPassedWhole || verdict.rule || failure.isCertain) return verdict;
+      const isExcused =
+        !verdict.rule || (!this.pass.isExact && (hasArguments(this.options) || hasTolerance(this.options)));
+      if (!isPassedWhole || !isExcused || failure.isCertain) return verdict;
     }
-    if (!whole) return this.#verdictOf(findings);
-    return this.#verdictOf(findings.map((finding) => (finding.status === "passed" ? finding : whole.comparison)));
+    const verdict = this.#verdictOf(
+      findings.map((finding) => (finding.status === "passed" ? finding : (whole?.comparison ?? finding))),
+    );
+    return hasArguments(this.options) && !isPassedWhole ? { ...verdict, unusedArguments: whole?.comparison } : verdict;
   }
 
   #faultOfForm(version: Module): string | undefined {
@@ -108,19 +114,8 @@ class PassCheck {
   }
 
   #checkChanges(version: Module): Finding[] {
-    const { before, pass, options } = this;
-    if (new Convention(before).changesIn(version).length === 0) return checkChanges(before, version, pass, options);
+    if (new Convention(this.before).changesIn(version).length === 0) return this.#findingsIn(version);
     return [{ status: "unchecked", message: "it changes the signature of a module that is too large to run" }];
-  }
-
-  #runWhole(findings: readonly Finding[]): Runs | undefined {
-    const { before, after, pass, inputs, options } = this;
-    if (process.env.LOCAL) return undefined;
-    const work = resultOrFault(() => workOf(before));
-    const isSettled = findings.every(({ status }) => status === "passed");
-    const isAskedFor = options.args !== undefined || options.deviceArgs !== undefined;
-    const isTooMuch = !(work instanceof HloError) && work > (isSettled ? LITTLE_WORK : MOST_WORK);
-    return isTooMuch && !isAskedFor ? undefined : runBoth(before, after, pass.isExact, inputs, options);
   }
 
   #verdictOf(comparisons: readonly Comparison[]): Verdict {
@@ -133,12 +128,23 @@ class PassCheck {
     };
     const [first] = left;
     if (!first) return { pass: name, status: "passed", message: `${name} kept the results`, changes };
-    return { pass: name, status: "unchecked", cause: first.cause, message: `${name} is unchecked: ${first.message}`, changes };
+    return {
+      pass: name,
+      status: "unchecked",
+      cause: first.cause,
+      message: `${name} is unchecked: ${first.message}`,
+      changes,
+    };
   }
 
   #failure({ message, cause, examples = [] }: Finding, differs: (version: Module) => boolean): Verdict {
     const { pass, before, options } = this;
-    const rule = blame(pass, before, (version) => this.#faultOfForm(version) !== undefined || differs(version), options);
+    const rule = blame(
+      pass,
+      before,
+      (version) => this.#faultOfForm(version) !== undefined || differs(version),
+      options,
+    );
     return {
       pass: pass.name,
       status: "failed",

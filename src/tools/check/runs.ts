@@ -2,7 +2,14 @@
 import { HloError, resultOrFault, type ErrorKind } from "../../ir/error.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { comparerFor } from "./comparer.js";
-import { DEFAULT_TIMEOUT, leavesTheFiniteRange, outcomeOf, trialsFor, type Inputs, type TrialOptions } from "./trials.js";
+import {
+  DEFAULT_TIMEOUT,
+  leavesTheFiniteRange,
+  outcomeOf,
+  trialsFor,
+  type Inputs,
+  type TrialOptions,
+} from "./trials.js";
 
 export interface Comparison {
   readonly status: "passed" | "failed" | "unchecked";
@@ -22,7 +29,9 @@ export interface Runs {
 
 const rngCount = (module: Module): number => allInstructions(module).filter(({ opcode }) => opcode === "rng").length;
 
-const unchecked = (message: string, cause?: ErrorKind): Runs => ({ comparison: { status: "unchecked", message, cause } });
+const unchecked = (message: string, cause?: ErrorKind): Runs => ({
+  comparison: { status: "unchecked", message, cause },
+});
 
 export function runBoth(before: Module, after: Module, isExact: boolean, inputs: Inputs, options: TrialOptions): Runs {
   const trials = resultOrFault(() => trialsFor(before, isExact, inputs, options));

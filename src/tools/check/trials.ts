@@ -4,15 +4,13 @@ import { evaluateOnDevices, gridOf } from "../../devices/index.js";
 import { elidedIn } from "../../interp/elided.js";
 import { evaluate, randomArguments, type EvaluateOptions } from "../../interp/index.js";
 import { lanesOf, literalFromLanes } from "../../interp/lanes.js";
-import { converted } from "../../interp/map-elements.js";
-import { randomLiteral } from "../../interp/random-literal.js";
-import { isFloat, isInteger } from "../../ir/element-type.js";
+import { isFloat } from "../../ir/element-type.js";
 import { ensure, HloError, resultOrFault } from "../../ir/error.js";
 import { deviceCount, type DeviceGrid } from "../../ir/groups.js";
 import { at, range, sum } from "../../ir/lists.js";
 import { arraysOf, holdsFloats, mapLiteral, type Literal } from "../../ir/literal.js";
-import { allInstructions, type Module } from "../../ir/module.js";
-import { byteSize, tupleShape, withType } from "../../ir/shape.js";
+import type { Module } from "../../ir/module.js";
+import { byteSize, tupleShape } from "../../ir/shape.js";
 import { Convention } from "../convention.js";
 import type { ElidedValues } from "./elided.js";
 import { nudged, withConstantsChanged, type Nudge } from "./tolerance.js";
@@ -25,8 +23,10 @@ export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCall
   readonly args?: readonly Literal[] | undefined;
   /** @internal The same, with a list for each device. A pass may change how many there are. */
   readonly deviceArgs?: readonly (readonly Literal[])[] | undefined;
-  /** @internal Also tries larger numbers, which a module with a loop could take too long over. */
-  readonly spreads?: boolean | undefined;
+  /** @internal Runs a module on one device in the interpreter's place. */
+  readonly run?: ((module: Module, args: readonly Literal[], options: EvaluateOptions) => Literal) | undefined;
+  /** @internal Makes further trials of the seeded one. */
+  readonly moreTrials?: ((usual: Trial) => Trial[]) | undefined;
   /** For inexact passes. The defaults follow the narrowest float type in the module and the typical size of each output. */
   readonly atol?: number | undefined;
   readonly rtol?: number | undefined;
@@ -61,8 +61,6 @@ export type Outcome = ReadonlyMap<string, Literal>;
 const RESULT = "result";
 export const DEFAULT_TIMEOUT = 30;
 const DEFAULT_MEMORY = 2 ** 31;
-const FLOAT_SPREAD = 16;
-const INTEGER_REACH = 100;
 
 const floatsIn = (value: Literal): Float64Array[] => arraysOf(value).filter(holdsFloats).map(lanesOf);
 
@@ -84,18 +82,6 @@ const tamed = (value: Literal): Literal =>
       lanesOf(array).map((x, i) => (isDiagonal(i) ? 1 + x : x / side)),
     );
   });
-
-/** Makes floats larger, and lets integers fall anywhere in and around an array's largest dimension. */
-function spread(module: Module, value: Literal, seed: number): Literal {
-  const reach = allInstructions(module).reduce((most, { dims }) => Math.max(most, ...dims), INTEGER_REACH);
-  return mapLiteral(value, (array) => {
-    const { shape } = array;
-    if (holdsFloats(array)) return literalFromLanes(shape, lanesOf(array).map((x) => x * FLOAT_SPREAD));
-    if (!isInteger(shape.type)) return array;
-    const units = lanesOf(at(arraysOf(randomLiteral(withType(shape, "f64"), seed, 0)), 0));
-    return converted(literalFromLanes(withType(shape, "f64"), units.map((x) => reach * (0.5 + 0.75 * x))), shape.type);
-  });
-}
 
 /** A parameter that is marked as replicated promises that every replica gets what the first does. */
 function shareReplicated({ entry }: Module, { partitionCount }: DeviceGrid, args: Trial["args"]): Trial["args"] {
@@ -145,11 +131,16 @@ export function trialsFor(
     (device) => args?.[device % args.length] ?? randomArguments(stub, seed + device),
   );
   const hasParameters = convention.signature.parameters.length > 0;
-  const large = options.spreads ? [trial("large seeded", (device) => at(usual.args, device).map((value, i) => spread(module, value, seed + i)))] : [];
-  if (isExact) return hasParameters ? [usual, awkward(0), awkward(1), ...large] : [usual];
+  const more = hasParameters ? (options.moreTrials?.(usual) ?? []) : [];
+  if (isExact) return hasParameters ? [usual, awkward(0), awkward(1), ...more] : [usual];
   if (hasParameters && !args) {
     const positive = { ...changed(usual, withoutSigns), label: "positive seeded" };
-    return [usual, positive, ...large, { ...changed(positive, tamed), label: "well-conditioned seeded", isLastResort: true }];
+    return [
+      usual,
+      positive,
+      ...more,
+      { ...changed(positive, tamed), label: "well-conditioned seeded", isLastResort: true },
+    ];
   }
   return constants.length > 0 ? [usual, { ...usual, changeElided: withoutSigns }] : [usual];
 }
@@ -191,7 +182,7 @@ export function outcomeOf(
     const mapped = args.map((own) => convention.argumentsFor(module, own));
     return args.length > 1
       ? evaluateOnDevices(module, mapped, { ...limited, ...onDevices })
-      : [evaluate(module, at(mapped, 0), { ...limited, outfeed: at(outfeed, 0) })];
+      : [(options.run ?? evaluate)(module, at(mapped, 0), { ...limited, outfeed: at(outfeed, 0) })];
   });
   if (results instanceof HloError) return results;
   const outcome = new Map<string, Literal>();

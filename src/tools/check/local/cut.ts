@@ -1,6 +1,7 @@
 // Cuts out what two terms differ in, down to the terms that they share.
 import { whyUnknown } from "../../../interp/unknown-targets.js";
 import type { Instruction } from "../../../ir/instruction.js";
+import type { ArrayLiteral } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 import { printShape } from "../../../ir/shape.js";
 import type { Term } from "./terms.js";
@@ -10,6 +11,8 @@ export interface Region {
   readonly old: Term;
   readonly now: Term;
   readonly inner: ReadonlySet<Term>;
+  /** For the inputs that are loops' counters, the values that they take. */
+  readonly counters?: ReadonlyMap<Term, ArrayLiteral>;
 }
 
 /** How far below the old term to look for what the new one is made of. */
@@ -38,15 +41,23 @@ export class Cutter {
   isComputable(term: Term): boolean {
     if (term.form.kind === "leaf") return term.operands.every((whole) => this.isComputable(whole));
     const instr = instructionOf(term);
-    if (!instr) return term.form.kind !== "given";
+    if (!instr) return term.form.kind === "choice" || term.form.kind === "convert";
     if (instr.hasSideEffect) return false;
     if (instr.opcode !== "custom-call") return true;
-    return Object.hasOwn(this.customCalls, instr.attrs.custom_call_target) || whyUnknown(this.module, instr) === undefined;
+    return (
+      Object.hasOwn(this.customCalls, instr.attrs.custom_call_target) || whyUnknown(this.module, instr) === undefined
+    );
   }
 
   /** Whether one device can compute it. */
   isPlain(term: Term): boolean {
     return this.isComputable(term) && !isCollective(term);
+  }
+
+  /** An input that only the old term needs, and that is made by what we cannot run. The new may be right to spell it out. */
+  hiddenIn(region: Region): Term | undefined {
+    const needed = this.#cone([region.now], Infinity, Infinity, (term) => region.inner.has(term));
+    return inputsOf(region).find((term) => !needed.has(term) && term.form.kind !== "given" && !this.isComputable(term));
   }
 
   between(old: Term, now: Term): Region {
@@ -65,7 +76,9 @@ export class Cutter {
     const all = [...new Set([...added, ...below, ...further])].sort((a, b) => a.id - b.id);
     const needed = new Set<Term>();
     for (const term of all) {
-      const leadsToShared = term.operands.some((operand) => needed.has(operand) || (isShared(operand) && !this.#isUniform(operand)));
+      const leadsToShared = term.operands.some(
+        (operand) => needed.has(operand) || (isShared(operand) && !this.#isUniform(operand)),
+      );
       const isChanged = leadsToShared || term.isConstant || this.isNew(term) || term === old || term === now;
       if (isChanged && !isShared(term) && this.isComputable(term)) needed.add(term);
     }
@@ -82,7 +95,11 @@ export class Cutter {
     };
     const inputs = inputsOf(region);
     const around = this.#cone(inputs, depth - 1, inputs.length + LARGEST_CONE, tellsOfValues);
-    return this.#region(region.old, region.now, (term) => region.inner.has(term) || (around.has(term) && tellsOfValues(term)));
+    return this.#region(
+      region.old,
+      region.now,
+      (term) => region.inner.has(term) || (around.has(term) && tellsOfValues(term)),
+    );
   }
 
   #region(old: Term, now: Term, isWanted: (term: Term) => boolean): Region {
@@ -110,7 +127,13 @@ export class Cutter {
     let known = this.#constants.get(term);
     if (known !== undefined) return known;
     let source = term;
-    for (let steps = 0; steps < 8 && source.operands.length === 1 && (source.form.kind === "convert" || instructionOf(source)?.hasTrait("picks-from-first")); steps++) {
+    for (
+      let steps = 0;
+      steps < 8 &&
+      source.operands.length === 1 &&
+      (source.form.kind === "convert" || instructionOf(source)?.hasTrait("picks-from-first"));
+      steps++
+    ) {
       source = source.operands[0]!;
     }
     known = instructionOf(source)?.opcode === "constant" && source.shape.dims.every((size) => size === 1);
@@ -129,5 +152,6 @@ export function keyOf(region: Region): string {
   const numbers = new Map([...region.inner, ...inputsOf(region)].map((term, i) => [term, i]));
   const listed = (terms: readonly Term[]): string => terms.map((term) => numbers.get(term)).join();
   const inner = Array.from(region.inner, ({ label, operands }) => `${label}(${listed(operands)})`);
-  return `${listed([region.old, region.now])} ${inner.join("")} ${inputsOf(region).map(({ shape }) => printShape(shape)).join()}`;
+  const inputs = inputsOf(region).map((term) => (region.counters?.has(term) ? term.id : printShape(term.shape)));
+  return `${listed([region.old, region.now])} ${inner.join("")} ${inputs.join()}`;
 }

@@ -32,7 +32,7 @@ export class Extent {
 
   /** Makes two products one, major factors first. What cannot be cut alike is pinned. */
   static unify(left: readonly Extent[], right: readonly Extent[]): void {
-    for (let done = 0; ; ) {
+    for (let done = 0; ;) {
       const xs = left.flatMap(({ atoms }) => atoms);
       const ys = right.flatMap(({ atoms }) => atoms);
       while (done < xs.length && xs[done] === ys[done]) done++;

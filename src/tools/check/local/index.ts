@@ -14,37 +14,68 @@ import { Terms, termsBehind, type Term } from "./terms.js";
 
 export type { Finding };
 
-/** A finding for each change that had to be compared. With none, the two versions are proved to be the same. */
-export function checkChanges(before: Module, after: Module, pass: Pass, options: TrialOptions): Finding[] {
-  const findings = resultOrFault(() => findingsOf(before, after, pass, options));
-  return findings instanceof HloError ? [{ status: "unchecked", message: findings.message }] : findings;
+/** The old version's terms, and what is known of the changes to it. */
+class Baseline {
+  readonly scope = new Scope();
+  readonly numbering: Numbering;
+  readonly results: readonly Term[];
+  readonly judge: RegionJudge;
+
+  constructor(before: Module, pass: Pass, options: TrialOptions) {
+    const tables = { terms: new Terms(), loops: new Loops(), customCalls: options.customCalls ?? {} };
+    const hasOrder =
+      pass.keepsOrder && before.entry.hasSideEffect && allInstructions(before).some((instr) => instr.hasControlEdges);
+    this.numbering = new Numbering(before, tables, hasOrder ? new Order() : undefined);
+    this.results = this.numbering.numberEntry(this.scope).leaves;
+    this.judge = new RegionJudge(before, tables.terms.count, tables.loops, pass.isExact, options);
+  }
+
+  findingsIn(after: Module): Finding[] {
+    const old = this.numbering;
+    after.settleNames();
+    const matcher = new Matcher(old.tables.terms, this.judge);
+    const now = new Numbering(after, old.tables, old.order && new Order(), matcher);
+    const results = now.numberEntry(new Scope(), this.scope).leaves;
+    const kept = results.map((term, i) => matcher.require(at(this.results, i), term));
+    const live = termsBehind([...kept, ...now.effects]);
+    const changes = [...matcher.changes.values()].filter(({ anchor }) => live.has(anchor));
+    return [
+      ...changes.map(({ finding }) => finding),
+      ...effectsOnlyIn(old, now, "is gone"),
+      ...effectsOnlyIn(now, old, "is new"),
+      ...lostOrder(old, now),
+    ];
+  }
 }
 
-function findingsOf(before: Module, after: Module, pass: Pass, options: TrialOptions): Finding[] {
-  after.settleNames();
-  const tables = { terms: new Terms(), loops: new Loops(), customCalls: options.customCalls ?? {} };
-  const hasOrder = pass.keepsOrder && before.entry.hasSideEffect && allInstructions(before).some((instr) => instr.hasControlEdges);
-  const old = new Numbering(before, tables, hasOrder ? new Order() : undefined);
-  const scope = new Scope();
-  const results = old.numberEntry(scope).leaves;
-
-  const matcher = new Matcher(tables.terms, new RegionJudge(after, tables.terms.count, pass.isExact, options));
-  const now = new Numbering(after, tables, hasOrder ? new Order() : undefined, matcher);
-  const kept = now.numberEntry(new Scope(), scope).leaves.map((term, i) => matcher.require(at(results, i), term));
-
-  const live = termsBehind([...kept, ...now.effects]);
-  const findings = [...matcher.changes.values()].filter(({ anchor }) => live.has(anchor)).map(({ finding }) => finding);
-  return [...findings, ...effectsOnlyIn(old, now, "is gone"), ...effectsOnlyIn(now, old, "is new"), ...lostOrder(old, now)];
+/**
+ * Gives a function that checks any later version of `before`. That has a finding for each change that had to be
+ * compared; with none, the two are proved to be the same.
+ */
+export function changeChecker(before: Module, pass: Pass, options: TrialOptions): (after: Module) => Finding[] {
+  let baseline: Baseline | undefined;
+  return (after) => {
+    const findings = resultOrFault(() => (baseline ??= new Baseline(before, pass, options)).findingsIn(after));
+    return findings instanceof HloError ? [{ status: "unchecked", message: findings.message }] : findings;
+  };
 }
 
 function effectsOnlyIn(one: Numbering, other: Numbering, verdict: string): Finding[] {
   const others = new Set(other.effects);
   const message = (effect: Term): string => `the side effect of ${describe(effect)} ${verdict}, or is not what it was`;
-  return one.effects.filter((effect) => !others.has(effect)).map((effect) => ({ status: "unchecked", message: message(effect) }));
+  return one.effects
+    .filter((effect) => !others.has(effect))
+    .map((effect) => ({ status: "unchecked", message: message(effect) }));
 }
 
 function lostOrder(old: Numbering, now: Numbering): Finding[] {
   const lost = now.order && old.order?.lostIn(now.order);
   if (!lost) return [];
-  return [{ status: "failed", isCertain: true, message: `lost the control dependency that puts ${lost.map(describe).join(" before ")}` }];
+  return [
+    {
+      status: "failed",
+      isCertain: true,
+      message: `lost the control dependency that puts ${lost.map(describe).join(" before ")}`,
+    },
+  ];
 }

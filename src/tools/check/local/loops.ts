@@ -1,15 +1,14 @@
 // Loops, by induction. Each array of the state that changes gets a term for its value at the start of any trip. A loop
 // of the new version takes those of its partner in the old, and owes the same first values, next values and condition.
 import { Equivalence } from "../../../analysis/equivalence.js";
-import { numberIn } from "../../../interp/kernels/kernel.js";
 import type { Computation } from "../../../ir/computation.js";
 import { ensure } from "../../../ir/error.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import { at, groupBy, range, sameList } from "../../../ir/lists.js";
-import type { ArrayLiteral } from "../../../ir/literal.js";
+import { at, groupBy, pick, range, sameList } from "../../../ir/lists.js";
+import { remembered } from "../../../ir/remembered.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { arrayShape, sameShape, sameShapeUpToPrecision } from "../../../ir/shape.js";
-import { scalarOf } from "./folding.js";
+import { isCounter, simulate } from "./folding.js";
 import type { Numbering, Site } from "./numbering.js";
 import type { Entry } from "./scope.js";
 import type { Term, Value } from "./terms.js";
@@ -20,6 +19,8 @@ export interface Loop {
   readonly first: readonly Term[];
   /** At the start of any trip; the first value, if that never changes. */
   readonly state: readonly Term[];
+  /** The same as the condition sees it. */
+  readonly tested: readonly Term[];
   readonly next: readonly Term[];
   readonly condition: Term;
   /** Stands for the number of the trip. */
@@ -31,6 +32,7 @@ export interface Loop {
 export class Loops {
   /** Those of the old version, by their place in the text, which a copy keeps. */
   readonly #old = new Map<number, Loop[]>();
+  readonly #byTrip = new Map<Term, Loop>();
   /** What the loops of the old version give, by their keys. */
   readonly results = new Map<string, Value>();
   readonly #equivalence = new Equivalence();
@@ -39,8 +41,13 @@ export class Loops {
 
   add(loop: Loop): void {
     const { offset } = loop.entry.instr;
-    if (!this.#old.has(offset)) this.#old.set(offset, []);
-    this.#old.get(offset)!.push(loop);
+    remembered(this.#old, offset, () => []).push(loop);
+    this.#byTrip.set(loop.trip, loop);
+  }
+
+  /** The old loop in whose state this is. */
+  ownerOf({ operands: [trip] }: Term): Loop | undefined {
+    return trip && this.#byTrip.get(trip);
   }
 
   /** Among the copies of one loop, that which starts most like this. */
@@ -48,18 +55,17 @@ export class Loops {
     const hinted = hint?.entry.loop;
     if (hinted && hint.isSurvivor) return hinted;
     const given = new Set(first);
-    const likeness = (loop: Loop): number => loop.first.filter((term) => given.has(term)).length + (loop === hinted ? 0.5 : 0);
+    const likeness = (loop: Loop): number =>
+      loop.first.filter((term) => given.has(term)).length + (loop === hinted ? 0.5 : 0);
     return this.#old.get(instr.offset)?.reduce((best, loop) => (likeness(loop) >= likeness(best) ? loop : best));
   }
 
   /** The same for equal loops that have no side effect and start from the same. */
   keyOf({ callees, hasSideEffect }: Instruction, first: readonly Term[]): string {
     if (hasSideEffect) return String(this.#effectful++);
-    const kinds = callees.map((callee) => {
-      const kind = this.#equivalence.representative(callee);
-      if (!this.#kinds.has(kind)) this.#kinds.set(kind, this.#kinds.size);
-      return this.#kinds.get(kind);
-    });
+    const kinds = callees.map((callee) =>
+      remembered(this.#kinds, this.#equivalence.representative(callee), () => this.#kinds.size),
+    );
     return `${kinds.join()} ${first.map(({ id }) => id).join()}`;
   }
 }
@@ -111,19 +117,24 @@ class LoopNumbering {
     const { numbering, site } = this;
     const { matcher, tables } = numbering;
     const { length } = numbering.effects;
-    const isAsBefore = this.#places.every((place, i) => place === i) && this.#places.length === this.#partner?.first.length;
+    const isAsBefore =
+      this.#places.every((place, i) => place === i) && this.#places.length === this.#partner?.first.length;
     // Where the state is laid out anew, a difference may only show that the guess was wrong.
     const loop = matcher && !isAsBefore ? matcher.whileUnsure(() => this.#matched()) : this.#matched();
     const trips = this.#partner ? undefined : this.#fewTrips(loop);
     if (trips !== undefined) numbering.rewind(length);
-    const result = trips === undefined ? this.#valueOf(loop.state.map((term, i) => this.#last(term, i))) : this.#unrolled(trips);
+    const result =
+      trips === undefined ? this.#valueOf(loop.state.map((term, i) => this.#last(term, i))) : this.#unrolled(trips);
     if (!matcher) tables.loops.add((site.entry.loop = { ...loop, trips }));
     return result;
   }
 
   #unrolled(trips: number): Value {
     const old = this.#old?.entry.callees ?? [];
-    return range(trips).reduce((state) => this.numbering.call(this.site, BODY, [state], { old }), this.#valueOf(this.#first));
+    return range(trips).reduce(
+      (state) => this.numbering.call(this.site, BODY, [state], { old }),
+      this.#valueOf(this.#first),
+    );
   }
 
   #valueOf(leaves: readonly Term[]): Value {
@@ -135,7 +146,9 @@ class LoopNumbering {
     const place = this.#places[index];
     const first = place === undefined ? this.#first[index] : this.#partner?.first[place];
     const own = place === undefined ? state : at(this.#partner?.state ?? [], place);
-    return own === first ? state : terms.converted(terms.of("last", { kind: "given" }, own.shape, [own, this.#trip]), state.shape);
+    return own === first
+      ? state
+      : terms.converted(terms.of("last", { kind: "outcome" }, own.shape, [own, this.#trip]), state.shape);
   }
 
   #matched(): Loop {
@@ -152,58 +165,73 @@ class LoopNumbering {
       });
     } else loop.trip.needs = [loop.condition];
     loop.state.forEach((term, i) => {
-      if (this.#places[i] === undefined && term !== loop.first[i]) term.needs = [at(loop.first, i), at(loop.next, i), loop.trip];
+      if (this.#places[i] === undefined && term !== loop.first[i])
+        term.needs = [at(loop.first, i), at(loop.next, i), loop.trip];
     });
     return loop;
   }
 
-  /** Goes through the body again for as long as that shows arrays to be constant, or equal to others. */
+  /** Arrays that start alike are taken to stay so. It goes through the body again until that holds, and none is constant. */
   #numbered(): Loop {
     const { numbering, site } = this;
-    const { terms } = numbering.tables;
     const first = this.#first;
     const options = { guard: [this.#trip], old: this.#partner?.entry.callees ?? [] };
     const isHandedOn = handedOn(site.instr);
+    const makers = byElement(site.instr, (element) => nextOf(site.instr, element)?.opcode);
+    const own = this.#shared((term, i) => `${term.id} ${makers[i]}`);
     let state = first.map((term, i) => {
       const inherited = this.#partner?.state[this.#places[i] ?? -1];
-      return inherited ? terms.converted(inherited, term.shape) : isHandedOn[i] ? term : terms.of(`state ${i}`, { kind: "given" }, term.shape, [this.ownTrip]);
+      if (inherited) return numbering.tables.terms.converted(inherited, term.shape);
+      return isHandedOn[i] ? term : at(own, i);
     });
     for (const { length } = numbering.effects; ; numbering.rewind(length)) {
       const args = [this.#valueOf(state)];
       const next = numbering.call(site, BODY, args, options).leaves;
-      const simpler = this.#simplified(state, next);
-      if (simpler.some((term, i) => term !== state[i])) state = simpler;
-      else {
-        const condition = at(numbering.call(site, CONDITION, args, options).leaves, 0);
-        return { entry: site.entry, first, state, next, condition, trip: this.#trip };
+      const revised = this.#revised(state, next);
+      if (sameList(revised, state)) {
+        const tested = state.map((term) => this.#tested(term));
+        const condition = at(numbering.call(site, CONDITION, [this.#valueOf(tested)], options).leaves, 0);
+        return { entry: site.entry, first, state, tested, next, condition, trip: this.#trip };
       }
+      state = revised;
     }
   }
 
-  #simplified(state: readonly Term[], next: readonly Term[]): Term[] {
-    const alike = new Map<string, Term>();
+  /** A term for each leaf of the state, which those with the same key share. */
+  #shared(keyOf: (first: Term, index: number) => string): Term[] {
+    const terms = new Map<string, Term>();
+    return this.#first.map((first, i) =>
+      remembered(terms, keyOf(first, i), () =>
+        this.numbering.tables.terms.of(`state ${i}`, { kind: "given" }, first.shape, [this.ownTrip]),
+      ),
+    );
+  }
+
+  #revised(state: readonly Term[], next: readonly Term[]): Term[] {
+    const first = this.#first;
+    const isOwn = (i: number): boolean => this.#places[i] === undefined && state[i] !== first[i];
+    const parted = this.#shared((_, i) => `${at(state, i).id} ${at(next, i).id}`);
+    const groups = groupBy(range(state.length).filter(isOwn), (i) => state[i]);
+    const mustPart = [...groups.values()].some((group) => new Set(pick(next, group)).size > 1);
     return state.map((term, i) => {
-      const first = at(this.#first, i);
-      if (this.#places[i] !== undefined || term === first) return term;
-      if (next[i] === term || next[i] === first) return first;
-      const key = `${first.id} ${at(next, i).id}`;
-      if (!alike.has(key)) alike.set(key, term);
-      return alike.get(key)!;
+      if (!isOwn(i)) return term;
+      if (mustPart) return at(parted, i);
+      return next[i] === term || next[i] === first[i] ? at(first, i) : term;
     });
   }
 
+  /** The condition also sees a counter's last value, which the body does not, so it has a term of its own for that. */
+  #tested(term: Term): Term {
+    const isState = term.form.kind === "given" && term.operands[0] === this.#trip;
+    if (!isState || !isCounter(term)) return term;
+    return this.numbering.tables.terms.of("tested", { kind: "given" }, term.shape, [term]);
+  }
+
   /** 0 or 1, if the loop is known to make that many trips, and so is the same as no loop. */
-  #fewTrips({ first, state, next, condition }: Loop): number | undefined {
-    const { module } = this.numbering;
-    if (this.site.instr.callees[CONDITION]?.hasSideEffect) return undefined;
-    let known = new Map<Term, ArrayLiteral | undefined>();
-    for (const [trips, values] of [first, next].entries()) {
-      const earlier = known;
-      known = new Map(state.map((term, i) => [term, scalarOf(module, at(values, i), earlier)]));
-      const goesOn = scalarOf(module, condition, known);
-      if (!goesOn || !numberIn(goesOn)) return goesOn && trips;
-    }
-    return undefined;
+  #fewTrips(loop: Loop): number | undefined {
+    if (at(this.site.instr.callees, CONDITION).hasSideEffect) return undefined;
+    const { trips, hasEnded } = simulate(this.numbering.module, loop, 1);
+    return hasEnded ? trips.length : undefined;
   }
 }
 
@@ -211,14 +239,19 @@ class LoopNumbering {
 const byElement = <T>({ shape }: Instruction, valueAt: (element: number) => T): readonly T[] =>
   ShapeTree.of(shape, (_, [element = -1]) => valueAt(element)).leaves;
 
-/** Which leaves the body plainly hands on as they are. That spares going through it twice. */
-function handedOn(loop: Instruction): readonly boolean[] {
+function nextOf(loop: Instruction, element: number): Instruction | undefined {
   const { root } = at(loop.callees, BODY);
-  return byElement(loop, (element) => {
-    const given = root.opcode === "tuple" ? root.operands[element] : undefined;
-    return given?.opcode === "get-tuple-element" && given.attrs.index === element && given.operands[0].opcode === "parameter";
-  });
+  return root.opcode === "tuple" ? root.operands[element] : undefined;
 }
+
+/** Which leaves the body plainly hands on as they are. That spares going through it twice. */
+const handedOn = (loop: Instruction): readonly boolean[] =>
+  byElement(loop, (element) => {
+    const next = nextOf(loop, element);
+    return (
+      next?.opcode === "get-tuple-element" && next.attrs.index === element && next.operands[0].opcode === "parameter"
+    );
+  });
 
 /** What the instructions that read each leaf are known by, whatever its index. */
 function readersOf(loop: Instruction): readonly (readonly string[])[] {
@@ -230,21 +263,34 @@ function readersOf(loop: Instruction): readonly (readonly string[])[] {
 /** By their readers; failing that by their place, if the state has the shape that it had; or else by their first values. */
 function placesIn(partner: Loop, loop: Instruction, first: readonly Term[]): Places {
   const old = partner.entry.instr;
-  if (sameShapeUpToPrecision(old.shape, loop.shape) && first.every((term, i) => term === partner.first[i])) return range(first.length);
+  if (sameShapeUpToPrecision(old.shape, loop.shape) && first.every((term, i) => term === partner.first[i]))
+    return range(first.length);
   const isHandedOn = handedOn(loop);
   const oldReaders = new Map<string, number[]>();
-  readersOf(old).forEach((names, place) => names.forEach((name) => oldReaders.set(name, [...(oldReaders.get(name) ?? []), place])));
+  readersOf(old).forEach((names, place) =>
+    names.forEach((name) => oldReaders.set(name, [...(oldReaders.get(name) ?? []), place])),
+  );
   const taken = new Set<number>();
   function take(candidates: readonly number[], term: Term): number | undefined {
-    const place = candidates.find((each) => !taken.has(each) && sameShapeUpToPrecision(at(partner.first, each).shape, term.shape));
+    const place = candidates.find(
+      (each) => !taken.has(each) && sameShapeUpToPrecision(at(partner.first, each).shape, term.shape),
+    );
     if (place !== undefined) taken.add(place);
     return place;
   }
   const isAlike = sameShapeUpToPrecision(old.shape, loop.shape);
   const byReader = readersOf(loop).map((names, i) =>
-    isHandedOn[i] && !isAlike ? undefined : take(names.flatMap((name) => oldReaders.get(name) ?? []), at(first, i)),
+    isHandedOn[i] && !isAlike
+      ? undefined
+      : take(
+          names.flatMap((name) => oldReaders.get(name) ?? []),
+          at(first, i),
+        ),
   );
   const changing = range(partner.first.length).filter((place) => partner.state[place] !== partner.first[place]);
   const byFirst = groupBy(changing, (place) => partner.first[place]);
-  return first.map((term, i) => byReader[i] ?? (isAlike ? take([i], term) : isHandedOn[i] ? undefined : take(byFirst.get(term) ?? [], term)));
+  return first.map(
+    (term, i) =>
+      byReader[i] ?? (isAlike ? take([i], term) : isHandedOn[i] ? undefined : take(byFirst.get(term) ?? [], term)),
+  );
 }

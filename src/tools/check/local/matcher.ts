@@ -58,7 +58,8 @@ export class Matcher {
 
   alignOperands({ entry, isSurvivor }: Hint, operands: readonly Term[], agreement: Agreement): readonly Term[] {
     if (entry.operands?.length !== operands.length) return operands;
-    const isCrossed = entry.instr.hasTrait("commutative") && operands.toReversed().some((term, i) => term === entry.operands?.[i]);
+    const isCrossed =
+      entry.instr.hasTrait("commutative") && operands.toReversed().some((term, i) => term === entry.operands?.[i]);
     const old = isCrossed ? entry.operands.toReversed() : entry.operands;
     return operands.map((term, i) => {
       const was = at(old, i);
@@ -90,8 +91,7 @@ export class Matcher {
     const wanted = this.terms.converted(was, term.shape);
     if (wanted === term) return term;
     const finding = this.judge.compare(wanted, term, "thoroughly");
-    const earlier = finding.status === "unchecked" ? this.#doubts.get(term)?.finding : undefined;
-    return this.#record(wanted, term, anchor, earlier ?? finding);
+    return this.#record(wanted, term, anchor, this.#withEarlier(finding, term));
   }
 
   /** A difference that is found meanwhile only leaves its change unchecked. */
@@ -100,6 +100,13 @@ export class Matcher {
     const result = action();
     this.#unsure--;
     return result;
+  }
+
+  /** A difference that was not made up for is told where it began. */
+  #withEarlier(finding: Finding, term: Term): Finding {
+    const earlier = this.#doubts.get(term)?.finding;
+    if (!earlier || finding.status === "passed") return finding;
+    return { ...earlier, examples: [...(earlier.examples ?? []), ...(finding.examples ?? [])] };
   }
 
   #isFarOff(term: Term): boolean {
@@ -119,13 +126,15 @@ export class Matcher {
     const finding = this.judge.compare(wanted, term, "thoroughly");
     const attempts = (this.#doubts.get(term)?.attempts ?? 0) + 1;
     if (finding.status !== "failed" || attempts >= MOST_ATTEMPTS) return this.require(was, term);
-    this.#pending = graver(this.#pending, { finding, attempts });
+    this.#pending = graver(this.#pending, { finding: this.#withEarlier(finding, term), attempts });
     return term;
   }
 
   #record(wanted: Term, term: Term, anchor: Term, found: Finding): Term {
     const isInDoubt = found.status === "failed" && this.#unsure > 0;
-    const finding: Finding = isInDoubt ? { status: "unchecked", message: "a loop's state could not be matched with the old" } : found;
+    const finding: Finding = isInDoubt
+      ? { status: "unchecked", message: "a loop's state could not be matched with the old" }
+      : found;
     this.changes.set(`${wanted.id} ${term.id} ${anchor.id}`, { anchor, finding });
     return wanted;
   }

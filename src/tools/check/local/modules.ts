@@ -26,11 +26,21 @@ export function modulesOf(region: Region, source: Module, grid: DeviceGrid): Pai
   const devices = [...region.inner].some(isCollective) ? grid : ALONE;
   function moduleOf(result: Term): Module {
     const b = new Builder("change");
-    const made = new Map(inputs.map((term) => [term, b.parameterOf(term.shape)]));
+    function inputFor(term: Term): Instruction {
+      const values = region.counters?.get(term);
+      if (!values) return b.parameterOf(term.shape);
+      // An index is clamped, so awkward ones pick the first trip and the last.
+      return b.reshape(b.dynamicSlice(b.constant(values), [b.parameter("s32")], [1]), []);
+    }
+    const made = new Map(inputs.map((term) => [term, inputFor(term)]));
     const needed = new Set([result]);
     for (const term of needed) if (region.inner.has(term)) for (const operand of term.operands) needed.add(operand);
     for (const term of [...needed].sort((x, y) => x.id - y.id)) {
-      if (!made.has(term)) made.set(term, emit(b, source, term, (operand) => made.get(operand)!));
+      if (!made.has(term))
+        made.set(
+          term,
+          emit(b, source, term, (operand) => made.get(operand)!),
+        );
     }
     b.graph.setRoot(made.get(result)!);
     const module = source.withEntry(b.graph);
@@ -56,7 +66,13 @@ function emit(b: Builder, source: Module, term: Term, madeOf: (operand: Term) =>
   return options.reduceRight((rest, option, branch) => b.emit("select", [isTaken(branch), option, rest]));
 }
 
-function copyOf(b: Builder, source: Module, instr: Instruction, leaves: readonly Term[], madeOf: (operand: Term) => Instruction): Instruction {
+function copyOf(
+  b: Builder,
+  source: Module,
+  instr: Instruction,
+  leaves: readonly Term[],
+  madeOf: (operand: Term) => Instruction,
+): Instruction {
   let start = 0;
   const operands = operandsOf(instr).map(({ shape }) => {
     const own = leaves.slice(start, (start += leavesOf(shape).length));
@@ -64,7 +80,9 @@ function copyOf(b: Builder, source: Module, instr: Instruction, leaves: readonly
     const whole = instr.hasTrait("async") && own[0]?.form.kind === "leaf" ? own[0].operands[0] : undefined;
     if (whole && shape.type === "tuple") return madeOf(whole);
     const value = new ShapeTree(shape, own.map(madeOf)).close((elements) => b.tuple(elements));
-    return readsLayouts(source, instr) && !identicalShape(value.shape, shape) ? b.emit("copy", [value], {}, shape) : value;
+    return readsLayouts(source, instr) && !identicalShape(value.shape, shape)
+      ? b.emit("copy", [value], {}, shape)
+      : value;
   });
   // The module's own computations must not gain callers.
   const copies = new Map<Computation, Computation>();

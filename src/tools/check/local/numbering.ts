@@ -80,7 +80,13 @@ export class Numbering {
     const { graph = at(instr.callees, index), guard = [], old = hint?.entry.callees } = options;
     ensure(frame.depth < DEEPEST_CALLS, () => `its calls nest over ${DEEPEST_CALLS} deep`);
     const scope = (entry.callees[index] = new Scope());
-    const inner = { scope, old: old?.[index], guard: [...frame.guard, ...guard], caller: event, depth: frame.depth + 1 };
+    const inner = {
+      scope,
+      old: old?.[index],
+      guard: [...frame.guard, ...guard],
+      caller: event,
+      depth: frame.depth + 1,
+    };
     return this.#number(graph, args, inner);
   }
 
@@ -115,7 +121,11 @@ export class Numbering {
 
   #valueOf(site: Site): Value {
     const { instr, operands } = site;
-    if (instr.opcode === "tuple") return new ShapeTree(instr.shape, operands.flatMap(({ leaves }) => leaves));
+    if (instr.opcode === "tuple")
+      return new ShapeTree(
+        instr.shape,
+        operands.flatMap(({ leaves }) => leaves),
+      );
     if (instr.opcode === "get-tuple-element") return at(operands, 0).at(instr.attrs.index);
     if (instr.hasTrait("identity") && sameShape(instr.shape, at(operands, 0).shape)) return at(operands, 0);
     if (instr.opcode === "call" || instr.opcode === "fusion") return this.call(site, 0, operands);
@@ -194,7 +204,7 @@ export class Numbering {
     const guarded = terms.of("effect", { kind: "given" }, instr.shape, [action, ...frame.guard]);
     const occurrence = this.#occurrences.get(guarded) ?? 0;
     this.#occurrences.set(guarded, occurrence + 1);
-    const effect = terms.of(`occurrence ${occurrence}`, { kind: "given" }, instr.shape, [guarded]);
+    const effect = terms.of(`occurrence ${occurrence}`, { kind: "outcome" }, instr.shape, [guarded]);
     this.effects.push(effect);
     if (event) event.effect = effect;
     return effect;

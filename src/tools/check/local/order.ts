@@ -39,7 +39,10 @@ export class Order {
       if (!start.effect || !place) continue;
       const wanted = new Set(effectsBefore(start, (event) => (event.effect && event !== start ? [] : event.controls)));
       for (const effect of wanted) if (!places.has(effect)) wanted.delete(effect);
-      for (const effect of effectsBefore(place, (event) => (wanted.size > 0 ? [...event.controls, ...event.operands] : []))) wanted.delete(effect);
+      for (const effect of effectsBefore(place, (event) =>
+        wanted.size > 0 ? [...event.controls, ...event.operands] : [],
+      ))
+        wanted.delete(effect);
       const [lost] = wanted;
       if (lost) return [lost, start.effect];
     }

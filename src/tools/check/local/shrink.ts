@@ -3,7 +3,7 @@
 import { factorsOf } from "../../../analysis/factors.js";
 import { Computation, type Changes } from "../../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
-import { at, product, sum } from "../../../ir/lists.js";
+import { at, product, sameList, sorted, sum } from "../../../ir/lists.js";
 import type { Module } from "../../../ir/module.js";
 import type { ArrayFactors, Factor } from "../../../ir/ops/factors.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
@@ -15,8 +15,8 @@ import type { Pair } from "./modules.js";
 type Extents = ShapeTree<readonly Extent[]>;
 
 export interface Shrunk extends Pair {
-  /** Whether a sum has fewer terms than it had, which a constant beside it does not follow. */
-  readonly hasShorterSums: boolean;
+  /** Whether a sum that only one side has got shorter. The other may have its length as a constant. */
+  readonly hasShorterSum: boolean;
 }
 
 /** The sizes to try for an extent that may shrink, until the arrays are small. */
@@ -27,7 +27,7 @@ const leafAt = (extents: Extents, leaf: number): readonly Extent[] => at(extents
 
 class Shrinker {
   readonly #extents = new Map<Instruction, Extents>();
-  readonly #summed: Extent[] = [];
+  readonly #summed: { readonly graph: Computation; readonly extent: Extent }[] = [];
 
   constructor(
     readonly pair: Pair,
@@ -41,8 +41,15 @@ class Shrinker {
 
   shrunk(): Shrunk {
     const cap = CAPS.find((each) => this.#elementsWith(each) <= FEW_ELEMENTS) ?? 2;
-    const hasShorterSums = this.#summed.some((extent) => sizeOf(extent, cap) < extent.size);
-    return { before: this.#resized(this.pair.before, cap), after: this.#resized(this.pair.after, cap), hasShorterSums };
+    const { before, after } = this.pair;
+    const shortenedIn = ({ entry }: Module): number[] =>
+      sorted(
+        this.#summed.flatMap(({ graph, extent }) =>
+          graph === entry && sizeOf(extent, cap) < extent.size ? extent.size : [],
+        ),
+      );
+    const hasShorterSum = !sameList(shortenedIn(before), shortenedIn(after));
+    return { before: this.#resized(before, cap), after: this.#resized(after, cap), hasShorterSum };
   }
 
   #elementsWith(cap: number): number {
@@ -52,12 +59,16 @@ class Shrinker {
 
   #unify(a: Instruction, b: Instruction): void {
     const others = this.#extents.get(b)!.leaves.flat();
-    this.#extents.get(a)!.leaves.flat().forEach((extent, i) => Extent.unify([extent], [at(others, i)]));
+    this.#extents
+      .get(a)!
+      .leaves.flat()
+      .forEach((extent, i) => Extent.unify([extent], [at(others, i)]));
   }
 
   #add(instr: Instruction): void {
     const operands = operandsOf(instr).map((operand) => this.#extents.get(operand)!);
-    if (instr.opcode === "get-tuple-element") return void this.#extents.set(instr, at(operands, 0).at(instr.attrs.index));
+    if (instr.opcode === "get-tuple-element")
+      return void this.#extents.set(instr, at(operands, 0).at(instr.attrs.index));
     const own = ShapeTree.of(instr.shape, ({ dims }) => dims.map((size) => new Extent(size)));
     this.#extents.set(instr, own);
     if (instr.opcode === "parameter" && !isDynamic(instr.shape)) return;
@@ -71,7 +82,7 @@ class Shrinker {
       if (!ofFactor.has(factor)) ofFactor.set(factor, new Extent(factor.size));
       const extent = ofFactor.get(factor)!;
       if (!this.#mayShrink(factor)) extent.pin();
-      else if (factor.kind === "reduced") this.#summed.push(extent);
+      else if (factor.kind === "reduced") this.#summed.push({ graph: instr.parent, extent });
       return extent;
     };
     const tie = (dims: readonly Extent[], array: ArrayFactors): void =>
@@ -94,7 +105,12 @@ class Shrinker {
     for (const instr of module.entry.instructions()) {
       const shape = this.#extents
         .get(instr)!
-        .map((dims, leaf) => withSizes(leaf, dims.map((extent) => sizeOf(extent, cap))))
+        .map((dims, leaf) =>
+          withSizes(
+            leaf,
+            dims.map((extent) => sizeOf(extent, cap)),
+          ),
+        )
         .close((elements) => tupleShape(elements));
       const operands = operandsOf(instr).map((operand) => copies.get(operand)!);
       copies.set(instr, graph.clone(instr, { shape, operands, ...resizedAttributes(instr, operands) }));
@@ -114,7 +130,8 @@ const withSizes = (leaf: Shape, dims: readonly number[]): Shape =>
 function resizedAttributes(instr: Instruction, [input]: readonly Instruction[]): Changes {
   const old = operandsOf(instr)[0]?.dims ?? [];
   const resized = (size: number, d: number): number => (size === old[d] ? (input?.dims[d] ?? size) : size);
-  if (instr.opcode === "dynamic-slice") return { attrs: { dynamic_slice_sizes: instr.attrs.dynamic_slice_sizes.map(resized) } };
+  if (instr.opcode === "dynamic-slice")
+    return { attrs: { dynamic_slice_sizes: instr.attrs.dynamic_slice_sizes.map(resized) } };
   if (instr.opcode === "gather") return { attrs: { slice_sizes: instr.attrs.slice_sizes.map(resized) } };
   if (instr.opcode !== "slice") return {};
   return { attrs: { slice: instr.attrs.slice.map((range, d) => ({ ...range, limit: resized(range.limit, d) })) } };

@@ -16,7 +16,9 @@ export type Form =
   /** What a conditional gives: its selector, and the value in each branch. */
   | { readonly kind: "choice" }
   | { readonly kind: "convert" }
-  /** A value that cannot be computed from its operands: a parameter, a loop's state, what an effect gives. */
+  /** What a loop or a side effect gives. Its operands only tell it from others. */
+  | { readonly kind: "outcome" }
+  /** A value that may be anything: a parameter, an elided constant, a loop's state on some trip. */
   | { readonly kind: "given" };
 
 export interface Term {
@@ -62,7 +64,8 @@ export class Terms {
     for (const operand of operands) key += ` ${operand.id}`;
     let term = this.#terms.get(key);
     if (term) return term;
-    const isConstant = form.kind !== "given" && operands.every((operand) => operand.isConstant);
+    const isConstant =
+      form.kind !== "given" && form.kind !== "outcome" && operands.every((operand) => operand.isConstant);
     term = { id: this.#terms.size, label, form, shape, operands, isConstant, needs: [] };
     this.#terms.set(key, term);
     return term;
