@@ -20,6 +20,7 @@ import {
   type Module,
   type Shape,
 } from "../../toolkit/index.js";
+import { isUntiled } from "../simplify/algsimp/match.js";
 import { changes, keepsResult, retypedShape, type Retyping } from "./retyping.js";
 
 /** A `"free"` op carries values in whichever type suits, if it only moves them, and is otherwise as a `"fixed"` one. */
@@ -211,8 +212,13 @@ interface Passage {
   readonly value: Slots;
 }
 
+/** A compiled module has these in place of reshapes and transposes. Tiles would not survive a change of type. */
+const isRearrangement = (bitcast: Instruction<"bitcast">): boolean =>
+  [bitcast, ...bitcast.operands].every((each) => isUntiled(each) && each.type === bitcast.type);
+
 /** Whether it only moves or marks values on one device, and so can do that in any type. */
 export function isCarrier(module: Module, instr: Instruction): boolean {
+  if (instr.opcode === "bitcast") return isRearrangement(instr);
   if (instr.opcode !== "custom-call") {
     const isLocal = !instr.hasTrait("collective") && !instr.hasTrait("async");
     return isLocal && (instr.hasTrait("identity") || instr.hasTrait("data-movement"));

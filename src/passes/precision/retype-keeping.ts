@@ -1,12 +1,16 @@
 // Converts ops, and leaves the values between them in the new types.
 import {
+  arrayShape,
+  asArray,
   builderOf,
   elementOf,
   elementsOf,
+  identicalShape,
   isArray,
   operandsOf,
   sameShape,
   tupleShape,
+  type ArrayShape,
   type Computation,
   type Instruction,
   type Module,
@@ -30,13 +34,17 @@ function retypeComputation(graph: Computation, flow: Flow): void {
   function convertedTo(shape: Shape, value: Instruction): Instruction {
     if (sameShape(value.shape, shape)) return value;
     const known = conversions.get(value);
-    if (known && graph.has(known) && sameShape(known.shape, shape)) return known;
+    if (known && graph.has(known) && identicalShape(known.shape, shape)) return known;
     bypassed.push(value);
-    const converted = isArray(shape) ? b.convert(value, shape.type) : tupleIn(shape, value);
+    const converted = isArray(shape) ? arrayIn(shape, value) : tupleIn(shape, value);
     graph.annotate(converted, { metadata: value.metadata, sharding: value.sharding });
     conversions.set(value, converted);
     return converted;
   }
+
+  /** A value that returns to its old type gets back its tiles, which a bitcast reads and a caller expects. */
+  const arrayIn = ({ type, dims, layout }: ArrayShape, array: Instruction): Instruction =>
+    b.emit("convert", [array], {}, arrayShape(type, dims, layout, asArray(array.shape).dynamic));
 
   function tupleIn(shape: Shape, tuple: Instruction): Instruction {
     const operands = elementsOf(shape).map((element, i) => convertedTo(element, elementOf(tuple, i)));
