@@ -12,14 +12,22 @@ import {
 
 export type Selector = (instr: Instruction) => boolean;
 
+const NO_SOURCES = "the module has no source lines, which JAX writes with as_text(debug_info=True)";
+
 const isOpcode = (word: string): boolean => OPCODES.some((opcode) => opcode === word);
 
 /** JAX wraps scopes in transformations, as in `transpose(jvp(layer0))/mul`. */
 const scopesIn = (opName: string): string[] => opName.split(/[/()]+/).filter((word) => word !== "");
 
 function inScope(path: string): Selector {
-  const wanted = `/${scopesIn(path).join("/")}/`;
-  return ({ metadata }) => `/${scopesIn(metadata?.opName ?? "").join("/")}/`.includes(wanted);
+  const words = scopesIn(path);
+  const wanted = `/${words.join("/")}/`;
+  return ({ metadata }) => {
+    const opName = metadata?.opName ?? "";
+    // Searching for the words is far cheaper than splitting the name.
+    const hasWords = words.length > 0 && words.every((word) => opName.includes(word));
+    return hasWords && `/${scopesIn(opName).join("/")}/`.includes(wanted);
+  };
 }
 
 /** Whether `test` holds where an instruction was written, or anywhere in the stack that led there. */
@@ -38,32 +46,50 @@ function tracedAt(test: (position: SourcePosition) => boolean): Selector {
 
 /** `Block.__call__` is found by either part. */
 const inFunction = (name: string): Selector =>
-  tracedAt(({ functionName }) => `.${functionName}.`.includes(`.${name}.`));
+  tracedAt(({ functionName }) => functionName !== undefined && `.${functionName}.`.includes(`.${name}.`));
 
 function inFile(place: string): Selector {
   const [, path = place, first = 0, last = first || Infinity] = /^(.*):(\d+)(?:-(\d+))?$/.exec(place) ?? [];
-  const ending = withSlashes(`/${path}`);
-  return tracedAt(
-    ({ file, line }) => withSlashes(`/${file}`).endsWith(ending) && line >= Number(first) && line <= Number(last),
-  );
+  // The module does not say which folder a relative path starts from.
+  const ending = withSlashes(`/${path}`).replace(/^(\/\.\.?(?=\/))+/, "");
+  const name = fileNameOf(path);
+  const isFile = (file: string): boolean => file.endsWith(name) && withSlashes(`/${file}`).endsWith(ending);
+  return tracedAt(({ file, line }) => line >= Number(first) && line <= Number(last) && isFile(file));
 }
 
 const withSlashes = (path: string): string => path.replaceAll(/[/\\]+/g, "/");
 
-const KINDS: Readonly<Record<string, (word: string) => Selector>> = {
-  "op:": (word) => (instr) => instr.opcode === word,
-  "%": (word) => (instr) => instr.name === word,
-  "scope:": inScope,
-  "fn:": inFunction,
-  "file:": inFile,
-};
+interface Kind {
+  readonly prefix: string;
+  readonly selectorOf: (word: string) => Selector;
+  /** The words of this kind that select an instruction. */
+  readonly wordsFor: (instr: Instruction) => readonly string[];
+}
+
+const KINDS: readonly Kind[] = [
+  { prefix: "op:", selectorOf: (word) => (instr) => instr.opcode === word, wordsFor: ({ opcode }) => [opcode] },
+  { prefix: "%", selectorOf: (word) => (instr) => instr.name === word, wordsFor: ({ name }) => [name] },
+  { prefix: "scope:", selectorOf: inScope, wordsFor: ({ metadata }) => scopesIn(metadata?.opName ?? "") },
+  {
+    prefix: "fn:",
+    selectorOf: inFunction,
+    wordsFor: (instr) => placesOf(instr).flatMap(({ functionName }) => functionName?.split(".") ?? []),
+  },
+  {
+    prefix: "file:",
+    selectorOf: inFile,
+    wordsFor: (instr) => placesOf(instr).flatMap(({ file, line }) => [fileNameOf(file), `${fileNameOf(file)}:${line}`]),
+  },
+];
+
+const kindOf = (text: string): Kind | undefined => KINDS.find(({ prefix }) => text.startsWith(prefix));
 
 /** A word with no prefix is an opcode if there is one so spelled, and otherwise whatever else it names. */
 export function selectorOf(text: string): Selector {
-  const kinds = Object.entries(KINDS);
   const word = isOpcode(text) ? `op:${text}` : text;
-  for (const [prefix, make] of kinds) if (word.startsWith(prefix)) return make(word.slice(prefix.length));
-  const selectors = kinds.map(([, make]) => make(word));
+  const kind = kindOf(word);
+  if (kind) return kind.selectorOf(word.slice(kind.prefix.length));
+  const selectors = KINDS.map((each) => each.selectorOf(word));
   return (instr) => selectors.some((selects) => selects(instr));
 }
 
@@ -74,15 +100,6 @@ export function placesOf({ metadata }: Instruction): SourcePosition[] {
   const places = metadata?.source ? [metadata.source] : [];
   for (let frame = metadata?.frame?.parent; frame; frame = frame.parent) places.push(frame.location);
   return places;
-}
-
-function wordsFor(instr: Instruction): string[] {
-  const places = placesOf(instr).flatMap(({ file, line, functionName = "" }) => [
-    ...functionName.split("."),
-    fileNameOf(file),
-    `${fileNameOf(file)}:${line}`,
-  ]);
-  return [instr.opcode, instr.name, ...scopesIn(instr.metadata?.opName ?? ""), ...places];
 }
 
 /** One selector for all of `words`. Each must match one of `steps`. */
@@ -103,10 +120,14 @@ export function checkedSelector(module: Module, steps: readonly Instruction[], w
 function hint(module: Module, steps: readonly Instruction[], word: string): string {
   if (word === "") return "";
   if (allInstructions(module).some(selectorOf(word))) return " outside reducers; select the op that applies one";
-  const prefix = Object.keys(KINDS).find((each) => word.startsWith(each)) ?? "";
-  const known = new Set(steps.flatMap(wordsFor).map((each) => prefix + each));
-  known.delete(word);
+  if (isOpcode(word.replace(/^op:/, ""))) return "";
+  const kind = kindOf(word);
+  const kinds = kind ? [kind] : KINDS;
+  const known = new Set(steps.flatMap((instr) => kinds.flatMap(({ wordsFor }) => wordsFor(instr))));
+  const nearest = suggestion(
+    word,
+    Array.from(known, (each) => (kind?.prefix ?? "") + each).filter((each) => each !== word),
+  );
   const hasSources = steps.some(({ metadata }) => metadata?.source);
-  const noSources = "; the module has no source lines, which JAX writes with as_text(debug_info=True)";
-  return suggestion(word, known) || (hasSources || isOpcode(word) ? "" : noSources);
+  return nearest || (hasSources ? "" : `; ${NO_SOURCES}`);
 }

@@ -48,6 +48,7 @@ describe("selectors", () => {
     ["only=norm", ["variance", "scale"]],
     ["only=fn:loss,except=fn:norm", ["hidden", "logits"]],
     ["only=bf16-loss.py:9", ["variance"]],
+    ["only=./bf16-loss.py:9", ["variance"]],
     ["only=bf16-loss.py:10-13", ["scale"]],
     // The line that calls a function holds that too.
     ["only=bf16-loss.py:14", ["variance", "scale", "hidden"]],
@@ -64,6 +65,10 @@ describe("selectors", () => {
     ["only=dot+loss.py:9", '"loss.py:9" matches no instruction'],
     ["only=bf16-loss.py:11", /did you mean "bf16-loss.py:1\d"/],
     ["only=dot+", '"" matches no instruction'],
+    ["only=scope:", '"scope:" matches no instruction'],
+    // A suggestion is of the kind asked for, and none is made for a true opcode.
+    ["only=op:nrom", /matches no instruction$/],
+    ["only=fft", /matches no instruction$/],
     ["from=bf16+f64", "f32 is wider than only some of bf16, f64"],
   ])("%s is refused", (options, message) => expect(() => converted(LOSS, options)).toThrow(message));
 
@@ -116,6 +121,7 @@ describe("keep", () => {
 
   test.each([
     "bf16[2] reverse(s), dimensions={0}",
+    "bf16[2] bitcast(bf16[1,2] bitcast(s))",
     "bf16[2] call(s), to_apply=id",
     "bf16[2] conditional(pred[] constant(true), s, x), true_computation=id, false_computation=id",
     "bf16[2] get-tuple-element((bf16[2], bf16[2]) opt-barrier((bf16[2], bf16[2]) tuple(x, s))), index=1",
@@ -132,6 +138,14 @@ describe("keep", () => {
     ["bf16[2] abs(s)", "keep,only=%s+%d"],
   ])("rounds at %s under %s", (middle, options) => {
     expect(run(converted(through(middle), options), "bf16[2] {1, 1}")).toEqual([0, 0]);
+  });
+
+  test.each(["keep", "keep,to=f8e5m2"])("%s gives a bitcast and the caller the tiles that they had", (options) => {
+    const text = `ENTRY e { x = bf16[2,4] parameter(0)\n a = bf16[2,4]{1,0:T(2,2)} add(x, x)\n b = bf16[8]{0} bitcast(a)
+      ROOT r = bf16[8]{0:T(4)} negate(b) }`;
+    const module = converted(text, options);
+    expect(run(module, "bf16[2,4] {{1, 2, 3, 4}, {5, 6, 7, 8}}")).toEqual([-2, -4, -10, -12, -6, -8, -14, -16]);
+    expect(module.entry.root.shape).toEqual(parseModule(text).entry.root.shape);
   });
 
   test("converts a reducer with its op, and not for another", () => {
