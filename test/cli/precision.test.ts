@@ -14,6 +14,15 @@ describe("precision", () => {
     expect(run("loss.hlo", "--passes", pipeline).stdout.trim()).toBe(readFileSync(path("fixed.hlo"), "utf8").trim());
   });
 
+  test("says that the arguments are seeded, and how to get source lines", () => {
+    const { run } = scratch({ "m.hlo": example("cancellation") });
+    expect(run("precision", "m.hlo", "--max-error=0.005")).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("debug_info=True"),
+      stderr: expect.stringContaining("the arguments are random"),
+    });
+  });
+
   test("gives JSON", () => {
     const facts = JSON.parse(scratch(FILES).run("precision", "loss.hlo", "--max-error=0.02", "--json").stdout);
     expect(facts).toMatchObject({ type: "f32", lines: [{ line: 8 }, { line: 9 }], runs: expect.any(Number) });

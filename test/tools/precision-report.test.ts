@@ -104,3 +104,10 @@ test("the twin's eigenvectors have the module's signs", () => {
   expect(vectors.maxAbsoluteError).toBeGreaterThan(0);
   expect(vectors.maxAbsoluteError).toBeLessThan(1e-7);
 });
+
+test("an output that is NaN in the twin is left out of the mean, and is not all that is measured", () => {
+  const text = "x = bf16[] parameter(0)\n square = bf16[] multiply(x, x)\n root = bf16[] sqrt(x)";
+  expect(() => report(text, "bf16[] -19")).toThrow("NaN even in f64");
+  const { error } = report(`${text}\n t = (bf16[], bf16[]) tuple(square, root)`, "bf16[] -19");
+  expect(error).toBeCloseTo(1 / 361, 9);
+});

@@ -105,7 +105,7 @@ describe("what is out of reach", () => {
   test("an output of NaNs does not pass", async () => {
     const module = parseModule("x = bf16[] parameter(0)\n y = bf16[] sqrt(x)");
     await expect(searchPrecision(module, { maxError: 0.1, args: [parseLiteral("bf16[] -1")] })).rejects.toThrow(
-      "all NaNs",
+      "NaN even in f64",
     );
   });
 
@@ -117,12 +117,64 @@ describe("what is out of reach", () => {
     ],
     [["params"], [1, 2]],
     [["params['b']"], [2]],
+    [
+      ["params.b", "loss"],
+      [0, 2],
+    ],
+    [["result['params']['w']"], [1]],
+    [["result"], [0, 1, 2, 3]],
   ])("outputs %j are %j", (outputs, expected) => {
     const { shape } = parseLiteral("(f32[] 0, (f32[] 0, f32[] 0), f32[] 0)");
-    const resultNames = ["loss", "params['w']", "params['b']", "params_norm"];
+    const resultNames = ["['loss']", "['params']['w']", "['params']['b']", "['params.norm']"].map(
+      (path) => `result${path}`,
+    );
     expect(chosenOutputs(shape, { outputs, resultNames }).map(({ index }) => index)).toEqual(expected);
     expect(() => chosenOutputs(shape, { outputs: ["los"], resultNames })).toThrow('did you mean "loss"');
+    expect(() => chosenOutputs(shape, { outputs: [""], resultNames })).toThrow("the first is result['loss']");
     expect(() => chosenOutputs(shape, { outputs: [4] })).toThrow("from 0 to 3");
+  });
+});
+
+describe("where the twin gives NaNs", () => {
+  // The root of what is above `least`, and a zero, as a Cholesky factor has its upper triangle.
+  const roots = (least) => `x = f32[8] parameter(0)\n least = f32[8] broadcast(f32[] constant(${least})), dimensions={}
+    gap = f32[8] subtract(x, least)\n root = f32[8] sqrt(gap)\n r = f32[9] pad(root, f32[] constant(0)), padding=0_1`;
+
+  async function lowered(text, values) {
+    const warnings = [];
+    const options = {
+      maxError: 0.01,
+      lower: "bf16",
+      args: [parseLiteral(values)],
+      warn: (each) => warnings.push(each),
+    };
+    return { ...(await searchPrecision(parseModule(text), options)), warnings };
+  }
+
+  test("zeros beside them are no pass", async () => {
+    await expect(lowered(roots(9), "f32[8] {1, 2, 3, 4, 5, 6, 7, 8}")).rejects.toThrow("NaN even in f64");
+  });
+
+  test("other elements are measured, with a warning", async () => {
+    const { outputs, warnings } = await lowered(roots(0), "f32[8] {-1, 2, 3, 4, 5, 6, 7, 8}");
+    expect(outputs[0].after).toBeGreaterThan(0);
+    expect(warnings).toEqual([expect.stringContaining("NaNs in result")]);
+  });
+
+  // Whole numbers are only ever moved up.
+  const below = (most) =>
+    `x = f32[] parameter(0)\n gap = f32[] subtract(f32[] constant(${most}), x)\n r = f32[] sqrt(gap)`;
+
+  test("arguments that a move takes out of the domain are moved less", async () => {
+    const { outputs, warnings } = await lowered(below(1010), "f32[] 1000");
+    expect(outputs[0].confirmed).toBeGreaterThan(0);
+    expect(warnings).toEqual([]);
+  });
+
+  test("if any move does, nothing is confirmed", async () => {
+    const { outputs, warnings } = await lowered(below(1000.25), "f32[] 1000");
+    expect(outputs[0].confirmed).toBeUndefined();
+    expect(warnings).toEqual([expect.stringContaining("not confirmed")]);
   });
 });
 

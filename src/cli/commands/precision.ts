@@ -37,6 +37,7 @@ interface Options extends ModuleOptions, OutputOptions, EngineOptions, OutputFla
 }
 
 const MOST_OUTPUTS_SHOWN = 10;
+const NO_LINES = "They have no source lines, which JAX writes with as_text(debug_info=True).";
 
 function formatOutputs(outputs: readonly OutputPrecision[]): string {
   const worst = descending(outputs, ({ before, after }) => Math.max(before, after)).slice(0, MOST_OUTPUTS_SHOWN);
@@ -66,7 +67,7 @@ function formatChanges({ type, changed, candidates, lines, pipeline }: Precision
   ]);
   return [
     `${changed.length} of ${plural(candidates, "instruction")} now compute in ${type}.`,
-    ...(rows.length > 0 ? [formatTable([["line", "instructions", ""], ...rows], "lrl")] : []),
+    rows.length > 0 ? formatTable([["line", "instructions", ""], ...rows], "lrl") : NO_LINES,
     `To repeat it: --passes '${pipeline}'`,
   ];
 }
@@ -95,7 +96,9 @@ async function search(file: string, flags: Options): Promise<void> {
   ensureNothingLost(file, input, snapshot, flags);
   const options = { ...flags, recorded: recordedRun(snapshot, flags), resultNames: snapshot.resultNames };
   if (needsDevices(snapshot.module, options)) throw new UsageError("precision needs a module that runs on one device");
-  const args = hasGivenArguments(options) ? await argumentsFor(snapshot.module, options) : undefined;
+  // This also tells the user of seeded arguments, which the search draws for itself.
+  const first = await argumentsFor(snapshot.module, options);
+  const args = hasGivenArguments(options) ? first : undefined;
   const progress = new Progress();
   const settings = { ...progress.settingsOf(options), maxError, lower, args };
   const result = await searchPrecision(snapshot.module, settings).catch(withoutOtherEngines);

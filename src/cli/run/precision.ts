@@ -10,10 +10,10 @@ import {
   type Blame,
   type PrecisionReport,
 } from "../../tools/precision/report.js";
-import type { TrialOptions } from "../../tools/precision/runs.js";
+import type { MeasureOptions } from "../../tools/precision/runs.js";
 import { allowFusedMultiplyAdd } from "../io/jit.js";
 import { formatTable } from "../io/output.js";
-import { clearProgress, showProgress } from "../io/terminal.js";
+import { clearProgress, showProgress, warn } from "../io/terminal.js";
 import type { EngineOptions } from "./execute.js";
 import { formatOrigin, formatOutputErrors } from "./findings.js";
 import type { Report } from "./report.js";
@@ -24,11 +24,11 @@ import { runSettingsOf } from "./settings.js";
 export class Progress {
   runs = 0;
 
-  settingsOf(options: EngineOptions & OutputChoice): TrialOptions & OutputChoice {
+  settingsOf(options: EngineOptions & OutputChoice): MeasureOptions & OutputChoice {
     const { threads, outputs, resultNames } = options;
     allowFusedMultiplyAdd();
     const onRun = (): void => showProgress(`measuring errors: run ${++this.runs}`);
-    return { ...runSettingsOf(options), threads, outputs, resultNames, onRun };
+    return { ...runSettingsOf(options), threads, outputs, resultNames, onRun, warn };
   }
 }
 

@@ -1,5 +1,5 @@
 // The error of an output, and which outputs count.
-import { ensure, suggestion } from "../../ir/error.js";
+import { ensure, plural, suggestion } from "../../ir/error.js";
 import { at, range } from "../../ir/lists.js";
 import { arraysOf, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import { ShapeTree } from "../../ir/shape-tree.js";
@@ -16,7 +16,7 @@ export interface Output {
 
 /** Which outputs count. */
 export interface OutputChoice {
-  /** Numbers, from 0 or back from -1; ranges such as `"0-3"`; or names, or their beginnings. The default is all. */
+  /** Numbers, from 0 or back from -1; ranges such as `"0-3"`; or names, or their first keys, as `"params.w"`. The default is all. */
   readonly outputs?: readonly (number | string)[] | undefined;
   /** What the user's program calls each array of the result. */
   readonly resultNames?: readonly string[] | undefined;
@@ -36,21 +36,25 @@ export function chosenOutputs(result: Shape, { outputs: wanted, resultNames }: O
   return all.filter((output) => chosen.has(output));
 }
 
+/** `result['params'].w[0]` has the keys result, params, w and 0. */
+const keysIn = (name: string): string[] =>
+  Array.from(name.matchAll(/'(.*?)'|"(.*?)"|[^[\]{}.,]+/g), ([plain, single, double]) => single ?? double ?? plain);
+
+function outputsNamed(word: string, all: readonly Output[]): Output[] {
+  const wanted = keysIn(word);
+  const begins = (keys: readonly string[]): boolean => wanted.length > 0 && wanted.every((key, i) => key === keys[i]);
+  const shortKeys = ({ name }: Output): string[] => keysIn(name.replace(/^result\b/, ""));
+  const named = all.filter((output) => begins(keysIn(output.name)) || begins(shortKeys(output)));
+  const hint = (): string =>
+    suggestion(word, all.flatMap((output) => [output.name, shortKeys(output).join(".")]).filter(Boolean)) ||
+    `; the first is ${at(all, 0).name}`;
+  ensure(named.length > 0, () => `no output is called "${word}"${hint()}`);
+  return named;
+}
+
 function outputsCalled(word: string, all: readonly Output[]): Output[] {
   const [, first, last = first] = /^(-?\d+)(?:-(\d+))?$/.exec(word) ?? [];
-  if (first === undefined) {
-    const begins = ({ name }: Output): boolean => name.startsWith(word) && !/^\w\w/.test(name.slice(word.length - 1));
-    const named = all.filter(begins);
-    ensure(
-      named.length > 0,
-      () =>
-        `no output is called "${word}"${suggestion(
-          word,
-          all.map(({ name }) => name),
-        )}`,
-    );
-    return named;
-  }
+  if (first === undefined) return outputsNamed(word, all);
   const start = all.at(Number(first));
   const end = all.at(Number(last));
   ensure(
@@ -86,15 +90,28 @@ export function errorsIn(got: Literal, want: Literal, outputs: readonly Output[]
   return outputs.map(({ index }) => relativeError(at(gotArrays, index), at(wantArrays, index)));
 }
 
-/** An output of nothing but NaNs would pass whatever was done to it. */
+const entriesAt = (result: Literal, outputs: readonly Output[]): ReturnType<typeof entriesOf>[] => {
+  const arrays = arraysOf(result);
+  return outputs.map(({ index }) => entriesOf(at(arrays, index)));
+};
+
+/** Those that would pass whatever was done: NaNs, with at most zeros beside them, as a failed Cholesky leaves. */
+export function voidOutputs(want: Literal, outputs: readonly Output[]): Output[] {
+  const areVoid = entriesAt(want, outputs).map(
+    (entries) => entries.some(Number.isNaN) && entries.every((entry) => entry === 0 || Number.isNaN(entry)),
+  );
+  return outputs.filter((_, i) => areVoid[i]);
+}
+
 export function ensureComparable(want: Literal, outputs: readonly Output[]): void {
-  const arrays = arraysOf(want);
-  for (const { index, name } of outputs) {
-    const entries = entriesOf(at(arrays, index));
-    ensure(
-      entries.length === 0 || !entries.every(Number.isNaN),
-      () =>
-        `${name} is all NaNs even in f64, so it has no error to measure; give real arguments, or leave it out with --outputs`,
-    );
-  }
+  const [first] = voidOutputs(want, outputs);
+  const advice = "give real arguments, or leave it out with --outputs";
+  ensure(!first, () => `${first?.name} is NaN even in f64, so it has no error to measure; ${advice}`);
+}
+
+export function warnOfNans(want: Literal, outputs: readonly Output[], warn?: (message: string) => void): void {
+  const haveNans = entriesAt(want, outputs).map((entries) => entries.some(Number.isNaN));
+  const [first, ...others] = outputs.filter((_, i) => haveNans[i]);
+  const more = others.length > 0 ? ` and ${plural(others.length, "more output")}` : "";
+  if (first) warn?.(`there are NaNs in ${first.name}${more} even in f64, and those elements do not count`);
 }

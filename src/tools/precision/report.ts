@@ -13,8 +13,8 @@ import { changes, isConvertible } from "../../passes/precision/retyping.js";
 import { stepInstructions } from "../../passes/precision/selection.js";
 import { siteOf, type Site } from "../debug/call-stack.js";
 import { compareResults, type OutputError } from "../debug/compare.js";
-import { chosenOutputs, ensureComparable, errorsIn, type OutputChoice } from "./error.js";
-import { errorsOrInfinite, settingsFor, withEngine, type Run, type TrialOptions } from "./runs.js";
+import { chosenOutputs, ensureComparable, errorsIn, voidOutputs, warnOfNans, type OutputChoice } from "./error.js";
+import { errorsOrInfinite, settingsFor, withEngine, type Run, type MeasureOptions } from "./runs.js";
 import { descending, halveLines, halveUnits, halvingsOf, Lineup, type Suspects } from "./suspects.js";
 import { Switches } from "./switches.js";
 import { openedUp, TO_DOUBLES, widen, type Variant } from "./twin.js";
@@ -51,7 +51,7 @@ export interface PrecisionReport {
 }
 
 /** How to run, and which outputs count. */
-export type ReportOptions = TrialOptions & OutputChoice;
+export type ReportOptions = MeasureOptions & OutputChoice;
 
 const MOST_LISTED = 12;
 /** Of the worst error that one instruction causes. */
@@ -123,9 +123,12 @@ function rank(
   result: Literal,
   options: ReportOptions,
 ): PrecisionReport {
-  const outputs = chosenOutputs(result.shape, options);
+  const chosen = chosenOutputs(result.shape, options);
   const want = switches.during([], () => run(args));
-  if (options.outputs) ensureComparable(want, outputs);
+  const voids = new Set(voidOutputs(want, chosen));
+  const outputs = chosen.filter((output) => !voids.has(output));
+  if (options.outputs || outputs.length === 0) ensureComparable(want, chosen);
+  warnOfNans(want, chosen, options.warn);
   const errorOf = (narrow: readonly Unit[]): number =>
     meanError(errorsOrInfinite(() => switches.during(narrow, () => run(args)), want, outputs));
 
@@ -158,7 +161,7 @@ function rank(
   const compared = compareResults(result, want);
   const ranked = <T extends Blame>(rows: T[]): T[] => descending(rows, ({ removed }) => removed);
   return {
-    outputs: outputs.map(({ index, name }) => ({ ...at(compared, index), name })),
+    outputs: chosen.map(({ index, name }) => ({ ...at(compared, index), name })),
     error: meanError(errorsIn(result, want, outputs)),
     lines: ranked(worst([...lines.values()]).map((part) => ({ sources: at(part.units, 0).lines, ...blameOf(part) }))),
     instructions: ranked(listed.map((part) => ({ ...at(sites, at(part.units, 0).index), ...blameOf(part) }))),

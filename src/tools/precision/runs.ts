@@ -12,9 +12,11 @@ import { errorsIn, type Output } from "./error.js";
 import type { Variant } from "./twin.js";
 
 /** How to run. */
-export interface TrialOptions extends Omit<CompileOptions, "guard" | "profile"> {
+export interface MeasureOptions extends Omit<CompileOptions, "guard" | "profile"> {
   /** Told before each run. */
   readonly onRun?: (() => void) | undefined;
+  /** Told what could not be measured. */
+  readonly warn?: ((message: string) => void) | undefined;
 }
 
 export type Run = (args: readonly Literal[]) => Literal;
@@ -25,9 +27,9 @@ const TIMEOUT_FACTOR = 100;
 /** A loop that waits for convergence may never end in other types, so a variant has a multiple of the module's time. */
 export const settingsFor = (
   { kernels }: Pick<Variant, "kernels">,
-  options: TrialOptions,
+  options: MeasureOptions,
   moduleMilliseconds: number,
-): TrialOptions => ({
+): MeasureOptions => ({
   ...options,
   customCalls: { ...options.customCalls, ...kernels },
   timeout: options.timeout ?? Math.max(LEAST_TIMEOUT, (TIMEOUT_FACTOR * moduleMilliseconds) / 1000),
@@ -52,7 +54,7 @@ function forEngine(original: Module): Module {
 
 export async function withEngine<T>(
   module: Module,
-  options: TrialOptions,
+  options: MeasureOptions,
   use: (run: Run) => T | Promise<T>,
 ): Promise<T> {
   const executable = await compile(forEngine(module), options);
@@ -66,10 +68,16 @@ export async function withEngine<T>(
   }
 }
 
+/** The result of a run, unless it does not end. */
+export function resultInTime(run: () => Literal): Literal | undefined {
+  const result = resultOrFault(run);
+  if (!(result instanceof HloError)) return result;
+  if (result.kind !== "timeout") throw result;
+  return undefined;
+}
+
 /** A run that does not end is as wrong as can be. */
 export function errorsOrInfinite(run: () => Literal, want: Literal, outputs: readonly Output[]): number[] {
-  const got = resultOrFault(run);
-  if (!(got instanceof HloError)) return errorsIn(got, want, outputs);
-  if (got.kind !== "timeout") throw got;
-  return outputs.map(() => Infinity);
+  const got = resultInTime(run);
+  return got ? errorsIn(got, want, outputs) : outputs.map(() => Infinity);
 }

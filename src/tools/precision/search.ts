@@ -11,15 +11,24 @@ import { formatGeneral } from "../../ir/print/numbers.js";
 import { printShape } from "../../ir/shape.js";
 import { nudged } from "../check/tolerance.js";
 import { Conversion, type Converted } from "./conversion.js";
-import { chosenOutputs, ensureComparable, errorsIn, relativeError, type Output, type OutputChoice } from "./error.js";
+import {
+  chosenOutputs,
+  ensureComparable,
+  errorsIn,
+  relativeError,
+  voidOutputs,
+  warnOfNans,
+  type Output,
+  type OutputChoice,
+} from "./error.js";
 import { chooseNarrow, type Judge } from "./narrowing.js";
-import { errorsOrInfinite, settingsFor, withEngine, type Run, type TrialOptions } from "./runs.js";
+import { errorsOrInfinite, resultInTime, settingsFor, withEngine, type Run, type MeasureOptions } from "./runs.js";
 import { changedLines, narrowShares, type ChangedLine } from "./summary.js";
 import { twinOf } from "./twin.js";
 import type { Unit } from "./units.js";
 
 /** What to search for. */
-export interface PrecisionOptions extends TrialOptions, OutputChoice {
+export interface PrecisionOptions extends MeasureOptions, OutputChoice {
   /** The most that an output may differ from the f64 twin's, relative and in norm. */
   readonly maxError: number;
   /** The type to lower a wide module to. Without it, a narrow module is raised. */
@@ -34,7 +43,7 @@ export interface OutputPrecision {
   readonly shape: string;
   readonly before: number;
   readonly after: number;
-  /** The worst after, on arguments that the search did not see; nothing if there can be no others. */
+  /** The worst after, on arguments that the search did not see; nothing if none were found that the twin can take. */
   readonly confirmed: number | undefined;
 }
 
@@ -61,8 +70,8 @@ interface Case {
 const CONFIRMATIONS = 2;
 /** The part of the error allowed that each attempt aims for. The last leaves nothing narrow that causes any. */
 const AIMS = [0.98, 0.85, 0.6, 0.3, 0];
-/** Moving each number by two units of bf16 draws every rounding error anew, and leaves the problem as it was. */
-const NUDGE_PRECISION = 7;
+/** Moving each number by two units of bf16 draws every rounding error anew. A delicate problem gets a smaller move. */
+const NUDGE_PRECISIONS = [7, 11];
 
 const MOST_OUTPUTS_NAMED = 5;
 
@@ -72,7 +81,7 @@ interface Bench {
   /** The module with just these units narrow. */
   mixed(narrow: readonly Unit[], args: readonly Literal[]): Literal;
   /** How to run a converted module. */
-  readonly settings: TrialOptions;
+  readonly settings: MeasureOptions;
 }
 
 class Search {
@@ -91,6 +100,7 @@ class Search {
   ) {
     const want = bench.twin(first.args);
     ensureComparable(want, outputs);
+    warnOfNans(want, outputs, options.warn);
     this.#workload = new Workload(conversion.module);
     this.#cases = [{ args: first.args, want }];
     this.#before = errorsIn(first.result, want, outputs);
@@ -166,16 +176,26 @@ class Search {
   }
 
   /** Arguments that the search has not seen: others from the seed, or the user's with each float moved a little. */
-  #freshCases(): Case[] {
-    const { args: given } = at(this.#cases, 0);
-    return range(CONFIRMATIONS).flatMap(() => {
+  *#freshArguments(): Generator<readonly Literal[]> {
+    const { args: given, seed = 0 } = this.options;
+    for (const precision of NUDGE_PRECISIONS) {
       const draw = ++this.#draws;
       const nudge = { units: 2, mixer: Math.imul(0x9e3779b1, 2 * draw + 1) };
-      const args = this.options.args
-        ? given.map((value) => nudged(value, NUDGE_PRECISION, nudge))
-        : randomArguments(this.conversion.module, (this.options.seed ?? 0) + draw);
-      return args.every((value, i) => sameLiteral(value, at(given, i))) ? [] : [{ args, want: this.bench.twin(args) }];
-    });
+      yield (
+        given?.map((value) => nudged(value, precision, nudge)) ?? randomArguments(this.conversion.module, seed + draw)
+      );
+    }
+  }
+
+  /** Arguments on which the twin itself fails, as on a matrix that is no longer definite, confirm nothing. */
+  #freshCase(): Case | undefined {
+    const { args: seen } = at(this.#cases, 0);
+    for (const args of this.#freshArguments()) {
+      if (args.every((value, i) => sameLiteral(value, at(seen, i)))) continue;
+      const want = resultInTime(() => this.bench.twin(args));
+      if (want && voidOutputs(want, this.outputs).length === 0) return { args, want };
+    }
+    return undefined;
   }
 
   /** Converts the module for real, and gives that if it is good on every case and on fresh ones. */
@@ -183,7 +203,7 @@ class Search {
     const { conversion, outputs } = this;
     const changed = conversion.changedFor(narrow);
     const { module, pipeline } = conversion.convert(changed);
-    const fresh = this.#freshCases();
+    const fresh = range(CONFIRMATIONS).flatMap(() => this.#freshCase() ?? []);
     const errors = await withEngine(module, this.bench.settings, (run) =>
       [...this.#cases, ...fresh].map(({ args, want }) => errorsOrInfinite(() => run(args), want, outputs)),
     );
@@ -193,6 +213,8 @@ class Search {
       if (counterexample) this.#cases.push(counterexample);
       return undefined;
     }
+    if (fresh.length === 0 && conversion.module.entry.parameters.length > 0)
+      this.options.warn?.("the result is not confirmed: other arguments are no different, or fail even in f64");
     const { to, lower, units } = conversion;
     return {
       module,
