@@ -76,6 +76,15 @@ describe("raising", () => {
     expect(outputs).toMatchObject([{ before: 0, after: 0, confirmed: 0 }]);
   });
 
+  test("the mark that remat puts on a saved value rounds nothing in the twin", async () => {
+    const text = `x = bf16[64] parameter(0)\n big = bf16[64] broadcast(bf16[] constant(100)), dimensions={}\n up = bf16[64] add(x, big)
+      saved = bf16[64] reduce-precision(up), exponent_bits=8, mantissa_bits=7\n down = bf16[64] subtract(saved, big)`;
+    const { module, changed } = await searchPrecision(parseModule(text), { maxError: 0.01 });
+    expect(changed).toEqual(["up", "saved", "down"]);
+    const [x] = randomArguments(module);
+    expect(relativeError(evaluate(module, [x]), x)).toBeLessThan(0.001);
+  });
+
   test("a sum in a scatter, and two narrow types, are raised", async () => {
     const text = `sum { a = bf16[] parameter(0)\n b = bf16[] parameter(1)\n ROOT c = bf16[] add(a, b) }
       ENTRY e { x = bf16[16] parameter(0)\n y = f16[16] parameter(1)\n at = s32[16,1] broadcast(s32[] constant(0)), dimensions={}

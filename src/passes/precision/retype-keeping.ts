@@ -10,6 +10,7 @@ import {
   operandsOf,
   sameShape,
   tupleShape,
+  typeInfo,
   type ArrayShape,
   type Computation,
   type Instruction,
@@ -56,11 +57,21 @@ function retypeComputation(graph: Computation, flow: Flow): void {
     const shape = flow.shapeOf(old);
     const wanted = flow.operandShapesOf(old);
     operandsOf(old).forEach((operand, i) => graph.setOperand(old, i, convertedTo(wanted[i] ?? operand.shape, operand)));
-    const instr = sameShape(shape, old.shape) ? old : graph.rebuild(old, { shape });
+    const instr = sameShape(shape, old.shape) ? old : inShape(old, shape);
     if (instr.opcode === "convert" && instr.operands[0].type === instr.type && instr.touchedAt > version) {
       graph.replace(instr, () => instr.operands[0]);
     }
   }
   graph.setRoot(convertedTo(flow.resultOf(graph), graph.root));
   graph.prune(bypassed);
+}
+
+/** JAX's remat pins a saved value to its own type with a reduce-precision, which must not round it in the new one. */
+function inShape(old: Instruction, shape: Shape): Instruction {
+  if (old.opcode !== "reduce-precision") return old.parent.rebuild(old, { shape });
+  const { exponentBits, mantissaBits } = typeInfo[old.type];
+  const rounds = old.attrs.exponent_bits < exponentBits || old.attrs.mantissa_bits < mantissaBits;
+  const all = typeInfo[asArray(shape).type];
+  const attrs = rounds ? old.attrs : { exponent_bits: all.exponentBits, mantissa_bits: all.mantissaBits };
+  return old.parent.rebuild(old, { shape, attrs });
 }

@@ -136,8 +136,14 @@ describe("keep", () => {
     ["bf16[2] reverse(s), dimensions={0}", "keep,except=reverse"],
     ["bf16[2] bitcast-convert(u16[2] bitcast-convert(s))", "keep"],
     ["bf16[2] abs(s)", "keep,only=%s+%d"],
+    ["bf16[2] reduce-precision(s), exponent_bits=8, mantissa_bits=6", "keep"],
   ])("rounds at %s under %s", (middle, options) => {
     expect(run(converted(through(middle), options), "bf16[2] {1, 1}")).toEqual([0, 0]);
+  });
+
+  test("a reduce-precision to its operand's own type goes wide with that", () => {
+    const text = through("bf16[2] reduce-precision(s), exponent_bits=8, mantissa_bits=7");
+    expect(run(converted(text, "keep"), "bf16[2] {1, 1}")).toEqual([1, 1]);
   });
 
   test.each(["keep", "keep,to=f8e5m2"])("%s gives a bitcast and the caller the tiles that they had", (options) => {
