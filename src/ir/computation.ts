@@ -8,6 +8,7 @@ import {
   canStandIn,
   ensureEffectSurvives,
   inheritAnnotations,
+  ownsLayout,
   proposalOf,
   type Proposal,
   type Replacement,
@@ -242,8 +243,7 @@ export class Computation {
 
     const { result, heir } = accepted;
     if (result.id >= firstNewId) {
-      // A bitcast's layout is its meaning; for any other new instruction it is free to choose.
-      if (result.opcode !== "bitcast") (result as { shape: Shape }).shape = old.shape;
+      if (!ownsLayout(result)) (result as { shape: Shape }).shape = old.shape;
       inheritAnnotations(result, old);
     }
     this.#redirect(old, result, firstNewId);

@@ -17,6 +17,10 @@ export interface Proposal {
   readonly heir?: Instruction;
 }
 
+/** A bitcast's layout is its meaning, and a kernel that asks for layouts writes its result in the one it was given. */
+export const ownsLayout = (instr: Instruction): boolean =>
+  instr.opcode === "bitcast" || (instr.opcode === "custom-call" && instr.attrs.operand_layout_constraints !== undefined);
+
 export function proposalOf(replacement: Replacement): Proposal | undefined {
   if (!replacement) return undefined;
   if (replacement instanceof Node) return { result: replacement };
@@ -33,7 +37,7 @@ export function canStandIn({ result, heir }: Proposal, old: Instruction, isNew: 
     if (sameShapeUpToPrecision(old.shape, result.shape)) return false;
     fail(`${old.name} is ${printShape(old.shape)}, and cannot be replaced by ${printShape(result.shape)}`);
   }
-  const keepsLayout = (isNew && result.opcode !== "bitcast") || identicalShape(old.shape, result.shape);
+  const keepsLayout = (isNew && !ownsLayout(result)) || identicalShape(old.shape, result.shape);
   if (!keepsLayout && old.someUser((user) => user.opcode === "bitcast")) return false;
   if (!keepsLayout && isDynamic(old.shape) !== isDynamic(result.shape)) return false;
   // What must stay anyway, and has no use to hand on, cannot be improved upon.
