@@ -19,7 +19,8 @@ export interface Proposal {
 
 /** A bitcast's layout is its meaning, and a kernel that asks for layouts writes its result in the one it was given. */
 export const ownsLayout = (instr: Instruction): boolean =>
-  instr.opcode === "bitcast" || (instr.opcode === "custom-call" && instr.attrs.operand_layout_constraints !== undefined);
+  instr.opcode === "bitcast" ||
+  (instr.opcode === "custom-call" && instr.attrs.operand_layout_constraints !== undefined);
 
 export function proposalOf(replacement: Replacement): Proposal | undefined {
   if (!replacement) return undefined;

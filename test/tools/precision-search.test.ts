@@ -22,7 +22,10 @@ function errorOf(module, text, type, seed) {
   const args = randomArguments(module, seed);
   const wide = parseModule(text.replaceAll(`${type}[`, "f64["));
   const widened = args.map((arg) =>
-    evaluate(parseModule(`x = ${type}[${arg.shape.dims}] parameter(0)\n y = f64[${arg.shape.dims}] convert(x)`), [arg]),
+    evaluate(
+      parseModule(`x = ${type}[${arg.shape.dims.join()}] parameter(0)\n y = f64[${arg.shape.dims.join()}] convert(x)`),
+      [arg],
+    ),
   );
   return relativeError(evaluate(module, args), evaluate(wide, widened));
 }
