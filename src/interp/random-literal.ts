@@ -20,7 +20,7 @@ const INTEGER_LIMIT = 8;
 /** The size given to a dimension with no bound. */
 const UNBOUNDED_SIZE = 3;
 
-function awkwardValues(type: ElementType): Scalar[] {
+export function awkwardValues(type: ElementType): Scalar[] {
   if (!isFloat(type)) {
     const [min, max] = integerRange(type);
     return [min, max, min + 1n, max - 1n, 0n, 1n, -1n, BigInt(typeInfo[type].bits)];

@@ -17,6 +17,8 @@ export type ErrorKind =
   | "pipeline"
   /** A bug in the caller's own code, such as a plugin's. */
   | "crash"
+  /** A valid module that a pass says it cannot handle. */
+  | "unsupported"
   | "elided-constant"
   | "too-few-replicas"
   | "too-few-partitions"

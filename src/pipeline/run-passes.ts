@@ -16,12 +16,14 @@ export interface RunPassesOptions extends PipelineOptions {
 /** Passes as text, such as `"algsimp{exact},fixpoint(cse,dce)"`, or a list of such texts and of passes. */
 export type Pipeline = string | readonly (string | Pass)[];
 
+/** The steps of a pipeline, with those that are written looked up. */
+export function passesOf(pipeline: Pipeline, { plugins, sourceName }: RunPassesOptions = {}): Pass[] {
+  const available = [...builtInPasses, ...passesIn(plugins)];
+  return [pipeline].flat().flatMap((step) => (typeof step === "string" ? parsePipeline(step, available, sourceName) : step));
+}
+
 /** Runs a pipeline in place. True if anything changed. */
 export function runPasses(module: Module, pipeline: Pipeline, options: RunPassesOptions = {}): boolean {
   module.declare(...targetsIn(options.plugins));
-  const available = [...builtInPasses, ...passesIn(options.plugins)];
-  const passes = [pipeline]
-    .flat()
-    .flatMap((step) => (typeof step === "string" ? parsePipeline(step, available, options.sourceName) : step));
-  return runPipeline(module, passes, options);
+  return runPipeline(module, passesOf(pipeline, options), options);
 }

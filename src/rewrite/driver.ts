@@ -6,6 +6,7 @@ import { Module } from "../ir/module.js";
 import { OPCODES, opOf, type Opcode } from "../ir/ops/index.js";
 import { expandedSizes, tidyCallGraph, unshareCallees, visitTopDown } from "./call-graph.js";
 import { canLookThrough, isCollectiveReducer, isEditable, mustStay, ownsCallee } from "./guards.js";
+import { currentRuleMonitor } from "./monitor.js";
 import { Pattern } from "./pattern.js";
 import { tidyIfFused } from "./signatures.js";
 
@@ -91,6 +92,7 @@ export function editMatches<K extends Opcode, C extends object>(
   edit: (captures: C & { readonly root: Instruction<K> }) => readonly Instruction[] | void,
   options: MatchOptions = {},
 ): void {
+  currentRuleMonitor()?.seeks?.([{ pattern }]);
   const opcodes = new Set<Opcode>(pattern.opcodes ?? OPCODES);
   const isCandidate = (instr: Instruction): boolean => opcodes.has(instr.opcode);
   const areSites = [...opcodes].every((opcode) => opOf(opcode).calls && opOf(opcode).calls !== "opaque");

@@ -1,7 +1,17 @@
+import type { Operand } from "./pattern.js";
+
+/** A rule, or with no name the pattern of an expander. */
+export interface Search {
+  readonly name?: string;
+  readonly pattern: Operand;
+}
+
 /** Watches the rules that a pass fires, and may hold them back: that is how a check finds the one to blame. */
 export interface RuleMonitor {
   allows(rule: string): boolean;
   fired(rule: string): void;
+  /** Told what a pass is about to look for, which its definition need not list. */
+  seeks?(searches: readonly Search[]): void;
 }
 
 // Ambient, so that a pass calls `applyRules(graph, rules)` with nothing to thread through. Passes are synchronous.
@@ -27,6 +37,10 @@ export function withRuleMonitor<T>(monitor: RuleMonitor, action: () => T): T {
     fired(rule) {
       monitor.fired(rule);
       outer?.fired(rule);
+    },
+    seeks(searches) {
+      monitor.seeks?.(searches);
+      outer?.seeks?.(searches);
     },
   };
   return under(both, action);

@@ -26,6 +26,8 @@ export interface Pass {
   readonly isExact: boolean;
   /** @internal Whether it only runs other passes. */
   readonly isComposite: boolean;
+  /** @internal As it was written, options included, if it is a step of a written pipeline. */
+  readonly spelling?: string;
   /** @internal */
   run(module: Module, context: PassContext): void;
 }

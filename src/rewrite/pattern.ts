@@ -41,27 +41,30 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   readonly match: Matcher;
   /** @internal The patterns of its operands, if it looks at them. */
   readonly operands: readonly Operand[] | undefined;
+  /** @internal The names under which it captures its root. */
+  readonly names: readonly string[];
 
   /** @internal */
-  constructor(opcodes: readonly K[] | undefined, screen: Screen, match: Matcher, operands?: readonly Operand[]) {
+  constructor(opcodes: readonly K[] | undefined, screen: Screen, match: Matcher, operands?: readonly Operand[], names: readonly string[] = []) {
     this.opcodes = opcodes;
     this.screen = screen;
     this.match = match;
     this.operands = operands;
+    this.names = names;
   }
 
   /** Also captures the instruction itself, typed by its opcode. */
   as<N extends string>(name: N): Pattern<K, C & { readonly [_ in N]: Instruction<K> }> {
     const capture = capturing(name);
     const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => capture(instr, attempt, next));
-    return new Pattern(this.opcodes, this.screen, match, this.operands);
+    return new Pattern(this.opcodes, this.screen, match, this.operands, [...this.names, name]);
   }
 
   /** Matches only where `test` holds. */
   where(test: (instr: Instruction<K>) => boolean): Pattern<K, C> {
     const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => test(instr as never) && next());
     const { screen } = this;
-    return new Pattern(this.opcodes, (instr) => screen(instr) && test(instr as never), match, this.operands);
+    return new Pattern(this.opcodes, (instr) => screen(instr) && test(instr as never), match, this.operands, this.names);
   }
 
   /** The captures of the first match, if there is one. It looks only through instructions that pass `canLookThrough`. */

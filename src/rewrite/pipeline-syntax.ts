@@ -69,6 +69,13 @@ export function parsePipeline(text: string, available: readonly AnyPassFactory[]
     return eat("}") ? configure(definition, settings) : expected('"," or "}"');
   }
 
-  const passes = tokens.length === 0 ? [] : list(() => step(0));
+  function spelledStep(): Pass {
+    const start = position;
+    const pass = step(0);
+    const words = tokens.slice(start, position).map(([token]) => token);
+    return { ...pass, spelling: words.join("") };
+  }
+
+  const passes = tokens.length === 0 ? [] : list(spelledStep);
   return position === tokens.length ? passes : expected('","');
 }

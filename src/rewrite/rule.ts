@@ -13,6 +13,8 @@ export interface Rule {
   limitedTo(test: (instr: Instruction) => boolean): Rule;
   /** Tries it on one instruction, with no driver. True if it fired. */
   apply(instr: Instruction): boolean;
+  /** @internal What it looks for. */
+  readonly pattern: Operand;
   /** @internal The first half of `apply`, which is cheap and settles most cases. */
   mayApply(instr: Instruction): boolean;
   /** @internal The second half. */
@@ -67,6 +69,7 @@ export function rule<K extends Opcode, C extends object>(
   const { screen } = pattern;
   const restricted = (test: (instr: Instruction) => boolean): Rule => ({
     name,
+    pattern,
     limitedTo: (further) => restricted((instr) => test(instr) && further(instr)),
     admits: (opcode, operands) =>
       mayHave(pattern, opcode) &&

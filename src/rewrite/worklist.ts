@@ -73,6 +73,7 @@ function settle(graph: Computation, rules: readonly Rule[], since: number | unde
   const candidatesFor = indexes.get(rules) ?? indexOf(rules);
   indexes.set(rules, candidatesFor);
   const monitor = currentRuleMonitor();
+  monitor?.seeks?.(rules);
   const touched: Instruction[] = [];
   let fuel = 1000 + 100 * graph.size;
 

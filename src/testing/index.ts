@@ -6,6 +6,10 @@ import { faultOfCase, snapshotCases, type SnapshotCase, type SnapshotOptions } f
 
 export { expectMatch } from "./match.js";
 export type { SnapshotOptions };
+export { fuzzPasses, type FuzzFailure, type FuzzOptions, type FuzzReport } from "../tools/fuzz/index.js";
+export { randomMatch } from "../tools/fuzz/matches.js";
+export { mutatedModule, type MutationOptions } from "../tools/fuzz/mutations.js";
+export { randomChain, randomModule, type RandomOptions } from "../tools/fuzz/random-module.js";
 
 /** vitest shows only an error's message, so the place goes into it. */
 async function runLocated(each: SnapshotCase): Promise<void> {

@@ -4,13 +4,16 @@ import type { Topology } from "../analysis/topology.js";
 import type { ReadOptions } from "../formats/format.js";
 import type { Part } from "../formats/parts.js";
 import { readPart } from "../formats/read.js";
-import { ensure, fail } from "../ir/error.js";
+import { ensure, fail, plural } from "../ir/error.js";
+import { range } from "../ir/lists.js";
+import type { Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
 import { printModule } from "../ir/print/module.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { targetsIn } from "../pipeline/plugins.js";
-import { runPasses, type Pipeline, type RunPassesOptions } from "../pipeline/run-passes.js";
+import { passesOf, runPasses, type Pipeline, type RunPassesOptions } from "../pipeline/run-passes.js";
 import { withRuleMonitor } from "../rewrite/monitor.js";
+import type { Pass } from "../rewrite/pass.js";
 import type { Instrument } from "../rewrite/pipeline.js";
 import { checkPasses } from "../tools/check/index.js";
 import type { Directives } from "./directives.js";
@@ -30,10 +33,25 @@ export interface Job extends Pick<ReadOptions, "sourceName" | "module" | "entry"
   readonly skipsVerifier?: boolean;
 }
 
+/** Sees each pipeline of a test, and the module that it is about to run on. */
+export type RunWatcher = (passes: readonly Pass[], module: Module) => void;
+
+export interface RunnerOptions extends RunPassesOptions {
+  readonly onRun?: RunWatcher | undefined;
+}
+
+/** The arguments of each device. */
+function dealt(args: readonly Literal[], { entry }: Module): Literal[][] | undefined {
+  const count = entry.parameters.length;
+  if (args.length === 0) return undefined;
+  ensure(args.length % count === 0, () => `the module takes ${plural(count, "argument")}, but "// arg:" gives ${args.length}`);
+  return range(args.length / count).map((device) => args.slice(device * count, (device + 1) * count));
+}
+
 export class PassRunner {
   constructor(
     readonly directives: Directives,
-    readonly options: RunPassesOptions,
+    readonly options: RunnerOptions,
     /** Gets the name of each rule that fires. */
     readonly fired: Set<string>,
   ) {}
@@ -49,6 +67,7 @@ export class PassRunner {
   /** Runs the job's passes on `module`. True if they changed it. */
   run(job: Job, module: Module, watchers: readonly Instrument[] = []): boolean {
     const options = { ...this.#optionsOf(job, watchers), warn: job.warn ?? this.options.warn };
+    this.options.onRun?.(passesOf(job.passes, options), module);
     const monitor = { allows: () => true, fired: (rule: string) => this.fired.add(rule) };
     const isChanged = withRuleMonitor(monitor, () => runPasses(module, job.passes, options));
     return isChanged;
@@ -56,12 +75,13 @@ export class PassRunner {
 
   /** `result` must compute what the input does, verify, and survive printing and parsing. */
   async vouchFor(job: Job, result: Module, isChanged: boolean): Promise<void> {
-    const { unchanged, unchecked, atol, rtol } = this.directives;
+    const { unchanged, unchecked, atol, rtol, seed, args } = this.directives;
     const output = printModule(result);
     const original = await this.read(job);
     const name = typeof job.passes === "string" ? job.passes : "the passes";
     ensure(!isChanged || !unchanged, () => `${name} changed the module:\n${diff(printModule(original), output)}`);
-    for (const verdict of checkPasses(original, job.passes, { ...this.#optionsOf(job), atol, rtol })) {
+    const options = { ...this.#optionsOf(job), atol, rtol, seed, deviceArgs: dealt(args, original) };
+    for (const verdict of checkPasses(original, job.passes, options)) {
       if (verdict.status === "failed") fail(verdict.message);
       if (verdict.status === "unchecked" && !unchecked) {
         fail(`${verdict.message}; if that is expected, mark the test "// unchecked"`);
@@ -81,7 +101,7 @@ export class PassRunner {
     const { plugins, instruments: innermost = [] } = this.options;
     return {
       plugins,
-      topology,
+      topology: topology ?? this.directives.topology,
       sourceName: `${sourceName}, in "// passes:"`,
       instruments: [...instruments, ...watchers, ...innermost],
     };

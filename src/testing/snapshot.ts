@@ -1,11 +1,11 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, sep } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { awaitedOrFault, ensure, fail, HloError, restated } from "../ir/error.js";
 import { passesIn, type Plugin } from "../pipeline/plugins.js";
 import type { Instrument } from "../rewrite/pipeline.js";
 import { readTextFile } from "./lit/files.js";
-import { diff } from "./pass-runner.js";
+import { diff, type RunWatcher } from "./pass-runner.js";
 import { runTestFile, type TestOutput } from "./test-file.js";
 
 /** How to run a folder of snapshot tests. */
@@ -18,6 +18,8 @@ export interface SnapshotOptions {
   readonly warn?: (message: string) => void;
   /** @internal */
   readonly instruments?: readonly Instrument[];
+  /** @internal */
+  readonly onRun?: RunWatcher | undefined;
 }
 
 /** One test; `run` throws if it fails. */
@@ -41,12 +43,30 @@ const isTest = (path: string): boolean =>
   path.endsWith(".hlo") ||
   (path.endsWith(".mlir") && /\/\/\s*(?:passes:|RUN:.*\bhlo-opt\b)/.test(readFileSync(path, "latin1")));
 
-/** A case for each test under `folder`, and two for the suite as a whole. */
+interface Listing {
+  readonly directory: string;
+  readonly names: readonly string[];
+  readonly tests: readonly string[];
+}
+
+/** What is under a folder, or just one file. */
+function listingOf(path: string): Listing {
+  const isFile = statSync(path).isFile();
+  const directory = isFile ? dirname(path) : path;
+  const found = isFile ? [basename(path)] : readdirSync(path, { recursive: true, encoding: "utf8" });
+  const names = found.map((name) => name.replaceAll(sep, "/"));
+  return { directory, names, tests: names.filter((name) => isTest(join(directory, name))).sort() };
+}
+
+export const holdsTests = (path: string): boolean => listingOf(path).tests.length > 0;
+
+const isReproducer = (path: string): boolean => /^\s*\/\/\s*reproducer\s*$/m.test(readTextFile(path));
+
+/** A case for each test under `folder`, and two for the suite as a whole. One file is no suite. */
 export function snapshotCases(folder: string | URL, options: SnapshotOptions = {}): SnapshotCase[] {
-  const directory = typeof folder === "string" ? folder : fileURLToPath(folder);
-  const names = readdirSync(directory, { recursive: true, encoding: "utf8" }).map((name) => name.replaceAll(sep, "/"));
-  const tests = names.filter((name) => isTest(join(directory, name))).sort();
-  ensure(tests.length > 0, () => `${directory} holds no .hlo file, and no .mlir file with "// passes:" or a RUN line`);
+  const path = typeof folder === "string" ? folder : fileURLToPath(folder);
+  const { directory, names, tests } = listingOf(path);
+  ensure(tests.length > 0, () => `${path} holds no .hlo file, and no .mlir file with "// passes:" or a RUN line`);
   const outcomes = new Map<string, Promise<Outcome>>();
   const outcomeOf = (name: string): Promise<Outcome> => {
     const outcome = outcomes.get(name) ?? runFile(join(directory, name), options);
@@ -77,6 +97,8 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
   const coverageCase: SnapshotCase = {
     name: "every rule fires in some test",
     async run() {
+      // A folder of what the fuzzer wrote makes no claim to cover a pass.
+      if (tests.every((name) => isReproducer(join(directory, name)))) return;
       const fired = new Set<string>();
       for (const name of tests) for (const rule of (await outcomeOf(name)).fired) fired.add(rule);
       const rules = passesIn(options.plugins).flatMap(({ definition }) => definition.rules ?? []);
@@ -84,7 +106,7 @@ export function snapshotCases(folder: string | URL, options: SnapshotOptions = {
       ensure(idle.size === 0, () => `no test fires ${[...idle].join(", ")}`);
     },
   };
-  return [...tests.map(fileCase), orphanCase, coverageCase];
+  return [...tests.map(fileCase), ...(directory === path ? [orphanCase, coverageCase] : [])];
 }
 
 /** Why a case fails, with the name of its file; nothing if it passes. */

@@ -3,7 +3,6 @@ import { partsOfText } from "../formats/parts.js";
 import { ensure, fail } from "../ir/error.js";
 import { withLineFeeds } from "../ir/text/encoding.js";
 import { printModule } from "../ir/print/module.js";
-import type { RunPassesOptions } from "../pipeline/run-passes.js";
 import { readDirectives } from "./directives.js";
 import { linesOf } from "./faults.js";
 import { directiveFinder, readChecks } from "./filecheck/checks.js";
@@ -11,11 +10,12 @@ import { matchChecks } from "./filecheck/match.js";
 import { refuseStrayDirectives } from "./filecheck/strays.js";
 import { readScript } from "./lit/script.js";
 import { runScript } from "./lit/shell.js";
-import { PassRunner } from "./pass-runner.js";
+import { PassRunner, type RunnerOptions } from "./pass-runner.js";
 
 export interface TestOutput {
   /** What a snapshot would hold. Nothing, if there must be none. */
   readonly text: string | undefined;
+  /** Whether it says enough without a snapshot. */
   readonly hasChecks: boolean;
 }
 
@@ -30,21 +30,22 @@ async function runPassesComment(path: string, input: string, passes: string, run
   const job = { input: part, passes, sourceName: path };
   const module = await runner.read(job);
   const isChanged = runner.run(job, module);
+  const { unchanged, reproducer } = runner.directives;
   ensure(
-    isChanged || hasChecks || runner.directives.unchanged,
+    isChanged || hasChecks || unchanged || reproducer,
     () => `${passes} changed nothing; if that is right, mark the test "// unchanged"`,
   );
   await runner.vouchFor(job, module, isChanged);
   const output = printModule(module);
   matchChecks(checks, output, options);
-  return { text: isChanged ? output : undefined, hasChecks };
+  return { text: isChanged ? output : undefined, hasChecks: hasChecks || reproducer };
 }
 
 /** Throws if the test fails in anything but its snapshot. `fired` gets the rules that fire, even then. */
 export async function runTestFile(
   path: string,
   text: string,
-  options: RunPassesOptions,
+  options: RunnerOptions,
   fired: Set<string>,
 ): Promise<TestOutput> {
   const directives = readDirectives(text);

@@ -15,6 +15,7 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   syntax: undefined,
   pipeline: undefined,
   crash: undefined,
+  unsupported: undefined,
   "unknown-op": "--allow-unknown carries it along",
   "several-modules": "--module picks one",
   "no-entry": "--entry picks one",

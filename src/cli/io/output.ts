@@ -8,7 +8,7 @@ import { reportFailure, systemReason, UsageError } from "./diagnostics.js";
 import { destinationOf, ensureAccess, writeTo } from "./files.js";
 import { clearProgress, paint } from "./terminal.js";
 
-function writing<T>(path: string, action: () => T): T {
+export function writing<T>(path: string, action: () => T): T {
   try {
     return action();
   } catch (error) {

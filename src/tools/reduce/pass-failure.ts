@@ -8,7 +8,7 @@ import { checkInstrument, type CheckOptions } from "../check/index.js";
 import { Convention } from "../convention.js";
 
 /** How a pipeline goes wrong on a module. */
-interface PassFailure {
+export interface PassFailure {
   readonly kind: "crash" | "verify" | "check";
   readonly pass: string;
   readonly rule?: string | undefined;
@@ -45,7 +45,7 @@ const guarding: Instrument = ({ name: pass }, module, run) => {
 };
 
 /** The first failure of `passes` on the module in `text`. Results are compared only if `scope` is "check". */
-function findPassFailure(
+export function findPassFailure(
   text: string,
   passes: readonly Pass[],
   scope: PassFailure["kind"],
@@ -63,11 +63,11 @@ function findPassFailure(
   }
 }
 
-const isSameFailure = (a: PassFailure, b: PassFailure): boolean =>
+export const isSameFailure = (a: PassFailure, b: PassFailure): boolean =>
   a.kind === b.kind && a.pass === b.pass && a.rule === b.rule && a.cause === b.cause;
 
 /** Seconds. A cut can make a loop endless, and no candidate has reason to run much longer than the original. */
-const patienceAfter = (seconds: number): number => Math.max(0.5, 3 * seconds);
+export const patienceAfter = (seconds: number): number => Math.max(0.5, 3 * seconds);
 
 /** A test for `reduceModule`: the first text that it gets sets the failure, and later ones must fail in the same way. */
 export function failingPasses(

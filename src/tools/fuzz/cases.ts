@@ -1,0 +1,102 @@
+// Where the modules for one pass come from: its patterns, its tests, chance, and the modules that it has changed.
+import { isArray } from "../../ir/shape.js";
+import { at, range } from "../../ir/lists.js";
+import type { Module } from "../../ir/module.js";
+import { Dice } from "./dice.js";
+import { sketchedModule, sketchOfGraph, type Sketch } from "./matches.js";
+import { mutated } from "./mutations.js";
+import { grownChain, grownModule, type RandomOptions } from "./random-module.js";
+import { COLLECTIVE_STEPS, USUAL_STEPS } from "./steps/index.js";
+import { ANY_TYPES } from "./values.js";
+
+type Maker = (dice: Dice) => Module | undefined;
+
+/** How a module was made, so that it can be made again with a few choices changed. */
+export interface Recipe {
+  readonly make: Maker;
+  readonly seed: number;
+  readonly twists: ReadonlyMap<number, number>;
+  /** The seed of each mutation that followed. */
+  readonly mutations: readonly number[];
+}
+
+/** A module, and the keys of the choices that went into it. */
+export interface Specimen {
+  readonly module: Module;
+  readonly recipe: Recipe;
+  readonly keys: readonly number[];
+}
+
+const GRIDS = [
+  { replicaCount: 2, partitionCount: 1 },
+  { replicaCount: 1, partitionCount: 2 },
+  { replicaCount: 4, partitionCount: 1 },
+  { replicaCount: 2, partitionCount: 2 },
+  { replicaCount: 1, partitionCount: 4 },
+];
+
+const MOST_MUTATIONS = 5;
+
+export class Cases {
+  readonly #options: RandomOptions;
+
+  constructor(
+    readonly dice: Dice,
+    isExact: boolean,
+  ) {
+    // Which draw gets which numbers is no part of a module's meaning, so no result may show them.
+    this.#options = { smooth: !isExact, without: ["rng"] };
+  }
+
+  /** Made after a pattern. */
+  match(sketch: Sketch): Specimen | undefined {
+    const make: Maker = (dice) => sketchedModule(dice, sketch, { ...this.#options, types: ANY_TYPES });
+    return this.#fresh(make, this.dice.oneOf([0, 0, 1]));
+  }
+
+  /** A test with a few changes, or some of its ops made anew in other shapes. */
+  likeTest(test: Module): Specimen | undefined {
+    const { dice } = this;
+    const ops = test.entry.instructions().filter((instr) => instr.operands.length > 0 && isArray(instr.shape));
+    if (ops.length > 0 && dice.chance(0.5)) return this.match(sketchOfGraph(dice.oneOf(ops), dice.between(1, 3)));
+    return this.#fresh(() => test, dice.between(1, 3));
+  }
+
+  /** Each module leans on a few ops and types of its own. */
+  random(): Specimen | undefined {
+    const make: Maker = (dice) => {
+      const favouring = range(dice.between(1, 3)).map(() => dice.oneOf(USUAL_STEPS));
+      const grid = favouring.some((name) => COLLECTIVE_STEPS.includes(name)) ? dice.oneOf(GRIDS) : undefined;
+      const few = range(dice.between(1, 3)).map(() => dice.oneOf(ANY_TYPES));
+      const types = this.#options.smooth || dice.chance(0.3) ? undefined : few;
+      const options = { ...this.#options, favouring, grid, types, steps: dice.between(2, 10) };
+      return dice.chance(0.5) ? grownChain(dice, options) : grownModule(dice, options);
+    };
+    return this.#fresh(make, this.dice.oneOf([0, 0, 0, 1]));
+  }
+
+  /** The same with one more mutation, or with a choice or two made otherwise. */
+  near({ recipe, keys }: Specimen): Specimen | undefined {
+    const { dice } = this;
+    if (keys.length === 0 || dice.chance(0.45)) {
+      const earlier = recipe.mutations.length < MOST_MUTATIONS ? recipe.mutations : [];
+      return this.#made({ ...recipe, mutations: [...earlier, dice.word()] });
+    }
+    const twists = new Map(recipe.twists);
+    for (const _ of range(dice.between(1, 4))) twists.set(at(keys, dice.between(0, keys.length - 1)), dice.word());
+    return this.#made({ ...recipe, twists, mutations: dice.chance(0.5) ? recipe.mutations : [] });
+  }
+
+  #fresh(make: Maker, mutationCount: number): Specimen | undefined {
+    const mutations = range(mutationCount).map(() => this.dice.word());
+    return this.#made({ make, seed: this.dice.word(), twists: new Map(), mutations });
+  }
+
+  #made(recipe: Recipe): Specimen | undefined {
+    const keys: number[] = [];
+    const plain = recipe.make(new Dice(recipe.seed, { keys, twists: recipe.twists }));
+    if (!plain) return undefined;
+    const module = recipe.mutations.reduce((old, seed) => mutated(new Dice(seed), old, this.#options), plain);
+    return { module, recipe, keys };
+  }
+}

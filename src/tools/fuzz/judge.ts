@@ -1,0 +1,84 @@
+// One module put through one pass and the check.
+import { evaluate, randomArguments } from "../../interp/index.js";
+import { cloneModule } from "../../ir/copy.js";
+import { HloError, resultOrFault } from "../../ir/error.js";
+import { deviceCount } from "../../ir/groups.js";
+import type { Literal } from "../../ir/literal.js";
+import { allInstructions, type Module } from "../../ir/module.js";
+import { printModule } from "../../ir/print/module.js";
+import { parseModule } from "../../parser/index.js";
+import { runPasses } from "../../pipeline/run-passes.js";
+import { withRuleMonitor, type Search } from "../../rewrite/monitor.js";
+import type { Pass } from "../../rewrite/pass.js";
+import { checkPasses, type CheckOptions } from "../check/index.js";
+
+/** What is wrong with a pass. Faults with the same `key` are taken for one. */
+export interface Fault {
+  readonly key: string;
+  readonly rule?: string | undefined;
+  readonly message: string;
+}
+
+export interface Outcome {
+  readonly fired: ReadonlySet<string>;
+  readonly isChanged: boolean;
+  /** Whether every change was compared, and held. */
+  readonly isCompared: boolean;
+  readonly fault?: Fault | undefined;
+}
+
+const MOST_STEPS = 20_000;
+
+/** A mutation can make a loop endless, and a count of steps says so sooner than the clock, and the same each time. */
+export function runsTooLong(module: Module, seed: number, args?: readonly Literal[]): boolean {
+  const loops = allInstructions(module).some(({ opcode }) => opcode === "while");
+  if (!loops || deviceCount(module.header) > 1) return false;
+  const limits = { maxSteps: MOST_STEPS, fillElided: true };
+  const result = resultOrFault(() => evaluate(module, args ?? randomArguments(module, seed), limits));
+  return result instanceof HloError;
+}
+
+function faultOfThrown(pass: Pass, error: unknown): Fault | undefined {
+  if (error instanceof HloError && error.kind === "unsupported") return undefined;
+  const reason = error instanceof HloError ? error.message : String(error);
+  const rule = /the rule (\S+), at /.exec(reason)?.[1];
+  return { key: rule ?? "crash", rule, message: `${pass.name} crashed: ${reason}` };
+}
+
+export class Judge {
+  constructor(
+    readonly pass: Pass,
+    readonly seeks: (searches: readonly Search[]) => void,
+  ) {}
+
+  /** The module is read from its text, as it will be in a test. */
+  outcomeOf(module: Module, options: CheckOptions): Outcome {
+    const fired = new Set<string>();
+    const copy = parseModule(printModule(module));
+    try {
+      const verdicts = this.#watching(fired, () => checkPasses(copy, [this.pass], options));
+      const { pass, rule, message } = verdicts.find(({ status }) => status === "failed") ?? {};
+      const isChanged = verdicts.length > 0;
+      const isCompared = isChanged && verdicts.every(({ status }) => status === "passed");
+      const fault = message === undefined ? undefined : { key: rule ?? `in ${pass}`, rule, message };
+      return { fired, isChanged, isCompared, fault };
+    } catch (error) {
+      return { fired, isChanged: false, isCompared: false, fault: faultOfThrown(this.pass, error) };
+    }
+  }
+
+  /** Whether the rule fires, with nothing compared. A crash counts, so that the module goes on to be judged. */
+  fires(rule: string, module: Module, options: CheckOptions): boolean {
+    const fired = new Set<string>();
+    try {
+      this.#watching(fired, () => runPasses(cloneModule(module), [this.pass], options));
+      return fired.has(rule);
+    } catch {
+      return true;
+    }
+  }
+
+  #watching<T>(fired: Set<string>, action: () => T): T {
+    return withRuleMonitor({ allows: () => true, fired: (rule) => fired.add(rule), seeks: this.seeks }, action);
+  }
+}
