@@ -1,5 +1,6 @@
 import {
   anyOp,
+  arrayShape,
   at,
   Builder,
   definePass,
@@ -9,6 +10,7 @@ import {
   idGroups,
   literalOf,
   range,
+  zeroLiteral,
   type Instruction,
 } from "../../toolkit/index.js";
 import { planBroadcast } from "./broadcast-plan.js";
@@ -52,7 +54,9 @@ function lower(
   const receivesIn = rounds.map((_, round) => b.eq(arrival, round + 1));
 
   return operands.map((operand) => {
-    const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), 0, operand) : operand;
+    // Outsiders get bits that are all zero, which in f8e8m0fnu is not what 0 converts to.
+    const zero = (): Instruction => b.constant(zeroLiteral(arrayShape(operand.type)));
+    const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), zero(), operand) : operand;
     return rounds.reduce((value, source_target_pairs, round) => {
       const channel_id = mode === "cross-replica" ? undefined : nextChannel();
       const received = b.emit("collective-permute", [value], {

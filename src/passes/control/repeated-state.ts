@@ -12,8 +12,13 @@ export function findRepeats(loop: Loop, equivalence: Equivalence): Map<number, n
   const operations = new InternTable<Instruction>(
     (a, b) => identicalShape(a.shape, b.shape) && equivalence.sameOperation(a, b),
   );
-  const operationOf = (instr: Instruction): string =>
-    `op${operations.intern(instr, equivalence.hashOperation(instr)).id}`;
+  // Ids would not do, as these come from the body and from around the loop.
+  const numbers = new Map<Instruction, number>();
+  function operationOf(instr: Instruction): string {
+    const first = operations.intern(instr, equivalence.hashOperation(instr));
+    if (!numbers.has(first)) numbers.set(first, numbers.size);
+    return `op${numbers.get(first)}`;
+  }
   const isConstant = (instr: Instruction): boolean => instr.opcode === "constant" && instr.attrs.literal !== undefined;
 
   // Suppose that elements which start equal stay so, and split the groups until the updates bear that out.
