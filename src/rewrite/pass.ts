@@ -24,6 +24,8 @@ export interface Pass {
   readonly name: string;
   /** Whether it promises to change no result at all, NaN payloads aside. */
   readonly isExact: boolean;
+  /** @internal Whether side effects keep the order that control edges give them. */
+  readonly keepsOrder: boolean;
   /** @internal Whether it only runs other passes. */
   readonly isComposite: boolean;
   /** @internal As it was written, options included, if it is a step of a written pipeline. */
@@ -43,6 +45,8 @@ export interface PassDefinition<O extends Options = Options> {
   readonly options?: O;
   /** Whether results stay the same bit for bit, as they must unless this says otherwise. */
   readonly exact?: boolean | Exactness<O>;
+  /** Set to false if its job is to drop control edges, those between side effects too. */
+  readonly keepsOrder?: boolean;
   /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
   readonly rules?: readonly Rule[];
   /** Set if all it does is `context.run` other passes. */
@@ -99,6 +103,7 @@ export function configure(definition: PassDefinition, given: Readonly<Record<str
   return {
     name,
     isExact: typeof exact === "function" ? exact(settings) : exact,
+    keepsOrder: definition.keepsOrder ?? true,
     isComposite: definition.composite ?? false,
     run: (module, context) => definition.run(module, settings, context),
   };

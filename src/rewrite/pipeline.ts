@@ -22,6 +22,7 @@ const MAX_ROUNDS = 100;
 export const repeating = (passes: readonly Pass[], rounds: number, giveUp?: (pass: Pass) => void): Pass => ({
   name: "fixpoint",
   isExact: passes.every((pass) => pass.isExact),
+  keepsOrder: passes.every((pass) => pass.keepsOrder),
   isComposite: true,
   run(module, context) {
     // Counts the passes since the last change, so that the final round stops where it has come full circle.

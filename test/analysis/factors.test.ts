@@ -9,7 +9,7 @@ import { allInstructions } from "../../src/ir/module.js";
 import { OPCODES, opOf } from "../../src/ir/ops/index.js";
 import { printInstruction } from "../../src/ir/print/instruction.js";
 import { elementsOf } from "../../src/ir/shape.js";
-import { randomModule } from "../support/random-module.js";
+import { randomModule } from "../../src/testing/index.js";
 import { runsOr, seedsFor } from "../support/tally.js";
 import * as samples from "./factor-samples.js";
 
@@ -116,6 +116,9 @@ function probe(instr, { operands, results }, replicaCount) {
   return { faults, moved };
 }
 
+/** These take sizes, which random arguments would put out of bounds. */
+const SIZED = ["dynamic-reshape", "set-dimension-size", "custom-call", "ragged-dot"];
+
 describe("the factors of random and chosen instructions", () => {
   const declaring = OPCODES.filter((opcode) => "factors" in opOf(opcode).declaration);
   const alone = (instr) => ({ instr, replicaCount: 1 });
@@ -125,8 +128,8 @@ describe("the factors of random and chosen instructions", () => {
       instr: samples.moduleAround(text, ", replica_count=2").entry.root,
       replicaCount: 2,
     })),
-    ...seedsFor(runsOr(8)).flatMap((seed) => allInstructions(randomModule(seed, { effects: false })).map(alone)),
-  ].filter(({ instr }) => factorsOf(instr));
+    ...seedsFor(runsOr(8)).flatMap((seed) => allInstructions(randomModule(seed, { effects: false, without: SIZED })).map(alone)),
+  ].filter(({ instr }) => !instr.hasTrait("async") && factorsOf(instr));
   const located = (instr, faults) => faults.map((fault) => `${printInstruction(instr)}: ${fault}`);
 
   test("multiply to their dimensions", () => {

@@ -8,7 +8,7 @@ import { randomLiteral } from "../../src/interp/random-literal.js";
 import { deviceCount } from "../../src/ir/groups.js";
 import { arraysOf, tupleLiteral } from "../../src/ir/literal.js";
 import { range } from "../../src/ir/lists.js";
-import { randomModule } from "../support/random-module.js";
+import { randomModule } from "../../src/testing/index.js";
 import { faultsOver, runsOr, seedsFor } from "../support/tally.js";
 import { ON_ONE_DEVICE, ON_THREE_REPLICAS, textOf } from "./unspelled.js";
 
@@ -38,8 +38,8 @@ test.each([
   ["on one device", {}],
   ["on four devices", { grid: { replicaCount: 2, partitionCount: 2 } }],
 ])("random modules %s", { timeout: 0 }, (_, settings) => {
-  // Which draw of `rng` gets which numbers is not part of a module's meaning.
-  const without = ["rng"];
+  // Which draw of `rng` gets which numbers is not part of a module's meaning, nor where a scaled dot rounds.
+  const without = ["rng", "scaled-dot"];
   const roundTrip = (seed) => expectSameResults(randomModule(seed, { ...settings, without }));
   expect(faultsOver(seedsFor(runsOr(25)), roundTrip)).toEqual([]);
 });

@@ -1,5 +1,5 @@
 // The random modules that give each pass something to do.
-import { randomModule } from "../support/random-module.js";
+import { randomModule } from "../../src/testing/index.js";
 
 const GRIDS = [
   { replicaCount: 4, partitionCount: 1 },
@@ -10,6 +10,9 @@ const PAIRS = [
   { replicaCount: 2, partitionCount: 1 },
   { replicaCount: 1, partitionCount: 2 },
 ];
+
+/** Text leaves the wrapped op without a name, and the one that it gets when read may be taken from another. */
+export const WRAPPERS = ["async-start", "async-update", "async-done"];
 
 const favouring = (...names) => ({ favouring: names });
 const onDevices = (...names) => ({ favouring: names, grids: GRIDS, steps: 12 });
@@ -22,18 +25,18 @@ const INGREDIENTS = {
   "transpose-folding": favouring("transposedContraction"),
   "simplify-sorts": favouring("sort"),
   zero_sized_hlo_elimination: favouring("emptied"),
-  cse: favouring("binary"),
+  cse: { ...favouring("binary"), types: ["f32", "s32"], sizes: [2] },
   constant_folding: favouring("onConstants"),
 
   "call-inliner": favouring("call"),
   "computation-deduplicator": favouring("reduce", "map"),
-  "simplify-while-loops": favouring("loop"),
+  "simplify-while-loops": favouring("while"),
   "simplify-conditional": favouring("conditional"),
   "while-loop-constant-sinking": favouring("longLoop"),
   "map-inline": favouring("map"),
   "flatten-call-graph": favouring("sharedCall"),
   "while-loop-invariant-code-motion": favouring("longLoop"),
-  "while-loop-trip-count-annotator": favouring("loop"),
+  "while-loop-trip-count-annotator": favouring("while"),
   "conditional-to-select": favouring("branchingMap"),
 
   element_type_converter: inBf16("binary"),
@@ -42,16 +45,16 @@ const INGREDIENTS = {
   "bf16-mixed-precision-removal": inBf16("mixedPrecision"),
   operand_upcaster: favouring("wideningDot"),
 
-  batchnorm_expander: favouring("batchNorm"),
+  batchnorm_expander: favouring("batch-norm-training", "batch-norm-inference", "batch-norm-grad"),
   // Its numbers are not the interpreter's, so no result may show them. `boundedDraws` shows their range and spread.
   "rng-expander": { ...favouring("boundedDraws"), without: ["rng"] },
-  "rng-bit-generator-expander": { ...favouring("randomBits"), steps: 8 },
+  "rng-bit-generator-expander": { ...favouring("rng-bit-generator"), steps: 8 },
   "logistic-expander": favouring("logistic"),
   "comparison-expander": favouring("totalOrderCompare"),
   dot_decomposer: favouring("dot"),
   gather_expander: favouring("gather"),
   scatter_expander: favouring("scatter"),
-  select_and_scatter_expander: favouring("selectAndScatter"),
+  select_and_scatter_expander: favouring("select-and-scatter"),
   "topk-decomposer": favouring("topk"),
 
   defuser: favouring("fusion"),
@@ -61,17 +64,17 @@ const INGREDIENTS = {
   "sharding-remover": favouring("shardingMarker"),
   "hlo-descheduler": { ...favouring("outfeed"), scheduled: true },
 
-  "collective-broadcast-tree": onDevices("collectiveBroadcast"),
-  "all-reduce-hierarchical": onDevices("allReduce"),
+  "collective-broadcast-tree": onDevices("collective-broadcast"),
+  "all-reduce-hierarchical": onDevices("all-reduce"),
   "all-reduce-combiner": onDevices("allReducePair"),
-  "all-reduce-simplifier": onDevices("allReduceOfConstant", "allReduce", "allGather"),
-  "async-collective-creator": onDevices("allReduce", "allGather", "reduceScatter", "allToAll", "collectivePermute"),
-  "convert-async-collectives-to-sync": onDevices("asyncCollective"),
+  "all-reduce-simplifier": onDevices("allReduceOfConstant", "all-reduce", "all-gather"),
+  "async-collective-creator": onDevices("all-reduce", "all-gather", "reduce-scatter", "all-to-all", "collective-permute"),
+  "convert-async-collectives-to-sync": onDevices("all-reduce-start", "all-gather-start", "collective-permute-start"),
   // It refuses a type that no supported one holds.
   "collective-type-legalizer": {
     ...onDevices("narrowAllReduce"),
     types: ["f32", "s32", "u8", "pred"],
-    without: ["boundedDraws", "randomBits", "deviceId"],
+    without: ["rng-bit-generator", "replica-id", "partition-id"],
   },
 };
 
@@ -81,5 +84,6 @@ export const passesWithIngredients = Object.keys(INGREDIENTS);
 export function randomModuleFor({ name, isExact }, seed) {
   const { grids = seed % 4 === 3 ? PAIRS : [undefined], ...ingredients } = INGREDIENTS[name] ?? {};
   const grid = grids[(seed >> 2) % grids.length];
-  return randomModule(seed, { smooth: !isExact, steps: 20, grid, ...ingredients });
+  const without = [...WRAPPERS, ...(ingredients.without ?? [])];
+  return randomModule(seed, { smooth: !isExact, steps: 20, grid, ...ingredients, without });
 }

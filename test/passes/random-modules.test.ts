@@ -1,14 +1,14 @@
 // Drives every pass with random modules.
 import { expect, test } from "vitest";
-import { parseModule, printModule, verifyModule } from "../../src/index.js";
+import { parseModule, printModule, printShape, verifyModule } from "../../src/index.js";
 import { Topology } from "../../src/analysis/topology.js";
 import { gridOf } from "../../src/devices/index.js";
 import { deviceCount } from "../../src/ir/groups.js";
 import { builtInPasses } from "../../src/passes/registry.js";
+import { randomModule } from "../../src/testing/index.js";
 import { opcodesOf } from "../support/modules.js";
-import { randomModule } from "../support/random-module.js";
 import { expectAtLeast, faultsOver, runsOr, seedsFor, Tally } from "../support/tally.js";
-import { passesWithIngredients, randomModuleFor } from "./random-ingredients.js";
+import { passesWithIngredients, randomModuleFor, WRAPPERS } from "./random-ingredients.js";
 
 const seeds = seedsFor(runsOr(12));
 const TWO_HOSTS = Topology.ofSizes([2, 2]);
@@ -38,7 +38,7 @@ function expectSameDraws(module, verdicts) {
 
 test("random modules verify, and survive printing and parsing", () => {
   const grid = { replicaCount: 2, partitionCount: 2 };
-  expect(faultsOver(seeds, (seed) => expectToSurviveText(randomModule(seed, { grid })))).toEqual([]);
+  expect(faultsOver(seeds, (seed) => expectToSurviveText(randomModule(seed, { grid, without: WRAPPERS })))).toEqual([]);
 });
 
 test("each list of ingredients is for a pass", () => {
@@ -53,10 +53,10 @@ test.each(variants)(
     const tally = new Tally();
     const faults = faultsOver(seeds, (seed) => {
       const module = randomModuleFor(pass, seed);
-      const { parameters } = module.entry.signature;
+      const parameters = module.entry.signature.parameters.map(printShape);
       const topology = deviceCount(gridOf(module)) === TWO_HOSTS.deviceCount ? TWO_HOSTS : undefined;
       const verdicts = tally.check(module, [pass], { seed, topology });
-      expect(module.entry.signature.parameters).toEqual(parameters);
+      expect(module.entry.signature.parameters.map(printShape)).toEqual(parameters);
       expectToSurviveText(module);
       if (pass.name === "rng-expander") expectSameDraws(module, verdicts);
     });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { diffModules, parseModule, printModule, runPasses } from "../../src/index.js";
 import { range } from "../../src/ir/lists.js";
-import { randomModule } from "../support/random-module.js";
+import { randomModule } from "../../src/testing/index.js";
 import { disguise } from "./disguise.js";
 import { example } from "../support/modules.js";
 

@@ -1,6 +1,6 @@
 // Reducers, comparators and map bodies, run on many elements at once and with no literal for each.
 import type { Computation } from "../../ir/computation.js";
-import { typeInfo, type ElementType } from "../../ir/element-type.js";
+import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
@@ -57,6 +57,10 @@ function reinterpretation(from: ElementType, to: ElementType): LaneOp {
     for (let i = 0; i < count * widthOf(to); i++) out[i] = lanes[i]!;
   };
 }
+
+/** A lane holds a NaN's value, not its bits. They show where bits pass through a float, or where NaNs are many of its codes. */
+const mayLoseNanBits = ({ opcode, type }: Instruction): boolean =>
+  isFloat(type) && (opcode === "bitcast-convert" || typeInfo[type].bits === 8);
 
 /** A sum that is never rounded. */
 interface Sum {
@@ -135,6 +139,7 @@ class Translation {
         return first;
       case "bitcast-convert":
         if (!(first instanceof Register) || typeInfo[first.type].bits < 8) return undefined;
+        if (mayLoseNanBits(instr.operands[0])) return undefined;
         return this.emit(reinterpretation(first.type, instr.type), instr.type, [first]);
       case "call":
       case "fusion":

@@ -10,6 +10,7 @@ import {
   definePass,
   ELEMENT_TYPES,
   expandMatches,
+  HloError,
   holdsEveryValue,
   isInteger,
   mapArrays,
@@ -67,10 +68,11 @@ const typesOf = (instr: Instruction): ElementType[] =>
 function ensureWidenable(module: Module, instr: Reduction, supported: readonly ElementType[]): void {
   const isPaired = instr.hasOneUse && at(instr.users(), 0).opcode === "all-reduce-done";
   for (const type of typesOf(instr).filter((each) => !supported.includes(each))) {
-    const refusal = `cannot reduce ${type}; the supported types are ${supported.join(", ")}`;
-    if (!narrowestHolding(type, supported)) throw module.errorAt(instr, `${refusal}, and none holds all its values`);
+    const lead = `cannot reduce ${type}; the supported types are ${supported.join(", ")}`;
+    const refusal = (reason: string): HloError => module.errorAt(instr, new HloError(`${lead}, and ${reason}`, { kind: "unsupported" }));
+    if (!narrowestHolding(type, supported)) throw refusal("none holds all its values");
     if (instr.opcode === "all-reduce-start" && !isPaired) {
-      throw module.errorAt(instr, `${refusal}, and a start can be widened only if its done alone uses it`);
+      throw refusal("a start can be widened only if its done alone uses it");
     }
   }
 }

@@ -38,6 +38,7 @@ export function placementOf(
   ensure(
     count <= topology.deviceCount,
     () => `the module runs on ${count} devices, but the topology has ${plural(topology.deviceCount, "device")}`,
+    "unsupported",
   );
   return { grid: header, hostOf: (device) => topology.hostOf(device) };
 }

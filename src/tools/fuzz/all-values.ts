@@ -30,14 +30,20 @@ function allValuesOf(type: ElementType): ArrayLiteral {
 
 const isNarrowScalar = (instr: Instruction): boolean => isScalar(instr.shape) && NARROW_TYPES.includes(instr.type);
 
-/** For each parameter, a column of a table whose rows are all combinations. Nothing if there can be no such table. */
-export function combinationsFor({ entry }: Module): ArrayLiteral[] | undefined {
-  const { parameters } = entry;
-  if (!parameters.every(isNarrowScalar) || !isScalar(entry.root.shape) || entry.hasSideEffect) return undefined;
-  const counts = parameters.map(({ type, isUsed }) => (isUsed ? valueCount(type) : 1));
-  if (product(counts) > MOST_COMBINATIONS) return undefined;
+const countsFor = ({ entry }: Module): number[] =>
+  entry.parameters.map(({ type, isUsed }) => (isUsed ? valueCount(type) : 1));
+
+export function hasFewInputs(module: Module): boolean {
+  const { parameters, root, hasSideEffect } = module.entry;
+  if (!parameters.every(isNarrowScalar) || !isScalar(root.shape) || hasSideEffect) return false;
+  return product(countsFor(module)) <= MOST_COMBINATIONS;
+}
+
+/** For each parameter of such a module, a column of a table whose rows are all the combinations. */
+export function combinationsFor(module: Module): ArrayLiteral[] {
+  const counts = countsFor(module);
   const strides = stridesOf(counts);
-  return parameters.map(({ type }, k) => {
+  return module.entry.parameters.map(({ type }, k) => {
     const stride = at(strides, k);
     const count = at(counts, k);
     return elementsAt(allValuesOf(type), [product(counts)], (row) => Math.floor(row / stride) % count);

@@ -3,16 +3,17 @@ import { Topology } from "../../analysis/topology.js";
 import { gridOf } from "../../devices/grid.js";
 import { deviceCount } from "../../ir/groups.js";
 import { mapLiteral, zeroLiteral, type Literal } from "../../ir/literal.js";
-import type { Module } from "../../ir/module.js";
+import { allInstructions, type Module } from "../../ir/module.js";
 import { byteSize, isDynamic, tupleShape } from "../../ir/shape.js";
 import type { Plugin } from "../../pipeline/plugins.js";
 import type { Search } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import type { CheckOptions } from "../check/index.js";
+import { runsBriefly } from "../reduce/runs.js";
 import { mappedOver } from "./all-values.js";
 import { Cases, type Specimen } from "./cases.js";
 import { Dice } from "./dice.js";
-import { Judge, runsTooLong, type Fault, type Outcome } from "./judge.js";
+import { Judge, type Fault, type Outcome } from "./judge.js";
 import { sketchOfPattern, type Sketch } from "./matches.js";
 import { failingRow, rowCount, sweepsOf, type Sweep } from "./sweeps.js";
 import { tellingArray } from "./values.js";
@@ -25,6 +26,7 @@ export interface Finding extends Fault {
 
 /** What is known of one rule, or of the pattern of an expander. */
 interface Goal {
+  readonly rule: string | undefined;
   readonly sketch: Sketch;
   /** Some of the modules on which it fired. */
   readonly kept: Specimen[];
@@ -35,6 +37,7 @@ interface Goal {
 }
 
 const MOST_KEPT = 24;
+const MOST_DRAWS = 6;
 /** Seconds for one run of a module, of which most take a millisecond. */
 const TIMEOUT = 1;
 const SWEEP_SHARE = 0.25;
@@ -66,7 +69,7 @@ export class Campaign {
     seed: number,
   ) {
     this.#dice = new Dice(seed);
-    this.#cases = new Cases(this.#dice, pass.isExact);
+    this.#cases = new Cases(this.#dice, pass);
     this.#judge = new Judge(pass, (searches) => this.#learn(searches));
     this.#sweeps = sweepsOf(this.#dice.fork(), this.rules, (rule, module) => this.#fires(rule, module));
   }
@@ -88,7 +91,7 @@ export class Campaign {
     if (this.#seen.has(searches)) return;
     this.#seen.add(searches);
     for (const { name, pattern } of searches) {
-      const goal = (): Goal => ({ sketch: sketchOfPattern(pattern), kept: [], aims: 0, hits: 0, isSwept: false });
+      const goal = (): Goal => ({ rule: name, sketch: sketchOfPattern(pattern), kept: [], aims: 0, hits: 0, isSwept: false });
       // A pass may make its patterns anew for each run.
       if (name === undefined && this.#patterns.size < MOST_KEPT && !this.#patterns.has(pattern)) {
         this.#patterns.set(pattern, goal());
@@ -102,14 +105,23 @@ export class Campaign {
     const goals = [...this.rules.values(), ...this.#patterns.values()];
     if (goals.length > 0 && dice.chance(this.rules.size > 0 ? 0.8 : 0.4)) {
       // One that cannot be made to fire must not take all the time.
-      const goal = dice.weighted(goals, ({ hits, aims }) => 1 / ((2 + Math.min(hits, aims)) * Math.sqrt(20 + aims)));
-      goal.aims++;
-      const isNear = goal.kept.length > 0 && dice.chance(0.6);
-      return isNear ? cases.near(dice.oneOf(goal.kept)) : cases.match(goal.sketch);
+      return this.#aimedAt(dice.weighted(goals, ({ hits, aims }) => 1 / ((2 + Math.min(hits, aims)) * Math.sqrt(20 + aims))));
     }
     if (this.tests.length > 0 && dice.chance(0.35)) return cases.likeTest(dice.oneOf(this.tests));
     const isNear = this.#kept.length > 0 && dice.chance(Math.min(0.6, this.#kept.length / 8));
     return isNear ? cases.near(dice.oneOf(this.#kept)) : cases.random();
+  }
+
+  /** Seeing whether a rule fires costs far less than a check, so one that seldom does gets several draws. */
+  #aimedAt(goal: Goal): Specimen | undefined {
+    const dice = this.#dice;
+    const { rule, kept, sketch } = goal;
+    goal.aims++;
+    const isNear = kept.length > 0 && dice.chance(0.6);
+    for (let draws = goal.hits < goal.aims / 2 ? MOST_DRAWS : 1; ; draws--) {
+      const specimen = isNear ? this.#cases.near(dice.oneOf(kept)) : this.#cases.match(sketch);
+      if (draws === 1 || rule === undefined || (specimen && this.#fires(rule, specimen.module))) return specimen;
+    }
   }
 
   #probe(): Finding | undefined {
@@ -119,7 +131,8 @@ export class Campaign {
     const { module } = specimen;
     const seed = this.#dice.between(0, 999);
     const args = this.pass.isExact && this.#dice.chance(0.5) ? this.#tellingArguments(module) : undefined;
-    if (runsTooLong(module, seed, args)) return undefined;
+    const loops = allInstructions(module).some(({ opcode }) => opcode === "while");
+    if (loops && !runsBriefly(module, args)) return undefined;
     const options = { ...this.#optionsFor(module), seed, args };
     const { fired, isCompared, fault } = this.#judged(module, options);
     if (isCompared) this.#keep(this.#kept, specimen);

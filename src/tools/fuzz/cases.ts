@@ -1,7 +1,11 @@
 // Where the modules for one pass come from: its patterns, its tests, chance, and the modules that it has changed.
-import { isArray } from "../../ir/shape.js";
+import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { HloError, resultOrFault } from "../../ir/error.js";
 import { at, range } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
+import { isArray } from "../../ir/shape.js";
+import type { Pass } from "../../rewrite/pass.js";
+import { extractItem } from "../extract.js";
 import { Dice } from "./dice.js";
 import { sketchedModule, sketchOfGraph, type Sketch } from "./matches.js";
 import { mutated } from "./mutations.js";
@@ -37,29 +41,37 @@ const GRIDS = [
 
 const MOST_MUTATIONS = 5;
 
+/** With three bits of mantissa, no tolerance tells another rounding from a fault. */
+const hasDigitsToSpare = (type: ElementType): boolean => !isFloat(type) || typeInfo[type].bits > 8;
+
 export class Cases {
   readonly #options: RandomOptions;
+  readonly #types: readonly ElementType[];
 
   constructor(
     readonly dice: Dice,
-    isExact: boolean,
+    { isExact, keepsOrder }: Pass,
   ) {
     // Which draw gets which numbers is no part of a module's meaning, so no result may show them.
-    this.#options = { smooth: !isExact, without: ["rng"] };
+    this.#options = { smooth: !isExact, effects: keepsOrder, without: ["rng"] };
+    this.#types = isExact ? ANY_TYPES : ANY_TYPES.filter(hasDigitsToSpare);
   }
 
   /** Made after a pattern. */
   match(sketch: Sketch): Specimen | undefined {
-    const make: Maker = (dice) => sketchedModule(dice, sketch, { ...this.#options, types: ANY_TYPES });
+    const make: Maker = (dice) => sketchedModule(dice, sketch, { ...this.#options, types: this.#types });
     return this.#fresh(make, this.dice.oneOf([0, 0, 1]));
   }
 
-  /** A test with a few changes, or some of its ops made anew in other shapes. */
+  /** A test, or what leads to one of its ops, with a few changes; or some of its ops made anew in other shapes. */
   likeTest(test: Module): Specimen | undefined {
     const { dice } = this;
     const ops = test.entry.instructions().filter((instr) => instr.operands.length > 0 && isArray(instr.shape));
-    if (ops.length > 0 && dice.chance(0.5)) return this.match(sketchOfGraph(dice.oneOf(ops), dice.between(1, 3)));
-    return this.#fresh(() => test, dice.between(1, 3));
+    if (ops.length === 0 || dice.chance(0.3)) return this.#fresh(() => test, dice.between(1, 3));
+    const op = dice.oneOf(ops);
+    if (dice.chance(0.5)) return this.match(sketchOfGraph(op, dice.between(1, 3)));
+    const part = resultOrFault(() => extractItem(test, op, Infinity));
+    return part instanceof HloError ? undefined : this.#fresh(() => part, dice.between(0, 2));
   }
 
   /** Each module leans on a few ops and types of its own. */
@@ -67,8 +79,8 @@ export class Cases {
     const make: Maker = (dice) => {
       const favouring = range(dice.between(1, 3)).map(() => dice.oneOf(USUAL_STEPS));
       const grid = favouring.some((name) => COLLECTIVE_STEPS.includes(name)) ? dice.oneOf(GRIDS) : undefined;
-      const few = range(dice.between(1, 3)).map(() => dice.oneOf(ANY_TYPES));
-      const types = this.#options.smooth || dice.chance(0.3) ? undefined : few;
+      const few = range(dice.between(1, 3)).map(() => dice.oneOf(this.#types));
+      const types = dice.chance(0.3) ? undefined : few;
       const options = { ...this.#options, favouring, grid, types, steps: dice.between(2, 10) };
       return dice.chance(0.5) ? grownChain(dice, options) : grownModule(dice, options);
     };
@@ -96,7 +108,8 @@ export class Cases {
     const keys: number[] = [];
     const plain = recipe.make(new Dice(recipe.seed, { keys, twists: recipe.twists }));
     if (!plain) return undefined;
-    const module = recipe.mutations.reduce((old, seed) => mutated(new Dice(seed), old, this.#options), plain);
+    const options = { ...this.#options, types: this.#types };
+    const module = recipe.mutations.reduce((old, seed) => mutated(new Dice(seed), old, options), plain);
     return { module, recipe, keys };
   }
 }

@@ -78,8 +78,11 @@ export class Grower {
     this.emit = builderOf(graph);
   }
 
+  /** Often one that is in use already. */
   type(): ElementType {
-    return this.dice.oneOf(this.climate.types);
+    const { dice, values } = this;
+    const isKnown = dice.chance(0.35) && values.length > 0;
+    return isKnown ? dice.oneOf(values).type : dice.oneOf(this.climate.types);
   }
 
   size(): number {

@@ -56,8 +56,8 @@ export interface FuzzReport {
 }
 
 const DEFAULT_RUNS = 1000;
-/** Each pass gets this many steps, however short the time. */
-const FEWEST_STEPS = 50;
+/** However short the time, a pass gets this many steps to show one result that can be compared. */
+const STEPS_OF_GRACE = 2000;
 /** A pass that has failed is given up once this many steps for each of its rules have shown nothing new. */
 const PATIENCE = 500;
 /** Only a pattern that nothing can be made from keeps a step from trying a module. */
@@ -110,7 +110,7 @@ export async function fuzzPasses(pipeline: string, options: FuzzOptions = {}): P
     campaign.tried < runs &&
     steps < runs * MOST_STEPS_PER_RUN &&
     steps - lastFailure < PATIENCE * (1 + campaign.breadth) &&
-    (steps < FEWEST_STEPS || elapsed() < seconds);
+    (elapsed() < seconds || (campaign.compared === 0 && steps < Math.min(STEPS_OF_GRACE, lastFailure)));
   // A pass gets more of the time for each of its rules.
   const usedShare = (entrant: Entrant): number => entrant.seconds / (4 + entrant.campaign.breadth);
 

@@ -1,16 +1,14 @@
 // One module put through one pass and the check.
-import { evaluate, randomArguments } from "../../interp/index.js";
 import { cloneModule } from "../../ir/copy.js";
-import { HloError, resultOrFault } from "../../ir/error.js";
-import { deviceCount } from "../../ir/groups.js";
-import type { Literal } from "../../ir/literal.js";
-import { allInstructions, type Module } from "../../ir/module.js";
+import { HloError } from "../../ir/error.js";
+import type { Module } from "../../ir/module.js";
 import { printModule } from "../../ir/print/module.js";
 import { parseModule } from "../../parser/index.js";
 import { runPasses } from "../../pipeline/run-passes.js";
 import { withRuleMonitor, type Search } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { checkPasses, type CheckOptions } from "../check/index.js";
+import { runsBriefly } from "../reduce/runs.js";
 
 /** What is wrong with a pass. Faults with the same `key` are taken for one. */
 export interface Fault {
@@ -27,19 +25,9 @@ export interface Outcome {
   readonly fault?: Fault | undefined;
 }
 
-const MOST_STEPS = 20_000;
-
-/** A mutation can make a loop endless, and a count of steps says so sooner than the clock, and the same each time. */
-export function runsTooLong(module: Module, seed: number, args?: readonly Literal[]): boolean {
-  const loops = allInstructions(module).some(({ opcode }) => opcode === "while");
-  if (!loops || deviceCount(module.header) > 1) return false;
-  const limits = { maxSteps: MOST_STEPS, fillElided: true };
-  const result = resultOrFault(() => evaluate(module, args ?? randomArguments(module, seed), limits));
-  return result instanceof HloError;
-}
-
-function faultOfThrown(pass: Pass, error: unknown): Fault | undefined {
-  if (error instanceof HloError && error.kind === "unsupported") return undefined;
+/** A pass may refuse a module that it says it cannot handle, or one that does not run. */
+function faultOfThrown(pass: Pass, module: Module, error: unknown): Fault | undefined {
+  if (error instanceof HloError && (error.kind === "unsupported" || !runsBriefly(module))) return undefined;
   const reason = error instanceof HloError ? error.message : String(error);
   const rule = /the rule (\S+), at /.exec(reason)?.[1];
   return { key: rule ?? "crash", rule, message: `${pass.name} crashed: ${reason}` };
@@ -63,7 +51,7 @@ export class Judge {
       const fault = message === undefined ? undefined : { key: rule ?? `in ${pass}`, rule, message };
       return { fired, isChanged, isCompared, fault };
     } catch (error) {
-      return { fired, isChanged: false, isCompared: false, fault: faultOfThrown(this.pass, error) };
+      return { fired, isChanged: false, isCompared: false, fault: faultOfThrown(this.pass, module, error) };
     }
   }
 

@@ -12,7 +12,7 @@ import { Dice } from "./dice.js";
 import type { Grower, Order, Step } from "./grower.js";
 import { constant, unknown } from "./pool.js";
 import { growerFor, moduleOf, type RandomOptions } from "./random-module.js";
-import { givenOperandOf, stepNamed } from "./steps/index.js";
+import { givenOperandOf, idiomsEndingIn, stepNamed } from "./steps/index.js";
 
 /** A tree of ops to make. What it leaves out is free. */
 export interface Sketch {
@@ -40,6 +40,7 @@ export function sketchOfGraph(instr: Instruction, depth: number): Sketch {
   return { names, opcodes: [instr.opcode], operands: operands.map((operand) => sketchOfGraph(operand, depth - 1)) };
 }
 
+const TWO_REPLICAS = { replicaCount: 2, partitionCount: 1 };
 const MOST_OPERANDS = 6;
 /** Draws for a leaf whose tests do not hold, and for a whole module that some op refuses. */
 const LEAF_TRIES = 24;
@@ -83,13 +84,13 @@ class Matcher {
     const { g } = this;
     if (!sketch.opcodes && !sketch.screen) return this.#free(place);
     const isScreened = g.dice.chance(0.9);
-    const tries = sketch.operands ? (place.isExact ? 6 : 1) : LEAF_TRIES;
+    const tries = sketch.operands ? (place.isExact ? 6 : 2) : LEAF_TRIES;
     for (let left = tries - 1; left >= 0; left--) {
       const made = g.attempt(() => {
         const value = this.#draw(sketch, place);
         if (!value || left === 0) return value;
         const fits = !place.isExact || (value.shape.type === place.type && sameList(value.dims, place.dims));
-        return fits && (!isScreened || this.#passes(sketch, value)) && value;
+        return fits && (!isScreened || this.passes(sketch, value)) && value;
       });
       if (made) return made;
     }
@@ -107,10 +108,12 @@ class Matcher {
     if (opcodes.includes("constant") && !operands && g.dice.chance(0.75)) return constant(g, type, dims);
     const opcode = g.dice.oneOf(opcodes);
     const step = stepNamed(opcode);
-    if (!operands) return this.#grown(step, place, opcode);
+    // An op may give another type than it takes, as a compare does. If this one does not, it is drawn again.
+    const input = { ...place, type: place.isExact && g.dice.chance(type === "pred" ? 0.6 : 0.2) ? g.type() : type };
+    if (!operands) return this.#grown(g.dice.oneOf([step, step, step, ...idiomsEndingIn(opcode)]), input, opcode);
     const given = givenOperandOf(opcode);
     const first = operands[given];
-    const loose = { type, dims, isExact: false, usual: () => this.#lead(place, opcode) };
+    const loose = { ...input, isExact: false, usual: () => this.#lead(input, opcode) };
     const x = first ? this.make(first, loose) : g.emit.splat(arrayShape(type, dims), 0);
     const orders = operands.toSpliced(given, 1).map(
       (operand): Order =>
@@ -133,7 +136,7 @@ class Matcher {
   /** A free value for a step to work on. */
   #lead({ type, dims }: Place, opcode: Opcode | undefined, depthShare = 0.15): Instruction {
     const { g } = this;
-    let x = this.isBare || g.dice.chance(0.5) ? unknown(g, type, dims) : g.like(type, dims);
+    let x = this.isBare || g.dice.chance(g.values.length > 0 ? 0.2 : 0.5) ? unknown(g, type, dims) : g.like(type, dims);
     for (let depth = 0; depth < 3 && !this.isBare && g.dice.chance(depthShare); depth++) {
       g.take(x);
       const step = opcode && g.dice.chance(0.3) ? stepNamed(opcode) : g.climate.chooseStep(g);
@@ -144,7 +147,7 @@ class Matcher {
   }
 
   /** A pattern may ask that a value have one use, so it gets one while it is asked. */
-  #passes({ screen }: Sketch, value: Instruction): boolean {
+  passes({ screen }: Sketch, value: Instruction): boolean {
     const user = this.g.emit.tuple([value]);
     try {
       return screen?.(value) ?? true;
@@ -160,20 +163,23 @@ class Matcher {
 const arrayOrNothing = (value: Instruction | undefined): Instruction | undefined =>
   value && isArray(value.shape) && !value.shape.dynamic ? value : undefined;
 
-const namesCollective = ({ opcodes = [], operands = [] }: Sketch): boolean =>
-  opcodes.some((opcode) => opOf(opcode).traits.has("collective")) || operands.some(namesCollective);
+const opcodesIn = ({ opcodes = [], operands = [] }: Sketch): Opcode[] => [...opcodes, ...operands.flatMap(opcodesIn)];
 
 /** A module whose result is made after `sketch`; nothing if its ops refuse every type and shape that was drawn. */
 export function sketchedModule(dice: Dice, sketch: Sketch, given: MatchOptions): Module | undefined {
-  const grid = given.grid ?? (namesCollective(sketch) ? { replicaCount: 2, partitionCount: 1 } : undefined);
-  const options = { ...given, grid };
+  const favouring = opcodesIn(sketch);
+  const needsDevices = favouring.some((opcode) => opOf(opcode).traits.has("collective"));
+  const options = { favouring, ...given, grid: given.grid ?? (needsDevices ? TWO_REPLICAS : undefined) };
   const g = growerFor(dice, options);
-  for (const _ of range(MODULE_TRIES)) {
+  const screenedTries = dice.chance(0.85) ? MODULE_TRIES / 2 : 0;
+  for (const count of range(MODULE_TRIES)) {
     const root = g.attempt(() => {
       const type = options.type ?? g.type();
       const dims = g.dims(options.rank);
       const place = { type, dims, isExact: false, usual: () => g.like(type, dims) };
-      return new Matcher(g, options.isBare ?? false).make(sketch, place);
+      const matcher = new Matcher(g, options.isBare ?? false);
+      const value = matcher.make(sketch, place);
+      return (count >= screenedTries || matcher.passes(sketch, value)) && value;
     });
     if (!root) continue;
     const module = moduleOf(g, root, options);

@@ -1,9 +1,9 @@
 // The values that fill an operand of which only the shape is known.
 import { isFloat, isInteger, type ElementType } from "../../ir/element-type.js";
-import type { Instruction } from "../../ir/instruction.js";
+import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { pick, product, range, sameList } from "../../ir/lists.js";
 import { literalOf } from "../../ir/literal.js";
-import { arrayShape } from "../../ir/shape.js";
+import { arrayShape, isArray } from "../../ir/shape.js";
 import type { Grower } from "./grower.js";
 import { tellingArray, tellingElement } from "./values.js";
 
@@ -72,9 +72,20 @@ const SOURCES: readonly (readonly [Source, number])[] = [
   [bounded, 2],
 ];
 
+/** The op of `model` on another first operand, as in `f(a) + f(b)`. */
+function siblingOf(g: Grower, model: Instruction): Instruction {
+  const [first, ...rest] = operandsOf(model);
+  const isPlain = first && isArray(first.shape) && !first.shape.dynamic && model.callees.length === 0;
+  if (!isPlain || model.hasSideEffect || model.hasTrait("collective") || model.opcode === "custom-call") return model;
+  return g.graph.clone(model, { operands: [unknown(g, first.type, first.dims), ...rest] });
+}
+
 export const pooledValue: Source = (g, type, dims) => {
   const fitting = g.values.filter((value) => value.type === type && sameList(value.dims, dims));
-  if (g.dice.chance(0.4) && fitting.length > 0) return g.dice.oneOf(fitting);
+  if (g.dice.chance(0.45) && fitting.length > 0) {
+    const known = g.dice.oneOf(fitting);
+    return g.dice.chance(0.2) ? siblingOf(g, known) : known;
+  }
   const [source] = g.dice.weighted(SOURCES, (each) => each[1]);
   return source(g, type, dims);
 };

@@ -3,7 +3,7 @@ import { range } from "../../ir/lists.js";
 import type { ElementType } from "../../ir/element-type.js";
 import type { ArrayLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { combinationsFor, mappedOver, NARROW_TYPES, withEachConstant } from "./all-values.js";
+import { combinationsFor, hasFewInputs, mappedOver, NARROW_TYPES, withEachConstant } from "./all-values.js";
 import type { Dice } from "./dice.js";
 import { sketchedModule, type Sketch } from "./matches.js";
 import { elementsAt } from "./values.js";
@@ -18,6 +18,7 @@ export interface Sweep {
 type Fires = (rule: string, module: Module) => boolean;
 
 const DRAWS = 8;
+const MOST_MISSES = 4;
 /** The constants of a module are swept only if its inputs leave time for that. */
 const FEW_ROWS = 512;
 
@@ -28,8 +29,7 @@ function sweepOf(dice: Dice, rule: string, sketch: Sketch, type: ElementType, fi
   for (const draw of range(DRAWS)) {
     const options = { type, types: NARROW_TYPES, rank: 0, isBare: draw < DRAWS / 2, effects: false, scheduled: false };
     const module = sketchedModule(dice.fork(), sketch, options);
-    const columns = module && combinationsFor(module);
-    if (module && columns && fires(rule, module)) return { rule, module, columns };
+    if (module && hasFewInputs(module) && fires(rule, module)) return { rule, module, columns: combinationsFor(module) };
   }
   return undefined;
 }
@@ -43,11 +43,16 @@ export function* sweepsOf(
   rules: ReadonlyMap<string, { readonly sketch: Sketch }>,
   fires: Fires,
 ): Generator<Sweep | undefined, never> {
+  /** For each rule, on how many types it was tried, until one gives a sweep. Most rules that move data never do. */
+  const misses = new Map<string, number>();
   for (;;) {
     const withConstants: Sweep[] = [];
     for (const type of NARROW_TYPES) {
       for (const [rule, { sketch }] of rules) {
+        const missed = misses.get(rule) ?? 0;
+        if (missed >= MOST_MISSES && !dice.chance(0.2)) continue;
         const sweep = sweepOf(dice, rule, sketch, type, fires);
+        misses.set(rule, sweep ? -Infinity : missed + 1);
         if (sweep && rowCount(sweep) <= FEW_ROWS) withConstants.push(sweep);
         yield sweep;
       }

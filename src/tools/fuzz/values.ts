@@ -1,6 +1,7 @@
 // The numbers that rules look for, and those at which they go wrong.
 import { awkwardValues } from "../../interp/random-literal.js";
 import {
+  byteWidth,
   componentType,
   ELEMENT_TYPES,
   isFloat,
@@ -8,8 +9,8 @@ import {
   typeInfo,
   type ElementType,
 } from "../../ir/element-type.js";
-import { at, product, range } from "../../ir/lists.js";
-import { arrayLiteral, literalOf, type ArrayLiteral, type Scalar } from "../../ir/literal.js";
+import { product, range } from "../../ir/lists.js";
+import { arrayLiteral, bytesOf, literalOf, type ArrayLiteral, type Scalar } from "../../ir/literal.js";
 import { arrayShape } from "../../ir/shape.js";
 import { Dice } from "./dice.js";
 
@@ -63,9 +64,12 @@ export function tellingArray(
 /** The elements at these row-major offsets, bit for bit, as an array of `dims`. */
 export function elementsAt(array: ArrayLiteral, dims: readonly number[], offsetOf: (i: number) => number): ArrayLiteral {
   const result = arrayLiteral(arrayShape(array.shape.type, dims));
-  const parts = partsOf(array.shape.type);
-  for (let i = 0; i < result.data.length; i++) {
-    result.data[i] = at<Scalar>(array.data, offsetOf(Math.floor(i / parts)) * parts + (i % parts));
+  const width = byteWidth(array.shape.type);
+  const from = bytesOf(array);
+  const to = bytesOf(result);
+  for (let i = 0, count = product(dims); i < count; i++) {
+    const start = offsetOf(i) * width;
+    for (let byte = 0; byte < width; byte++) to[i * width + byte] = from[start + byte] ?? 0;
   }
   return result;
 }

@@ -17,6 +17,7 @@ import type { CheckOptions } from "../check/index.js";
 import { fitted, resized, sizesIn } from "../fuzz/reshaping.js";
 import { reduceModule, type ReduceOptions } from "./index.js";
 import { findPassFailure, isSameFailure, patienceAfter, type PassFailure } from "./pass-failure.js";
+import { runsBriefly } from "./runs.js";
 
 /** The options of the check that failed, and of the reduction. */
 export interface ReproducerOptions extends CheckOptions, ReduceOptions {}
@@ -107,6 +108,7 @@ export async function reproducerOf(
   const given = options.args ? [options.args] : options.deviceArgs;
   const named = given && namedValues(module, given);
   const keepsOrder = ordersItsEffects(module);
+  const keepsRunning = isSmall(module) && runsBriefly(module);
   let { timeout } = options;
   let best: Evidence | undefined;
 
@@ -127,6 +129,8 @@ export async function reproducerOf(
   function fails(text: string): boolean {
     const candidate = parseModule(text);
     if (keepsOrder && !ordersItsEffects(candidate)) return false;
+    // A pass is right to refuse a module that a cut has robbed of its meaning.
+    if (keepsRunning && best?.failure.kind === "crash" && !runsBriefly(candidate)) return false;
     for (const inputs of inputsFor(candidate)) {
       const start = performance.now();
       const scope = best?.failure.kind ?? "check";

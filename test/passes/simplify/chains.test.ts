@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import { parseModule, printModule, runPasses, verifyModule } from "../../../src/index.js";
+import { randomChain } from "../../../src/testing/index.js";
 import { expectAtLeast, faultsOver, runsOr, seedsFor, Tally } from "../../support/tally.js";
-import { randomChain } from "./chain.js";
 
 const seeds = seedsFor(20 * runsOr(25));
 
 function expectToKeepChains(pipeline, types?) {
   const tally = new Tally();
   const faults = faultsOver(seeds, (seed) => {
-    const module = randomChain(seed, types);
+    const module = randomChain(seed, { types, effects: false });
     tally.check(module, pipeline, { seed });
     verifyModule(parseModule(printModule(module)));
     if (runPasses(module, pipeline)) throw new Error("a second run changed the module again");

@@ -2,9 +2,10 @@
 import type { DimLabels } from "../../../ir/attributes.js";
 import { isFloat, type ElementType } from "../../../ir/element-type.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import { at, invert, pick, range } from "../../../ir/lists.js";
+import { at, invert, pick, product, range } from "../../../ir/lists.js";
 import { arrayShape } from "../../../ir/shape.js";
 import type { Grower, Step } from "../grower.js";
+import { table } from "../pool.js";
 import { asFloat } from "./elementwise.js";
 import { axesOf, transpose } from "./movement.js";
 import { windowOver } from "./reductions.js";
@@ -12,7 +13,7 @@ import { windowOver } from "./reductions.js";
 type Draft = (dims: readonly number[]) => Instruction;
 
 /** `right` makes the other side, in the dimensions that the dot needs. */
-function dotWith(g: Grower, x: Instruction, right: Draft, resultType: ElementType = x.type): Instruction | false {
+export function dotWith(g: Grower, x: Instruction, right: Draft, resultType: ElementType = x.type): Instruction | false {
   const { dice } = g;
   const axes = dice.chance(0.4) ? axesOf(x).reverse() : dice.shuffled(axesOf(x));
   const contracting = axes.splice(0, dice.oneOf([0, 1, 1, 1, 1, 2]));
@@ -76,7 +77,7 @@ export const contractionSteps = {
     const x = asMatrix(g, asFloat(g, given));
     const other = g.operand(x.type, [at(x.dims, 1), g.size()]);
     const scales = [g.operand(x.type, x.dims.with(1, 1)), g.operand(x.type, other.dims.with(0, 1))] as const;
-    return g.emit("scaled-dot", [x, other, ...scales], { lhs_contracting_dims: [1], rhs_contracting_dims: [0] });
+    return ![...x.dims, ...other.dims].includes(0) && g.emit("scaled-dot", [x, other, ...scales], { lhs_contracting_dims: [1], rhs_contracting_dims: [0] });
   },
   "ragged-dot"(g, given) {
     const x = asMatrix(g, given);
@@ -99,9 +100,23 @@ export const contractionIdioms = {
     const result = g.dice.oneOf([dot, convolution])(g, transpose(g, x));
     return result && transpose(g, result);
   },
+  /** Both sides get a dimension of size 1, and it is contracted with the one that they share. */
+  dotOfUnits(g, x) {
+    const rank = x.dims.length;
+    const other = g.like(x.type, [at(x.dims, rank - 1), g.size()]);
+    const sides = [g.emit.reshape(x, [...x.dims, 1]), g.emit.reshape(other, [1, ...other.dims])] as const;
+    const attrs = { lhs_contracting_dims: [rank - 1, rank], rhs_contracting_dims: [1, 0] };
+    return x.type !== "pred" && g.emit("dot", sides, attrs);
+  },
+  /** A feature map that is transposed and flattened on its way into constant weights. */
+  denseLayer(g, x) {
+    const shuffled = transpose(g, x);
+    const flat = g.emit.reshape(shuffled, [at(shuffled.dims, 0), product(shuffled.dims.slice(1))]);
+    return x.type !== "pred" && g.emit.dot(flat, table(g, x.type, [at(flat.dims, 1), g.size()]));
+  },
   /** Two products with the same left side. */
   siblingDots(g, x) {
-    const product = (): Instruction => g.emit.dot(x, g.like(x.type, [x.dims.at(-1) ?? 1, g.size()]));
-    return x.type !== "pred" && g.emit.tuple([product(), product()]);
+    const sibling = (): Instruction => g.emit.dot(x, g.like(x.type, [x.dims.at(-1) ?? 1, g.size()]));
+    return x.type !== "pred" && g.emit.tuple([sibling(), sibling()]);
   },
 } satisfies Record<string, Step>;

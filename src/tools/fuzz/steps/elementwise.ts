@@ -1,15 +1,20 @@
 // Steps that compute element by element, in one precision or in several.
-import { integerType, isFloat, isInteger, typeInfo, type ElementType } from "../../../ir/element-type.js";
+import { integerType, isComplex, isFloat, isInteger, typeInfo, type ElementType } from "../../../ir/element-type.js";
+import { ensure } from "../../../ir/error.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import type { Attrs, Opcode } from "../../../ir/ops/index.js";
-import { opOf } from "../../../ir/ops/index.js";
+import { opOf, type Attrs, type Opcode } from "../../../ir/ops/index.js";
 import { arrayShape } from "../../../ir/shape.js";
 import type { Grower, Step } from "../grower.js";
+
+/** XLA's verifier takes these on more types than anything computes them on. */
+const isDefinedOn = (opcode: Opcode, type: string): boolean =>
+  opcode.startsWith("shift-") ? isInteger(type) : opcode !== "remainder" || !isComplex(type);
 
 /** An op that needs no attribute and infers its shape. */
 export function apply(g: Pick<Grower, "graph">, opcode: Opcode, operands: readonly Instruction[]): Instruction {
   const op = opOf(opcode);
   const shapes = operands.map(({ shape }) => shape);
+  ensure(operands.every(({ shape }) => isDefinedOn(opcode, shape.type)), () => `${opcode} is not defined on this type`);
   return g.graph.add(op, op.resultShape(shapes, op.defaults, undefined), [...operands], op.defaults);
 }
 
@@ -75,7 +80,7 @@ export const specialElementwiseSteps = {
     }),
   "stochastic-convert"(g, x) {
     const random = g.operand(integerType("unsigned", typeInfo[x.type].bits), x.dims);
-    return g.emit("stochastic-convert", [x, random], {}, arrayShape(g.dice.oneOf(["s8", "s32"]), x.dims));
+    return g.emit("stochastic-convert", [x, random], {}, arrayShape(g.type(), x.dims));
   },
 } satisfies Record<string, Step>;
 

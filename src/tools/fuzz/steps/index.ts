@@ -6,6 +6,7 @@ import type { Step } from "../grower.js";
 import { callIdioms, callSteps } from "./calls.js";
 import { collectiveIdioms, collectiveSteps } from "./collectives.js";
 import { contractionIdioms, contractionSteps } from "./contractions.js";
+import { conversionIdioms } from "./conversions.js";
 import { effectIdioms, effectSteps } from "./effects.js";
 import { elementwiseIdioms, plainElementwise, specialElementwiseSteps } from "./elementwise.js";
 import { indexingIdioms, indexingSteps } from "./indexing.js";
@@ -37,6 +38,7 @@ const STEPS = new Map<string, Step>([
     OP_STEPS,
     valueIdioms,
     elementwiseIdioms,
+    conversionIdioms,
     movementIdioms,
     indexingIdioms,
     reductionIdioms,
@@ -54,6 +56,18 @@ export const stepNamed = (name: string): Step =>
 const ONLY_IF_ASKED = ["infeed", "send", "send-done", "recv", "recv-done", "rng-get-and-update-state", "boundedDraws"];
 
 export const USUAL_STEPS = [...STEPS.keys()].filter((name) => !ONLY_IF_ASKED.includes(name));
+
+/** By an opcode, the idioms whose result is of it. A pattern that does not look at its operands may take these. */
+const ENDINGS = new Map<Opcode, readonly Step[]>([
+  ["dot", [contractionIdioms.dotOfUnits, contractionIdioms.denseLayer, contractionIdioms.wideningDot]],
+  ["concatenate", [movementIdioms.cutAndJoined]],
+  ["dynamic-update-slice", [indexingIdioms.writtenBack]],
+  ["get-tuple-element", [valueIdioms.nestedRead]],
+  ["reduce", [reductionIdioms.argmax]],
+  ["tuple", [valueIdioms.rebuiltTuple]],
+]);
+
+export const idiomsEndingIn = (opcode: Opcode): readonly Step[] => ENDINGS.get(opcode) ?? [];
 
 export const COLLECTIVE_STEPS = [...Object.keys(collectiveSteps), ...Object.keys(collectiveIdioms)];
 

@@ -43,6 +43,12 @@ export const valueSteps = {
 } satisfies Record<string, Step>;
 
 export const valueIdioms = {
+  /** A read out of nested tuples, whose middle a sharding may hold in place. */
+  nestedRead(g, x) {
+    const inner = g.emit.getTupleElement(g.emit.tuple([g.emit.tuple([anyOperand(g, x), x])]), 0);
+    if (g.dice.chance(0.5)) g.graph.annotate(inner, { sharding: "{{replicated}, {replicated}}" });
+    return elementOf(g, inner);
+  },
   /** A tuple taken apart and built again, not always in full or in order. */
   rebuiltTuple(g, x) {
     const whole = g.emit("opt-barrier", [g.emit.tuple([x, anyOperand(g, x)])]);
