@@ -19,7 +19,9 @@ export type Pipeline = string | readonly (string | Pass)[];
 /** The steps of a pipeline, with those that are written looked up. */
 export function passesOf(pipeline: Pipeline, { plugins, sourceName }: RunPassesOptions = {}): Pass[] {
   const available = [...builtInPasses, ...passesIn(plugins)];
-  return [pipeline].flat().flatMap((step) => (typeof step === "string" ? parsePipeline(step, available, sourceName) : step));
+  return [pipeline]
+    .flat()
+    .flatMap((step) => (typeof step === "string" ? parsePipeline(step, available, sourceName) : step));
 }
 
 /** Runs a pipeline in place. True if anything changed. */

@@ -45,7 +45,13 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   readonly names: readonly string[];
 
   /** @internal */
-  constructor(opcodes: readonly K[] | undefined, screen: Screen, match: Matcher, operands?: readonly Operand[], names: readonly string[] = []) {
+  constructor(
+    opcodes: readonly K[] | undefined,
+    screen: Screen,
+    match: Matcher,
+    operands?: readonly Operand[],
+    names: readonly string[] = [],
+  ) {
     this.opcodes = opcodes;
     this.screen = screen;
     this.match = match;
@@ -64,7 +70,13 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   where(test: (instr: Instruction<K>) => boolean): Pattern<K, C> {
     const match: Matcher = (instr, attempt, next) => this.match(instr, attempt, () => test(instr as never) && next());
     const { screen } = this;
-    return new Pattern(this.opcodes, (instr) => screen(instr) && test(instr as never), match, this.operands, this.names);
+    return new Pattern(
+      this.opcodes,
+      (instr) => screen(instr) && test(instr as never),
+      match,
+      this.operands,
+      this.names,
+    );
   }
 
   /** The captures of the first match, if there is one. It looks only through instructions that pass `canLookThrough`. */

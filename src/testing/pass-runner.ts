@@ -44,7 +44,10 @@ export interface RunnerOptions extends RunPassesOptions {
 function dealt(args: readonly Literal[], { entry }: Module): Literal[][] | undefined {
   const count = entry.parameters.length;
   if (args.length === 0) return undefined;
-  ensure(args.length % count === 0, () => `the module takes ${plural(count, "argument")}, but "// arg:" gives ${args.length}`);
+  ensure(
+    args.length % count === 0,
+    () => `the module takes ${plural(count, "argument")}, but "// arg:" gives ${args.length}`,
+  );
   return range(args.length / count).map((device) => args.slice(device * count, (device + 1) * count));
 }
 

@@ -128,7 +128,9 @@ describe("the factors of random and chosen instructions", () => {
       instr: samples.moduleAround(text, ", replica_count=2").entry.root,
       replicaCount: 2,
     })),
-    ...seedsFor(runsOr(8)).flatMap((seed) => allInstructions(randomModule(seed, { effects: false, without: SIZED })).map(alone)),
+    ...seedsFor(runsOr(8)).flatMap((seed) =>
+      allInstructions(randomModule(seed, { effects: false, without: SIZED })).map(alone),
+    ),
   ].filter(({ instr }) => !instr.hasTrait("async") && factorsOf(instr));
   const located = (instr, faults) => faults.map((fault) => `${printInstruction(instr)}: ${fault}`);
 

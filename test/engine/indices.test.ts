@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { Index, IndexOverflow, Loop, flatten, unflatten } from "../../src/engine/kernel/affine.js";
 import { pick, product, range } from "../../src/ir/lists.js";
 import { expectAgreement } from "./harness.js";
-import { Dice } from "./random-module.js";
+import { Dice } from "../../src/tools/fuzz/dice.js";
 
 /** Numbers the elements of the first shape, then by turns transposes and reshapes them. */
 function shuffle(first, steps, between = "copy") {
@@ -18,8 +18,8 @@ function shuffle(first, steps, between = "copy") {
 }
 
 function randomDims(dice, primes) {
-  const dims = range(2 + dice.below(3)).map(() => 1);
-  for (const prime of primes) dims[dice.below(dims.length)] *= prime;
+  const dims = range(dice.between(2, 4)).map(() => 1);
+  for (const prime of primes) dims[dice.between(0, dims.length - 1)] *= prime;
   return dims;
 }
 
@@ -33,10 +33,10 @@ test("transposes and reshapes whose partial indices pass 32 bits", async () => {
 test("random chains of transposes and reshapes on large arrays", async () => {
   const agrees = fc.asyncProperty(fc.nat(), async (seed) => {
     const dice = new Dice(seed);
-    const primes = [2, 2, 2, 2, 2, 2, 2, 3, 3, 5, ...dice.some([2, 2, 5, 7])];
-    const shapes = range(3 + dice.below(7)).map(() => randomDims(dice, primes));
+    const primes = [2, 2, 2, 2, 2, 2, 2, 3, 3, 5, ...dice.someOf([2, 2, 5, 7])];
+    const shapes = range(dice.between(3, 9)).map(() => randomDims(dice, primes));
     const steps = shapes.slice(1).map((next, i) => [dice.shuffled(range(shapes[i].length)), next]);
-    await expectAgreement(shuffle(shapes[0], steps, dice.pick(["copy", "negate"])));
+    await expectAgreement(shuffle(shapes[0], steps, dice.oneOf(["copy", "negate"])));
   });
   await fc.assert(agrees, { numRuns: Number(process.env.PROPERTY_RUNS ?? 25), seed: 1, endOnFailure: true });
 });

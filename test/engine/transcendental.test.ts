@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { evaluate } from "../../src/interp/index.js";
 import { literalOf } from "../../src/ir/literal.js";
 import { expectSame, parsed, run } from "./harness.js";
-import { Dice } from "./random-module.js";
+import { Dice } from "../../src/tools/fuzz/dice.js";
 
 /** The bounds in docs/engine.md, in units in the last place, for f32 and f64. */
 const BOUNDS = {
@@ -25,8 +25,8 @@ const FORMATS = {
 
 function samples({ mantissa, leastExponent }) {
   const dice = new Dice(1);
-  const unit = () => (dice.below(2 ** 26) + dice.below(2 ** 27) / 2 ** 27) / 2 ** 26;
-  const many = (count, draw) => Array.from({ length: count }, (_, i) => dice.pick([-1, 1]) * draw(i));
+  const unit = () => (dice.between(0, 2 ** 26 - 1) + dice.fraction()) / 2 ** 26;
+  const many = (count, draw) => Array.from({ length: count }, (_, i) => dice.oneOf([-1, 1]) * draw(i));
   return [
     ...many(20_000, () => 2 ** (leastExponent - mantissa + unit() * (mantissa - 2 * leastExponent + 2))),
     ...[1, 4, 20, 110, 750, 30_000, 2 ** 21].flatMap((reach) => many(20_000, () => unit() * reach)),

@@ -236,3 +236,12 @@ describe("comparing values", () => {
     expect(compare(got, want, tolerance).difference === undefined).toBe(matches);
   });
 });
+
+test("a map keeps the bits of a NaN that it only reinterprets", () => {
+  const through = `through {
+    a = s8[] parameter(0)  f = f8e4m3[] bitcast-convert(a)  ROOT r = s8[] bitcast-convert(f)
+  }`;
+  expect(compute("s8[3] map($), dimensions={0}, to_apply=through", ["s8[3] {121, 127, -1}"], through)).toEqual([
+    121, 127, -1,
+  ]);
+});

@@ -68,7 +68,13 @@ const INGREDIENTS = {
   "all-reduce-hierarchical": onDevices("all-reduce"),
   "all-reduce-combiner": onDevices("allReducePair"),
   "all-reduce-simplifier": onDevices("allReduceOfConstant", "all-reduce", "all-gather"),
-  "async-collective-creator": onDevices("all-reduce", "all-gather", "reduce-scatter", "all-to-all", "collective-permute"),
+  "async-collective-creator": onDevices(
+    "all-reduce",
+    "all-gather",
+    "reduce-scatter",
+    "all-to-all",
+    "collective-permute",
+  ),
   "convert-async-collectives-to-sync": onDevices("all-reduce-start", "all-gather-start", "collective-permute-start"),
   // It refuses a type that no supported one holds.
   "collective-type-legalizer": {

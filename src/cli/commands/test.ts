@@ -24,7 +24,12 @@ interface Options {
 
 const DEFAULT_SECONDS = "30";
 
-async function runSuite(path: string, plugins: readonly Plugin[], { update }: Options, onRun?: RunWatcher): Promise<void> {
+async function runSuite(
+  path: string,
+  plugins: readonly Plugin[],
+  { update }: Options,
+  onRun?: RunWatcher,
+): Promise<void> {
   const cases = snapshotCases(path, { plugins, update, warn, onRun, instruments: [containingCrashes(plugins)] });
   let failures = 0;
   for (const each of cases) {
@@ -72,7 +77,10 @@ async function runTests(path: string | undefined, options: Options): Promise<voi
 export function defineCommand(command: Command): void {
   const fuzz = new Option("--fuzz [seconds]", "after the tests, check the passes on modules made for them");
   command
-    .argument("[directory]", "holds .hlo or .mlir files, each with CHECK lines or with its .snap beside it; or one such")
+    .argument(
+      "[directory]",
+      "holds .hlo or .mlir files, each with CHECK lines or with its .snap beside it; or one such",
+    )
     .addOption(pluginOption())
     .option("--update", "write missing and outdated snapshots, and delete orphaned ones")
     .addOption(fuzz.preset(DEFAULT_SECONDS).argParser(positiveNumber))

@@ -69,7 +69,8 @@ function ensureWidenable(module: Module, instr: Reduction, supported: readonly E
   const isPaired = instr.hasOneUse && at(instr.users(), 0).opcode === "all-reduce-done";
   for (const type of typesOf(instr).filter((each) => !supported.includes(each))) {
     const lead = `cannot reduce ${type}; the supported types are ${supported.join(", ")}`;
-    const refusal = (reason: string): HloError => module.errorAt(instr, new HloError(`${lead}, and ${reason}`, { kind: "unsupported" }));
+    const refusal = (reason: string): HloError =>
+      module.errorAt(instr, new HloError(`${lead}, and ${reason}`, { kind: "unsupported" }));
     if (!narrowestHolding(type, supported)) throw refusal("none holds all its values");
     if (instr.opcode === "all-reduce-start" && !isPaired) {
       throw refusal("a start can be widened only if its done alone uses it");

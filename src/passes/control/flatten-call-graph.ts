@@ -17,7 +17,11 @@ export const flattenCallGraph = definePass({
   options: { growth: option.count("the most instructions that the copies may add", 4_000_000) },
   run(module, { growth }) {
     const added = expandedSizes(module, needsOwnCallees)(module.entry) - module.instructionCount;
-    ensure(added <= growth, () => `flatten-call-graph would add more than growth=${growth} instructions`, "unsupported");
+    ensure(
+      added <= growth,
+      () => `flatten-call-graph would add more than growth=${growth} instructions`,
+      "unsupported",
+    );
     unshareCallees(module, needsOwnCallees);
   },
 });

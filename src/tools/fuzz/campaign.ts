@@ -91,7 +91,14 @@ export class Campaign {
     if (this.#seen.has(searches)) return;
     this.#seen.add(searches);
     for (const { name, pattern } of searches) {
-      const goal = (): Goal => ({ rule: name, sketch: sketchOfPattern(pattern), kept: [], aims: 0, hits: 0, isSwept: false });
+      const goal = (): Goal => ({
+        rule: name,
+        sketch: sketchOfPattern(pattern),
+        kept: [],
+        aims: 0,
+        hits: 0,
+        isSwept: false,
+      });
       // A pass may make its patterns anew for each run.
       if (name === undefined && this.#patterns.size < MOST_KEPT && !this.#patterns.has(pattern)) {
         this.#patterns.set(pattern, goal());
@@ -105,7 +112,9 @@ export class Campaign {
     const goals = [...this.rules.values(), ...this.#patterns.values()];
     if (goals.length > 0 && dice.chance(this.rules.size > 0 ? 0.8 : 0.4)) {
       // One that cannot be made to fire must not take all the time.
-      return this.#aimedAt(dice.weighted(goals, ({ hits, aims }) => 1 / ((2 + Math.min(hits, aims)) * Math.sqrt(20 + aims))));
+      return this.#aimedAt(
+        dice.weighted(goals, ({ hits, aims }) => 1 / ((2 + Math.min(hits, aims)) * Math.sqrt(20 + aims))),
+      );
     }
     if (this.tests.length > 0 && dice.chance(0.35)) return cases.likeTest(dice.oneOf(this.tests));
     const isNear = this.#kept.length > 0 && dice.chance(Math.min(0.6, this.#kept.length / 8));

@@ -17,6 +17,8 @@ export interface FuzzOptions {
   readonly runs?: number | undefined;
   /** How long to go on, for all the passes together. */
   readonly seconds?: number | undefined;
+  /** Whether a pass is given up at its first failure. By default it goes on for a while, to show others. */
+  readonly stopsAtFailure?: boolean | undefined;
   /** Modules to mutate, such as those of the passes' tests. */
   readonly tests?: readonly Module[] | undefined;
   /** @internal The same for one pass, by its name. */
@@ -109,7 +111,7 @@ export async function fuzzPasses(pipeline: string, options: FuzzOptions = {}): P
   const goesOn = ({ campaign, steps, lastFailure }: Entrant): boolean =>
     campaign.tried < runs &&
     steps < runs * MOST_STEPS_PER_RUN &&
-    steps - lastFailure < PATIENCE * (1 + campaign.breadth) &&
+    steps - lastFailure < (options.stopsAtFailure ? 0 : PATIENCE * (1 + campaign.breadth)) &&
     (elapsed() < seconds || (campaign.compared === 0 && steps < Math.min(STEPS_OF_GRACE, lastFailure)));
   // A pass gets more of the time for each of its rules.
   const usedShare = (entrant: Entrant): number => entrant.seconds / (4 + entrant.campaign.breadth);

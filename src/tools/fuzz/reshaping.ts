@@ -9,7 +9,8 @@ import type { AnyAttrs } from "../../ir/ops/index.js";
 import { arrayShape, arraysIn, isArray, mapArrays, withType, type ArrayShape, type Shape } from "../../ir/shape.js";
 import { elementsAt } from "./values.js";
 
-const arraysOfModule = (module: Module): ArrayShape[] => allInstructions(module).flatMap(({ shape }) => arraysIn(shape));
+const arraysOfModule = (module: Module): ArrayShape[] =>
+  allInstructions(module).flatMap(({ shape }) => arraysIn(shape));
 
 export const typesIn = (module: Module): ElementType[] => [...new Set(arraysOfModule(module).map(({ type }) => type))];
 export const sizesIn = (module: Module): number[] => [...new Set(arraysOfModule(module).flatMap(({ dims }) => dims))];

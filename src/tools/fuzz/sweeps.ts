@@ -29,7 +29,8 @@ function sweepOf(dice: Dice, rule: string, sketch: Sketch, type: ElementType, fi
   for (const draw of range(DRAWS)) {
     const options = { type, types: NARROW_TYPES, rank: 0, isBare: draw < DRAWS / 2, effects: false, scheduled: false };
     const module = sketchedModule(dice.fork(), sketch, options);
-    if (module && hasFewInputs(module) && fires(rule, module)) return { rule, module, columns: combinationsFor(module) };
+    if (module && hasFewInputs(module) && fires(rule, module))
+      return { rule, module, columns: combinationsFor(module) };
   }
   return undefined;
 }
@@ -71,11 +72,16 @@ function rowsOf(sweep: Sweep, start: number, count: number): Sweep {
 }
 
 /** The scalar arguments of a row on which a sweep fails, found by halving. */
-export function failingRow(sweep: Sweep, fails: (module: Module, args: readonly ArrayLiteral[]) => boolean): ArrayLiteral[] {
+export function failingRow(
+  sweep: Sweep,
+  fails: (module: Module, args: readonly ArrayLiteral[]) => boolean,
+): ArrayLiteral[] {
   let rest = sweep;
   for (let count = rowCount(rest); count > 1; count = rowCount(rest)) {
     const half = rowsOf(rest, 0, count >> 1);
-    rest = fails(mappedOver(half.module, half.columns), half.columns) ? half : rowsOf(rest, count >> 1, count - (count >> 1));
+    rest = fails(mappedOver(half.module, half.columns), half.columns)
+      ? half
+      : rowsOf(rest, count >> 1, count - (count >> 1));
   }
   return rest.columns.map((column) => elementsAt(column, [], () => 0));
 }

@@ -62,7 +62,11 @@ export function tellingArray(
 }
 
 /** The elements at these row-major offsets, bit for bit, as an array of `dims`. */
-export function elementsAt(array: ArrayLiteral, dims: readonly number[], offsetOf: (i: number) => number): ArrayLiteral {
+export function elementsAt(
+  array: ArrayLiteral,
+  dims: readonly number[],
+  offsetOf: (i: number) => number,
+): ArrayLiteral {
   const result = arrayLiteral(arrayShape(array.shape.type, dims));
   const width = byteWidth(array.shape.type);
   const from = bytesOf(array);

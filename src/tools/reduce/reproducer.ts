@@ -79,7 +79,13 @@ export const findingIn = (test: string): string => test.slice(`// ${LEAD}`.lengt
 
 function testOf({ text, inputs, failure }: Evidence, pipeline: string, { atol, rtol, topology }: CheckOptions): string {
   const { seed, deviceArgs = [] } = inputs;
-  const directives = Object.entries({ passes: pipeline, topology: topology?.sizes, atol, rtol, seed: seed || undefined });
+  const directives = Object.entries({
+    passes: pipeline,
+    topology: topology?.sizes,
+    atol,
+    rtol,
+    seed: seed || undefined,
+  });
   const comments = [
     // A capital before a colon would look like one of FileCheck's directives.
     LEAD + failure.message.replaceAll(/(?<=[A-Z]\W*):/g, ","),

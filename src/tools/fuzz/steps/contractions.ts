@@ -13,7 +13,12 @@ import { windowOver } from "./reductions.js";
 type Draft = (dims: readonly number[]) => Instruction;
 
 /** `right` makes the other side, in the dimensions that the dot needs. */
-export function dotWith(g: Grower, x: Instruction, right: Draft, resultType: ElementType = x.type): Instruction | false {
+export function dotWith(
+  g: Grower,
+  x: Instruction,
+  right: Draft,
+  resultType: ElementType = x.type,
+): Instruction | false {
   const { dice } = g;
   const axes = dice.chance(0.4) ? axesOf(x).reverse() : dice.shuffled(axesOf(x));
   const contracting = axes.splice(0, dice.oneOf([0, 1, 1, 1, 1, 2]));
@@ -77,7 +82,10 @@ export const contractionSteps = {
     const x = asMatrix(g, asFloat(g, given));
     const other = g.operand(x.type, [at(x.dims, 1), g.size()]);
     const scales = [g.operand(x.type, x.dims.with(1, 1)), g.operand(x.type, other.dims.with(0, 1))] as const;
-    return ![...x.dims, ...other.dims].includes(0) && g.emit("scaled-dot", [x, other, ...scales], { lhs_contracting_dims: [1], rhs_contracting_dims: [0] });
+    return (
+      ![...x.dims, ...other.dims].includes(0) &&
+      g.emit("scaled-dot", [x, other, ...scales], { lhs_contracting_dims: [1], rhs_contracting_dims: [0] })
+    );
   },
   "ragged-dot"(g, given) {
     const x = asMatrix(g, given);

@@ -14,7 +14,10 @@ const isDefinedOn = (opcode: Opcode, type: string): boolean =>
 export function apply(g: Pick<Grower, "graph">, opcode: Opcode, operands: readonly Instruction[]): Instruction {
   const op = opOf(opcode);
   const shapes = operands.map(({ shape }) => shape);
-  ensure(operands.every(({ shape }) => isDefinedOn(opcode, shape.type)), () => `${opcode} is not defined on this type`);
+  ensure(
+    operands.every(({ shape }) => isDefinedOn(opcode, shape.type)),
+    () => `${opcode} is not defined on this type`,
+  );
   return g.graph.add(op, op.resultShape(shapes, op.defaults, undefined), [...operands], op.defaults);
 }
 

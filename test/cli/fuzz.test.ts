@@ -1,0 +1,39 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { expect, test } from "vitest";
+import { scratch } from "./harness.js";
+
+const WRONG = ["--plugin", resolve("examples/wrong-rule.mjs")];
+
+test("with no tests, a wrong rule is written as a test that fails", () => {
+  const { run, path } = scratch();
+  const { status, stdout, stderr } = run("test", "--fuzz", "1", ...WRONG);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/^tidy +\d+ +\d+ +\d+ +2 of 2 +1$/m);
+  const [, written] = /^wrote (.*)$/m.exec(stderr);
+  expect(readFileSync(path(written), "utf8")).toContain("exponential(");
+  expect(run("test", written, ...WRONG)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("in rule split-exp"),
+  });
+});
+
+test("the tests name the passes, and no file of theirs is replaced", () => {
+  const own = "// passes: cse\n// unchanged\nROOT x = f32[] parameter(0)\n";
+  const { run, path } = scratch({ "t/tidy-split-exp.hlo": own });
+  const { stdout } = run("test", "t", "--fuzz", "1", ...WRONG);
+  expect(stdout).toMatch(/^cse +\d+/m);
+  expect(readdirSync(path("t")).sort()).toEqual(["tidy-split-exp-2.hlo", "tidy-split-exp.hlo"]);
+  expect(readFileSync(path("t/tidy-split-exp.hlo"), "utf8")).toBe(own);
+});
+
+test("a right pass exits 0, and one that changes nothing does not", () => {
+  const { run } = scratch();
+  expect(run("test", "--fuzz", "0.2", "--passes", "dce", "--seed", "3")).toMatchObject({ status: 0, stderr: "" });
+  const idle = run("test", "--fuzz", "0.1", "--passes", "constant_folding{max_elements=0,max_steps=0}");
+  expect(idle).toMatchObject({ status: 1, stderr: expect.stringContaining("could be compared") });
+});
+
+test.each([[["test"]], [["test", ".", "--seed", "1"]], [["test", "--fuzz", "soon"]]])("%j is wrong usage", (args) => {
+  expect(scratch().run(...args).status).toBe(2);
+});
