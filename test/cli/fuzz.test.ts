@@ -1,9 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { scratch } from "./harness.js";
 
 const WRONG = ["--plugin", resolve("examples/wrong-rule.mjs")];
+const IDLE = `import { definePass } from ${JSON.stringify(pathToFileURL("dist/index.js"))};
+  export default definePass({ name: "idle", summary: "", run() {} });`;
 
 test("with no tests, a wrong rule is written as a test that fails", () => {
   const { run, path } = scratch();
@@ -28,9 +31,9 @@ test("the tests name the passes, and no file of theirs is replaced", () => {
 });
 
 test("a right pass exits 0, and one that changes nothing does not", () => {
-  const { run } = scratch();
+  const { run } = scratch({ "idle.mjs": IDLE });
   expect(run("test", "--fuzz", "0.2", "--passes", "dce", "--seed", "3")).toMatchObject({ status: 0, stderr: "" });
-  const idle = run("test", "--fuzz", "0.1", "--passes", "constant_folding{max_elements=0,max_steps=0}");
+  const idle = run("test", "--fuzz", "0.1", "--plugin", "idle.mjs");
   expect(idle).toMatchObject({ status: 1, stderr: expect.stringContaining("could be compared") });
 });
 

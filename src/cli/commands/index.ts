@@ -28,5 +28,5 @@ export const COMMANDS: readonly Subcommand[] = [
     summary: "Make a module of one instruction's neighbourhood, or of one computation.",
     load: () => import("./extract.js"),
   },
-  { name: "test", summary: "Run a folder of snapshot tests.", load: () => import("./test.js") },
+  { name: "test", summary: "Run a folder of snapshot tests, or fuzz passes.", load: () => import("./test.js") },
 ];

@@ -117,8 +117,9 @@ export class Campaign {
       );
     }
     if (this.tests.length > 0 && dice.chance(0.35)) return cases.likeTest(dice.oneOf(this.tests));
-    const isNear = this.#kept.length > 0 && dice.chance(Math.min(0.6, this.#kept.length / 8));
-    return isNear ? cases.near(dice.oneOf(this.#kept)) : cases.random();
+    if (!dice.chance(Math.min(0.65, this.#kept.length / 4))) return cases.random();
+    const kept = dice.oneOf(this.#kept);
+    return dice.chance(0.5) ? cases.near(kept) : cases.likeEdit(kept);
   }
 
   /** Seeing whether a rule fires costs far less than a check, so one that seldom does gets several draws. */
@@ -143,15 +144,15 @@ export class Campaign {
     const loops = allInstructions(module).some(({ opcode }) => opcode === "while");
     if (loops && !runsBriefly(module, args)) return undefined;
     const options = { ...this.#optionsFor(module), seed, args };
-    const { fired, isCompared, fault } = this.#judged(module, options);
-    if (isCompared) this.#keep(this.#kept, specimen);
+    const { fired, isCompared, gone, fault } = this.#judged(module, options);
+    if (isCompared) this.#keep(this.#kept, { ...specimen, gone });
     for (const goal of this.#goalsOf(fired)) if (!fault) this.#keep(goal.kept, specimen);
     return this.#isNew(fault) ? { ...fault, module, options } : undefined;
   }
 
   #sweep(): Finding | undefined {
     const sweep = this.#sweeps.next().value;
-    const work = 1 + (sweep ? rowCount(sweep) / ROWS_PER_MODULE : 1);
+    const work = 1 + (sweep ? rowCount(sweep) / ROWS_PER_MODULE : 2);
     this.#work += work;
     this.#sweepWork += work;
     if (!sweep) return undefined;

@@ -3,6 +3,7 @@ import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { HloError, resultOrFault } from "../../ir/error.js";
 import { at, range } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
+import { OPCODES } from "../../ir/ops/index.js";
 import { isArray } from "../../ir/shape.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { extractItem } from "../extract.js";
@@ -29,6 +30,8 @@ export interface Specimen {
   readonly module: Module;
   readonly recipe: Recipe;
   readonly keys: readonly number[];
+  /** Once it is judged, the names of the ops that the pass took out. They hint at what the pass looks for. */
+  readonly gone?: readonly string[];
 }
 
 const GRIDS = [
@@ -38,6 +41,8 @@ const GRIDS = [
   { replicaCount: 2, partitionCount: 2 },
   { replicaCount: 1, partitionCount: 4 },
 ];
+
+const USUAL_OPCODES = OPCODES.filter((opcode) => USUAL_STEPS.includes(opcode) && opcode !== "rng");
 
 const MOST_MUTATIONS = 5;
 
@@ -60,7 +65,7 @@ export class Cases {
   /** Made after a pattern. */
   match(sketch: Sketch): Specimen | undefined {
     const make: Maker = (dice) => sketchedModule(dice, sketch, { ...this.#options, types: this.#types });
-    return this.#fresh(make, this.dice.oneOf([0, 0, 1]));
+    return this.#fresh(make, this.dice.oneOf([0, 0, 1, 1, 2]));
   }
 
   /** A test, or what leads to one of its ops, with a few changes; or some of its ops made anew in other shapes. */
@@ -76,15 +81,24 @@ export class Cases {
 
   /** Each module leans on a few ops and types of its own. */
   random(): Specimen | undefined {
+    if (this.dice.chance(0.4)) return this.match({ names: [], opcodes: [this.dice.oneOf(USUAL_OPCODES)] });
     const make: Maker = (dice) => {
       const favouring = range(dice.between(1, 3)).map(() => dice.oneOf(USUAL_STEPS));
       const grid = favouring.some((name) => COLLECTIVE_STEPS.includes(name)) ? dice.oneOf(GRIDS) : undefined;
       const few = range(dice.between(1, 3)).map(() => dice.oneOf(this.#types));
       const types = dice.chance(0.3) ? undefined : few;
-      const options = { ...this.#options, favouring, grid, types, steps: dice.between(2, 10) };
+      const options = { ...this.#options, favouring, grid, types, steps: dice.oneOf([1, 2, 3, 4, 6, 10]) };
       return dice.chance(0.5) ? grownChain(dice, options) : grownModule(dice, options);
     };
     return this.#fresh(make, this.dice.oneOf([0, 0, 0, 1]));
+  }
+
+  /** One of the ops that the pass took out of a module, made anew in other shapes. */
+  likeEdit(specimen: Specimen): Specimen | undefined {
+    const { dice } = this;
+    const edited = specimen.module.entry.instructions().filter(({ name }) => specimen.gone?.includes(name));
+    if (edited.length === 0) return this.near(specimen);
+    return this.match(sketchOfGraph(dice.oneOf(edited), dice.between(1, 2)));
   }
 
   /** The same with one more mutation, or with a choice or two made otherwise. */

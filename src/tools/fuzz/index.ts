@@ -59,7 +59,7 @@ export interface FuzzReport {
 
 const DEFAULT_RUNS = 1000;
 /** However short the time, a pass gets this many steps to show one result that can be compared. */
-const STEPS_OF_GRACE = 2000;
+const STEPS_OF_GRACE = 1000;
 /** A pass that has failed is given up once this many steps for each of its rules have shown nothing new. */
 const PATIENCE = 500;
 /** Only a pattern that nothing can be made from keeps a step from trying a module. */

@@ -22,6 +22,8 @@ export interface Outcome {
   readonly isChanged: boolean;
   /** Whether every change was compared, and held. */
   readonly isCompared: boolean;
+  /** The names of the ops of the entry that it removed or replaced. */
+  readonly gone: readonly string[];
   readonly fault?: Fault | undefined;
 }
 
@@ -43,15 +45,17 @@ export class Judge {
   outcomeOf(module: Module, options: CheckOptions): Outcome {
     const fired = new Set<string>();
     const copy = parseModule(printModule(module));
+    const ops = copy.entry.instructions().filter(({ operands }) => operands.length > 0);
     try {
       const verdicts = this.#watching(fired, () => checkPasses(copy, [this.pass], options));
       const { pass, rule, message } = verdicts.find(({ status }) => status === "failed") ?? {};
       const isChanged = verdicts.length > 0;
       const isCompared = isChanged && verdicts.every(({ status }) => status === "passed");
       const fault = message === undefined ? undefined : { key: rule ?? `in ${pass}`, rule, message };
-      return { fired, isChanged, isCompared, fault };
+      const gone = ops.filter(({ isLive }) => !isLive).map(({ name }) => name);
+      return { fired, isChanged, isCompared, gone, fault };
     } catch (error) {
-      return { fired, isChanged: false, isCompared: false, fault: faultOfThrown(this.pass, module, error) };
+      return { fired, isChanged: false, isCompared: false, gone: [], fault: faultOfThrown(this.pass, module, error) };
     }
   }
 

@@ -10,7 +10,7 @@ import { Pattern, type Operand } from "../../rewrite/pattern.js";
 import type { Rule } from "../../rewrite/rule.js";
 import { Dice } from "./dice.js";
 import type { Grower, Order, Step } from "./grower.js";
-import { constant, unknown } from "./pool.js";
+import { constant, siblingOf, unknown } from "./pool.js";
 import { growerFor, moduleOf, type RandomOptions } from "./random-module.js";
 import { givenOperandOf, idiomsEndingIn, stepNamed } from "./steps/index.js";
 
@@ -44,7 +44,9 @@ const TWO_REPLICAS = { replicaCount: 2, partitionCount: 1 };
 const MOST_OPERANDS = 6;
 /** Draws for a leaf whose tests do not hold, and for a whole module that some op refuses. */
 const LEAF_TRIES = 24;
-const MODULE_TRIES = 24;
+const MODULE_TRIES = 16;
+/** Tries multiply down a tree. Once this many instructions have been made and dropped, tests are no longer asked. */
+const MOST_WASTE = 150;
 
 /** What a sketch is to be made as. The operand that a step is given may come out in any shape. */
 interface Place {
@@ -61,6 +63,8 @@ export interface MatchOptions extends RandomOptions {
   /** Whether every capture that is free is a parameter. */
   readonly isBare?: boolean | undefined;
 }
+
+const isSpent = ({ graph }: Grower): boolean => graph.idLimit - graph.size > MOST_WASTE;
 
 class Matcher {
   readonly #bound = new Map<string, Instruction>();
@@ -93,6 +97,7 @@ class Matcher {
         return fits && (!isScreened || this.passes(sketch, value)) && value;
       });
       if (made) return made;
+      if (isSpent(g)) left = Math.min(left, 1);
     }
     return fail("no op of the pattern takes these operands");
   }
@@ -104,10 +109,12 @@ class Matcher {
   #draw({ opcodes, operands }: Sketch, place: Place): ReturnType<Step> {
     const { g } = this;
     const { type, dims } = place;
-    if (!opcodes) return g.dice.chance(0.5) ? g.like(type, dims) : this.#grown(g.climate.chooseStep(g), place);
+    if (!opcodes) return g.dice.chance(0.6) ? g.like(type, dims) : this.#grown(g.climate.chooseStep(g), place);
     if (opcodes.includes("constant") && !operands && g.dice.chance(0.75)) return constant(g, type, dims);
     const opcode = g.dice.oneOf(opcodes);
     const step = stepNamed(opcode);
+    const model = g.values.findLast((value) => value.opcode === opcode);
+    if (g.dice.chance(0.3) && model && !operands && opcode !== "constant") return siblingOf(g, model);
     // An op may give another type than it takes, as a compare does. If this one does not, it is drawn again.
     const input = { ...place, type: place.isExact && g.dice.chance(type === "pred" ? 0.6 : 0.2) ? g.type() : type };
     if (!operands) return this.#grown(g.dice.oneOf([step, step, step, ...idiomsEndingIn(opcode)]), input, opcode);
@@ -127,7 +134,7 @@ class Matcher {
   /** An op with any operands. A rule that asks for one looks at those by itself, so they are often ops too. */
   #grown(step: Step, place: Place, opcode?: Opcode): ReturnType<Step> {
     const { g } = this;
-    const x = this.#lead(place, opcode, 0.5);
+    const x = this.#lead(place, opcode, 0.4);
     g.take(x);
     const made = step(g, x);
     return made && g.chain(made);
@@ -163,7 +170,11 @@ class Matcher {
 const arrayOrNothing = (value: Instruction | undefined): Instruction | undefined =>
   value && isArray(value.shape) && !value.shape.dynamic ? value : undefined;
 
-const opcodesIn = ({ opcodes = [], operands = [] }: Sketch): Opcode[] => [...opcodes, ...operands.flatMap(opcodesIn)];
+/** A long list of opcodes says little about what a rule is for. */
+const opcodesIn = ({ opcodes = [], operands = [] }: Sketch): Opcode[] => [
+  ...(opcodes.length <= 8 ? opcodes : []),
+  ...operands.flatMap(opcodesIn),
+];
 
 /** A module whose result is made after `sketch`; nothing if its ops refuse every type and shape that was drawn. */
 export function sketchedModule(dice: Dice, sketch: Sketch, given: MatchOptions): Module | undefined {
@@ -179,7 +190,7 @@ export function sketchedModule(dice: Dice, sketch: Sketch, given: MatchOptions):
       const place = { type, dims, isExact: false, usual: () => g.like(type, dims) };
       const matcher = new Matcher(g, options.isBare ?? false);
       const value = matcher.make(sketch, place);
-      return (count >= screenedTries || matcher.passes(sketch, value)) && value;
+      return (count >= screenedTries || isSpent(g) || matcher.passes(sketch, value)) && value;
     });
     if (!root) continue;
     const module = moduleOf(g, root, options);

@@ -184,6 +184,7 @@ const MUTATIONS = [
   sharded,
   controlEdge,
   betweenEffects,
+  betweenEffects,
 ];
 
 const TRIES = 16;

@@ -3,7 +3,8 @@ import { isFloat, isInteger, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { pick, product, range, sameList } from "../../ir/lists.js";
 import { literalOf } from "../../ir/literal.js";
-import { arrayShape, isArray } from "../../ir/shape.js";
+import { arrayShape, isArray, isDynamic } from "../../ir/shape.js";
+import { sourceOf } from "../../rewrite/constants.js";
 import type { Grower } from "./grower.js";
 import { tellingArray, tellingElement } from "./values.js";
 
@@ -72,12 +73,17 @@ const SOURCES: readonly (readonly [Source, number])[] = [
   [bounded, 2],
 ];
 
-/** The op of `model` on another first operand, as in `f(a) + f(b)`. */
-function siblingOf(g: Grower, model: Instruction): Instruction {
-  const [first, ...rest] = operandsOf(model);
-  const isPlain = first && isArray(first.shape) && !first.shape.dynamic && model.callees.length === 0;
-  if (!isPlain || model.hasSideEffect || model.hasTrait("collective") || model.opcode === "custom-call") return model;
-  return g.graph.clone(model, { operands: [unknown(g, first.type, first.dims), ...rest] });
+/** The op of `model` with one operand changed, as in `f(a) + f(b)` or `x < 1 and x < 2`. */
+export function siblingOf(g: Grower, model: Instruction): Instruction {
+  const operands = operandsOf(model);
+  const index = g.dice.between(0, operands.length - 1);
+  const old = operands[index];
+  const takesAnyValues =
+    model.hasTrait("elementwise") || model.hasTrait("data-movement") || model.hasTrait("reinterprets");
+  if (!old || !isArray(old.shape) || isDynamic(old.shape) || !takesAnyValues || model.hasTrait("collective"))
+    return model;
+  const source = sourceOf(old).opcode === "constant" ? constant : unknown;
+  return g.graph.clone(model, { operands: operands.with(index, source(g, old.type, old.dims)) });
 }
 
 export const pooledValue: Source = (g, type, dims) => {

@@ -1,8 +1,10 @@
 // Each exact rule on all the values of each narrow type.
-import { range } from "../../ir/lists.js";
 import type { ElementType } from "../../ir/element-type.js";
+import { hashText } from "../../ir/hash.js";
+import { range } from "../../ir/lists.js";
 import type { ArrayLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
+import { printModule } from "../../ir/print/module.js";
 import { combinationsFor, hasFewInputs, mappedOver, NARROW_TYPES, withEachConstant } from "./all-values.js";
 import type { Dice } from "./dice.js";
 import { sketchedModule, type Sketch } from "./matches.js";
@@ -29,15 +31,15 @@ function sweepOf(dice: Dice, rule: string, sketch: Sketch, type: ElementType, fi
   for (const draw of range(DRAWS)) {
     const options = { type, types: NARROW_TYPES, rank: 0, isBare: draw < DRAWS / 2, effects: false, scheduled: false };
     const module = sketchedModule(dice.fork(), sketch, options);
-    if (module && hasFewInputs(module) && fires(rule, module))
-      return { rule, module, columns: combinationsFor(module) };
+    if (!module) break;
+    if (hasFewInputs(module) && fires(rule, module)) return { rule, module, columns: combinationsFor(module) };
   }
   return undefined;
 }
 
 /**
- * Never ends: each round draws the rules' opcodes, attributes and constants anew. It yields nothing, and no sweep,
- * where a rule did not fire, so that the caller can share out the time.
+ * Never ends: each round draws the rules' opcodes, attributes and constants anew. It yields nothing
+ * where a draw gave no new sweep, so that the caller can share out the time.
  */
 export function* sweepsOf(
   dice: Dice,
@@ -46,6 +48,8 @@ export function* sweepsOf(
 ): Generator<Sweep | undefined, never> {
   /** For each rule, on how many types it was tried, until one gives a sweep. Most rules that move data never do. */
   const misses = new Map<string, number>();
+  const seen = new Set<number>();
+  const isFirstSight = (module: Module): boolean => seen.size < seen.add(hashText(printModule(module))).size;
   for (;;) {
     const withConstants: Sweep[] = [];
     for (const type of NARROW_TYPES) {
@@ -54,8 +58,9 @@ export function* sweepsOf(
         if (missed >= MOST_MISSES && !dice.chance(0.2)) continue;
         const sweep = sweepOf(dice, rule, sketch, type, fires);
         misses.set(rule, sweep ? -Infinity : missed + 1);
-        if (sweep && rowCount(sweep) <= FEW_ROWS) withConstants.push(sweep);
-        yield sweep;
+        const isNew = sweep && isFirstSight(sweep.module);
+        if (isNew && rowCount(sweep) <= FEW_ROWS) withConstants.push(sweep);
+        yield isNew ? sweep : undefined;
       }
       // Taking turns with the types, the constants are reached in a short run too.
       for (const sweep of dice.shuffled(withConstants.splice(0)).slice(0, 4)) {

@@ -2,7 +2,7 @@
 import { isComplex, isFloat, type ElementType } from "../../../ir/element-type.js";
 import type { Computation } from "../../../ir/computation.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import { at } from "../../../ir/lists.js";
+import { at, range } from "../../../ir/lists.js";
 import type { Attrs, Opcode } from "../../../ir/ops/index.js";
 import { arrayShape } from "../../../ir/shape.js";
 import type { Grower } from "../grower.js";
@@ -30,18 +30,19 @@ export function initialValue(g: Grower, type: ElementType, opcode: Opcode): Inst
   return g.operand(type, [], () => (g.dice.chance(0.7) ? g.emit.splat(arrayShape(type), identity) : g.like(type, [])));
 }
 
-/** Compares the first of `types`, in an order that leaves no doubt about NaNs. */
-export const comparator = (
-  g: Grower,
-  types: readonly ElementType[],
-  direction: Attrs<"compare">["direction"],
-): Computation =>
-  g.emit.computation(
-    "compare",
-    types.flatMap((type) => [arrayShape(type), arrayShape(type)]),
-    (b, ...pairs) =>
-      b.emit("compare", [at(pairs, 0), at(pairs, 1)], {
-        direction,
-        type: isFloat(at(types, 0)) ? "TOTALORDER" : undefined,
-      }),
-  );
+type Direction = Attrs<"compare">["direction"];
+
+/** Compares the first `keyCount` of `types`, one after the other, in an order that leaves no doubt about NaNs. */
+export function comparator(g: Grower, types: readonly ElementType[], direction: Direction, keyCount = 1): Computation {
+  const shapes = types.flatMap((type) => [arrayShape(type), arrayShape(type)]);
+  return g.emit.computation("compare", shapes, (b, ...pairs) => {
+    const compare = (key: number, how: Direction): Instruction => {
+      const type = isFloat(at(types, key)) ? "TOTALORDER" : undefined;
+      return b.emit("compare", [at(pairs, 2 * key), at(pairs, 2 * key + 1)], { direction: how, type });
+    };
+    return range(keyCount - 1).reduceRight(
+      (later, key) => b.select(compare(key, "EQ"), later, compare(key, direction)),
+      compare(keyCount - 1, direction),
+    );
+  });
+}

@@ -68,7 +68,8 @@ export const reductionSteps = {
   sort(g, x) {
     const passengers = range(g.operandCount(g.dice.between(0, 2))).map(() => g.operand(g.type(), x.dims));
     const types = [x, ...passengers].map(({ type }) => type);
-    const to_apply = comparator(g, types, g.dice.oneOf(["LT", "GT"]));
+    const keyCount = types.some(isComplex) ? 1 : g.dice.between(1, types.length);
+    const to_apply = comparator(g, types, g.dice.oneOf(["LT", "GT"]), keyCount);
     const dimensions = [g.dice.oneOf(axesOf(x))];
     const result = g.emit("sort", [x, ...passengers], { dimensions, is_stable: true, to_apply });
     const picksOne = g.dice.chance(0.5) && passengers.length > 0;
