@@ -7,12 +7,11 @@ import { randomModule } from "../../src/testing/index.js";
 const TYPES = ["f32", "f32", "f32", "f32", "s32", "bf16", "f16", "f64", "u8", "s64", "u32", "s16"];
 
 const ARITHMETIC = ["add", "subtract", "multiply", "maximum", "minimum", "negate"];
-const ALL = [
-  ...ARITHMETIC,
-  ...["binary", "convert", "compare", "select", "iota", "broadcast", "transpose", "reshape", "reverse", "slice", "pad"],
-  ...["concatenate", "dynamic-slice", "dynamic-update-slice", "gather", "scatter", "reduce", "normalized", "argmax"],
-  ...["reduce-window", "dot", "dot", "dot", "convolution", "sort", "while", "conditional"],
-];
+const MOVES = ["broadcast", "transpose", "reshape", "reverse", "slice", "pad", "concatenate"];
+const INDEXING = ["dynamic-slice", "dynamic-update-slice", "gather", "scatter"];
+const SUMS = ["reduce", "normalized", "argmax", "reduce-window", "dot", "dot", "dot", "convolution"];
+const OTHERS = ["binary", "convert", "compare", "select", "iota", "sort", "while", "conditional"];
+const ALL = [...ARITHMETIC, ...MOVES, ...INDEXING, ...SUMS, ...OTHERS];
 /** Those that keep to rows, so that kernels chain into stages, and some that must not be chained. */
 const ROWS = [
   ...ARITHMETIC.slice(0, 3),

@@ -41,7 +41,7 @@ test("the rules of algsimp hold, and most fire in a short run", async () => {
 });
 
 test("a seed settles the whole run", async () => {
-  const run = (seed) => fuzzPasses("reshape-mover", { runs: 15, seed });
+  const run = (seed) => fuzzPasses("algsimp", { runs: 10, seed });
   expect(await run(1)).toEqual(await run(1));
   expect(await run(1)).not.toEqual(await run(2));
 });

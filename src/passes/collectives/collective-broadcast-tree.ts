@@ -4,6 +4,7 @@ import {
   at,
   Builder,
   definePass,
+  elementsOf,
   expandMatches,
   groupMode,
   idCount,
@@ -36,7 +37,7 @@ export const collectiveBroadcastTree = definePass({
 
 function lower(
   b: Builder,
-  { operands, attrs }: Instruction<"collective-broadcast">,
+  { operands, attrs, shape }: Instruction<"collective-broadcast">,
   placement: Placement,
   nextChannel: () => number,
 ): Instruction[] {
@@ -53,7 +54,8 @@ function lower(
   const arrival = b.reshape(b.dynamicSlice(b.constant(literalOf("s32", [table.length], table)), [ownId], [1]), []);
   const receivesIn = rounds.map((_, round) => b.eq(arrival, round + 1));
 
-  return operands.map((operand) => {
+  return operands.map((given, i) => {
+    const operand = b.convertLike(given, at(elementsOf(shape), i));
     // Outsiders get bits that are all zero, which in f8e8m0fnu is not what 0 converts to.
     const zero = (): Instruction => b.constant(zeroLiteral(arrayShape(operand.type)));
     const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), zero(), operand) : operand;

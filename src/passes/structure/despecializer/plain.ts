@@ -35,6 +35,9 @@ export const backendDetailRemover = definePass({
 function makePlain(instr: Instruction): void {
   const graph = instr.parent;
   if (instr.opcode === "copy" && instr.operands[0].shape.type === instr.shape.type && !instr.sharding) {
+    // An edge of the copy also ordered its operand or its users, and through them perhaps a side effect.
+    for (const later of instr.controlSuccessors) graph.order(instr.operands[0], later);
+    for (const earlier of instr.controlPredecessors) for (const user of instr.users()) graph.order(earlier, user);
     graph.replaceUses(instr, instr.operands[0]);
     return graph.remove(instr);
   }

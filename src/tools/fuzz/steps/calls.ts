@@ -123,7 +123,7 @@ export const callIdioms = {
   sharedCall: nesting((g, x) => call(g, x, 2)),
   longLoop: nesting((g, x) => loop(g, x, 3)),
   /** A map whose computation branches. */
-  branchingMap(g, x) {
+  branchingMap: (g, x) => {
     const branch = (b: Builder, value = x): Instruction => combined(g, b, value, b.splat(value.shape, 3));
     const selectors = g.like(g.dice.oneOf(["pred", "s32"]), x.dims);
     const branches = range(selectors.type === "pred" ? 2 : g.dice.between(1, 3));

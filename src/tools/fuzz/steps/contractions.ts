@@ -78,7 +78,7 @@ const asMatrix = (g: Grower, x: Instruction): Instruction => g.emit.reshape(x, [
 export const contractionSteps = {
   dot,
   convolution,
-  "scaled-dot"(g, given) {
+  "scaled-dot": (g, given) => {
     const x = asMatrix(g, asFloat(g, given));
     const other = g.operand(x.type, [at(x.dims, 1), g.size()]);
     const scales = [g.operand(x.type, x.dims.with(1, 1)), g.operand(x.type, other.dims.with(0, 1))] as const;
@@ -87,7 +87,7 @@ export const contractionSteps = {
       g.emit("scaled-dot", [x, other, ...scales], { lhs_contracting_dims: [1], rhs_contracting_dims: [0] })
     );
   },
-  "ragged-dot"(g, given) {
+  "ragged-dot": (g, given) => {
     const x = asMatrix(g, given);
     const rows = at(x.dims, 0);
     const first = g.dice.between(0, rows);
@@ -99,17 +99,17 @@ export const contractionSteps = {
 } satisfies Record<string, Step>;
 
 export const contractionIdioms = {
-  wideningDot(g, x) {
+  wideningDot: (g, x) => {
     const narrow = g.climate.smooth && isFloat(x.type) ? x.type : g.dice.oneOf(["bf16", "f16", "s8", "u8"] as const);
     const wide = isFloat(narrow) ? "f32" : "s32";
     return narrow !== "f64" && dotWith(g, g.emit.convert(x, narrow), (dims) => g.like(narrow, dims), wide);
   },
-  transposedContraction(g, x) {
+  transposedContraction: (g, x) => {
     const result = g.dice.oneOf([dot, convolution])(g, transpose(g, x));
     return result && transpose(g, result);
   },
   /** Both sides get a dimension of size 1, and it is contracted with the one that they share. */
-  dotOfUnits(g, x) {
+  dotOfUnits: (g, x) => {
     const rank = x.dims.length;
     const other = g.like(x.type, [at(x.dims, rank - 1), g.size()]);
     const sides = [g.emit.reshape(x, [...x.dims, 1]), g.emit.reshape(other, [1, ...other.dims])] as const;
@@ -117,13 +117,13 @@ export const contractionIdioms = {
     return x.type !== "pred" && g.emit("dot", sides, attrs);
   },
   /** A feature map that is transposed and flattened on its way into constant weights. */
-  denseLayer(g, x) {
+  denseLayer: (g, x) => {
     const shuffled = transpose(g, x);
     const flat = g.emit.reshape(shuffled, [at(shuffled.dims, 0), product(shuffled.dims.slice(1))]);
     return x.type !== "pred" && g.emit.dot(flat, table(g, x.type, [at(flat.dims, 1), g.size()]));
   },
   /** Two products with the same left side. */
-  siblingDots(g, x) {
+  siblingDots: (g, x) => {
     const sibling = (): Instruction => g.emit.dot(x, g.like(x.type, [x.dims.at(-1) ?? 1, g.size()]));
     return x.type !== "pred" && g.emit.tuple([sibling(), sibling()]);
   },

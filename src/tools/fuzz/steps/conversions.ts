@@ -33,12 +33,12 @@ export const conversionIdioms = {
   movedAfterWidening: (g, x) => moved(g, widened(g, x)),
   narrowedAfterMove: (g, x) => g.emit.convert(moved(g, x), g.type()),
   dotOfWidened: (g, x) => contractionSteps.dot(g, moved(g, widened(g, x))),
-  narrowingDot(g, x) {
+  narrowingDot: (g, x) => {
     const [narrow] = WIDENINGS.find(([, wide]) => wide === x.type) ?? [];
     return narrow && !g.climate.smooth && dotWith(g, x, (dims) => g.like(x.type, dims), narrow);
   },
   /** An op on f32 between converts from and to bf16. */
-  betweenBf16(g, x) {
+  betweenBf16: (g, x) => {
     const { select, clamp } = specialElementwiseSteps;
     const step = g.dice.oneOf<Step>([unary, binary, select, clamp, moved, contractionSteps.dot]);
     const result = g.climate.types.includes("bf16") && step(g, widened(g, x, ["bf16", "f32"]));

@@ -40,7 +40,7 @@ export const effectSteps = {
   "rng-get-and-update-state": effectful((g) =>
     g.emit("rng-get-and-update-state", [], { delta: BigInt(g.size()) }, arrayShape("u64", [2])),
   ),
-  "rng-bit-generator"(g, x) {
+  "rng-bit-generator": (g, x) => {
     const algorithm = g.dice.oneOf(["rng_three_fry", "rng_philox", "rng_default"] as const);
     const state = g.like("u64", [algorithm === "rng_three_fry" ? 2 : g.dice.between(2, 3)]);
     // As floats, wide ones overflow when squared.
@@ -50,13 +50,13 @@ export const effectSteps = {
 } satisfies Record<string, Step>;
 
 export const effectIdioms = {
-  controlEdge(g, x) {
+  controlEdge: (g, x) => {
     const later = unary(g, x);
     g.graph.order(g.recent(), later);
     return later;
   },
   /** Shows only what holds of any good generator: the draws keep to their range, and reach both halves of it. */
-  boundedDraws({ emit, dice }) {
+  boundedDraws: ({ emit, dice }) => {
     const type = dice.oneOf(["f32", "f64", "bf16", "f16", "s32", "u8", "s64"] as const);
     const low = dice.between(type === "u8" ? 0 : -9, 9);
     const middle = low + dice.between(1, 20);

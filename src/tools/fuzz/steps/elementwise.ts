@@ -67,12 +67,12 @@ const fullOrScalar = (g: Grower, x: Instruction): readonly number[] => (g.dice.c
 export const specialElementwiseSteps = {
   compare: (g, x) => compare(g, x, g.dice.chance(0.2) && isFloat(x.type) ? "TOTALORDER" : undefined),
   convert: (g, x) => convertTo(g, x, g.type()),
-  select(g, x) {
+  select: (g, x) => {
     const predicate = g.operand("pred", fullOrScalar(g, x));
     const [onTrue = x, onFalse = x] = g.arranged([x, g.twin(x)]);
     return g.emit("select", [predicate, onTrue, onFalse]);
   },
-  clamp(g, x) {
+  clamp: (g, x) => {
     const dims = fullOrScalar(g, x);
     return g.emit("clamp", [g.operand(x.type, dims), x, g.operand(x.type, dims)]);
   },
@@ -81,7 +81,7 @@ export const specialElementwiseSteps = {
       exponent_bits: g.dice.oneOf([2, 5, 5, 8, 8, 11]),
       mantissa_bits: g.dice.oneOf([0, 2, 7, 10, 23]),
     }),
-  "stochastic-convert"(g, x) {
+  "stochastic-convert": (g, x) => {
     const random = g.operand(integerType("unsigned", typeInfo[x.type].bits), x.dims);
     return g.emit("stochastic-convert", [x, random], {}, arrayShape(g.type(), x.dims));
   },
@@ -91,17 +91,17 @@ export const elementwiseIdioms = {
   unary,
   binary,
   onConstants: (g, x) => binary(g, g.emit.splat(arrayShape(x.type), g.dice.between(1, 5))),
-  totalOrderCompare(g, x) {
+  totalOrderCompare: (g, x) => {
     const type = g.dice.oneOf(["f32", "bf16", "f16", "f64", "f8e4m3fn", "f8e5m2fnuz", "f6e2m3fn", "f4e2m1fn"] as const);
     return compare(g, g.emit.convert(x, type), "TOTALORDER");
   },
   /** Two converts in a row, between floats. */
-  floatDetour(g, x) {
+  floatDetour: (g, x) => {
     const floats = g.climate.types.filter(isFloat);
     return convertTo(g, convertTo(g, asFloat(g, x), g.dice.oneOf(floats)), g.dice.oneOf(floats));
   },
   /** Arithmetic in which bf16 and f32 meet with no convert. */
-  mixedPrecision(g, x) {
+  mixedPrecision: (g, x) => {
     if (!g.climate.types.includes("bf16")) return undefined;
     const [lhs = x, rhs = x] = g.dice.shuffled([g.emit.convert(x, "bf16"), g.like("f32", x.dims)]);
     const shape = arrayShape(g.dice.oneOf(["bf16", "f32"]), x.dims);

@@ -16,7 +16,7 @@ const sizesWithin = (g: Grower, x: Instruction): number[] =>
 interface Window {
   readonly sizes: readonly number[];
   /** Takes the next operands. */
-  starts(): readonly Instruction[];
+  readonly starts: () => readonly Instruction[];
 }
 
 /** A window in `x`, which often is all or part of that of an earlier read or write. */
@@ -86,7 +86,7 @@ function lookupIn(g: Grower, x: Instruction): Lookup {
 export const indexingSteps = {
   "dynamic-slice": read,
   "dynamic-update-slice": write,
-  gather(g, x) {
+  gather: (g, x) => {
     const lookup = lookupIn(g, x);
     return g.emit("gather", [x, lookup.indices], {
       offset_dims: lookup.windowDims,
@@ -98,7 +98,7 @@ export const indexingSteps = {
       slice_sizes: lookup.sizes,
     });
   },
-  scatter(g, x) {
+  scatter: (g, x) => {
     const lookup = lookupIn(g, x);
     const scalar = arrayShape(x.type);
     // Of several updates that overwrite one element, any may win.
@@ -118,7 +118,7 @@ export const indexingSteps = {
 } satisfies Record<string, Step>;
 
 export const indexingIdioms = {
-  writtenBack(g, x) {
+  writtenBack: (g, x) => {
     const part = read(g, x);
     return g.emit("dynamic-update-slice", [x, part, ...windowIn(g, x).starts()]);
   },

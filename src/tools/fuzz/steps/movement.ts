@@ -88,7 +88,7 @@ export function madeDynamic(g: Grower, x: Instruction): Instruction {
 }
 
 export const movementSteps = {
-  broadcast(g, x) {
+  broadcast: (g, x) => {
     const added = range(g.dice.oneOf([0, 1, 1, 1, 2])).map(() => g.size());
     return broadcast(g, x, added);
   },
@@ -98,14 +98,14 @@ export const movementSteps = {
   slice: (g, x) => g.emit("slice", [x], { slice: x.dims.map((size) => cutOf(g, size)) }),
   pad,
   concatenate,
-  bitcast(g, x) {
+  bitcast: (g, x) => {
     const dims = g.dice.oneOf([x.dims, g.dice.shuffled(x.dims), regrouped(g, x.dims)]);
     return g.emit("bitcast", [x], {}, laidOut(g, x, dims));
   },
   "bitcast-convert": (g, x) => x.type !== "pred" && bitcastConvert(g, x),
   "get-dimension-size": (g, x) => g.emit("get-dimension-size", [x], { dimensions: [g.dice.oneOf(axesOf(x))] }),
   "set-dimension-size": madeDynamic,
-  "dynamic-reshape"(g, x) {
+  "dynamic-reshape": (g, x) => {
     const count = product(x.dims);
     const shape = arrayShape(x.type, [count], undefined, [true]);
     return g.emit("dynamic-reshape", [x, g.emit.scalar("s32", count)], {}, shape);
@@ -117,7 +117,7 @@ export const movementIdioms = {
   betweenReshapes: (g, x) => reshape(g, unary(g, g.dice.oneOf([reshape, transpose])(g, x))),
   bitcastByLayout: (g, x) => movementSteps.bitcast(g, g.emit("copy", [x], {}, laidOut(g, x))),
   /** Two slices that meet, overlap or leave a gap, put together again. */
-  cutAndJoined(g, x) {
+  cutAndJoined: (g, x) => {
     const axis = g.dice.oneOf(axesOf(x));
     const size = at(x.dims, axis);
     const seam = g.dice.between(0, size);

@@ -33,13 +33,13 @@ function dominant(g: Grower, x: Instruction, side: number): Instruction {
 }
 
 export const numericSteps = {
-  fft(g, x) {
+  fft: (g, x) => {
     const fft_length = x.dims.slice(-g.dice.between(1, 3));
     const fft_type = isComplex(x.type) ? g.dice.oneOf(["FFT", "IFFT"] as const) : "RFFT";
     return g.emit("fft", [x], { fft_type, fft_length });
   },
   cholesky: (g, x) => g.emit("cholesky", [dominant(g, x, x.dims.at(-1) ?? 1)], { lower: g.dice.chance(0.5) }),
-  "triangular-solve"(g, x) {
+  "triangular-solve": (g, x) => {
     const left_side = g.dice.chance(0.5);
     return g.emit("triangular-solve", [dominant(g, x, x.dims.at(left_side ? -2 : -1) ?? 1), x], {
       left_side,

@@ -53,19 +53,19 @@ function argmax(g: Grower, x: Instruction): Instruction {
 
 export const reductionSteps = {
   reduce,
-  "reduce-window"(g, x) {
+  "reduce-window": (g, x) => {
     const opcode = reducerOpcode(g, x.type);
     const attrs = { window: windowOver(g, x.dims), to_apply: combiner(g, x.type, opcode) };
     return g.emit("reduce-window", [x, initialValue(g, x.type, opcode)], attrs);
   },
-  "select-and-scatter"(g, x) {
+  "select-and-scatter": (g, x) => {
     const window = windowOver(g, x.dims).map((each) => ({ ...each, baseDilation: 1, windowDilation: 1 }));
     const source = g.operand(x.type, windowedDims(x.dims, window));
     const attrs = { window, select: comparator(g, [x.type], "GE"), scatter: combiner(g, x.type, "add") };
     return !isComplex(x.type) && g.emit("select-and-scatter", [x, source, initialValue(g, x.type, "add")], attrs);
   },
   map: (g, x) => g.emit("map", [x, g.twin(x)], { dimensions: axesOf(x), to_apply: combiner(g, x.type) }),
-  sort(g, x) {
+  sort: (g, x) => {
     const passengers = range(g.operandCount(g.dice.between(0, 2))).map(() => g.operand(g.type(), x.dims));
     const types = [x, ...passengers].map(({ type }) => type);
     const keyCount = types.some(isComplex) ? 1 : g.dice.between(1, types.length);
@@ -79,7 +79,7 @@ export const reductionSteps = {
     x.type !== "pred" &&
     !isComplex(x.type) &&
     g.emit("topk", [x], { k: g.dice.between(1, x.dims.at(-1) ?? 1), largest: g.dice.chance(0.7) }),
-  scan(g, x) {
+  scan: (g, x) => {
     const axis = g.dice.oneOf(axesOf(x));
     const carry = g.operand(x.type, omit(x.dims, [axis]));
     const slice = arrayShape(x.type, carry.dims);
@@ -95,7 +95,7 @@ export const reductionSteps = {
 export const reductionIdioms = {
   argmax: (g, x) => !(g.climate.smooth || isComplex(x.type)) && argmax(g, x),
   /** An array less a reduction of its rows, as in a softmax. */
-  normalized(g, x) {
+  normalized: (g, x) => {
     const axes = g.dice.chance(0.3) ? g.dice.someOf(axesOf(x)) : axesOf(x).slice(-1);
     const total = g.emit.reduce(x, 0, axes, combiner(g, x.type));
     return g.emit.sub(x, g.emit.broadcastInDim(total, x.dims, omit(axesOf(x), axes)));

@@ -44,13 +44,13 @@ export const valueSteps = {
 
 export const valueIdioms = {
   /** A read out of nested tuples, whose middle a sharding may hold in place. */
-  nestedRead(g, x) {
+  nestedRead: (g, x) => {
     const inner = g.emit.getTupleElement(g.emit.tuple([g.emit.tuple([anyOperand(g, x), x])]), 0);
     if (g.dice.chance(0.5)) g.graph.annotate(inner, { sharding: "{{replicated}, {replicated}}" });
     return elementOf(g, inner);
   },
   /** A tuple taken apart and built again, not always in full or in order. */
-  rebuiltTuple(g, x) {
+  rebuiltTuple: (g, x) => {
     const whole = g.emit("opt-barrier", [g.emit.tuple([x, anyOperand(g, x)])]);
     const indices = g.dice.oneOf([[0, 1], [0, 1], [1, 0], [0], [0, 0]]);
     return g.emit.tuple(indices.map((index) => g.emit.getTupleElement(whole, index)));
