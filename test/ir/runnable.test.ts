@@ -23,6 +23,7 @@ const meaningless = [
      g = f32[3] gather(x, i), offset_dims={}, collapsed_slice_dims={1}, start_index_map={1},
        operand_batching_dims={0}, start_indices_batching_dims={0}, index_vector_dim=1, slice_sizes={1,1}`,
   ],
+  ["but is c64[4]", "x = c64[4] parameter(0)  t = (c64[1], s32[1]) topk(x), k=1"],
 ];
 
 test.each(meaningless)("verifies, as in XLA, but does not run: %s", async (message, text) => {

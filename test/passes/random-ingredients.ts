@@ -49,7 +49,7 @@ const INGREDIENTS = {
   // Its numbers are not the interpreter's, so no result may show them. `boundedDraws` shows their range and spread.
   "rng-expander": { ...favouring("boundedDraws"), without: ["rng"] },
   "rng-bit-generator-expander": { ...favouring("rng-bit-generator"), steps: 8 },
-  "logistic-expander": favouring("logistic"),
+  "logistic-expander": { ...favouring("logistic"), steps: 12 },
   "comparison-expander": favouring("totalOrderCompare"),
   dot_decomposer: favouring("dot"),
   gather_expander: favouring("gather"),

@@ -28,6 +28,7 @@ import {
 } from "../shape.js";
 import {
   ensureDimensions,
+  ensureKind,
   ensureParameters,
   ensureReducer,
   ensureSameDims,
@@ -159,6 +160,7 @@ export const reductionOps = {
       const dims = input.dims.with(-1, k);
       return tupleShape([arrayShape(input.type, dims), arrayShape("s32", dims)]);
     },
+    checkRunnable: ([input]) => ensureKind(input, ["pred", "signed", "unsigned", "float"]),
     factors: ([input], _, results) => aligned([input], results, along([input.dims.length - 1], "whole")),
     flops: ([input], { k }) => extent(input) * Math.ceil(Math.log2(k + 1)),
   }),

@@ -9,6 +9,7 @@ import type { Plugin } from "../../pipeline/plugins.js";
 import type { Search } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import type { CheckOptions } from "../check/index.js";
+import { ordersItsEffects } from "../reduce/effects.js";
 import { runsBriefly } from "../reduce/runs.js";
 import { mappedOver } from "./all-values.js";
 import { Cases, type Specimen } from "./cases.js";
@@ -137,7 +138,7 @@ export class Campaign {
   #probe(): Finding | undefined {
     this.#work++;
     const specimen = this.#nextSpecimen();
-    if (!specimen) return undefined;
+    if (!specimen || !ordersItsEffects(specimen.module)) return undefined;
     const { module } = specimen;
     const seed = this.#dice.between(0, 999);
     const args = this.pass.isExact && this.#dice.chance(0.5) ? this.#tellingArguments(module) : undefined;

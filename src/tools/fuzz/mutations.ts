@@ -104,7 +104,9 @@ const otherOpcode: Mutation = (module, dice, { smooth }) => {
 
 /** Another word, or another order of dimensions. */
 const otherAttribute: Mutation = (module, dice) => {
-  const isFit = (instr: Instruction): boolean => instr.op.attributes.size > 0 && !instr.hasTrait("collective");
+  // The verifier lets a batching dimension into the index map of a gather or a scatter, where it has no settled meaning.
+  const isFit = ({ op }: Instruction): boolean =>
+    op.attributes.size > 0 && !op.traits.has("collective") && !op.attributes.has("index_vector_dim");
   const instr = anyOf(dice, editableIn(module), (each) => isFit(each) && isWork(each));
   const choices = [...instr.op.attributes].filter(([, { syntax, words }]) => syntax === "ints" || words);
   const [name, { words }] = dice.oneOf(choices);

@@ -1,5 +1,4 @@
 // From a module on which passes go wrong to the smallest test that shows it.
-import { dependsOn } from "../../analysis/reachability.js";
 import { Topology } from "../../analysis/topology.js";
 import { evaluate, type Observer } from "../../interp/index.js";
 import { randomLiteral } from "../../interp/random-literal.js";
@@ -15,6 +14,7 @@ import { parseModule } from "../../parser/index.js";
 import { passesOf } from "../../pipeline/run-passes.js";
 import type { CheckOptions } from "../check/index.js";
 import { fitted, resized, sizesIn } from "../fuzz/reshaping.js";
+import { ordersItsEffects } from "./effects.js";
 import { reduceModule, type ReduceOptions } from "./index.js";
 import { findPassFailure, isSameFailure, patienceAfter, type PassFailure } from "./pass-failure.js";
 import { runsBriefly } from "./runs.js";
@@ -48,13 +48,6 @@ function namedValues(module: Module, deviceArgs: NonNullable<Inputs["deviceArgs"
   if (named.length === 1) resultOrFault(() => evaluate(module, at(deviceArgs, 0), { ...limits, observe }));
   return named;
 }
-
-/** Side effects that nothing orders may run either way round, so a module with such may fail for a pass that is right. */
-const ordersItsEffects = (module: Module): boolean =>
-  module.computations.every((graph) => {
-    const effects = graph.schedule().filter((instr) => instr.hasSideEffect);
-    return effects.every((later, i) => i === 0 || dependsOn(later, at(effects, i - 1)));
-  });
 
 /** Makes one size after another as small as `fails` allows. */
 function withSmallerSizes(module: Module, fails: (text: string) => boolean): Module {
