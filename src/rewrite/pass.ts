@@ -24,10 +24,12 @@ export interface Pass {
   readonly name: string;
   /** Whether it promises to change no result at all, NaN payloads aside. */
   readonly isExact: boolean;
-  /** @internal Whether side effects that control dependencies put in order stay so. */
+  /** @internal Whether side effects keep the order that control edges give them. */
   readonly keepsOrder: boolean;
   /** @internal Whether it only runs other passes. */
   readonly isComposite: boolean;
+  /** @internal As it was written, options included, if it is a step of a written pipeline. */
+  readonly spelling?: string;
   /** @internal */
   run(module: Module, context: PassContext): void;
 }
@@ -43,10 +45,10 @@ export interface PassDefinition<O extends Options = Options> {
   readonly options?: O;
   /** Whether results stay the same bit for bit, as they must unless this says otherwise. */
   readonly exact?: boolean | Exactness<O>;
+  /** Set to false if its job is to drop control edges, those between side effects too. */
+  readonly keepsOrder?: boolean;
   /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
   readonly rules?: readonly Rule[];
-  /** Set if it is meant to remove the control dependencies between side effects. */
-  readonly dropsOrder?: boolean;
   /** Set if all it does is `context.run` other passes. */
   readonly composite?: boolean;
   /** Edits the module in place. Whether it changed is observed. */
@@ -101,7 +103,7 @@ export function configure(definition: PassDefinition, given: Readonly<Record<str
   return {
     name,
     isExact: typeof exact === "function" ? exact(settings) : exact,
-    keepsOrder: !definition.dropsOrder,
+    keepsOrder: definition.keepsOrder ?? true,
     isComposite: definition.composite ?? false,
     run: (module, context) => definition.run(module, settings, context),
   };

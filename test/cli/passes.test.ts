@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { onStdin, scratch } from "./harness.js";
 
@@ -75,14 +75,28 @@ describe("plugins", () => {
 });
 
 describe("--check", () => {
-  test("blames the wrong rule, with the element and both values, and writes nothing", () => {
-    const stderr =
-      "error: pass tidy, in rule split-exp, changed a result on the given arguments: result[] is 0, expected 1\n";
-    expect(onStdin(SPLITTABLE, ...WRONG_RULE, "--check", "--arg=2", "--arg=2")).toEqual({
+  test("blames the wrong rule, with the element and both values, and writes only a test that shows it", () => {
+    const { run } = scratch({ "m.hlo": SPLITTABLE });
+    const path = join("hlo-opt-failures", "tidy-split-exp.hlo");
+    const error =
+      "error: pass tidy, in rule split-exp, changed a result on the given arguments: result[] is 0, expected 1";
+    const stderr = `${error}\nnote: wrote ${path}, a test that shows it\n`;
+    expect(run("m.hlo", ...WRONG_RULE, "--check", "--arg=2", "--arg=2")).toEqual({ status: 1, stdout: "", stderr });
+    expect(run("test", path, ...WRONG_RULE.slice(0, 2))).toMatchObject({
       status: 1,
-      stdout: "",
-      stderr,
+      stderr: expect.stringContaining("split-exp"),
     });
+  });
+
+  test("on a module too large to run, writes a small test of the change", () => {
+    const text =
+      "x = f32[65536,65536] parameter(0)\nt = tanh(x)\nd = subtract(x, t)\ne = exponential(d)\nr = negate(e)";
+    const { run, path } = scratch({ "m.hlo": text });
+    expect(run("m.hlo", ...WRONG_RULE, "--check")).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("%e, run alone"),
+    });
+    expect(readFileSync(path("hlo-opt-failures/tidy-split-exp.hlo"), "utf8")).toMatch(/ROOT %e = f32\[1,1\]/);
   });
 
   test("allows an inexact pass what --atol says", () => {

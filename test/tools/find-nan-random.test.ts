@@ -5,8 +5,8 @@ import { randomArguments } from "../../src/interp/index.js";
 import { range } from "../../src/ir/lists.js";
 import { arraysOf, holdsFloats, mapLiteral, sameLiteral } from "../../src/ir/literal.js";
 import { followQuickly } from "../../src/tools/debug/nan/hybrid-run.js";
-import { Dice } from "../support/random/dice.js";
-import { randomModule } from "../support/random-module.js";
+import { Dice } from "../../src/tools/fuzz/dice.js";
+import { randomModule } from "../../src/testing/index.js";
 import { faultsOver, runsOr, seedsFor } from "../support/tally.js";
 
 const T = "f32[4,4]";

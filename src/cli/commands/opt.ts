@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Snapshot } from "../../formats/format.js";
 import { writeModule } from "../../formats/write.js";
 import { suggestion } from "../../ir/error.js";
+import type { Instrument } from "../../rewrite/pipeline.js";
 import type { Dumper } from "../../tools/xla/dumper.js";
 import { asHloProto, ensureHoldsSeveral, joinModules } from "../../tools/xla/output.js";
 import {
@@ -33,13 +34,12 @@ async function loadTransform(options: Options): Promise<(snapshot: Snapshot, dum
   const { applyPipeline, loadPipeline } = await import("../passes/pipeline.js");
   const pipeline = await loadPipeline(options);
   return async (snapshot, dumper) => {
-    const { module } = snapshot;
-    const check = options.check
-      ? await (await import("../passes/check.js")).startCheck(snapshot, pipeline, options)
-      : undefined;
-    const instruments = [check?.instrument, dumper?.instrument].filter((each) => each !== undefined);
-    applyPipeline(module, pipeline, options, { instruments, printOptions: printOptionsOf(options) });
-    check?.finish();
+    function run(check?: Instrument): void {
+      const instruments = [check, dumper?.instrument].filter((each) => each !== undefined);
+      applyPipeline(snapshot.module, pipeline, options, { instruments, printOptions: printOptionsOf(options) });
+    }
+    if (options.check) await (await import("../passes/check.js")).runChecked(snapshot, pipeline, options, run);
+    else run();
   };
 }
 

@@ -1,14 +1,17 @@
 import {
   anyOp,
+  arrayShape,
   at,
   Builder,
   definePass,
+  elementsOf,
   expandMatches,
   groupMode,
   idCount,
   idGroups,
   literalOf,
   range,
+  zeroLiteral,
   type Instruction,
 } from "../../toolkit/index.js";
 import { planBroadcast } from "./broadcast-plan.js";
@@ -34,7 +37,7 @@ export const collectiveBroadcastTree = definePass({
 
 function lower(
   b: Builder,
-  { operands, attrs }: Instruction<"collective-broadcast">,
+  { operands, attrs, shape }: Instruction<"collective-broadcast">,
   placement: Placement,
   nextChannel: () => number,
 ): Instruction[] {
@@ -51,8 +54,11 @@ function lower(
   const arrival = b.reshape(b.dynamicSlice(b.constant(literalOf("s32", [table.length], table)), [ownId], [1]), []);
   const receivesIn = rounds.map((_, round) => b.eq(arrival, round + 1));
 
-  return operands.map((operand) => {
-    const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), 0, operand) : operand;
+  return operands.map((given, i) => {
+    const operand = b.convertLike(given, at(elementsOf(shape), i));
+    // Outsiders get bits that are all zero, which in f8e8m0fnu is not what 0 converts to.
+    const zero = (): Instruction => b.constant(zeroLiteral(arrayShape(operand.type)));
+    const initial = hasOutsiders ? b.select(b.eq(arrival, NEVER), zero(), operand) : operand;
     return rounds.reduce((value, source_target_pairs, round) => {
       const channel_id = mode === "cross-replica" ? undefined : nextChannel();
       const received = b.emit("collective-permute", [value], {

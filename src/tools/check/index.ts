@@ -32,8 +32,8 @@ export interface Verdict {
   readonly changes: Readonly<Record<"proved" | "compared" | "unchecked", number>>;
   /** @internal Why the run on the caller's own arguments showed nothing, if it did not. */
   readonly unusedArguments?: Comparison | undefined;
-  /** @internal For a failure: modules on which the pass may fail again, the smallest first. */
-  readonly suspects?: readonly Module[];
+  /** @internal For a failure: the pass as a pipeline, and modules on which it may fail again, ending with the whole. */
+  readonly evidence?: { readonly pipeline: string; readonly modules: readonly Module[] };
 }
 
 /** Runs a pipeline in place, and checks that each pass that changes the module keeps its results. */
@@ -152,7 +152,7 @@ class PassCheck {
       cause,
       message: `${pass.name}${rule ? `, in rule ${rule},` : ""} ${message}`,
       changes: { proved: 0, compared: 1, unchecked: 0 },
-      suspects: [...examples.map((pair) => pair.before), before],
+      evidence: { pipeline: pass.spelling ?? pass.name, modules: [...examples.map((pair) => pair.before), before] },
     };
   }
 }

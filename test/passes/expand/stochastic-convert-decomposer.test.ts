@@ -5,7 +5,7 @@ import { range } from "../../../src/ir/lists.js";
 import { arrayLiteral, bytesOf, literalOf } from "../../../src/ir/literal.js";
 import { arrayShape } from "../../../src/ir/shape.js";
 import { opcodesOf } from "../../support/modules.js";
-import { Dice } from "../../support/random/dice.js";
+import { Dice } from "../../../src/tools/fuzz/dice.js";
 import { runsOr } from "../../support/tally.js";
 
 const TARGETS = ELEMENT_TYPES.filter((type) => !isComplex(type));
