@@ -48,13 +48,17 @@ function multiplyFloats({ lhs, rhs, out, rows, columns, depth }: Product): void 
   }
 }
 
-function settleNaNs(product: Product): void {
-  const { lhs, rhs, out, depth } = product;
-  const hasPositiveNaN = (lanes: Lanes, start: number): boolean =>
-    lanes.subarray(start, start + depth).some(isPositiveNaN);
-  forEachSum(product, (index, a, b) => {
-    if (Number.isNaN(out[index])) out[index] = computedNaN(hasPositiveNaN(lhs, a) || hasPositiveNaN(rhs, b));
-  });
+function settleNaNs({ lhs, rhs, out, rows, columns, depth }: Product): void {
+  if (!out.subarray(0, rows * columns).includes(NaN)) return;
+  const havePositiveNaN = (lanes: Lanes, count: number): boolean[] =>
+    range(count).map((row) => lanes.subarray(row * depth, (row + 1) * depth).some(isPositiveNaN));
+  const left = havePositiveNaN(lhs, rows);
+  const right = havePositiveNaN(rhs, columns);
+  for (let i = 0; i < rows; i++) {
+    for (let j = 0; j < columns; j++) {
+      if (Number.isNaN(out[i * columns + j])) out[i * columns + j] = computedNaN(left[i]! || right[j]!);
+    }
+  }
 }
 
 function multiplyIntegers(product: Product): void {
