@@ -57,6 +57,12 @@ describe("a masked NaN", () => {
   });
 });
 
+test("the search for the first is not put off by an argument's NaN in another row", () => {
+  const body = `x = f32[2,2] parameter(0)\n r = f32[2] reduce(x, f32[] constant(0)), dimensions={1}, to_apply=sum`;
+  const { finding } = find(body, ["f32[2,2] {{nan, 1}, {inf, -inf}}"], { first: true });
+  expect(finding).toMatchObject({ name: "r", index: [1], reaches: undefined, route: undefined });
+});
+
 describe("what reaches a result", () => {
   const BOTH = `x = f32[2] parameter(0)\n l = f32[2] log(x)\n s = f32[2] sqrt(x)\n r = f32[2] add(s, l)`;
 
@@ -233,4 +239,15 @@ test("a NaN that leaves a compiled call only as a flag is found where a constant
   );
   const { verdict } = await followQuickly(module, [parseLiteral("f32[] -1")], ["nan"], { compile, haste: 1e6 });
   expect(verdict.finding.name).toBe("s");
+});
+
+test("past the limit on kept arrays, the instruction is still right and the element is marked as a guess", async () => {
+  const window = (x) => `f32[8] reduce-window(${x}, zero), window={size=2 pad=0_1}, to_apply=sum`;
+  const module = moduleOf(`x = f32[8] parameter(0)\n zero = f32[] constant(0)\n l = f32[8] log(x)
+    a = ${window("l")}\n b = ${window("a")}\n r = f32[1] slice(b), slice={[6:7]}`);
+  const args = [parseLiteral("f32[8] {-1, 1, 1, -2, 1, 1, 1, -3}")];
+  const findKeeping = async (mostBytesKept) =>
+    (await followQuickly(module, args, ["nan"], { compile, mostBytesKept })).verdict.finding;
+  expect(await findKeeping(undefined)).toMatchObject({ name: "l", index: [7], isApproximate: false });
+  expect(await findKeeping(0)).toMatchObject({ name: "l", index: [3], isApproximate: true, reaches: { index: [0] } });
 });

@@ -17,8 +17,6 @@ import { formatSummary, namesFor, withPlainNaNs, type ResultOptions } from "./re
 export interface Wording extends ResultOptions {
   readonly module: Module;
   readonly kinds: readonly Kind[];
-  /** False for `=first`. */
-  readonly isFollowed: boolean;
   readonly isPartlyCompiled: boolean;
   readonly namesDevices?: boolean;
   readonly resume?: string;

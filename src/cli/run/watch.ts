@@ -3,10 +3,9 @@ import type { DeviceOptions } from "../../devices/index.js";
 import { evaluate, type Observer } from "../../interp/index.js";
 import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { FirstSearch, Found } from "../../tools/debug/nan/first.js";
 import { followQuickly } from "../../tools/debug/nan/hybrid-run.js";
 import type { Kind } from "../../tools/debug/nan/kinds.js";
-import { Tracker } from "../../tools/debug/nan/tracker.js";
+import { Found, Tracker } from "../../tools/debug/nan/tracker.js";
 import type { Verdict } from "../../tools/debug/nan/verdict.js";
 import { tracer, type TraceRow } from "../../tools/debug/trace.js";
 import { isStdoutRead, print } from "../io/output.js";
@@ -24,7 +23,8 @@ export type WatchSettings = WatchOptions & EngineOptions & ResultOptions & { rea
 export class Watch {
   readonly #trace: Observer | undefined;
   readonly #kinds: readonly Kind[];
-  readonly #search: FirstSearch | Tracker | undefined;
+  readonly #stopsAtFirst: boolean;
+  readonly #tracker: Tracker | undefined;
   /** The device that is running, if the report is to name it. */
   #device: number | undefined;
 
@@ -35,8 +35,8 @@ export class Watch {
   ) {
     const { trace, findNan, findInf, json } = options;
     const kinds = (this.#kinds = (["nan", "inf"] as const).filter((kind) => (kind === "nan" ? findNan : findInf)));
-    if (options["findNan=first"] || options["findInf=first"]) this.#search = new FirstSearch(module, kinds);
-    else if (kinds.length > 0) this.#search = new Tracker(module, kinds, runSettingsOf(options));
+    const first = (this.#stopsAtFirst = Boolean(options["findNan=first"] || options["findInf=first"]));
+    if (kinds.length > 0) this.#tracker = new Tracker(module, kinds, { ...runSettingsOf(options), first });
     if (!trace) return;
     const rows: (TraceRow & { readonly device: number | undefined })[] = [];
     report.add({ trace: rows });
@@ -48,22 +48,20 @@ export class Watch {
 
   /** What a run must be given to be watched. */
   get hooks(): Pick<DeviceOptions, "observe" | "follower" | "onExchange"> {
-    const tracker = this.#search instanceof Tracker ? this.#search : undefined;
-    return { observe: this.#observe, follower: tracker, onExchange: tracker?.onExchange };
+    return { observe: this.#observe, follower: this.#tracker, onExchange: this.#tracker?.onExchange };
   }
 
   readonly #observe: Observer = (instr, operands, result, callers, device) => {
     if (this.options.namesDevices) this.#device = device;
     if (isStdoutRead()) this.#trace?.(instr, operands, result, callers, device);
-    this.#search?.observe(instr, operands, result, callers, device);
+    this.#tracker?.observe(instr, operands, result, callers, device);
   };
 
   /** Runs the module on one device. Gives its result, unless there is a finding. */
   async run(args: readonly Literal[]): Promise<Literal | undefined> {
     const { module, options } = this;
-    const search = this.#search;
     const settings = runSettingsOf(options);
-    if (!(search instanceof Tracker) || options.engine === "interp" || options.trace) {
+    if (this.#stopsAtFirst || options.engine === "interp" || options.trace) {
       return this.#during(
         async () => evaluate(module, args, { ...settings, ...this.hooks }),
         (result) => [result],
@@ -86,7 +84,7 @@ export class Watch {
   ): Promise<T | undefined> {
     try {
       const result = await run();
-      const verdict = result && this.#search?.verdict(perDevice(result));
+      const verdict = result && this.#tracker?.verdict(perDevice(result));
       return !verdict || this.#conclude(verdict, false) ? result : undefined;
     } catch (error) {
       if (!(error instanceof Found)) throw error;
@@ -99,9 +97,8 @@ export class Watch {
   #conclude(verdict: Verdict, isPartlyCompiled: boolean): boolean {
     const { module, options, report } = this;
     const { finding } = verdict;
-    const isFollowed = this.#search instanceof Tracker;
-    const wording: Wording = { ...options, module, kinds: this.#kinds, isFollowed, isPartlyCompiled };
-    const counts = isFollowed ? { others: verdict.others, masked: verdict.masked, isPartlyCompiled } : {};
+    const wording: Wording = { ...options, module, kinds: this.#kinds, isPartlyCompiled };
+    const counts = this.#stopsAtFirst ? {} : { others: verdict.others, masked: verdict.masked, isPartlyCompiled };
     if (finding) {
       const device = options.namesDevices ? finding.device : undefined;
       report.add(

@@ -2,8 +2,7 @@ import { evaluate, type EvaluateOptions, type Observer } from "../../interp/inde
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import type { Finding } from "./nan/finding.js";
-import { FirstSearch, Found } from "./nan/first.js";
-import { Tracker } from "./nan/tracker.js";
+import { Found, Tracker } from "./nan/tracker.js";
 import type { MadeCount } from "./nan/verdict.js";
 
 /** What to look for, and how to run. */
@@ -32,19 +31,14 @@ export type FindResult = {
 
 /** Runs a module, and finds the earliest made of the NaNs, or infinities, that reach its result or an outfeed. */
 export function findNonFinite(module: Module, args: readonly Literal[], options: FindOptions = {}): FindResult {
-  const { kinds = ["nan"], first } = options;
-  const search = first ? new FirstSearch(module, kinds) : new Tracker(module, kinds, options);
+  const tracker = new Tracker(module, options.kinds ?? ["nan"], options);
   const observe: Observer = (...turn) => {
     options.observe?.(...turn);
-    search.observe(...turn);
+    tracker.observe(...turn);
   };
   try {
-    const result = evaluate(module, args, {
-      ...options,
-      observe,
-      follower: search instanceof Tracker ? search : undefined,
-    });
-    const { finding, inherited, ...counts } = search.verdict([result]);
+    const result = evaluate(module, args, { ...options, observe, follower: tracker });
+    const { finding, inherited, ...counts } = tracker.verdict([result]);
     return finding ? { finding, ...counts } : { finding, result, inherited, ...counts };
   } catch (error) {
     if (error instanceof Found) return { finding: error.finding, others: [], masked: [] };

@@ -12,8 +12,6 @@ import type { Feeds, Turn } from "./turn.js";
 
 /** So many origins get a run each. Any later ones share a run, and are told apart only if one is to be reported. */
 const MOST_GROUPS = 6;
-/** What a chain of witnesses may keep alive, as when a convolution spreads NaNs in every iteration of a loop. */
-const MOST_BYTES_KEPT = 2 ** 28;
 
 /** The value that takes the place of an element. */
 type Remedy = (array: ArrayLiteral, element: number) => number;
@@ -201,7 +199,7 @@ class Trials {
   #witness(group: Group, accomplices: Choice, output: number): Witness {
     const id = this.origins.tick();
     const before = group.trails.reduce((most, { witness }) => Math.max(most, witness.bytes), 0);
-    if (before > MOST_BYTES_KEPT) return guessingWitness(id, group.first);
+    if (before > this.origins.mostBytesKept) return guessingWitness(id, group.first);
     const bytes = before + this.origins.keep(this.turn);
     return {
       id,

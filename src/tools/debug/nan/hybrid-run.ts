@@ -13,11 +13,11 @@ import { Efforts, timeToCompile } from "./effort.js";
 import { isSuspect, type Kind } from "./kinds.js";
 import { LoopRunner, TIME_TO_ENTER, type LoopSettings } from "./loop-runner.js";
 import { changingParts, instructionAlone, loopStretch } from "./pieces.js";
-import { Tracker } from "./tracker.js";
+import { Tracker, type TrackerOptions } from "./tracker.js";
 import { refiller } from "./turn.js";
 import { UnseenOrigin, type Verdict } from "./verdict.js";
 
-export type HybridOptions = CodeOptions & Partial<LoopSettings>;
+export type HybridOptions = CodeOptions & Partial<LoopSettings> & Pick<TrackerOptions, "mostBytesKept">;
 
 export interface Outcome {
   readonly result: Literal;

@@ -7,11 +7,6 @@ import { entriesOf } from "../summary.js";
 
 export type Kind = "nan" | "inf";
 
-export const TESTS: Readonly<Record<Kind, (value: number) => boolean>> = {
-  nan: (value) => Number.isNaN(value),
-  inf: (value) => value === Infinity || value === -Infinity,
-};
-
 export function isAllFinite(array: ArrayLiteral): boolean {
   if (!holdsFloats(array)) return true;
   const entries = entriesOf(array);
@@ -19,12 +14,9 @@ export function isAllFinite(array: ArrayLiteral): boolean {
   return true;
 }
 
-export const holds = (value: Literal, kind: Kind): boolean =>
-  arraysOf(value).some((array) => !isAllFinite(array) && entriesOf(array).some(TESTS[kind]));
-
 /** What a search for `kinds` must look into. An infinity may have turned into a NaN, so a NaN always counts. */
 export const isSuspect = (value: Literal, kinds: readonly Kind[]): boolean =>
-  kinds.includes("inf") ? !arraysOf(value).every(isAllFinite) : holds(value, "nan");
+  arraysOf(value).some((array) => !isAllFinite(array) && (kinds.includes("inf") || entriesOf(array).includes(NaN)));
 
 /** A byte for each element: 0 if it is finite, and else the code of its kind. */
 export type Marks = Uint8Array;

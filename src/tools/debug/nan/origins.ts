@@ -44,6 +44,8 @@ export class Origins {
   constructor(
     readonly module: Module,
     readonly kinds: readonly Kind[],
+    /** What a chain of witnesses may keep alive, as when a convolution spreads NaNs in every iteration of a loop. */
+    readonly mostBytesKept = 2 ** 28,
   ) {}
 
   tick(): number {

@@ -11,7 +11,7 @@ import { arraysOf, holdsFloats, type ArrayLiteral, type Literal } from "../../..
 import type { Module } from "../../../ir/module.js";
 import { leavesIn } from "../summary.js";
 import { isChoice } from "./feeds.js";
-import { operandArrays } from "./finding.js";
+import { operandArrays, type Finding } from "./finding.js";
 import { passesOn, type Kind } from "./kinds.js";
 import { Labeller } from "./labelling.js";
 import type { Labels } from "./labels.js";
@@ -24,6 +24,20 @@ export interface Place {
   readonly instr: Instruction;
   readonly callers: readonly Caller[];
   readonly device: number;
+}
+
+export interface TrackerOptions extends EvaluateOptions {
+  /** Throws `Found` at the first that an instruction makes. */
+  readonly first?: boolean | undefined;
+  /** Tests lower it. See `Origins`. */
+  readonly mostBytesKept?: number | undefined;
+}
+
+/** Ends the run from inside the observer. */
+export class Found extends Error {
+  constructor(readonly finding: Finding) {
+    super("found");
+  }
 }
 
 const outputsIn = (value: Literal, device: number): Output[] => leavesIn(value).map((leaf) => ({ ...leaf, device }));
@@ -45,6 +59,7 @@ export class Tracker implements Follower {
   readonly #arrivals: Arrivals;
   /** For running an instruction again, without its effects. */
   readonly #context: Context;
+  readonly #stopsAtFirst: boolean;
   #unrounded: Literal | undefined;
   #exchanges: Exchange[] = [];
   #rerunOfNext: Turn["rerun"] | undefined;
@@ -52,9 +67,10 @@ export class Tracker implements Follower {
   constructor(
     readonly module: Module,
     readonly kinds: readonly Kind[],
-    { seed, customCalls, fillElided, fillUnknown }: EvaluateOptions,
+    { seed, customCalls, fillElided, fillUnknown, first = false, mostBytesKept }: TrackerOptions,
   ) {
-    this.origins = new Origins(module, kinds);
+    this.origins = new Origins(module, kinds, mostBytesKept);
+    this.#stopsAtFirst = first;
     this.#labeller = new Labeller(this.origins);
     this.#arrivals = new Arrivals(this.origins);
     this.#context = createContext(module, { seed, customCalls, fillElided, fillUnknown });
@@ -160,6 +176,14 @@ export class Tracker implements Follower {
     outputs.forEach(({ array }, i) => {
       if (feeds[i] || holdsFloats(array)) this.#labels.set(array.data, feeds[i] ?? null);
     });
+    if (this.#stopsAtFirst && this.origins.makers.length > 0) this.#stopAtMade(outputs, feeds);
+  }
+
+  #stopAtMade(outputs: readonly Output[], feeds: Feeds): void {
+    const here = new Arrivals(this.origins);
+    feeds.forEach((labels, i) => labels && here.add(at(outputs, i), labels, undefined));
+    const { finding } = here.verdict();
+    if (finding) throw new Found({ ...finding, reaches: undefined, route: undefined });
   }
 
   /** An array that shares its storage with one that is known has its labels already. */

@@ -72,7 +72,7 @@ export class Arrivals {
     const isCauseSought = cause !== undefined && this.origins.kinds.includes("inf");
     if (!last.origin || (isCauseSought && !cause.origin)) throw new UnseenOrigin();
     const reaches = this.#earliest.destination;
-    const isApproximate = last.isApproximate || cause?.isApproximate;
+    const isApproximate = Boolean(last.isApproximate || cause?.isApproximate);
     if (cause?.origin && cause.origin.rank < last.origin.rank) {
       const route = passagesOf(module, followedBy(extended(cause.route, last.origin.step), last.route));
       return { ...cause.origin, finding: { ...cause.origin.finding, reaches, route, isApproximate } };
