@@ -74,3 +74,27 @@ test("a long run is compiled, and says what that left uncounted", () => {
   expect([status, stdout]).toEqual([1, uncounted]);
   expect(stdout).toMatch(/%root in %body makes a NaN[^]*iteration 7654321 [^]*through its iterations \d+ to 9999999/);
 });
+
+/** The engine sums in f32 and overflows, where the interpreter sums in f64. A `width` of hundreds makes the module large. */
+const overflowOnEngine = (width) => `HloModule m
+  sum { a = f32[] parameter(0)\n b = f32[] parameter(1)\n ROOT c = f32[] add(a, b) }
+  ENTRY e { x = f32[3] parameter(0)\n y = f32[] parameter(1)\n zero = f32[] constant(0)
+    s = f32[] reduce(x, zero), dimensions={0}, to_apply=sum\n wide = f32[${width},${width}] broadcast(zero), dimensions={}
+    square = f32[${width},${width}] dot(wide, wide), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    ROOT r = (f32[], f32[], f32[${width},${width}]) tuple(f32[] subtract(s, s), y, square) }`;
+
+test.each([
+  ["in a small module", 1, "0"],
+  ["in a large module", 500, "0"],
+  ["beside an argument's", 500, "nan"],
+])("a NaN that only the engine makes is a failure, %s", (_, width, y) => {
+  const { run } = scratch({ "m.hlo": overflowOnEngine(width) });
+  const find = (x, ...flags) => run("run", "m.hlo", `--arg=${x}`, `--arg=${y}`, "--find-nan", ...flags);
+  expect(find("{3e38, 3e38, -3e38}")).toEqual({
+    status: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/error: the wasm engine gives a NaN where the search.* --against=interp/),
+  });
+  expect(JSON.parse(find("{3e38, 3e38, -3e38}", "--json").stdout)).toMatchObject({ finding: null, untraced: "engine" });
+  expect(find("{1, 2, 3}").status).toBe(0);
+});

@@ -78,10 +78,25 @@ test("an all-reduce of several arrays makes one in the larger", () => {
   expect(find(body, "{1, 0}", "{1, inf}").finding).toMatchObject({ name: "y", path: [1], index: [1] });
 });
 
-test("a resumed run does not vouch for what came before its checkpoint", () => {
-  const { run } = scratch({ "m.hlo": textOf("y = f32[2] all-reduce(l), to_apply=sum\n ROOT r = f32[2] negate(y)") });
-  run("run", "m.hlo", "--arg={1, -1}", "--checkpoint=saved", "--suspend-after=1");
-  expect(run("run", "m.hlo", "--resume=saved", "--find-nan").stderr).toMatch(
-    /^Since the checkpoint: .*\n.*from before the checkpoint/,
-  );
+function resumedFrom(arg) {
+  const { run } = scratch({ "m.hlo": textOf("y = f32[2] all-reduce(l), to_apply=sum\n ROOT r = f32[2] sqrt(y)") });
+  run("run", "m.hlo", `--arg=${arg}`, "--checkpoint=saved", "--suspend-after=1");
+  return (...flags) => run("run", "m.hlo", "--resume=saved", ...flags);
+}
+
+test.each(["--find-nan", "--find-nan=first", "--find-inf"])("%s fails on a NaN from before a checkpoint", (flag) => {
+  const resume = resumedFrom("{1, -1}");
+  expect(resume(flag)).toEqual({
+    status: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/error: the result has .*a NaN that may have been made before the checkpoint/),
+  });
+  expect(JSON.parse(resume(flag, "--json").stdout)).toMatchObject({ finding: null, untraced: "checkpoint" });
+});
+
+test("a resumed run finds what it makes itself, and vouches for no more than that", () => {
+  const made = resumedFrom("{1, 0.5}")("--find-nan");
+  expect(made).toMatchObject({ status: 1, stdout: expect.stringContaining("%r in %e makes a NaN") });
+  const clean = resumedFrom("{1, 2}")("--find-nan");
+  expect(clean).toMatchObject({ status: 0, stderr: "Since the checkpoint: No instruction makes a NaN.\n" });
 });

@@ -139,17 +139,26 @@ export function formatVerdict(finding: Finding, verdict: Verdict, wording: Wordi
   ].join("\n");
 }
 
+/** Why a NaN or an infinity in the result could not be followed back. */
+export type Untraced = "engine" | "checkpoint";
+
+export function describeUntraced(reason: Untraced, { kinds }: Wording): string {
+  const suspect = kinds.includes("inf") ? "an infinity or a NaN" : "a NaN";
+  return reason === "engine"
+    ? `the wasm engine gives ${suspect} where the search, which rounds differently, does not; --against=interp finds where the two part`
+    : `the result has ${suspect} that may have been made before the checkpoint; search a run from the start, without --resume`;
+}
+
 export function formatNoFinding(verdict: Verdict, wording: Wording): string {
   const { inherited, masked } = verdict;
   const sought = wording.kinds.map((kind) => WORDS[kind].one).join(" or ");
   const since = wording.resume === undefined ? "" : "Since the checkpoint: ";
-  const outside = since
-    ? "a constant or from before the checkpoint, which a run from the start would search"
-    : "an argument or a constant";
   const isNoneMade = masked.length === 0 && !wording.isPartlyCompiled;
   return [
     `${since}No instruction makes ${sought}${isNoneMade ? "" : " that reaches a result"}.`,
     ...formatMasked(verdict, wording),
-    ...(inherited ? [`The result has one from ${outside}:`, formatFinding(inherited, "lets in", wording)] : []),
+    ...(inherited
+      ? ["The result has one from an argument or a constant:", formatFinding(inherited, "lets in", wording)]
+      : []),
   ].join("\n");
 }

@@ -20,13 +20,18 @@ interface ReportOptions extends ResultOptions {
  */
 export class Report {
   #facts: object | undefined;
-  #mismatch: string | undefined;
+  #failure: string | undefined;
 
   constructor(readonly options: ReportOptions) {}
 
   add(facts: object, text?: string): void {
     if (this.options.json) this.#facts = { ...this.#facts, ...facts };
     else if (text !== undefined) print(text);
+  }
+
+  /** Makes `finish` end in this error. */
+  fail(message: string): void {
+    this.#failure ??= message;
   }
 
   /** Within `--atol` and `--rtol`. With neither, two versions are only set side by side. */
@@ -48,7 +53,7 @@ export class Report {
     const outputs = this.named(nameless, devices);
     this.add({ outputs }, formatOutputErrors(outputs, "out of tolerance"));
     const output = outputs.find(({ path }) => wrong && sameList(path, wrong.output.path));
-    this.#mismatch ??= wrong && describeMismatch({ ...wrong, output: { ...wrong.output, name: output?.name } });
+    this.#failure ??= wrong && describeMismatch({ ...wrong, output: { ...wrong.output, name: output?.name } });
   }
 
   named(outputs: readonly OutputError[], devices = 1): OutputError[] {
@@ -63,9 +68,9 @@ export class Report {
     return this.options.output !== undefined || (expected === undefined && this.#facts === undefined);
   }
 
-  /** Throws if an output was out of tolerance. */
+  /** Throws if the run has failed, as when an output was out of tolerance. */
   finish(): void {
     if (this.#facts) printJSON(this.#facts);
-    if (this.#mismatch) fail(this.#mismatch);
+    if (this.#failure) fail(this.#failure);
   }
 }

@@ -4,15 +4,22 @@ import { evaluate, type Observer } from "../../interp/index.js";
 import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { followQuickly } from "../../tools/debug/nan/hybrid-run.js";
-import type { Kind } from "../../tools/debug/nan/kinds.js";
+import { isSuspect, type Kind } from "../../tools/debug/nan/kinds.js";
 import { Found, Tracker } from "../../tools/debug/nan/tracker.js";
 import type { Verdict } from "../../tools/debug/nan/verdict.js";
 import { tracer, type TraceRow } from "../../tools/debug/trace.js";
 import { isStdoutRead, print } from "../io/output.js";
-import { note, warn } from "../io/terminal.js";
+import { note } from "../io/terminal.js";
 import { compileForWasm, type EngineOptions } from "./execute.js";
 import { formatTraceRow } from "./findings.js";
-import { formatNoFinding, formatVerdict, withResultName, type Wording } from "./nan-report.js";
+import {
+  describeUntraced,
+  formatNoFinding,
+  formatVerdict,
+  withResultName,
+  type Untraced,
+  type Wording,
+} from "./nan-report.js";
 import type { Report } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { runSettingsOf } from "./settings.js";
@@ -69,8 +76,7 @@ export class Watch {
     }
     const outcome = await followQuickly(module, args, this.#kinds, { ...settings, compile: compileForWasm });
     const { result, verdict, isPartlyCompiled, isLost } = outcome;
-    if (isLost) warn("the wasm engine's result is not finite, but this run's is: the two round differently");
-    return this.#conclude(verdict, isPartlyCompiled) ? result : undefined;
+    return this.#conclude(verdict, isPartlyCompiled, isLost ? "engine" : undefined) ? result : undefined;
   }
 
   /** Gives the results of `run`, which was started with the `hooks`, unless there is a finding. */
@@ -84,8 +90,14 @@ export class Watch {
   ): Promise<T | undefined> {
     try {
       const result = await run();
-      const verdict = result && this.#tracker?.verdict(perDevice(result));
-      return !verdict || this.#conclude(verdict, false) ? result : undefined;
+      if (!result || !this.#tracker) return result;
+      const results = perDevice(result);
+      const verdict = this.#tracker.verdict(results);
+      // A checkpoint does not say which of its values came from arguments, nor which predicates tested a NaN.
+      const isUntraced =
+        this.options.resume !== undefined &&
+        (verdict.inherited !== undefined || results.some((each) => isSuspect(each, this.#kinds)));
+      return this.#conclude(verdict, false, isUntraced ? "checkpoint" : undefined) ? result : undefined;
     } catch (error) {
       if (!(error instanceof Found)) throw error;
       this.#conclude({ finding: error.finding, inherited: undefined, others: [], masked: [] }, false);
@@ -93,8 +105,8 @@ export class Watch {
     }
   }
 
-  /** Reports a verdict. True if it has no finding. */
-  #conclude(verdict: Verdict, isPartlyCompiled: boolean): boolean {
+  /** Reports a verdict. True if the run has passed. */
+  #conclude(verdict: Verdict, isPartlyCompiled: boolean, untraced?: Untraced): boolean {
     const { module, options, report } = this;
     const { finding } = verdict;
     const wording: Wording = { ...options, module, kinds: this.#kinds, isPartlyCompiled };
@@ -106,11 +118,14 @@ export class Watch {
         formatVerdict(finding, verdict, wording),
       );
       process.exitCode = 1;
+    } else if (untraced) {
+      report.add({ finding: null, untraced, ...counts });
+      report.fail(describeUntraced(untraced, wording));
     } else {
       const inherited = verdict.inherited && withResultName(verdict.inherited, wording);
       report.add({ finding: null, inherited, ...counts });
       note(formatNoFinding(verdict, wording));
     }
-    return finding === undefined;
+    return !finding && !untraced;
   }
 }

@@ -3,14 +3,14 @@ import { labelled, startRun } from "../../../interp/evaluate.js";
 import type { Machine } from "../../../interp/machine.js";
 import { operandShapes, runsCallees, type Instruction } from "../../../ir/instruction.js";
 import { pick, sum } from "../../../ir/lists.js";
-import { arraysOf, type Literal } from "../../../ir/literal.js";
+import { arraysOf, tupleLiteral, type Literal } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 import { printModule } from "../../../ir/print/module.js";
 import { remembered } from "../../../ir/remembered.js";
 import { arraysIn, byteSize, elementsOf } from "../../../ir/shape.js";
-import { attempt, CompiledCode, type CodeOptions, type Piece } from "./compiled-code.js";
+import { attempt, CompiledCode, type CodeOptions, type Piece, type Trial } from "./compiled-code.js";
 import { Efforts, timeToCompile } from "./effort.js";
-import { isSuspect, type Kind } from "./kinds.js";
+import { isSuspect, isSuspectBeyond, type Kind } from "./kinds.js";
 import { LoopRunner, TIME_TO_ENTER, type LoopSettings } from "./loop-runner.js";
 import { changingParts, instructionAlone, loopStretch } from "./pieces.js";
 import { Tracker, type TrackerOptions } from "./tracker.js";
@@ -24,7 +24,7 @@ export interface Outcome {
   readonly verdict: Verdict;
   /** Whether some calls or iterations ran compiled, so that the values masked in them were not counted. */
   readonly isPartlyCompiled: boolean;
-  /** Whether the whole module gave a NaN on the engine that this run, which rounds differently, did not. */
+  /** Whether, with no finding, the engine gives a NaN in a place where this run, which rounds differently, has none. */
   readonly isLost: boolean;
 }
 
@@ -33,6 +33,8 @@ const COPIES = 4;
 /** Enough steps to make the interpreter look at the clock. */
 const STEPS_PER_PIECE = 1000;
 const NOTHING: Verdict = { finding: undefined, inherited: undefined, others: [], masked: [] };
+
+const outputsOf = ({ result, outfeed }: Omit<Trial, "accept">): Literal => tupleLiteral([result, ...outfeed]);
 
 function givesPredicates(instr: Instruction): boolean {
   const parts = instr.opcode === "while" ? pick(elementsOf(instr.shape), changingParts(instr)) : [instr.shape];
@@ -90,33 +92,40 @@ class HybridRun {
 
   async finish(args: readonly Literal[]): Promise<Outcome> {
     const { tracker, options } = this;
-    const machine = startRun(tracker.module, args, { ...options, observe: tracker.observe, follower: tracker });
+    const { module, kinds } = tracker;
+    const outfeed: Literal[] = [];
+    const machine = startRun(module, args, { ...options, outfeed, observe: tracker.observe, follower: tracker });
     tracker.onChoice = (choice) => {
       for (const { instr } of machine.callers) this.#loops.get(instr)?.watch.onChoice(choice);
     };
-    const whole = await this.#runWhole(args);
-    if (whole?.isClean) return { result: whole.result, verdict: NOTHING, isPartlyCompiled: true, isLost: false };
+    const early = this.#isLarge ? await this.#runWhole(args) : undefined;
+    if (early && !isSuspect(outputsOf(early), kinds)) {
+      early.accept();
+      return { result: early.result, verdict: NOTHING, isPartlyCompiled: true, isLost: false };
+    }
+    const { result, verdict } = await this.#follow(machine);
+    // A plain run is the engine's, so even a small module is not clean until the engine agrees.
+    const whole = verdict.finding ? undefined : this.#isLarge ? early : await this.#runWhole(args);
+    const isLost = whole !== undefined && isSuspectBeyond(outputsOf(whole), outputsOf({ result, outfeed }), kinds);
+    return { result, verdict, isPartlyCompiled: this.#isPartlyCompiled, isLost };
+  }
+
+  async #follow(machine: Machine): Promise<Pick<Outcome, "result" | "verdict">> {
+    const { tracker } = this;
     try {
       await this.#drive(machine);
       const result = labelled(machine.result!, tracker.module.entry.root.shape);
-      const isLost = whole !== undefined && isSuspect(whole.result, tracker.kinds) && !isSuspect(result, tracker.kinds);
       // The verdict may run pieces again.
-      return { result, verdict: tracker.verdict([result]), isPartlyCompiled: this.#isPartlyCompiled, isLost };
+      return { result, verdict: tracker.verdict([result]) };
     } finally {
       this.#code.dispose();
     }
   }
 
-  async #runWhole(args: readonly Literal[]): Promise<{ result: Literal; isClean: boolean } | undefined> {
-    const { module, kinds } = this.tracker;
-    if (!this.#isLarge) return undefined;
+  async #runWhole(args: readonly Literal[]): Promise<Trial | undefined> {
     try {
-      const piece = await this.#code.compile(module);
-      const trial = attempt(() => piece?.(args));
-      if (!trial) return undefined;
-      const isClean = ![trial.result, ...trial.outfeed].some((value) => isSuspect(value, kinds));
-      if (isClean) trial.accept();
-      return { result: trial.result, isClean };
+      const piece = await this.#code.compile(this.tracker.module);
+      return attempt(() => piece?.(args));
     } finally {
       this.#code.dispose();
     }

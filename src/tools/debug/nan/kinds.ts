@@ -35,6 +35,15 @@ export function marksOf(array: ArrayLiteral): Marks {
   return marks;
 }
 
+/** Whether a suspect element of `value` is finite, or of the other kind, in `other`. */
+export function isSuspectBeyond(value: Literal, other: Literal, kinds: readonly Kind[]): boolean {
+  const least = kinds.includes("inf") ? CODES.inf : CODES.nan;
+  const known = arraysOf(other).map(marksOf);
+  return arraysOf(value).some((array, i) =>
+    marksOf(array).some((mark, element) => mark >= least && mark !== known[i]?.[element]),
+  );
+}
+
 /** A bitcast is a view too, but may give other values: the same bits in another type or order. */
 export const isPlainView = (instr: Instruction): boolean => instr.hasTrait("view") && !instr.hasTrait("reinterprets");
 
