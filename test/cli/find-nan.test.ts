@@ -98,3 +98,14 @@ test.each([
   expect(JSON.parse(find("{3e38, 3e38, -3e38}", "--json").stdout)).toMatchObject({ finding: null, untraced: "engine" });
   expect(find("{1, 2, 3}").status).toBe(0);
 });
+
+test("an infinity without a line of its own goes by that of its call", () => {
+  const { run } = scratch({
+    "m.hlo": `HloModule m\n inverse { x = f32[] parameter(0)\n ROOT q = f32[] divide(f32[] constant(1), x) }
+      ENTRY e { x = f32[] parameter(0)\n y = f32[] call(x), to_apply=inverse, metadata={source_file="a.py" source_line=7}
+        ROOT r = f32[] multiply(x, y) }`,
+  });
+  expect(run("run", "m.hlo", "--find-nan", "--arg=0").stdout).toMatch(
+    /element: +%r = nan\n[^]*infinity: +%q = inf, made by divide, at a.py:7\n/,
+  );
+});

@@ -189,6 +189,26 @@ describe("a long loop", () => {
     expectBlamed(scan(ACCUMULATES, "f32[] copy(h)"), inputs({ [iteration]: -1 }), "l", iteration),
   );
 
+  test("an instruction that it passes in every iteration is one step of its path", () => {
+    const { route } = findNonFinite(scan(ACCUMULATES, "f32[] copy(h)"), inputs({ 7: -1 })).finding;
+    expect(route).toMatchObject([{ name: "next", iterations: [7], until: TRIPS - 1, omitted: 0 }]);
+  });
+
+  test("the path of a stacked NaN ends where it was stacked, though the carry takes it further", async () => {
+    const step = `l = f32[] log(x)\n sum = f32[] add(h, l)\n y = f32[] negate(sum)
+      next = f32[] select(late, sum, x)`;
+    const module = scan(`late = pred[] compare(i, s32[] constant(0)), direction=GE\n ${step}`, `${STACK} copy(ys)`);
+    const { verdict } = await followQuickly(module, inputs({ 1000: -1 }), ["nan"], { compile, haste: 100 });
+    expect(verdict.finding).toMatchObject({
+      reaches: { index: [1000] },
+      route: [
+        { name: "sum", iterations: [1000] },
+        { name: "y", iterations: [1000] },
+        { opcode: "while", compiled: [expect.any(Number), TRIPS - 1] },
+      ],
+    });
+  });
+
   test("a NaN that a later iteration clears is not blamed for one that follows from the clearing", async () => {
     const step = `l = f32[] log(x)\n sum = f32[] add(h, l)\n bad = pred[] compare(sum, sum), direction=NE
       due = pred[] compare(i, s32[] constant(2000)), direction=EQ

@@ -62,8 +62,8 @@ function formatDestination(destination: Destination, wording: Wording): string {
 
 function formatRoute(route: readonly Passage[], wording: Wording): string[] {
   const rows = route.flatMap((passage) => {
-    const { name, opcode, device, iterations, compiled, omitted } = passage;
-    const turn = iterations.length > 0 ? `, iteration ${iterations.join()}` : "";
+    const { name, opcode, device, iterations, until, compiled, omitted } = passage;
+    const turn = iterations.length > 0 ? `, iteration ${iterations.join()}${until ? ` to ${until}` : ""}` : "";
     const place = findOp(opcode)?.declaration.traits?.includes("collective") ? "" : onDevice(device, wording);
     const stretch = compiled ? `, through its iterations ${compiled.join(" to ")}` : "";
     const row = [`%${name}`, `${opcode}${place}${turn}${stretch}`, formatOrigin(passage)];
@@ -77,10 +77,12 @@ function formatInfinity({ isFromInfinity, infinity }: Finding, wording: Wording)
   const { name, path, index, value, device, stack, isMade } = infinity;
   const iterations = stack.flatMap(({ iteration }) => iteration ?? []).reverse();
   const turn = iterations.length > 0 ? ` in iteration ${iterations.join()}` : "";
-  const origin = formatOrigin(infinity);
+  // JAX gives no line to the instructions inside its own functions, only to their call.
+  const origin = formatOrigin([infinity, ...stack].find(({ source }) => source) ?? infinity);
+  const outside = infinity.opcode === "constant" ? "a constant" : "from an argument or a constant";
   const element = `%${name}${printPath(path)}${subscript(index)} = ${value}${onDevice(device, wording)}`;
   return [
-    `${element}, ${isMade ? `made by ${infinity.opcode}` : "from an argument or a constant"}${turn}${origin && `, at ${origin}`}`,
+    `${element}, ${isMade ? `made by ${infinity.opcode}` : outside}${turn}${origin && `, at ${origin}`}`,
     ...(isMade && !wording.kinds.includes("inf") ? ["--find-inf shows its operands"] : []),
   ];
 }
@@ -92,7 +94,7 @@ function formatFinding(finding: Finding, verb: string, wording: Wording): string
     finding,
     `${verb} ${WORDS[kind].one}`,
     [
-      ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}${doubt}`],
+      ["element:", `%${name}${printPath(path)}${subscript(index)} = ${withPlainNaNs(value)}${doubt}`],
       ...labelled(
         "operands",
         operands.map((operand) => formatOperand(operand, wording)),

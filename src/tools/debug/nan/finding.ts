@@ -30,9 +30,11 @@ export interface Passage extends Site {
   readonly device: number;
   /** Of the loops around it, outermost first, counted from 0. */
   readonly iterations: readonly number[];
+  /** If it passed this instruction and no other in further iterations of the innermost loop: the last of them. */
+  readonly until?: number | undefined;
   /** How many instructions it passed just before this one, which are not listed. */
   readonly omitted: number;
-  /** For a loop: the first and the last of its iterations that ran compiled, and so show no instructions. */
+  /** For a loop: the first and the last of some iterations that show no instructions, as they ran compiled. */
   readonly compiled?: readonly [number, number] | undefined;
 }
 

@@ -180,13 +180,15 @@ class Trials {
   #blaming(group: Group, accomplices: Choice = () => false): (feed: Labels, output: number, element: number) => void {
     const { first, trails, isSingle } = group;
     const makers = trails.reduce((all, trail) => all | trail.makers, 0n);
-    const trail = withMakers(first.trail, makers);
-    if (isSingle) return (feed, _, i) => feed.merge(i, trail, first.element);
+    if (isSingle) {
+      return (feed, output, i) =>
+        feed.merge(i, withMakers(this.#nearestCopy(first, output, i).trail, makers), first.element);
+    }
     const born = trails.reduce((latest, each) => Math.max(latest, each.born), 0);
     const deferred: Trail[] = [];
     return (feed, output, i) => {
       deferred[output] ??= {
-        ...trail,
+        ...withMakers(first.trail, makers),
         born,
         isConstant: false,
         route: NO_STEPS,
@@ -227,7 +229,13 @@ class Trials {
       if (spoiled(output, element)) high = middle;
       else low = middle + 1;
     }
-    return at(suspects, low);
+    return this.#nearestCopy(at(suspects, low), output, element);
+  }
+
+  /** Copies of one source have come different ways. One that was in this very element of a loop's state has stayed. */
+  #nearestCopy(source: Label, output: number, element: number): Label {
+    const own = this.turn.compiled?.before?.[output]?.at(element);
+    return own && byAge(own, source) === 0 ? own : source;
   }
 }
 

@@ -134,7 +134,12 @@ export class LoopRunner {
     if (!mayHeal && isSuspect(changed, tracker.kinds)) return false;
     const mayGain = this.settings.postpones ? watch.stacksWithFindings(state) : [];
     return tracker.adopt(place, [state], changed, {
-      compiled: { iterations: [first, first + count - 1], mayGain, steady: steady ?? [] },
+      compiled: {
+        iterations: [first, first + count - 1],
+        mayGain,
+        before: watch.labelsIn(state),
+        steady: steady ?? [],
+      },
       rerun: (arrays) => arraysOf(runStretch(piece, refiller(arrays)(state), count, "forced").changed),
     });
   }

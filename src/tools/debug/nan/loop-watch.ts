@@ -83,6 +83,11 @@ export class LoopWatch {
     return carried.every((labels, i) => keepsLabels(previous.carried[i], labels)) ? carried : undefined;
   }
 
+  /** For each array that changes. */
+  labelsIn(state: Literal): Feeds {
+    return this.#mapArrays(state, (array) => this.tracker.labelsOf(array));
+  }
+
   /** For each array that changes, whether it is a stack that holds a NaN, or an infinity, that could be reported. */
   stacksWithFindings(state: Literal): boolean[] {
     const isFinding = (trail: Trail | undefined): boolean =>

@@ -1,11 +1,12 @@
 // The instructions that a value has passed. Only the first few and the last few are kept, so a loop takes no room.
 import type { Caller } from "../../../interp/index.js";
 import type { Instruction } from "../../../ir/instruction.js";
+import { sameList } from "../../../ir/lists.js";
 import type { Module } from "../../../ir/module.js";
 import { siteOf } from "../call-stack.js";
 import type { Passage } from "./finding.js";
 
-export interface Step extends Pick<Passage, "device" | "iterations" | "compiled"> {
+export interface Step extends Pick<Passage, "device" | "iterations" | "until" | "compiled"> {
   readonly instr: Instruction;
 }
 
@@ -26,10 +27,24 @@ export const stepAt = (instr: Instruction, callers: readonly Caller[], device: n
   iterations: callers.flatMap(({ iteration }) => iteration ?? []),
 });
 
+/** One step for two, if the second is the same instruction later in the same loop. */
+function joined(first: Step, second: Step): Step | undefined {
+  if (first.instr !== second.instr || first.device !== second.device) return undefined;
+  if (first.compiled && second.compiled) {
+    const isLater = sameList(first.iterations, second.iterations) && second.compiled[0] > first.compiled[1];
+    return isLater ? { ...first, compiled: [first.compiled[0], second.compiled[1]] } : undefined;
+  }
+  const end = first.until ?? first.iterations.at(-1);
+  const start = second.iterations.at(-1);
+  if (end === undefined || start !== end + 1) return undefined;
+  const isSameLoop = sameList(first.iterations.slice(0, -1), second.iterations.slice(0, -1));
+  return isSameLoop ? { ...first, until: second.until ?? start } : undefined;
+}
+
 export function extended({ head, omitted, tail }: Route, step: Step): Route {
   const last = tail.at(-1) ?? head.at(-1);
-  if (step.compiled && last?.compiled && last.instr === step.instr && last.compiled[1] + 1 === step.compiled[0]) {
-    const both: Step = { ...step, compiled: [last.compiled[0], step.compiled[1]] };
+  const both = last && joined(last, step);
+  if (both) {
     return tail.length > 0
       ? { head, omitted, tail: tail.with(-1, both) }
       : { head: head.with(-1, both), omitted, tail };
@@ -41,8 +56,9 @@ export function extended({ head, omitted, tail }: Route, step: Step): Route {
 
 /** One route and then another. A route that omits steps has a full tail, which becomes that of the whole. */
 export function followedBy(first: Route, { head, omitted, tail }: Route): Route {
-  const whole = [...head, ...tail].reduce(extended, first);
-  return { ...whole, omitted: whole.omitted + omitted };
+  if (omitted === 0) return [...head, ...tail].reduce(extended, first);
+  const start = head.reduce(extended, first);
+  return { head: start.head, omitted: start.omitted + start.tail.length + omitted, tail };
 }
 
 export const passagesOf = (module: Module, { head, omitted, tail }: Route): Passage[] =>

@@ -26,6 +26,8 @@ export interface Turn {
     readonly iterations?: Step["compiled"];
     /** The outputs that may gain NaNs of unknown origin, since they hold an earlier one whose origin is known. */
     readonly mayGain?: readonly boolean[];
+    /** The labels that each part of a loop's state had when the stretch began. */
+    readonly before?: Feeds;
     /** The labels that are known to stay where they are. */
     readonly steady?: Feeds;
   };
