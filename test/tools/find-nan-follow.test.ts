@@ -156,9 +156,10 @@ describe("a long loop", () => {
     xs = ${STACK} get-tuple-element(s), index=2\n ys = ${STACK} get-tuple-element(s), index=3`;
 
   /** `step` gives the `next` carry and the stacked `y` from `h` and `x`. */
-  const scan = (step, ending) =>
+  const scan = (step, ending, xs = `${STACK} copy(given)`) =>
     moduleOf(
-      `given = ${STACK} parameter(0)\n start = ${STATE} tuple(s32[] constant(0), f32[] constant(1), given, given)
+      `given = ${STACK} parameter(0)\n scanned = ${xs}
+       start = ${STATE} tuple(s32[] constant(0), f32[] constant(1), scanned, given)
        s = ${STATE} while(start), condition=test, body=body\n ${PARTS}\n ROOT r = ${ending}`,
       `test { s = ${STATE} parameter(0)\n i = s32[] get-tuple-element(s), index=0
          ROOT go = pred[] compare(i, s32[] constant(${TRIPS})), direction=LT }
@@ -229,6 +230,13 @@ describe("a long loop", () => {
     await expectBlamed(scan(`${step}\n next = f32[] negate(sum)`, "f32[] copy(h)"), args, "l", 100);
     const replacing = `${step}\n due = pred[] compare(i, s32[] constant(2000)), direction=EQ\n next = f32[] select(due, l, sum)`;
     await expectBlamed(scan(replacing, "f32[] copy(h)"), args, "l", 2000);
+  });
+
+  test("a NaN constant from outside the loop is made in the iteration that chooses it", async () => {
+    const step = `bad = pred[] compare(i, s32[] constant(2000)), direction=EQ
+      y = f32[] select(bad, x, h)\n next = f32[] negate(h)`;
+    const module = scan(step, `${STACK} copy(ys)`, `${STACK} broadcast(f32[] constant(nan)), dimensions={}`);
+    await expectBlamed(module, inputs({}), "y", 2000);
   });
 
   test("of many stacked NaNs, the one that is kept", async () => {

@@ -67,11 +67,16 @@ describe("findNonFinite", () => {
     expect(find(body, ["c64[2] {(1, 1), (1, inf)}"]).finding.index).toEqual([1]);
   });
 
-  test("a NaN from an argument, or from a constant that is selected, is traced but not blamed", () => {
+  test("a NaN from an argument or a constant is traced but not blamed", () => {
     const passed = find(`x = f32[2] parameter(0)\n y = f32[2] negate(x)`, ["f32[2] {1, nan}"]);
     expect(passed).toMatchObject({ finding: undefined, inherited: { name: "x", index: [1] } });
+    const added = find(`x = f32[] parameter(0)\n n = f32[] constant(nan)\n y = f32[] add(x, n)`, ["f32[] 1"]);
+    expect(added).toMatchObject({ finding: undefined, inherited: { name: "n" } });
+  });
+
+  test("a select makes the NaN constant that it chooses", () => {
     const body = `p = pred[] parameter(0)\n n = f32[] constant(nan)\n one = f32[] constant(1)\n s = f32[] select(p, n, one)`;
-    expect(find(body, ["pred[] true"])).toMatchObject({ finding: undefined, inherited: { name: "s" } });
+    expect(find(body, ["pred[] true"]).finding).toMatchObject({ name: "s" });
     expect(find(body, ["pred[] false"])).toMatchObject({ finding: undefined, inherited: undefined });
   });
 

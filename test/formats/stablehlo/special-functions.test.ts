@@ -50,3 +50,12 @@ test.each([
   const digits = (values) => Array.from(values, (value) => value.toPrecision(13));
   expect(digits(got)).toEqual(digits(wanted));
 });
+
+test.each([
+  ["digamma", [-1]],
+  ["zeta", [0.5, 2]],
+  ["polygamma", [1.5, 2]],
+])("the NaN of %s outside its domain is a finding, since the module has no such constant", (name, list) => {
+  const args = list.map((x) => literalOf("f32", [], [x]));
+  expect(findNonFinite(moduleOf(name, "f32", list.length), args).finding).toMatchObject({ opcode: "select" });
+});

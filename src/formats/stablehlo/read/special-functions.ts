@@ -119,9 +119,10 @@ export function zeta(b: Builder, s: Instruction, q: Instruction): Instruction {
   // Where the rest is too small to count, its corrections may have overflowed.
   const total = b.select(b.le(b.abs(next), b.mul(b.abs(head), 1e-30)), head, b.add(head, b.mul(next, rest)));
   const isLeft = b.le(q, 0);
-  const defined = b.select(b.or(b.lt(s, 1), b.and(isLeft, b.not(isWhole(b, s)))), NaN, total);
-  const atPole = b.select(isEven(b, s), b.broadcastLike(Infinity, s), NaN);
-  return b.select(b.eq(s, 1), Infinity, b.select(b.and(isLeft, isWhole(b, q)), atPole, defined));
+  const isPole = b.and(isLeft, isWhole(b, q));
+  const isOutside = b.select(isPole, b.not(isEven(b, s)), b.or(b.lt(s, 1), b.and(isLeft, b.not(isWhole(b, s)))));
+  // The NaN is chosen last, so that a search for NaNs finds none that is not used.
+  return b.select(b.and(b.ne(s, 1), isOutside), NaN, b.select(b.or(b.eq(s, 1), isPole), Infinity, total));
 }
 
 export function polygamma(b: Builder, n: Instruction, x: Instruction): Instruction {

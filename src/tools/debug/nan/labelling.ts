@@ -2,9 +2,8 @@
 import { hasTargetTrait } from "../../../custom-calls/index.js";
 import { at } from "../../../ir/lists.js";
 import { holdsFloats } from "../../../ir/literal.js";
-
 import { entriesOf } from "../summary.js";
-import { failuresIn, labelsOfSelect } from "./chosen-constants.js";
+import { failuresIn, labelsOfSelect, spreadsConstant } from "./chosen-constants.js";
 import { feedsByFactors, feedsByMoving, onlyMoves, spreadsAlongFactors, updatedLabels } from "./feeds.js";
 import { feedsByHealing } from "./healing.js";
 import { CODES, isAllFinite, marksOf, type Kind, type Marks } from "./kinds.js";
@@ -47,9 +46,10 @@ export class Labeller {
     const { outputs } = turn;
     const byHealing: Rule = (_, kind, wanted) => feedsByHealing(turn, kind, wanted, this.origins);
     const feeds = outputs.every(({ array }) => isAllFinite(array)) ? [] : this.#ofArithmetic(turn, byHealing);
+    if (!feeds || spreadsConstant(feeds, turn.compiled?.before ?? [])) return undefined;
     // A predicate may be the test of a NaN, made at any time, and a NaN constant may yet answer it.
     const untold = (length: number): Labels => Labels.filled(length, this.origins.unseen("nan", 0));
-    return feeds && outputs.map(({ array }, i) => (array.shape.type === "pred" ? untold(array.data.length) : feeds[i]));
+    return outputs.map(({ array }, i) => (array.shape.type === "pred" ? untold(array.data.length) : feeds[i]));
   }
 
   /** For an array that was rounded to another type from one with these labels. */

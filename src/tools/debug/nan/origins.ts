@@ -19,6 +19,7 @@ const TIER = 2 ** 48;
 export const tierOf = (rank: number): number => Math.floor(rank / TIER);
 export const isSought = (rank: number): boolean => tierOf(rank) < MANNERS.length;
 export const isMade = (rank: number): boolean => tierOf(rank) % MANNERS.length === 0;
+export const isFromConstant = (rank: number): boolean => MANNERS[tierOf(rank)] === "constant";
 
 /** An instruction that has made values of one kind. */
 export interface Maker {
