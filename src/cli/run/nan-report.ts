@@ -17,8 +17,6 @@ import { formatSummary, namesFor, withPlainNaNs, type ResultOptions } from "./re
 export interface Wording extends ResultOptions {
   readonly module: Module;
   readonly kinds: readonly Kind[];
-  /** False for `=first`. */
-  readonly isFollowed: boolean;
   readonly isPartlyCompiled: boolean;
   readonly namesDevices?: boolean;
   readonly resume?: string;
@@ -64,8 +62,8 @@ function formatDestination(destination: Destination, wording: Wording): string {
 
 function formatRoute(route: readonly Passage[], wording: Wording): string[] {
   const rows = route.flatMap((passage) => {
-    const { name, opcode, device, iterations, compiled, omitted } = passage;
-    const turn = iterations.length > 0 ? `, iteration ${iterations.join()}` : "";
+    const { name, opcode, device, iterations, until, compiled, omitted } = passage;
+    const turn = iterations.length > 0 ? `, iteration ${iterations.join()}${until ? ` to ${until}` : ""}` : "";
     const place = findOp(opcode)?.declaration.traits?.includes("collective") ? "" : onDevice(device, wording);
     const stretch = compiled ? `, through its iterations ${compiled.join(" to ")}` : "";
     const row = [`%${name}`, `${opcode}${place}${turn}${stretch}`, formatOrigin(passage)];
@@ -79,10 +77,12 @@ function formatInfinity({ isFromInfinity, infinity }: Finding, wording: Wording)
   const { name, path, index, value, device, stack, isMade } = infinity;
   const iterations = stack.flatMap(({ iteration }) => iteration ?? []).reverse();
   const turn = iterations.length > 0 ? ` in iteration ${iterations.join()}` : "";
-  const origin = formatOrigin(infinity);
+  // JAX gives no line to the instructions inside its own functions, only to their call.
+  const origin = formatOrigin([infinity, ...stack].find(({ source }) => source) ?? infinity);
+  const outside = infinity.opcode === "constant" ? "a constant" : "from an argument or a constant";
   const element = `%${name}${printPath(path)}${subscript(index)} = ${value}${onDevice(device, wording)}`;
   return [
-    `${element}, ${isMade ? `made by ${infinity.opcode}` : "from an argument or a constant"}${turn}${origin && `, at ${origin}`}`,
+    `${element}, ${isMade ? `made by ${infinity.opcode}` : outside}${turn}${origin && `, at ${origin}`}`,
     ...(isMade && !wording.kinds.includes("inf") ? ["--find-inf shows its operands"] : []),
   ];
 }
@@ -94,7 +94,7 @@ function formatFinding(finding: Finding, verb: string, wording: Wording): string
     finding,
     `${verb} ${WORDS[kind].one}`,
     [
-      ["element:", `%${name}${printPath(path)}[${index.join()}] = ${withPlainNaNs(value)}${doubt}`],
+      ["element:", `%${name}${printPath(path)}${subscript(index)} = ${withPlainNaNs(value)}${doubt}`],
       ...labelled(
         "operands",
         operands.map((operand) => formatOperand(operand, wording)),
@@ -141,17 +141,26 @@ export function formatVerdict(finding: Finding, verdict: Verdict, wording: Wordi
   ].join("\n");
 }
 
+/** Why a NaN or an infinity in the result could not be followed back. */
+export type Untraced = "engine" | "checkpoint";
+
+export function describeUntraced(reason: Untraced, { kinds }: Wording): string {
+  const suspect = kinds.includes("inf") ? "an infinity or a NaN" : "a NaN";
+  return reason === "engine"
+    ? `the wasm engine gives ${suspect} where the search, which rounds differently, does not; --against=interp finds where the two part`
+    : `the result has ${suspect} that may have been made before the checkpoint; search a run from the start, without --resume`;
+}
+
 export function formatNoFinding(verdict: Verdict, wording: Wording): string {
   const { inherited, masked } = verdict;
   const sought = wording.kinds.map((kind) => WORDS[kind].one).join(" or ");
   const since = wording.resume === undefined ? "" : "Since the checkpoint: ";
-  const outside = since
-    ? "a constant or from before the checkpoint, which a run from the start would search"
-    : "an argument or a constant";
   const isNoneMade = masked.length === 0 && !wording.isPartlyCompiled;
   return [
     `${since}No instruction makes ${sought}${isNoneMade ? "" : " that reaches a result"}.`,
     ...formatMasked(verdict, wording),
-    ...(inherited ? [`The result has one from ${outside}:`, formatFinding(inherited, "lets in", wording)] : []),
+    ...(inherited
+      ? ["The result has one from an argument or a constant:", formatFinding(inherited, "lets in", wording)]
+      : []),
   ].join("\n");
 }

@@ -3,17 +3,23 @@ import type { DeviceOptions } from "../../devices/index.js";
 import { evaluate, type Observer } from "../../interp/index.js";
 import type { Literal, TupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { FirstSearch, Found } from "../../tools/debug/nan/first.js";
 import { followQuickly } from "../../tools/debug/nan/hybrid-run.js";
-import type { Kind } from "../../tools/debug/nan/kinds.js";
-import { Tracker } from "../../tools/debug/nan/tracker.js";
+import { isSuspect, type Kind } from "../../tools/debug/nan/kinds.js";
+import { Found, Tracker } from "../../tools/debug/nan/tracker.js";
 import type { Verdict } from "../../tools/debug/nan/verdict.js";
 import { tracer, type TraceRow } from "../../tools/debug/trace.js";
 import { isStdoutRead, print } from "../io/output.js";
-import { note, warn } from "../io/terminal.js";
+import { note } from "../io/terminal.js";
 import { compileForWasm, type EngineOptions } from "./execute.js";
 import { formatTraceRow } from "./findings.js";
-import { formatNoFinding, formatVerdict, withResultName, type Wording } from "./nan-report.js";
+import {
+  describeUntraced,
+  formatNoFinding,
+  formatVerdict,
+  withResultName,
+  type Untraced,
+  type Wording,
+} from "./nan-report.js";
 import type { Report } from "./report.js";
 import type { ResultOptions } from "./results.js";
 import { runSettingsOf } from "./settings.js";
@@ -24,7 +30,8 @@ export type WatchSettings = WatchOptions & EngineOptions & ResultOptions & { rea
 export class Watch {
   readonly #trace: Observer | undefined;
   readonly #kinds: readonly Kind[];
-  readonly #search: FirstSearch | Tracker | undefined;
+  readonly #stopsAtFirst: boolean;
+  readonly #tracker: Tracker | undefined;
   /** The device that is running, if the report is to name it. */
   #device: number | undefined;
 
@@ -35,8 +42,8 @@ export class Watch {
   ) {
     const { trace, findNan, findInf, json } = options;
     const kinds = (this.#kinds = (["nan", "inf"] as const).filter((kind) => (kind === "nan" ? findNan : findInf)));
-    if (options["findNan=first"] || options["findInf=first"]) this.#search = new FirstSearch(module, kinds);
-    else if (kinds.length > 0) this.#search = new Tracker(module, kinds, runSettingsOf(options));
+    const first = (this.#stopsAtFirst = Boolean(options["findNan=first"] || options["findInf=first"]));
+    if (kinds.length > 0) this.#tracker = new Tracker(module, kinds, { ...runSettingsOf(options), first });
     if (!trace) return;
     const rows: (TraceRow & { readonly device: number | undefined })[] = [];
     report.add({ trace: rows });
@@ -48,22 +55,20 @@ export class Watch {
 
   /** What a run must be given to be watched. */
   get hooks(): Pick<DeviceOptions, "observe" | "follower" | "onExchange"> {
-    const tracker = this.#search instanceof Tracker ? this.#search : undefined;
-    return { observe: this.#observe, follower: tracker, onExchange: tracker?.onExchange };
+    return { observe: this.#observe, follower: this.#tracker, onExchange: this.#tracker?.onExchange };
   }
 
   readonly #observe: Observer = (instr, operands, result, callers, device) => {
     if (this.options.namesDevices) this.#device = device;
     if (isStdoutRead()) this.#trace?.(instr, operands, result, callers, device);
-    this.#search?.observe(instr, operands, result, callers, device);
+    this.#tracker?.observe(instr, operands, result, callers, device);
   };
 
   /** Runs the module on one device. Gives its result, unless there is a finding. */
   async run(args: readonly Literal[]): Promise<Literal | undefined> {
     const { module, options } = this;
-    const search = this.#search;
     const settings = runSettingsOf(options);
-    if (!(search instanceof Tracker) || options.engine === "interp" || options.trace) {
+    if (this.#stopsAtFirst || options.engine === "interp" || options.trace) {
       return this.#during(
         async () => evaluate(module, args, { ...settings, ...this.hooks }),
         (result) => [result],
@@ -71,8 +76,7 @@ export class Watch {
     }
     const outcome = await followQuickly(module, args, this.#kinds, { ...settings, compile: compileForWasm });
     const { result, verdict, isPartlyCompiled, isLost } = outcome;
-    if (isLost) warn("the wasm engine's result is not finite, but this run's is: the two round differently");
-    return this.#conclude(verdict, isPartlyCompiled) ? result : undefined;
+    return this.#conclude(verdict, isPartlyCompiled, isLost ? "engine" : undefined) ? result : undefined;
   }
 
   /** Gives the results of `run`, which was started with the `hooks`, unless there is a finding. */
@@ -86,8 +90,14 @@ export class Watch {
   ): Promise<T | undefined> {
     try {
       const result = await run();
-      const verdict = result && this.#search?.verdict(perDevice(result));
-      return !verdict || this.#conclude(verdict, false) ? result : undefined;
+      if (!result || !this.#tracker) return result;
+      const results = perDevice(result);
+      const verdict = this.#tracker.verdict(results);
+      // A checkpoint does not say which of its values came from arguments, nor which predicates tested a NaN.
+      const isUntraced =
+        this.options.resume !== undefined &&
+        (verdict.inherited !== undefined || results.some((each) => isSuspect(each, this.#kinds)));
+      return this.#conclude(verdict, false, isUntraced ? "checkpoint" : undefined) ? result : undefined;
     } catch (error) {
       if (!(error instanceof Found)) throw error;
       this.#conclude({ finding: error.finding, inherited: undefined, others: [], masked: [] }, false);
@@ -95,13 +105,12 @@ export class Watch {
     }
   }
 
-  /** Reports a verdict. True if it has no finding. */
-  #conclude(verdict: Verdict, isPartlyCompiled: boolean): boolean {
+  /** Reports a verdict. True if the run has passed. */
+  #conclude(verdict: Verdict, isPartlyCompiled: boolean, untraced?: Untraced): boolean {
     const { module, options, report } = this;
     const { finding } = verdict;
-    const isFollowed = this.#search instanceof Tracker;
-    const wording: Wording = { ...options, module, kinds: this.#kinds, isFollowed, isPartlyCompiled };
-    const counts = isFollowed ? { others: verdict.others, masked: verdict.masked, isPartlyCompiled } : {};
+    const wording: Wording = { ...options, module, kinds: this.#kinds, isPartlyCompiled };
+    const counts = this.#stopsAtFirst ? {} : { others: verdict.others, masked: verdict.masked, isPartlyCompiled };
     if (finding) {
       const device = options.namesDevices ? finding.device : undefined;
       report.add(
@@ -109,11 +118,14 @@ export class Watch {
         formatVerdict(finding, verdict, wording),
       );
       process.exitCode = 1;
+    } else if (untraced) {
+      report.add({ finding: null, untraced, ...counts });
+      report.fail(describeUntraced(untraced, wording));
     } else {
       const inherited = verdict.inherited && withResultName(verdict.inherited, wording);
       report.add({ finding: null, inherited, ...counts });
       note(formatNoFinding(verdict, wording));
     }
-    return finding === undefined;
+    return !finding && !untraced;
   }
 }
