@@ -1,6 +1,7 @@
 // Which devices meet at a collective. A device is numbered `replica * partitionCount + partition`.
 import type { ReplicaGroups } from "../ir/attributes.js";
 import { range } from "../ir/lists.js";
+import type { DeviceOrder } from "./sharding/device-order.js";
 
 /** How many copies of a program run. A module's header is one. */
 export interface DeviceGrid {
@@ -83,3 +84,23 @@ export function toDevices(lists: Groups, mode: GroupMode, { replicaCount, partit
 /** The devices of each group of a collective, in the order in which their data is laid out. */
 export const deviceGroups = (attrs: GroupAttrs, grid: DeviceGrid): Groups =>
   toDevices(idGroups(attrs, grid), groupMode(attrs), grid);
+
+/** `count` groups of `size`, cut from `ids` when they are first asked for. */
+export function compactGroups(spelling: string, count: number, size: number, ids: () => readonly number[]): ReplicaGroups {
+  let groups: number[][] | undefined;
+  const cut = (all: readonly number[]): number[][] => range(count).map((g) => all.slice(g * size, (g + 1) * size));
+  return {
+    spelling,
+    extent: { count, size },
+    get groups() {
+      groups ??= cut(ids());
+      return groups;
+    },
+  };
+}
+
+/** An iota of devices, cut into groups of `size`. */
+export function iotaGroups(order: DeviceOrder, size: number): ReplicaGroups {
+  const count = order.count / size;
+  return compactGroups(`[${count},${size}]<=${order.text}`, count, size, () => order.ids());
+}

@@ -34,6 +34,9 @@ export interface Header {
   readonly otherFields: ReadonlyMap<string, string>;
 }
 
+/** The header's frontend attribute in which a partitioned module keeps the signature that it had on whole arrays. */
+export const WHOLE_SIGNATURE = "hlo_opt.whole_signature";
+
 /** How to call an entry whose signature has changed, so that it can still be compared with what it was. */
 export interface SignatureChange {
   /** Its arguments, from those of the old entry. The same by default. */

@@ -1,8 +1,9 @@
 // Recognises a reducer that is one associative, commutative op.
 import { Computation } from "./computation.js";
-import { holdsEveryValue, isFloat, typeInfo, type ElementType } from "./element-type.js";
+import { holdsEveryValue, integerRange, isFloat, isInteger, typeInfo, type ElementType } from "./element-type.js";
 import { operandsOf, type Instruction } from "./instruction.js";
 import { pick } from "./lists.js";
+import type { Scalar } from "./literal.js";
 import { isScalar } from "./shape.js";
 
 const COMBINERS = ["add", "multiply", "minimum", "maximum", "and", "or", "xor"] as const;
@@ -52,3 +53,24 @@ export function combinationsOf({ root, parameters, hasSideEffect }: Computation)
 /** The op of a reducer that gives one scalar by combining its two parameters. */
 export const combinerOf = (reducer: Computation): Combiner | undefined =>
   reducer.root.opcode === "tuple" ? undefined : combinationsOf(reducer)?.[0]?.combiner;
+
+/** Whether x ∘ x = x. */
+export const isIdempotent = (combiner: Combiner): boolean => !["add", "multiply", "xor"].includes(combiner);
+
+/** The least and the greatest value of a type. For a complex type, those of its parts. */
+export function extremesOf(type: ElementType): readonly [Scalar, Scalar] {
+  if (isInteger(type) || type === "pred") return integerRange(type);
+  const { format } = typeInfo[type];
+  const greatest = !format || format.specials === "ieee" ? Infinity : format.decode(format.largestFiniteCode);
+  return [-greatest, greatest];
+}
+
+/** The value that changes no other. For a sum that is -0, since 0 would change -0. */
+export function identityOf(combiner: Combiner, type: ElementType): Scalar {
+  const [least, greatest] = extremesOf(type);
+  if (combiner === "maximum") return least;
+  if (combiner === "minimum") return greatest;
+  if (combiner === "and") return least < 0 ? -1 : greatest;
+  if (combiner === "multiply") return 1;
+  return isInteger(type) || type === "pred" ? 0 : -0;
+}

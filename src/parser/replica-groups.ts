@@ -1,22 +1,9 @@
 import type { ReplicaGroups } from "../ir/attributes.js";
+import { compactGroups } from "../ir/groups.js";
 import { at, omit, pick, product, range } from "../ir/lists.js";
 import { transposedIota } from "../ir/sharding/device-order.js";
 import { factorMesh, printAxis, printMesh, readAxis, readIota, readMesh } from "../ir/sharding/mesh.js";
 import { Cursor } from "../ir/text/cursor.js";
-
-/** `count` groups of `size`, cut from `ids` when they are first asked for. */
-function compactGroups(spelling: string, count: number, size: number, ids: () => readonly number[]): ReplicaGroups {
-  let groups: number[][] | undefined;
-  const cut = (all: readonly number[]): number[][] => range(count).map((g) => all.slice(g * size, (g + 1) * size));
-  return {
-    spelling,
-    extent: { count, size },
-    get groups() {
-      groups ??= cut(ids());
-      return groups;
-    },
-  };
-}
 
 function readIotaGroups(cursor: Cursor): ReplicaGroups {
   const start = cursor.position();

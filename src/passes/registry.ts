@@ -4,6 +4,7 @@ import { controlPasses } from "./control/index.js";
 import { expandPasses } from "./expand/index.js";
 import { precisionPasses } from "./precision/index.js";
 import { simplifyPasses } from "./simplify/index.js";
+import { spmdPasses } from "./spmd/index.js";
 import { structurePasses } from "./structure/index.js";
 
 /** The built-in passes, under the headings that the help and the manual give them. */
@@ -13,6 +14,7 @@ export const passGroups: Readonly<Record<string, readonly AnyPassFactory[]>> = {
   Precision: precisionPasses,
   Expand: expandPasses,
   Structure: structurePasses,
+  Sharding: spmdPasses,
   Collectives: collectivePasses,
 };
 export const builtInPasses: readonly AnyPassFactory[] = Object.values(passGroups).flat();

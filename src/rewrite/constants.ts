@@ -2,6 +2,7 @@
 import { isComplex } from "../ir/element-type.js";
 import type { Instruction } from "../ir/instruction.js";
 import { bytesOf, scalarAt, type ArrayLiteral, type Scalar } from "../ir/literal.js";
+import { identityOf, type Combiner } from "../ir/reducers.js";
 import { elementCount, isDynamic } from "../ir/shape.js";
 import { mixesPrecision } from "./guards.js";
 
@@ -45,4 +46,11 @@ export function uniformValue(instr: Instruction): Scalar | undefined {
   const literal = uniformLiteral(instr);
   if (!literal || (isComplex(literal.shape.type) && !Object.is(literal.data[1], 0))) return undefined;
   return scalarAt(literal, 0);
+}
+
+/** Whether a uniform array changes nothing that it is combined with, the sign of a zero aside. */
+export function isIdentityOf(combiner: Combiner, instr: Instruction): boolean {
+  const value = uniformValue(instr);
+  const identity = identityOf(combiner, instr.type);
+  return value !== undefined && value <= identity && value >= identity;
 }

@@ -12,7 +12,7 @@ export type { CustomCallTarget } from "../ir/custom-call.js";
 export { hasTargetTrait, targetOf, usableExpansion } from "../custom-calls/index.js";
 export { manualRegionsOf, type ManualRegions } from "../custom-calls/manual-regions.js";
 export { padToStatic, sliceToDynamic } from "../custom-calls/xla.js";
-export { HloError, ensure, plural, suggestion } from "../ir/error.js";
+export { HloError, ensure, fail, plural, resultOrFault, suggestion } from "../ir/error.js";
 
 // Editing
 export { applyRules } from "../rewrite/worklist.js";
@@ -66,15 +66,16 @@ export {
 } from "../rewrite/guards.js";
 
 // The graph
-export { allInstructions, calleesFirst, type Module } from "../ir/module.js";
+export { allInstructions, calleesFirst, WHOLE_SIGNATURE, type Header, type Module } from "../ir/module.js";
 export { type Changes, type Computation } from "../ir/computation.js";
 export { operandShapes, operandsOf, predecessorsOf, runsCallees, type Instruction } from "../ir/instruction.js";
 export { dependencyOrder } from "../ir/traversal.js";
 export { printInstruction } from "../ir/print/instruction.js";
 export { OPCODES, opcodesWith, type Attrs, type Opcode } from "../ir/ops/index.js";
-export { type PaddingDimension, type SliceDimension, type WindowDimension } from "../ir/attributes.js";
+export { type PaddingDimension, type ReplicaGroups, type SliceDimension, type WindowDimension } from "../ir/attributes.js";
 export { gatherIndexing, scatterIndexing, type Indexing } from "../ir/ops/indexing.js";
-export { combinationsOf, combinerOf, type Combiner } from "../ir/reducers.js";
+export { printSignature } from "../ir/ops/constraints.js";
+export { combinationsOf, combinerOf, extremesOf, identityOf, isIdempotent, type Combiner } from "../ir/reducers.js";
 export {
   deviceCount,
   deviceGroups,
@@ -91,9 +92,13 @@ export { Metadata, describeSource, type SourcePosition } from "../ir/annotations
 export { type StackFrame } from "../ir/annotations/stack-frame.js";
 export { FrontendAttributes } from "../ir/annotations/frontend-attributes.js";
 export { BackendConfig, isJsonObject, type Json, type JsonObject } from "../ir/annotations/backend-config.js";
+export { DeviceAxes, type Axes, type AxisUse, type Split } from "../ir/sharding/device-axes.js";
+export { type Axis, type Mesh } from "../ir/sharding/mesh.js";
+export { printPlacement, tilesOfMesh, type MeshPlacement, type Placement, type TiledPlacement } from "../ir/sharding/placement.js";
 export { parseSharding } from "../ir/sharding/read.js";
 export {
   arraySharding,
+  leafShardings,
   sameSharding,
   shardingKey,
   shardingOfTree,
@@ -115,11 +120,11 @@ export { leanestOrder, peakMemory } from "../analysis/liveness.js";
 export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
 export { Workload } from "../analysis/workload.js";
 export { factorsOf } from "../analysis/factors.js";
-export { type Factor, type Factors } from "../ir/ops/factors.js";
+export { newFactors, type ArrayFactors, type Factor, type Factors } from "../ir/ops/factors.js";
 export { Equivalence, InternTable, hashOperands } from "../analysis/equivalence.js";
 export { speculationTest } from "../analysis/speculation.js";
 export { Topology, splitByHost } from "../analysis/topology.js";
-export { literalIn, sourceOf, uniformLiteral, uniformValue } from "../rewrite/constants.js";
+export { isIdentityOf, literalIn, sourceOf, uniformLiteral, uniformValue } from "../rewrite/constants.js";
 export { evaluateConstant } from "../interp/constant.js";
 
 // Types, shapes and values
@@ -184,6 +189,7 @@ export {
 } from "../ir/literal.js";
 
 // Lists of dimensions
+export { remembered } from "../ir/remembered.js";
 export {
   at,
   gcd,

@@ -5,7 +5,7 @@ import { at, isIdentity, isPermutation, pick, product, range, sameList, sorted }
 import { stridesOf } from "../shape.js";
 
 /** One digit of a device's position: it counts to `size`, and each step adds `stride` to the id. */
-interface Digit {
+export interface Digit {
   readonly size: number;
   readonly stride: number;
 }
@@ -79,7 +79,7 @@ function listed(order: DeviceOrder): readonly number[] {
 }
 
 /** The digits of each of `dims`, if the order is an iota that can be cut where they meet. */
-function cut({ iota }: DeviceOrder, dims: readonly number[]): Digit[][] | undefined {
+export function cutOrder({ iota }: DeviceOrder, dims: readonly number[]): Digit[][] | undefined {
   if (!iota) return undefined;
   const left = iota.toReversed();
   const parts: Digit[][] = [];
@@ -100,13 +100,13 @@ function cut({ iota }: DeviceOrder, dims: readonly number[]): Digit[][] | undefi
 
 /** The order laid out as `dims`, and read off along `axes`, which may leave out dimensions of size 1. */
 export function transposeOrder(order: DeviceOrder, dims: readonly number[], axes: readonly number[]): DeviceOrder {
-  const parts = cut(order, dims);
+  const parts = cutOrder(order, dims);
   return parts ? fromDigits(pick(parts, axes).flat()) : listedOrder(pick(listed(order), transposedIota(dims, axes)));
 }
 
 /** The order with each run of `size` devices sorted. */
 export function sortGroups(order: DeviceOrder, size: number): DeviceOrder {
-  const [across, within] = cut(order, [order.count / size, size]) ?? [];
+  const [across, within] = cutOrder(order, [order.count / size, size]) ?? [];
   if (across && within) return fromDigits([...across, ...majorFirst(within)]);
   const ids = listed(order);
   return listedOrder(range(order.count / size).flatMap((g) => sorted(ids.slice(g * size, (g + 1) * size))));

@@ -1,20 +1,6 @@
 // Reducers that are one associative, commutative operation.
-import { at, combinationsOf, elementsOf, type Combiner, type Instruction } from "../../../toolkit/index.js";
+import { at, combinationsOf, elementsOf, isIdempotent, type Combiner, type Instruction } from "../../../toolkit/index.js";
 import { isRegular, ofDiscrete, ofReals } from "./match.js";
-import { isAllOnes, isGreatest, isLeast, numberOf } from "./uniform.js";
-
-const isZero = (value: Instruction): boolean => numberOf(value) === 0;
-
-/** For each, whether a value is its identity, and whether x ∘ x = x. */
-export const COMBINERS: Record<Combiner, { isIdentity: (value: Instruction) => boolean; isIdempotent: boolean }> = {
-  add: { isIdentity: isZero, isIdempotent: false },
-  multiply: { isIdentity: (value: Instruction) => numberOf(value) === 1, isIdempotent: false },
-  xor: { isIdentity: isZero, isIdempotent: false },
-  maximum: { isIdentity: isLeast, isIdempotent: true },
-  minimum: { isIdentity: isGreatest, isIdempotent: true },
-  and: { isIdentity: isAllOnes, isIdempotent: true },
-  or: { isIdentity: isZero, isIdempotent: true },
-};
 
 /** The combiner that makes each result, if each works in that result's type, and that type has any order it needs. */
 export function combinersAt(
@@ -34,4 +20,4 @@ export function combinersAt(
 
 /** Whether the order and the grouping of the elements make no difference at all. */
 export const isOrderFree = (combiner: Combiner, instr: Instruction): boolean =>
-  ofDiscrete(instr) || COMBINERS[combiner].isIdempotent;
+  ofDiscrete(instr) || isIdempotent(combiner);

@@ -6,6 +6,8 @@ import {
   elementsOf,
   isArray,
   isAscending,
+  isIdempotent,
+  isIdentityOf,
   op,
   pick,
   product,
@@ -18,7 +20,7 @@ import {
   type Rule,
   type WindowDimension,
 } from "../../../toolkit/index.js";
-import { COMBINERS, combinersAt, isOrderFree } from "./combiners.js";
+import { combinersAt, isOrderFree } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
 import { ofDiscrete, ofPreds, ofReals, usedOnce, type Topic } from "./match.js";
 import { isUniform, resized, roundedTo, sameValue, UNIFORM } from "./uniform.js";
@@ -85,10 +87,9 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
       ({ root, inner, x, init, innerInit }, b) => {
         const combiner = combinerAt(inner);
         if (!combiner || combiner !== combinerAt(root)) return false;
-        const { isIdentity, isIdempotent } = COMBINERS[combiner];
         const dimensions = [...inner.attrs.dimensions, ...pick(keptBy(inner), root.attrs.dimensions)];
         return (
-          (isIdentity(innerInit) || (isIdempotent && sameValue(init, innerInit))) &&
+          (isIdentityOf(combiner, innerInit) || (isIdempotent(combiner) && sameValue(init, innerInit))) &&
           reduceLike(b, root, x, init, dimensions)
         );
       },
@@ -121,7 +122,7 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
         const repeated = root.attrs.dimensions.filter((d) => !varying.includes(d));
         const copies = product(pick(inner.dims, repeated));
         if (!combiner || repeated.length === 0 || copies === 0 || !isAscending(varying)) return false;
-        const scales = !COMBINERS[combiner].isIdempotent;
+        const scales = !isIdempotent(combiner);
         if (scales && (combiner !== "add" || !canCount(root, copies))) return false;
         if (scales && !inner.hasOneUse && !isUniform(inner)) return false;
 
@@ -208,7 +209,7 @@ const exact = [
     ({ root, pad, x, fill, init }) => {
       const combiner = combinerAt(root);
       const window = complete(root.attrs.window.map((each, d) => absorbPadding(each, at(pad.attrs.padding, d))));
-      const isUnseen = combiner && ofReals(root) && COMBINERS[combiner].isIdentity(fill) && sameValue(fill, init);
+      const isUnseen = combiner && ofReals(root) && isIdentityOf(combiner, fill) && sameValue(fill, init);
       return (
         isUnseen && window && !x.dims.includes(0) && root.parent.clone(root, { operands: [x, init], attrs: { window } })
       );

@@ -4,7 +4,7 @@ import {
   arrayLiteral,
   arrayShape,
   Builder,
-  integerRange,
+  extremesOf,
   isFloat,
   literalIn,
   partsOf,
@@ -52,19 +52,10 @@ export const roundedTo = (type: ElementType, value: number): number => Number(sc
 /** As numbers, whether each is held as a double or as a bigint. */
 export const equal = (a: Scalar, b: Scalar): boolean => a <= b && !(a < b);
 
-/** The least and the greatest value of a type that has an order. */
-function extremesOf(instr: Instruction): readonly [Scalar, Scalar] | undefined {
-  if (ofDiscrete(instr)) return integerRange(instr.type);
-  if (!isFloat(instr.shape.type)) return undefined;
-  const { format } = typeInfo[instr.type];
-  const greatest = !format || format.specials === "ieee" ? Infinity : format.decode(format.largestFiniteCode);
-  return [-greatest, greatest];
-}
-
 function isExtreme(instr: Instruction, side: 0 | 1): boolean {
   const value = uniformValue(instr);
-  const extreme = value === undefined ? undefined : extremesOf(instr)?.[side];
-  return value !== undefined && extreme !== undefined && equal(value, extreme);
+  const isOrdered = ofDiscrete(instr) || isFloat(instr.shape.type);
+  return value !== undefined && isOrdered && equal(value, extremesOf(instr.type)[side]);
 }
 export const isLeast = (instr: Instruction): boolean => isExtreme(instr, 0);
 export const isGreatest = (instr: Instruction): boolean => isExtreme(instr, 1);

@@ -1,0 +1,85 @@
+import {
+  allInstructions,
+  arrayShape,
+  at,
+  definePass,
+  ensure,
+  FrontendAttributes,
+  fusionToCall,
+  isArray,
+  isSharded,
+  isShardyKey,
+  leavesOf,
+  manualRegionsOf,
+  printSignature,
+  sameShape,
+  sameSharding,
+  ShapeTree,
+  subshape,
+  tupleShape,
+  WHOLE_SIGNATURE,
+  type Header,
+  type Module,
+  type Shape,
+} from "../../toolkit/index.js";
+import { Cluster } from "./partition/device.js";
+import { StepPartitioner } from "./partition/steps.js";
+import { propagate } from "./sharding-propagation.js";
+import { Annotations } from "./statements.js";
+import { ownSteps } from "./steps.js";
+
+export const spmdPartitioning = definePass({
+  name: "spmd-partitioning",
+  summary: "Write the program of one device, with the collectives that its shardings call for.",
+  exact: false,
+  run(module, _, context) {
+    if (!allInstructions(module).some(isSharded)) return;
+    ensure(!module.header.frontendAttributes?.has(WHOLE_SIGNATURE), () => "the module is partitioned already", "unsupported");
+    for (const instr of ownSteps(module).flatMap((graph) => graph.callSites())) if (instr.opcode === "fusion") fusionToCall(instr);
+    const graphs = ownSteps(module);
+    if (graphs.some((graph) => graph.instructions().some(({ sharding, shape }) => !sharding && leavesOf(shape).length > 0))) propagate(module);
+    const annotations = new Annotations(module);
+    const { entry, header } = module;
+    const whole = printSignature(entry.signature);
+    const shardings = [...entry.parameters, entry.root].map(({ sharding }) => sharding);
+    releaseBodies(module);
+
+    const partitioning = { annotations, cluster: new Cluster(module, annotations.system), intakes: new Map(), warn: context.warn };
+    for (const graph of graphs) new StepPartitioner(partitioning, graph).run();
+
+    entry.parameters.forEach((parameter, i) => entry.annotate(parameter, { sharding: shardings[i] }));
+    const sharding = shardings.at(-1);
+    if (entry.root.opcode === "parameter" && !sameSharding(entry.root.sharding, sharding)) entry.setRoot(entry.emit("copy", [entry.root]));
+    entry.annotate(entry.root, { sharding });
+    module.changeSignature({});
+    const frontendAttributes = FrontendAttributes.of({ [WHOLE_SIGNATURE]: whole }, header.frontendAttributes?.filter((key) => !isShardyKey(key)));
+    module.setHeader({ ...localHeader(module, header), partitionCount: annotations.system.count, frontendAttributes });
+  },
+});
+
+/** The body of a `shard_map` becomes a call like any other. */
+function releaseBodies(module: Module): void {
+  for (const call of manualRegionsOf(module)?.bodyCalls ?? []) {
+    call.parent.annotate(call, { frontend_attributes: call.frontendAttributes?.filter((key) => key !== "inlineable") });
+    for (const body of call.callees) body.name = body.name.replace(/xla\.sdy\.manual_computation_body|shmap_body/, "per_device");
+  }
+}
+
+/** Callers see the same layouts, and may still donate an argument to a result whose shard has its shape. */
+function localHeader({ entry }: Module, { entryLayout, aliases, donors }: Header): Partial<Header> {
+  function laidOut(local: Shape, whole: Shape): Shape {
+    const wholes = leavesOf(whole);
+    const leaves = leavesOf(local).map((leaf, i) => {
+      const model = at(wholes, i);
+      return isArray(model) ? arrayShape(model.type, leaf.dims, model.layout, model.dynamic) : leaf;
+    });
+    return new ShapeTree(local, leaves).close((elements) => tupleShape(elements));
+  }
+  const parameters = entry.parameters.map(({ shape }, i) => laidOut(shape, at(entryLayout.parameters, i)));
+  const result = laidOut(entry.root.shape, entryLayout.result);
+  return {
+    entryLayout: { parameters, result },
+    aliases: aliases.filter((alias) => sameShape(subshape(at(parameters, alias.parameter), alias.parameterIndex), subshape(result, alias.outputIndex))),
+    donors,
+  };
+}
