@@ -16,6 +16,7 @@ import {
 import { isMarker, splittableFactors } from "./factors.js";
 import { edgeAt, isEdge } from "./manual.js";
 import { Propagator, Slot, type End } from "./propagator.js";
+import { WholeValues } from "./whole-values.js";
 import type { Annotations } from "./statements.js";
 
 type Slots = ShapeTree<Slot>;
@@ -31,6 +32,7 @@ export class Links {
   /** The axes that are manual where each instruction stands. */
   readonly manual = new Map<Instruction, Axes>();
   readonly propagator: Propagator;
+  readonly wholeValues = new WholeValues();
   readonly #groups = new Map<string, Slot>();
 
   /** `graphs` are callers first, and each has one caller. */
@@ -79,7 +81,7 @@ export class Links {
     else if (instr.opcode === "get-tuple-element") this.#tie(own, at(operands, 0).at(instr.attrs.index).leaves);
     else if (instr.hasTrait("identity") || instr.opcode === "while") this.#tie(own, at(operands, 0).leaves);
     else if (runsCallees(instr) && !instr.async) this.#addCall(instr, operands);
-    else this.#addOp(instr, inputs());
+    else if (instr.opcode !== "parameter") this.#addOp(instr, inputs());
   }
 
   #tie(results: readonly Slot[], operands: readonly Slot[], { forward = true, backward = true } = {}): void {
@@ -89,6 +91,7 @@ export class Links {
       const factors = result.dims.map((size): Factor[] => [{ kind: "parallel", size }]);
       const ends = [{ slot: result, factors, isSourceOnly: !forward }, { slot: operand, factors, isSourceOnly: !backward }];
       this.propagator.add({ ends, carries: always, level: 0 });
+      this.wholeValues.add(result, [operand]);
     });
   }
 
@@ -145,7 +148,10 @@ export class Links {
   /** Ops that keep their sizes go first. A broadcast tells its result, and a sum its operands, only when nothing else does. */
   #addOp(instr: Instruction, inputs: readonly Slot[]): void {
     const factors = splittableFactors(this.annotations.module, instr);
-    if (!factors || inputs.length === 0) return;
+    if (!factors) return;
+    const passesThrough = instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
+    if (passesThrough || inputs.length === 0) for (const result of this.#slotsOf(instr).leaves) this.wholeValues.add(result, inputs);
+    if (inputs.length === 0) return;
     const results = this.#slotsOf(instr).leaves.map((slot, i): End => ({ slot, factors: at(factors.results, i) }));
     const operands = inputs.map((slot, i): End => ({ slot, factors: at(factors.operands, i) }));
     const ends = [...results, ...operands];
@@ -156,8 +162,7 @@ export class Links {
       propagator.add({ ends: [...results.map((end) => ({ ...end, isSourceOnly: true })), ...operands], carries: always, level: 1 });
       propagator.add({ ends, carries: always, level: 2 });
     } else {
-      const passesThrough = instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly") && !kinds.has("shifted"));
-      propagator.add({ ends, carries: isKept, level: passesThrough ? 0 : 1 });
+      propagator.add({ ends, carries: isKept, level: passesThrough && !kinds.has("shifted") ? 0 : 1 });
       if (kinds.has("reduced")) propagator.add({ ends, carries: (factor) => isKept(factor) || factor.kind === "reduced", level: 2 });
     }
     if (instr.hasTrait("updates-part")) this.#tie(results.map(({ slot }) => slot), inputs);

@@ -66,21 +66,26 @@ export class Propagator {
   /** `slots` are those that no link may have. */
   run(slots: Iterable<Slot>): void {
     const stated = [...new Set([...slots, ...this.#slots])].filter(({ statement }) => statement?.system === this.system);
+    stated.sort((a, b) => b.size - a.size);
     const rounds = new Set(stated.flatMap(({ statement }) => statement?.priorities ?? []));
     for (this.#round of [...rounds].sort((a, b) => a - b)) {
-      for (const slot of stated) {
-        slot.statement?.split.forEach((axes, d) => {
-          if (slot.statement?.priorities[d] === this.#round && axes.length > 0) this.#set(slot, d, axes);
+      const due = stated.filter(({ statement }) => statement?.priorities.includes(this.#round));
+      for (const { statement, split } of due)
+        statement?.split.forEach((axes, d) => {
+          if (statement.priorities[d] === this.#round) split[d] = axes;
         });
-        if (slot.statement?.priorities.includes(this.#round) && this.#round > 0) this.#wake(slot);
+      // One source at a time fills what it can, so two that differ meet at few places.
+      for (const slot of due) {
+        this.#wake(slot);
+        this.#settle(1);
       }
-      this.#settle();
+      this.#settle(this.#pending.length);
     }
   }
 
-  #settle(): void {
+  #settle(levels: number): void {
     // An iterator that is kept does not have to skip again what was deleted before it.
-    const queues = this.#pending.map((links) => ({ links, iterator: links.values() }));
+    const queues = this.#pending.slice(0, levels).map((links) => ({ links, iterator: links.values() }));
     for (let queue = queues.find(({ links }) => links.size > 0); queue; queue = queues.find(({ links }) => links.size > 0)) {
       const link = queue.iterator.next().value!;
       queue.links.delete(link);

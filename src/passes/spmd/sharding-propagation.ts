@@ -31,8 +31,17 @@ export const shardingPropagation = definePass({
 export function propagate(module: Module): void {
   const links = new Links(new Annotations(module), ownSteps(module).reverse());
   closeSignature(module, links);
-  links.propagator.run([...links.slots.values()].flatMap(({ leaves }) => leaves));
+  const slots = [...links.slots.values()].flatMap(({ leaves }) => leaves);
+  for (const slot of links.wholeValues.among(slots)) close(slot, links);
+  links.propagator.run(slots);
   writeShardings(links);
+}
+
+/** Keeps an array replicated, unless something is said of it. */
+function close(slot: Slot, { annotations: { system } }: Links): void {
+  const { dims } = slot;
+  const closed = { open: dims.map(() => false), priorities: dims.map(() => 0) };
+  slot.state({ system, split: unsplit(slot), manual: [], unreduced: [], replicated: [], ...closed });
 }
 
 /** XLA's flags, each of which has a value for all or for each. */
@@ -42,17 +51,13 @@ function permissions(module: Module, of: "parameters" | "output", fallback: bool
 }
 
 /** An argument of which nothing is said is replicated, and a result is free, unless the header says otherwise. */
-function closeSignature(module: Module, { slots, annotations: { system } }: Links): void {
-  function close(slot: Slot): void {
-    const { dims } = slot;
-    const closed = { open: dims.map(() => false), priorities: dims.map(() => 0) };
-    slot.state({ system, split: unsplit(slot), manual: [], unreduced: [], replicated: [], ...closed });
-  }
+function closeSignature(module: Module, links: Links): void {
+  const { slots } = links;
   const { parameters, root } = module.entry;
   const isFreeArgument = permissions(module, "parameters", false);
   const isFreeResult = permissions(module, "output", true);
-  parameters.flatMap((parameter) => slots.get(parameter)!.leaves).forEach((slot, i) => isFreeArgument(i) || close(slot));
-  slots.get(root)!.leaves.forEach((slot, i) => isFreeResult(i) || close(slot));
+  parameters.flatMap((parameter) => slots.get(parameter)!.leaves).forEach((slot, i) => isFreeArgument(i) || close(slot, links));
+  slots.get(root)!.leaves.forEach((slot, i) => isFreeResult(i) || close(slot, links));
 }
 
 function writeShardings({ slots, manual, annotations: { system } }: Links): void {

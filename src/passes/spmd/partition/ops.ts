@@ -1,11 +1,10 @@
 // One device's share of an op on arrays.
-import { asArray, at, elementsOf, leavesOf, mapArrays, type Changes, type Factors, type Instruction, type Shape, type Split } from "../../../toolkit/index.js";
+import { asArray, at, elementsOf, leavesOf, mapArrays, type Changes, type Instruction, type Shape, type Split } from "../../../toolkit/index.js";
 import { shardShape } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
-import { methodOf } from "./methods/index.js";
-import { Piece, type Place, type Recipe } from "./piece.js";
-import { planOf } from "./plan.js";
+import { Piece, type Recipe } from "./piece.js";
+import { planOf, type Op } from "./plan.js";
 import { reshard } from "./reshard.js";
 
 /** Emits an instruction again, on shards. */
@@ -18,18 +17,10 @@ export function localShape({ system }: Device, whole: Shape, splits: readonly Sp
   return mapArrays(whole, (array) => shardShape(system, array, arrays.next().value!));
 }
 
-export interface Op {
-  readonly instr: Instruction;
-  readonly factors: Factors;
-  readonly inputs: readonly Piece[];
-  readonly places: readonly Place[];
-  readonly redo: Redo;
-}
-
 /** Gives the results, and the operands that had to be gathered because the op cannot be cut as they are. */
-export function partitionOp(device: Device, { instr, factors, inputs, places, redo }: Op): { results: Piece[]; gathered: Piece[] } {
-  const method = methodOf(instr, factors);
-  const { assignment, operands: splits, results, partial } = planOf(device, instr, method, inputs, places);
+export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piece[]; gathered: Piece[] } {
+  const { instr, inputs, places } = op;
+  const { method, assignment, operands: splits, results, partial } = planOf(device, op);
   const operands = inputs.map((input, i) => input.shard(at(splits, i)));
   const shape = localShape(device, instr.shape, results);
   const run = (changes: Changes = {}): Instruction => redo({ operands, shape, ...changes });
@@ -50,7 +41,7 @@ export function partitionOp(device: Device, { instr, factors, inputs, places, re
 }
 
 /** An iota or a broadcast is made anew for each split that it is wanted in. */
-export function recipeOf(device: Device, { instr, factors, inputs: [input], redo }: Op): Recipe | undefined {
+export function recipeOf(device: Device, { instr, factors, inputs: [input] }: Op, redo: Redo): Recipe | undefined {
   const { b, system } = device;
   const shapeOf = (split: Split): Shape => shardShape(system, asArray(instr.shape), split);
   if (instr.opcode === "iota") {

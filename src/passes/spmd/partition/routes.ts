@@ -40,7 +40,7 @@ export class Route {
     while (direct.#slice() || direct.#exchange() || direct.#gather());
     if (direct.sent === 0) return direct;
     const permuted = new Route(system, trip);
-    return permuted.#matchSizes() && permuted.sent < direct.sent ? permuted : direct;
+    return permuted.#matchSizes() && permuted.sent <= direct.sent ? permuted : direct;
   }
 
   get #dimensions(): number[] {

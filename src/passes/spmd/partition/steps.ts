@@ -160,10 +160,10 @@ export class StepPartitioner {
     const happensOnce = manual.length < this.#device.system.all.length && instr.hasSideEffect && !instr.hasTrait("collective");
     const factors = happensOnce ? undefined : splittableFactors(module, instr);
     if (!factors || readsLayout(instr)) return this.#onWholeArrays(instr, operands, { manual, happensOnce, redo });
-    const op = { instr, factors, inputs, places, redo };
-    const recipe = instr.hasControlEdges ? undefined : recipeOf(this.#device, op);
+    const op = { instr, factors, inputs, places };
+    const recipe = instr.hasControlEdges ? undefined : recipeOf(this.#device, op, redo);
     if (recipe) return valueOf([new Piece(this.#device, instr.shape, at(places, 0), recipe)]);
-    const { results, gathered } = partitionOp(this.#device, op);
+    const { results, gathered } = partitionOp(this.#device, op, redo);
     this.#warnOf(instr, gathered);
     return valueOf(results);
   }

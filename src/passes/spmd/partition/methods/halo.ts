@@ -43,7 +43,7 @@ function reachOf({ window, inputs, outputs }: Slide, parts: number): Reach {
 /** Whether all devices can pad alike, and none needs more than there is. */
 export function canSlide(slides: readonly Slide[], factor: Factor, parts: number): boolean {
   const slide = slides.find((each) => each.factor === factor);
-  if (!slide || slide.inputs === 0 || slide.outputs === 0) return false;
+  if (!slide || slide.inputs === 0 || slide.outputs < parts) return false;
   const { step, length, before, after } = reachOf(slide, parts);
   return Number.isInteger(step) && length > 0 && Math.max(before, after) <= (parts - 1) * Math.ceil(slide.inputs / parts);
 }

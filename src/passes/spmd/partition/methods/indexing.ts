@@ -31,7 +31,7 @@ function signed(b: Builder, index: Instruction): Instruction {
 
 /** Whether dimension `d` of the first operand is split, but not as a parallel factor. */
 const isIndexedSplit = (factors: Factors, { splits }: Task, d: number): boolean =>
-  at(at(splits, 0), d).length > 0 && factorAt(factors, d).kind === "whole";
+  at(at(splits, 0), d).length > 0 && factorAt(factors, d).kind !== "parallel";
 
 const factorAt = ({ operands }: Factors, d: number): Factor => at(at(at(operands, 0), d), 0);
 
@@ -62,12 +62,12 @@ function mapComponents(b: Builder, indices: Instruction, { indexVectorDim, index
 const localSizes = (factors: Factors, { operands }: Task, sizes: readonly number[]): number[] =>
   sizes.map((size, d) => (factorAt(factors, d).kind === "parallel" ? Math.min(size, at(at(operands, 0).dims, d)) : size));
 
-const withoutWhole = (array: ArrayFactors): ArrayFactors => array.map((factors) => factors.filter(({ kind }) => kind === "parallel"));
+const onlyParallel = (array: ArrayFactors): ArrayFactors => array.map((factors) => factors.filter(({ kind }) => kind === "parallel"));
 
 export function gatherMethod(instr: Instruction<"gather">, given: Factors): Method {
   const indexing = gatherIndexing(instr.attrs);
   const { slice_sizes } = instr.attrs;
-  const factors = { ...given, results: given.results.map(withoutWhole) };
+  const factors = { ...given, results: given.results.map(onlyParallel) };
   const single = indexing.indexMap.filter((d) => slice_sizes[d] === 1);
   return {
     factors,
@@ -127,23 +127,49 @@ function localStarts(task: Task, instr: Instruction, factors: Factors, given: re
 
 const singleDimensions = (sizes: readonly number[]): number[] => range(sizes.length).filter((d) => sizes[d] === 1);
 
-export function dynamicSliceMethod(instr: Instruction<"dynamic-slice">, given: Factors): Method {
-  const factors = { ...given, results: given.results.map(withoutWhole) };
+/** A part of the first operand, as a sum of what each device has of it. */
+function partMethod(instr: Instruction, given: Factors, startsOf: (task: Task) => readonly Instruction[]): Method {
+  const factors = { ...given, results: given.results.map(onlyParallel) };
   return {
     factors,
-    canSplit: (factor) => canSum(instr) && canIndex(factors, singleDimensions(instr.dims), factor),
+    canSplit: ({ size }) => canSum(instr) && size > 0,
     combiner: sumOf(instr.type),
     emit(task) {
-      const attrs = { dynamic_slice_sizes: task.shape.dims };
-      const local = localStarts(task, instr, factors, task.operands.slice(1));
-      if (!local) return task.run({ attrs });
-      return task.device.onlyIf(local.isOwn, task.run({ operands: [at(task.operands, 0), ...local.starts], attrs }));
+      const { device, shape } = task;
+      const { b } = device;
+      const input = at(task.operands, 0);
+      const starts = startsOf(task);
+      const indexed = range(starts.length).filter((d) => isIndexedSplit(factors, task, d));
+      if (indexed.length === 0) return b.dynamicSlice(input, starts, shape.dims);
+      if (indexed.every((d) => shape.dims[d] === 1)) {
+        const local = localStarts(task, instr, factors, starts)!;
+        return device.onlyIf(local.isOwn, b.dynamicSlice(input, local.starts, shape.dims));
+      }
+      // A start outside the shard is clamped to the margin, which adds nothing.
+      const margins = shape.dims.map((size, d) => (indexed.includes(d) ? size : 0));
+      const padded = b.pad(input, b.constant(scalarLiteral(input.type, identityOf(sumOf(input.type), input.type))), margins.map((size) => ({ low: size, high: size })));
+      const shifted = starts.map((start, d) => {
+        if (!indexed.includes(d)) return signed(b, start);
+        const last = at(at(operandsOf(instr), 0).dims, d) - at(instr.dims, d);
+        return b.add(withinShard(task, d, b.clamp(0, signed(b, start), last)), at(margins, d));
+      });
+      return b.dynamicSlice(padded, shifted, shape.dims);
     },
   };
 }
 
+export const dynamicSliceMethod = (instr: Instruction<"dynamic-slice">, factors: Factors): Method =>
+  partMethod(instr, factors, ({ operands }) => operands.slice(1));
+
+/** For a slice that is small beside the halos that it would need. */
+export function smallSliceMethods(instr: Instruction<"slice">, factors: Factors): Method[] {
+  const { slice } = instr.attrs;
+  if (slice.some(({ stride }) => stride > 1)) return [];
+  return [partMethod(instr, factors, ({ device }) => slice.map(({ start }) => device.b.scalar("s32", start)))];
+}
+
 export function dynamicUpdateMethod(instr: Instruction<"dynamic-update-slice">, given: Factors): Method {
-  const factors = { ...given, operands: given.operands.with(1, withoutWhole(at(given.operands, 1))) };
+  const factors = { ...given, operands: given.operands.with(1, onlyParallel(at(given.operands, 1))) };
   return {
     factors,
     canSplit: (factor) => canIndex(factors, singleDimensions(instr.operands[1].dims), factor),

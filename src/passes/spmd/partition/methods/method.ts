@@ -39,6 +39,9 @@ export interface Method {
   readonly emit: (task: Task) => Instruction;
 }
 
+/** Along its parallel factors, an op does on a shard what it does on the whole. */
+export const plainMethod = (factors: Factors): Method => ({ factors, canSplit: () => false, emit: ({ run }) => run() });
+
 /** Operand `i`, with `fill` in the padding of each dimension that is summed over. */
 export function withoutPadding({ device, operands, splits, partial }: Task, instr: Instruction, i: number, fill: () => Instruction): Instruction {
   const { dims } = at(operandsOf(instr), i);

@@ -11,7 +11,7 @@ import {
   type Instruction,
 } from "../../../../toolkit/index.js";
 import { isAllReducible, sumOf } from "../device.js";
-import { withoutPadding, type Method } from "./method.js";
+import { plainMethod, withoutPadding, type Method } from "./method.js";
 
 export const canSum = ({ type }: Instruction): boolean => isAllReducible(sumOf(type), type);
 
@@ -22,10 +22,10 @@ export const dotMethod = (instr: Instruction<"dot">, factors: Factors): Method =
   emit: (task) => task.run({ operands: task.operands.map(({ type }, i) => withoutPadding(task, instr, i, () => task.device.b.scalar(type, 0))) }),
 });
 
-export function reduceMethod(instr: Instruction<"reduce">, factors: Factors): Method | undefined {
+export function reduceMethod(instr: Instruction<"reduce">, factors: Factors): Method {
   if (instr.shape.type === "tuple") return variadicMethod(instr, factors);
   const combiner = combinerOf(instr.attrs.to_apply);
-  if (!combiner) return undefined;
+  if (!combiner) return plainMethod(factors);
   const countsOnce = isIdempotent(combiner) || isIdentityOf(combiner, at(instr.operands, 1));
   return {
     factors,

@@ -10,7 +10,7 @@ import {
 } from "../../../../toolkit/index.js";
 import { sumOf } from "../device.js";
 import { canSlide, haloBytes, withHalos, type Slide, type Window } from "./halo.js";
-import { withoutPadding, type Method } from "./method.js";
+import { plainMethod, withoutPadding, type Method } from "./method.js";
 import { canSum } from "./sums.js";
 
 const ONE_ELEMENT: Window = { size: 1, stride: 1, padLow: 0, padHigh: 0, baseDilation: 1, windowDilation: 1 };
@@ -60,11 +60,11 @@ export function padMethod(instr: Instruction<"pad">, factors: Factors): Method {
   };
 }
 
-export function reduceWindowMethod(instr: Instruction<"reduce-window">, factors: Factors): Method | undefined {
+export function reduceWindowMethod(instr: Instruction<"reduce-window">, factors: Factors): Method {
   const { window, to_apply } = instr.attrs;
   const combiner = combinerOf(to_apply);
   // The initial value stands in for what lies outside, so it must count for nothing the second time.
-  if (!combiner || !(isIdempotent(combiner) || isIdentityOf(combiner, at(instr.operands, 1)))) return undefined;
+  if (!combiner || !(isIdempotent(combiner) || isIdentityOf(combiner, at(instr.operands, 1)))) return plainMethod(factors);
   const slides = slidesOf(instr, factors, window);
   return {
     ...sliding(instr, factors, slides),
