@@ -16,6 +16,7 @@ import { received } from "../interp/kernels/feeds.js";
 import { elementAt, numberIn } from "../interp/kernels/kernel.js";
 import { withContexts } from "../interp/kernels/values.js";
 import { locate, Machine } from "../interp/machine.js";
+import type { Plan } from "../interp/plan.js";
 import { ensure, HloError, plural } from "../ir/error.js";
 import { deviceCount, type DeviceGrid } from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
@@ -39,6 +40,8 @@ export interface DeviceOptions extends Omit<EvaluateOptions, "infeed" | "outfeed
   readonly topology?: Topology | undefined;
   /** Fails this transfer, counting from 1. A transfer is one send, or one collective among one group. */
   readonly failAfter?: number | undefined;
+  /** @internal To run in place of these computations, with the same collectives in the same order. */
+  readonly plans?: readonly Plan[] | undefined;
   /** @internal Called before the members of a group are given the results of their collective. */
   readonly onExchange?: ((exchange: Exchange) => void) | undefined;
 }
@@ -93,6 +96,7 @@ export class Cluster {
     const { topology, infeed, outfeed } = options;
     const count = deviceCount(grid);
     const compilations = new Compilations();
+    for (const plan of options.plans ?? []) compilations.plans.set(plan.computation, plan);
     ensure(
       !topology || topology.deviceCount === count,
       () => `the topology has ${plural(topology?.deviceCount ?? 0, "device")}, but the run has ${count}`,

@@ -69,7 +69,7 @@ interface Generated {
 }
 
 function generate(module: Module, options: CompileOptions, available: number): Generated {
-  const graph = lower(module, options.customCalls);
+  const graph = lower(module, options);
   const steps = planSteps(graph.main, new FusionPlan(graph.main), available);
   const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
   const buffers = new BufferPlan(graph, steps, threads);

@@ -9,6 +9,8 @@ export interface CompileOptions extends EvaluateOptions {
   readonly guard?: boolean | undefined;
   /** Times every kernel; see `Executable.profile`. */
   readonly profile?: boolean | undefined;
+  /** @internal Whether the caller goes on to read the bits of the result's NaNs. */
+  readonly showsNaNs?: boolean | undefined;
 }
 
 /** Where some of the last run's time went. */
@@ -31,6 +33,8 @@ export interface BoundExecutable {
 
 /** A compiled module. */
 export interface Executable {
+  /** @internal The memory that it holds between runs. */
+  readonly bytes: number;
   /** Copies the arguments in and the result out, so the result is the caller's to keep. */
   run(args: readonly Literal[]): Literal;
   /** Copies the arguments in once, for many runs. */

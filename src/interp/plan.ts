@@ -41,14 +41,23 @@ export function makePlan(module: Module, computation: Computation): Plan {
   const order = runOrder(module, computation);
   const positions = new Int32Array(computation.idLimit);
   order.forEach((instr, position) => (positions[instr.id] = position));
-  const positionOf = (instr: Instruction): number => positions[instr.id]!;
+  return planInOrder(computation, order, (instr) => positions[instr.id]!);
+}
+
+/** `order` may hold steps that stand in for several instructions, whose operands `inputsOf` then gives. */
+export function planInOrder(
+  computation: Computation,
+  order: readonly Instruction[],
+  positionOf: (instr: Instruction) => number,
+  inputsOf = operandsOf,
+): Plan {
   const root = positionOf(computation.root);
 
   // Going backwards, the first use of a value that we meet is its last.
   const isNeededLater = new Uint8Array(order.length);
   isNeededLater[root] = 1;
   const steps = order.toReversed().map((instr) => {
-    const operands = operandsOf(instr).map(positionOf);
+    const operands = inputsOf(instr).map(positionOf);
     const lastUses = [positionOf(instr), ...operands].filter(
       (value) => !isNeededLater[value] && (isNeededLater[value] = 1),
     );

@@ -1,6 +1,6 @@
 import { Computation } from "./computation.js";
 import { operandsOf, type Instruction } from "./instruction.js";
-import { Module } from "./module.js";
+import { calleesFirst, Module } from "./module.js";
 
 /** What differs in copies of instructions. */
 export interface CopyOptions {
@@ -37,6 +37,18 @@ export function copyComputation(original: Computation, options: Pick<CopyOptions
   copy.offset = original.offset;
   copy.setRoot(copyInstructions(original.schedule(), copy, options)(original.root));
   return copy;
+}
+
+/** Copies all that `instructions` call, and returns what stands for each callee. Their thread becomes the main one. */
+export function copyCallees(instructions: readonly Instruction[]): (original: Computation) => Computation {
+  const copies = new Map<Computation, Computation>();
+  const callee = (original: Computation): Computation => copies.get(original) ?? original;
+  for (const original of calleesFirst(instructions.flatMap((instr) => instr.callees))) {
+    const copy = copyComputation(original, { callee });
+    if (copy.executionThread === instructions[0]?.parent.executionThread) copy.executionThread = "main";
+    copies.set(original, copy);
+  }
+  return callee;
 }
 
 /** A copy that shares no computation with the original, and prints the same. */

@@ -1,8 +1,8 @@
 import { Computation } from "../ir/computation.js";
-import { copyComputation, copyInstructions } from "../ir/copy.js";
+import { copyCallees, copyComputation, copyInstructions } from "../ir/copy.js";
 import { ensure } from "../ir/error.js";
 import { continuesAsync, isElided, operandsOf, type Instruction } from "../ir/instruction.js";
-import { calleesFirst, Module } from "../ir/module.js";
+import { Module } from "../ir/module.js";
 import { findByName } from "./lookup.js";
 
 /** How much to extract. */
@@ -30,18 +30,6 @@ export function extractItem(module: Module, found: Instruction | Computation, de
   extracted.name = `${module.name}.${found.name}`;
   extracted.settleNames();
   return extracted;
-}
-
-/** Copies all that `instructions` call, and returns what stands for each callee. Their thread becomes the main one. */
-export function copyCallees(instructions: readonly Instruction[]): (original: Computation) => Computation {
-  const copies = new Map<Computation, Computation>();
-  const callee = (original: Computation): Computation => copies.get(original) ?? original;
-  for (const original of calleesFirst(instructions.flatMap((instr) => instr.callees))) {
-    const copy = copyComputation(original, { callee });
-    if (copy.executionThread === instructions[0]?.parent.executionThread) copy.executionThread = "main";
-    copies.set(original, copy);
-  }
-  return callee;
 }
 
 function copyWhole(graph: Computation): Computation {

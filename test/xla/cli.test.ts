@@ -104,11 +104,6 @@ describe("without JAX", () => {
     expect(run("run", "never.hlo", "--against=interp", "--arg=1").status).toBe(0);
   });
 
-  test.each(["run", "reduce"])("%s does not set the simulation of devices against itself", (command) => {
-    const { status, stderr } = scratch({ "m.hlo": ALL_REDUCE }).run(command, "m.hlo", "--against=interp");
-    expect([status, stderr]).toEqual([2, expect.stringContaining("needs xla on one side")]);
-  });
-
   test("our own engines can be timed, and set against each other", () => {
     const project = scratch({ "m.hlo": DOUBLE });
     expect(project.run("run", "m.hlo", "--runs=3").stderr).toMatch(/compile .* ms; 3 runs: best .* ms, median/);

@@ -14,8 +14,7 @@ import { withoutSigns } from "../../tools/check/trials.js";
 import { placedSiteOf } from "../../tools/debug/call-stack.js";
 import { runBothEngines, type Contest, type DeviceArguments, type Outcome } from "../../tools/engines/contest.js";
 import { findParting, type Parting } from "../../tools/engines/parting.js";
-import { usesXla, type EngineName } from "../flags/engines.js";
-import { UsageError } from "../io/diagnostics.js";
+import type { EngineName } from "../flags/engines.js";
 import { note, showStage } from "../io/terminal.js";
 import { hasGivenArguments } from "./arguments.js";
 import { engineOf, type EngineOptions } from "./execute.js";
@@ -26,18 +25,13 @@ import { formatValue } from "./results.js";
 
 const MOST_OPERANDS_SHOWN = 8;
 
+/** What is left to the interpreter could only agree with it. */
 export const contestOf = (options: EngineOptions, against: EngineName): Contest => ({
-  engine: engineOf(options),
-  reference: engineOf({ ...options, engine: against, isRerun: true }),
+  engine: engineOf({ ...options, compilesAll: true }),
+  reference: engineOf({ ...options, engine: against, isRerun: true, compilesAll: true }),
   atol: options.atol,
   rtol: options.rtol,
 });
-
-/** Both of our engines simulate several devices on the interpreter, which could only agree with itself. */
-export function ensureTwoEngines(argumentLists: number, flags: EngineOptions): void {
-  if (argumentLists === 1 || usesXla(flags)) return;
-  throw new UsageError("on several devices wasm and interp are one engine, so --against needs xla on one side");
-}
 
 /** A part of a partitioned module might otherwise be taken to run on fewer devices. */
 export function withGridOf(module: Module, argumentLists: number, flags: EngineOptions): EngineOptions {
@@ -91,7 +85,6 @@ export async function runAgainst(
   flags: EngineOptions & RecordedOptions,
   against: EngineName,
 ): Promise<void> {
-  ensureTwoEngines(firstArguments.length, flags);
   const options = withGridOf(module, firstArguments.length, flags);
   const contest = contestOf(options, against);
   const areRandom = !hasGivenArguments(flags) && module.entry.parameters.length > 0;

@@ -19,7 +19,7 @@ import { argumentsPerDevice, ensureAllWritable, formatDeviceValue, readExpected,
 import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "./program.js";
 import type { Report } from "./report.js";
 import type { ResultOptions } from "./results.js";
-import { deviceSettingsOf } from "./simulation.js";
+import { compileForDevices, deviceSettingsOf } from "./simulation.js";
 import { watchFor, type WatchOptions } from "./watch-flags.js";
 
 interface Options extends EngineOptions, ArgumentOptions, ResultOptions, WatchOptions {
@@ -68,7 +68,10 @@ async function startOrRestore(program: Program, hooks: DeviceOptions | undefined
   }
   const args = (await argumentsOfAll(program, options)).map((own) => asRead.argumentsFor(module, own));
   if (options.engine === "xla" || options.runs !== undefined) return { count: args.length, args };
-  return { count: args.length, args, simulation: DeviceRun.start(module, args, settings) };
+  // Compiled code shows no value, and cannot stop between two instructions.
+  const compiled = hooks || options.checkpoint !== undefined ? undefined : await compileForDevices(module, options);
+  const simulation = DeviceRun.start(module, args, { ...settings, plans: compiled?.plans });
+  return { count: args.length, args, simulation };
 }
 
 /** Runs to the end, or saves a checkpoint and gives nothing. */

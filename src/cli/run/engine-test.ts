@@ -7,7 +7,7 @@ import { Disagreement } from "../../tools/engines/disagreement.js";
 import { argumentListCount } from "../flags/devices.js";
 import type { EngineName } from "../flags/engines.js";
 import type { InputOptions } from "../io/input.js";
-import { contestOf, ensureTwoEngines, withGridOf } from "./against.js";
+import { contestOf, withGridOf } from "./against.js";
 import type { EngineOptions } from "./execute.js";
 import { describeMismatch } from "./findings.js";
 import { argumentsPerDevice, forDevice, PLACEHOLDER } from "./per-device.js";
@@ -33,7 +33,6 @@ export async function engineTest(
 ): Promise<EngineTest> {
   const { module: original } = snapshot;
   const count = argumentListCount(original, flags);
-  ensureTwoEngines(count, flags);
   const args = await argumentsPerDevice(original, count, { ...flags, recorded: recordedRun(snapshot, flags) });
   const options = { ...withGridOf(original, count, flags), isRerun: true };
   const disagreement = new Disagreement(args, { ...runSettingsOf(options), onCallback: undefined });

@@ -23,6 +23,8 @@ export interface EngineOptions extends RunOptions, EngineFlags, DeviceFlags {
   readonly profile?: boolean;
   /** A run that the user did not ask for reports nothing. */
   readonly isRerun?: boolean;
+  /** On several devices, compile even what is quicker to interpret. */
+  readonly compilesAll?: boolean;
 }
 
 /** An observer that tells a terminal how far the interpreter has come. */
@@ -95,16 +97,15 @@ async function loadOnWasm(module: Module, settings: EvaluateOptions, options: En
 async function load(module: Module, options: EngineOptions): Promise<Timeable> {
   if (options.engine === "xla") return loadOnXla(module, options);
   const settings = { ...runSettingsOf(options), ...(options.isRerun && { onCallback: undefined }) };
-  const interpreted = { compileSeconds: undefined, dispose() {} };
   if (deviceCount(gridOf(module, options)) > 1) {
-    const simulate = await (await import("./simulation.js")).simulator(module, options);
-    return { ...interpreted, ...timeable((args) => () => simulate(args)) };
+    const simulator = await (await import("./simulation.js")).simulator(module, options);
+    return { ...simulator, ...timeable((args) => () => simulator.run(args)) };
   }
   if (options.engine !== "interp") return loadOnWasm(module, settings, options);
   const run = (args: DeviceArguments): Literal[] => [
     evaluate(module, at(args, 0), { ...settings, observe: progressObserver() }),
   ];
-  return { ...interpreted, ...timeable((args) => () => run(args)) };
+  return { compileSeconds: undefined, dispose() {}, ...timeable((args) => () => run(args)) };
 }
 
 /** Reading or drawing gigabytes of arguments takes minutes, so the engine is asked first whether it has room for them. */

@@ -6,11 +6,15 @@ import type { Module } from "../../ir/module.js";
 
 export type Expansions = ReadonlyMap<Instruction, Computation>;
 
+/** In instructions. */
+export const inliningBudget = (module: Module): number => 100_000 + 16 * module.instructionCount;
+
 /**
  * Those in the module, and those in their expansions. A target may expand to itself, so the expansions stop at about
- * `budget` instructions. `customCalls` has a key for each target that the user implements.
+ * the inlining budget. `customCalls` has a key for each target that the user implements.
  */
-export function expansionsIn(module: Module, customCalls: object, budget: number): Expansions {
+export function expansionsIn(module: Module, customCalls: object): Expansions {
+  const budget = inliningBudget(module);
   const expansions = new Map<Instruction, Computation>();
   const computations = new Set([module.entry]);
   let size = 0;

@@ -6,6 +6,7 @@ import { range } from "../../ir/lists.js";
 import { arraysOf, bytesOf, type ArrayLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { arraysIn, elementCount, isArray, type Shape } from "../../ir/shape.js";
+import type { CompileOptions } from "../executable.js";
 import { firstConstant } from "../kernel/terms.js";
 import { remembered } from "../../ir/remembered.js";
 import { operation } from "../vector/operations.js";
@@ -14,7 +15,7 @@ import { GraphBuilder, inMemory, supported, UNSUPPORTED } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
 import { bitsAs, elementwiseLowerings, lowerArithmetic } from "./elementwise.js";
-import { expansionsIn, type Expansions } from "./expansions.js";
+import { expansionsIn, inliningBudget, type Expansions } from "./expansions.js";
 import { indexingLowerings } from "./indexing.js";
 import type { LoweringContext, Lowerings } from "./lowering.js";
 import { movementLowerings } from "./movement.js";
@@ -60,11 +61,12 @@ class Lowerer implements LoweringContext {
 
   constructor(
     private readonly module: Module,
-    customCalls: object,
+    { customCalls = {}, showsNaNs }: CompileOptions,
   ) {
-    this.budget = 100_000 + 16 * module.instructionCount;
-    this.expansions = expansionsIn(module, customCalls, this.budget);
-    this.b = new GraphBuilder(module.entry.root, withVisibleNaNs(module, this.expansions));
+    this.budget = inliningBudget(module);
+    this.expansions = expansionsIn(module, customCalls);
+    const { root } = module.entry;
+    this.b = new GraphBuilder(root, withVisibleNaNs(module, this.expansions, showsNaNs ? [root] : []));
   }
 
   inline(computation: Computation, args: readonly ArrayNode[]): ArrayNode[] {
@@ -211,9 +213,8 @@ class Lowerer implements LoweringContext {
   }
 }
 
-/** `customCalls` has a key for each target that the user implements. */
-export function lower(module: Module, customCalls: object = {}): Graph {
-  const lowerer = new Lowerer(module, customCalls);
+export function lower(module: Module, options: CompileOptions = {}): Graph {
+  const lowerer = new Lowerer(module, options);
   const { b } = lowerer;
   const args = module.entry.parameters.map((parameter) => {
     b.source = parameter;

@@ -14,12 +14,17 @@ function readsBits(instr: Instruction): boolean {
 const holdsFloats = ({ shape }: Instruction): boolean =>
   arraysIn(shape).some(({ type }) => isFloat(componentType(type)));
 
-/** The instructions whose NaNs may reach a total order or be read as bits. */
-export function withVisibleNaNs(module: Module, expansions: Expansions): Set<Instruction> {
+/** The instructions whose NaNs may reach a total order or be read as bits, as those of `shown` are. */
+export function withVisibleNaNs(
+  module: Module,
+  expansions: Expansions,
+  shown: readonly Instruction[] = [],
+): Set<Instruction> {
   const visible = new Set<Instruction>();
   const add = (instructions: readonly Instruction[]): void => {
     for (const instr of instructions) if (!visible.has(instr) && holdsFloats(instr)) visible.add(instr);
   };
+  add(shown);
   const calleesOf = (instr: Instruction): readonly Computation[] => {
     const expansion = expansions.get(instr);
     return expansion ? [expansion] : instr.callees;

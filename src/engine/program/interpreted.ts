@@ -37,6 +37,7 @@ export function interpreted(module: Module, options: CompileOptions): Executable
     return result;
   };
   return {
+    bytes: 0,
     run,
     bind(args) {
       checkArguments(module, args);

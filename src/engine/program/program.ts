@@ -132,6 +132,7 @@ export function executableOf(parts: Parts): Executable {
 function wrap(program: Program | undefined): Executable {
   const live = (): Program => program ?? fail("the executable has been disposed");
   return {
+    bytes: live().parts.memory.buffer.byteLength,
     run(args): Literal {
       live().load(args);
       return live().run("copy");

@@ -1,6 +1,5 @@
 // The pieces of a run that have been compiled. A piece runs on trial: its callbacks wait until its result is accepted.
-import type { CompileOptions, Executable } from "../../../engine/index.js";
-import { HloError } from "../../../ir/error.js";
+import { declining, type CompileOptions, type Executable } from "../../../engine/index.js";
 import type { Literal } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 
@@ -17,12 +16,6 @@ export interface Trial {
 }
 
 export type Piece = (args: readonly Literal[]) => Trial;
-
-/** What the engine cannot do is left to the interpreter, which also words any fault of the module. */
-function declining(error: unknown): undefined {
-  if (error instanceof HloError && error.kind !== "timeout") return undefined;
-  throw error;
-}
 
 export function attempt<T>(run: () => T): T | undefined {
   try {

@@ -9,7 +9,7 @@ import { printModule } from "../../../ir/print/module.js";
 import { remembered } from "../../../ir/remembered.js";
 import { arraysIn, byteSize, elementsOf } from "../../../ir/shape.js";
 import { attempt, CompiledCode, type CodeOptions, type Piece } from "./compiled-code.js";
-import { Efforts, timeToCompile } from "./effort.js";
+import { Efforts, timeToCompile } from "../../../analysis/effort.js";
 import { isSuspect, type Kind } from "./kinds.js";
 import { LoopRunner, TIME_TO_ENTER, type LoopSettings } from "./loop-runner.js";
 import { changingParts, instructionAlone, loopStretch } from "./pieces.js";

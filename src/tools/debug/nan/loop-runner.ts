@@ -6,7 +6,7 @@ import { at } from "../../../ir/lists.js";
 import { arraysOf, scalarLiteral, tupleLiteral, type Literal, type TupleLiteral } from "../../../ir/literal.js";
 import { byteSize } from "../../../ir/shape.js";
 import { attempt, type Piece, type Trial } from "./compiled-code.js";
-import { timeToCompile, together, type Effort, type Efforts } from "./effort.js";
+import { timeToCompile, together, type Effort, type Efforts } from "../../../analysis/effort.js";
 import { isSuspect } from "./kinds.js";
 import { LoopWatch } from "./loop-watch.js";
 import { Pace } from "./pace.js";

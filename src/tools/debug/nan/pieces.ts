@@ -5,7 +5,7 @@ import { operandShapes, type Instruction } from "../../../ir/instruction.js";
 import { at, range } from "../../../ir/lists.js";
 import type { Module } from "../../../ir/module.js";
 import { arrayShape, elementsOf } from "../../../ir/shape.js";
-import { copyCallees } from "../../extract.js";
+import { copyCallees } from "../../../ir/copy.js";
 import type { Kind } from "./kinds.js";
 
 type Loop = Instruction<"while">;

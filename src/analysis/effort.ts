@@ -1,11 +1,11 @@
 // What the interpreter would spend on each part of a module, beside what compiling that part costs.
-import { bytesMovedBy, flopsOf } from "../../../analysis/cost.js";
-import { times, Workload } from "../../../analysis/workload.js";
-import { hasTargetTrait } from "../../../custom-calls/index.js";
-import type { Computation } from "../../../ir/computation.js";
-import { isElided, runsCallees, type Instruction } from "../../../ir/instruction.js";
-import { sum } from "../../../ir/lists.js";
-import type { Module } from "../../../ir/module.js";
+import { bytesMovedBy, flopsOf } from "./cost.js";
+import { times, Workload } from "./workload.js";
+import { hasTargetTrait } from "../custom-calls/index.js";
+import type { Computation } from "../ir/computation.js";
+import { isElided, runsCallees, type Instruction } from "../ir/instruction.js";
+import { sum } from "../ir/lists.js";
+import type { Module } from "../ir/module.js";
 
 /** Times are in rough nanoseconds: one for a FLOP or a byte, and these besides. */
 const TIME_TO_INTERPRET = 2_000;
