@@ -57,6 +57,12 @@ describe("a masked NaN", () => {
   });
 });
 
+test("the search for the first is not put off by an argument's NaN in another row", () => {
+  const body = `x = f32[2,2] parameter(0)\n r = f32[2] reduce(x, f32[] constant(0)), dimensions={1}, to_apply=sum`;
+  const { finding } = find(body, ["f32[2,2] {{nan, 1}, {inf, -inf}}"], { first: true });
+  expect(finding).toMatchObject({ name: "r", index: [1], reaches: undefined, route: undefined });
+});
+
 describe("what reaches a result", () => {
   const BOTH = `x = f32[2] parameter(0)\n l = f32[2] log(x)\n s = f32[2] sqrt(x)\n r = f32[2] add(s, l)`;
 
@@ -150,9 +156,10 @@ describe("a long loop", () => {
     xs = ${STACK} get-tuple-element(s), index=2\n ys = ${STACK} get-tuple-element(s), index=3`;
 
   /** `step` gives the `next` carry and the stacked `y` from `h` and `x`. */
-  const scan = (step, ending) =>
+  const scan = (step, ending, xs = `${STACK} copy(given)`) =>
     moduleOf(
-      `given = ${STACK} parameter(0)\n start = ${STATE} tuple(s32[] constant(0), f32[] constant(1), given, given)
+      `given = ${STACK} parameter(0)\n scanned = ${xs}
+       start = ${STATE} tuple(s32[] constant(0), f32[] constant(1), scanned, given)
        s = ${STATE} while(start), condition=test, body=body\n ${PARTS}\n ROOT r = ${ending}`,
       `test { s = ${STATE} parameter(0)\n i = s32[] get-tuple-element(s), index=0
          ROOT go = pred[] compare(i, s32[] constant(${TRIPS})), direction=LT }
@@ -183,6 +190,26 @@ describe("a long loop", () => {
     expectBlamed(scan(ACCUMULATES, "f32[] copy(h)"), inputs({ [iteration]: -1 }), "l", iteration),
   );
 
+  test("an instruction that it passes in every iteration is one step of its path", () => {
+    const { route } = findNonFinite(scan(ACCUMULATES, "f32[] copy(h)"), inputs({ 7: -1 })).finding;
+    expect(route).toMatchObject([{ name: "next", iterations: [7], until: TRIPS - 1, omitted: 0 }]);
+  });
+
+  test("the path of a stacked NaN ends where it was stacked, though the carry takes it further", async () => {
+    const step = `l = f32[] log(x)\n sum = f32[] add(h, l)\n y = f32[] negate(sum)
+      next = f32[] select(late, sum, x)`;
+    const module = scan(`late = pred[] compare(i, s32[] constant(0)), direction=GE\n ${step}`, `${STACK} copy(ys)`);
+    const { verdict } = await followQuickly(module, inputs({ 1000: -1 }), ["nan"], { compile, haste: 100 });
+    expect(verdict.finding).toMatchObject({
+      reaches: { index: [1000] },
+      route: [
+        { name: "sum", iterations: [1000] },
+        { name: "y", iterations: [1000] },
+        { opcode: "while", compiled: [expect.any(Number), TRIPS - 1] },
+      ],
+    });
+  });
+
   test("a NaN that a later iteration clears is not blamed for one that follows from the clearing", async () => {
     const step = `l = f32[] log(x)\n sum = f32[] add(h, l)\n bad = pred[] compare(sum, sum), direction=NE
       due = pred[] compare(i, s32[] constant(2000)), direction=EQ
@@ -203,6 +230,13 @@ describe("a long loop", () => {
     await expectBlamed(scan(`${step}\n next = f32[] negate(sum)`, "f32[] copy(h)"), args, "l", 100);
     const replacing = `${step}\n due = pred[] compare(i, s32[] constant(2000)), direction=EQ\n next = f32[] select(due, l, sum)`;
     await expectBlamed(scan(replacing, "f32[] copy(h)"), args, "l", 2000);
+  });
+
+  test("a NaN constant from outside the loop is made in the iteration that chooses it", async () => {
+    const step = `bad = pred[] compare(i, s32[] constant(2000)), direction=EQ
+      y = f32[] select(bad, x, h)\n next = f32[] negate(h)`;
+    const module = scan(step, `${STACK} copy(ys)`, `${STACK} broadcast(f32[] constant(nan)), dimensions={}`);
+    await expectBlamed(module, inputs({}), "y", 2000);
   });
 
   test("of many stacked NaNs, the one that is kept", async () => {
@@ -233,4 +267,15 @@ test("a NaN that leaves a compiled call only as a flag is found where a constant
   );
   const { verdict } = await followQuickly(module, [parseLiteral("f32[] -1")], ["nan"], { compile, haste: 1e6 });
   expect(verdict.finding.name).toBe("s");
+});
+
+test("past the limit on kept arrays, the instruction is still right and the element is marked as a guess", async () => {
+  const window = (x) => `f32[8] reduce-window(${x}, zero), window={size=2 pad=0_1}, to_apply=sum`;
+  const module = moduleOf(`x = f32[8] parameter(0)\n zero = f32[] constant(0)\n l = f32[8] log(x)
+    a = ${window("l")}\n b = ${window("a")}\n r = f32[1] slice(b), slice={[6:7]}`);
+  const args = [parseLiteral("f32[8] {-1, 1, 1, -2, 1, 1, 1, -3}")];
+  const findKeeping = async (mostBytesKept) =>
+    (await followQuickly(module, args, ["nan"], { compile, mostBytesKept })).verdict.finding;
+  expect(await findKeeping(undefined)).toMatchObject({ name: "l", index: [7], isApproximate: false });
+  expect(await findKeeping(0)).toMatchObject({ name: "l", index: [3], isApproximate: true, reaches: { index: [0] } });
 });
