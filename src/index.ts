@@ -33,6 +33,7 @@ export {
 } from "./engine/index.js";
 export { compileWithXla, type XlaExecutable, type XlaOptions } from "./xla/index.js";
 export { DeviceRun, evaluateOnDevices, type DeviceOptions, type Traffic } from "./devices/index.js";
+export { runSharded, type ShardedOptions } from "./tools/sharded/run.js";
 export { Topology } from "./analysis/topology.js";
 
 // Passes

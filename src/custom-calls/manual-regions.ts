@@ -90,6 +90,27 @@ function isUnreduced(sharding: ArraySharding): boolean {
   return sharding.kind === "unreduced";
 }
 
+/** The devices of the mesh, or else as many as the header or a collective calls for. */
+export function partitionsOfRegions(module: Module, replicaCount: number): number {
+  const crossing = allInstructions(module).filter(knowsOfPartitions);
+  const named = largest(crossing.map((instr) => partitionsNamedBy(instr, replicaCount)));
+  return Math.max(named, meshSizeOf(module) ?? module.header.partitionCount);
+}
+
+/**
+ * Whether it has a `shard_map` that one device cannot run on whole arrays. One that only communicates also runs as it
+ * is, where the `partitions` are given.
+ */
+export function needsPartitioning(
+  module: Module,
+  { partitions }: { readonly partitions?: number | undefined } = {},
+): boolean {
+  const edges = edgesIn(module);
+  if (edges.length === 0 || partitionsOfRegions(module, module.header.replicaCount) === 1) return false;
+  if (edges.some(changesShape) || edges.some(sumsDevices)) return true;
+  return partitions === undefined && allInstructions(module).some(knowsOfPartitions);
+}
+
 /** Throws if these devices would compute something else for a `shard_map` than those of its mesh do. */
 export function ensureFitsManualRegions(module: Module, { replicaCount, partitionCount }: DeviceGrid): void {
   const edges = edgesIn(module);
@@ -98,11 +119,9 @@ export function ensureFitsManualRegions(module: Module, { replicaCount, partitio
   const summing = size === 1 ? undefined : edges.find(sumsDevices);
   if (summing) throw module.errorAt(summing, new HloError(NEEDS_PARTITIONING));
 
-  const crossing = allInstructions(module).filter(knowsOfPartitions);
-  const [first] = crossing;
+  const first = allInstructions(module).find(knowsOfPartitions);
   if (!first) return;
-  const named = largest(crossing.map((instr) => partitionsNamedBy(instr, replicaCount)));
-  const needed = Math.max(named, size ?? module.header.partitionCount);
+  const needed = partitionsOfRegions(module, replicaCount);
   if (partitionCount === needed || (size === undefined && partitionCount > needed)) return;
   const cutting = edges.find(changesShape);
   if (cutting) throw module.errorAt(cutting, new HloError(NEEDS_PARTITIONING));

@@ -9,7 +9,7 @@ const passOn = (operands: readonly Instruction[]): Instruction | readonly Instru
   operands.length === 1 ? at(operands, 0) : operands;
 
 export const NEEDS_PARTITIONING =
-  "a manually sharded region runs only once it is partitioned; use a dump from after XLA's optimizations, or the xla engine alone";
+  "a manually sharded region runs only once it is partitioned; the passes sharding-propagation,spmd-partitioning do that";
 
 /** The edge of a `shard_map` changes nothing if each device gets the whole value. */
 function crossEdge(operands: readonly Instruction[], edge: Instruction): Instruction | readonly Instruction[] {

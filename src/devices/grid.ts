@@ -1,5 +1,5 @@
 // How many devices a module runs on.
-import { knowsOfPartitions } from "../custom-calls/manual-regions.js";
+import { hasManualRegions, knowsOfPartitions } from "../custom-calls/manual-regions.js";
 import { ensure } from "../ir/error.js";
 import { deviceCount, type DeviceGrid } from "../ir/groups.js";
 import { allInstructions, type Module } from "../ir/module.js";
@@ -14,10 +14,23 @@ export interface GridOptions {
   readonly partitions?: number | undefined;
 }
 
+/** The frontend attribute in which `spmd-partitioning` leaves the shapes of the whole arrays. */
+export const WHOLE_SIGNATURE = "hlo_opt.whole_signature";
+
+const recordsWholes = ({ header }: Module): boolean => header.frontendAttributes?.has(WHOLE_SIGNATURE) ?? false;
+
 /** Whether a module only says how it might be split, and is still one program on whole arrays. */
 function isUnpartitioned(module: Module): boolean {
   const all = allInstructions(module);
-  return all.some(isSharded) && !all.some(knowsOfPartitions);
+  return !recordsWholes(module) && all.some(isSharded) && !all.some(knowsOfPartitions);
+}
+
+/** Whether it is the program of one partition among several. The header has `num_partitions` from the start. */
+export function isPartitioned(module: Module): boolean {
+  if (module.header.partitionCount === 1 || hasManualRegions(module)) return false;
+  return (
+    recordsWholes(module) || module.entry.name.endsWith("_spmd") || allInstructions(module).some(knowsOfPartitions)
+  );
 }
 
 export function checkedGrid(replicaCount: number, partitionCount: number): DeviceGrid {

@@ -1,10 +1,13 @@
 // Cutting an array into the pieces that its sharding gives the devices, and putting it together again.
-import { copyBox, viewOf } from "../interp/strided.js";
+import { compareLiterals } from "../interp/compare.js";
+import { copyBox, offsetOf, viewOf } from "../interp/strided.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at, invert, isPermutation, product, range, sameList } from "../ir/lists.js";
 import { arrayLiteral, type ArrayLiteral } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
-import { arrayShape, coordinatesOf, isArray, leavesOf, type ArrayShape } from "../ir/shape.js";
+import { printElement } from "../ir/print/literal.js";
+import { remembered } from "../ir/remembered.js";
+import { arrayShape, coordinatesOf, isArray, leavesOf, stridesOf, type ArrayShape } from "../ir/shape.js";
 import { tilesOfMesh, type Placement } from "../ir/sharding/placement.js";
 import { shardingTree } from "../ir/sharding/sharding.js";
 import { shardyAttributesOf, shardyMeshesOf } from "../ir/sharding/shardy.js";
@@ -30,10 +33,12 @@ interface Cut {
   readonly corners: readonly (readonly number[])[];
 }
 
+const asTiles = (placement: Placement): Placement => (placement.kind === "mesh" ? tilesOfMesh(placement) : placement);
+
 /** Nothing if the placement does not give each of `count` partitions a plain piece of the array. */
 function cutOf(dims: readonly number[], placement: Placement, count: number): Cut | undefined {
-  const tiled = placement.kind === "mesh" ? tilesOfMesh(placement) : placement;
-  if (tiled.kind === "replicated" || tiled.kind === "maximal") {
+  const tiled = asTiles(placement);
+  if (tiled.kind === "replicated" || (tiled.kind === "maximal" && tiled.device < count)) {
     return { dims, corners: range(count).map(() => dims.map(() => 0)) };
   }
   if (tiled.kind !== "tiled" || tiled.devices.count !== count || tiled.tiles.length !== dims.length) return;
@@ -49,6 +54,29 @@ function cutOf(dims: readonly number[], placement: Placement, count: number): Cu
 /** The part of a shard that holds values. The last ones are padded where the size does not divide. */
 const filledPart = (shard: readonly number[], whole: readonly number[], corner: readonly number[]): number[] =>
   shard.map((size, d) => Math.max(Math.min(size, at(whole, d) - at(corner, d)), 0));
+
+/** The `filledPart` on each partition, or nothing where its copy of an array that lies on one device does not count. */
+export function filledParts(whole: readonly number[], placement: Placement, count: number): (number[] | undefined)[] {
+  const { dims, corners } = cutOf(whole, placement, count)!;
+  return corners.map((corner, partition) =>
+    placement.kind === "maximal" && placement.device !== partition ? undefined : filledPart(dims, whole, corner),
+  );
+}
+
+/** The dimensions of the array that has such shards: `likely`, if those do, or else those that need no padding. */
+export function wholeDimsOf(
+  shard: readonly number[],
+  placement: Placement,
+  count: number,
+  likely: readonly number[] = [],
+): readonly number[] | undefined {
+  const tiled = asTiles(placement);
+  const even = shard.map((size, d) => size * (tiled.kind === "tiled" ? (tiled.tiles[d] ?? 1) : 1));
+  return [likely, even].find((whole) => {
+    const cut = cutOf(whole, placement, count);
+    return cut && sameList(cut.dims, shard);
+  });
+}
 
 /** The shard of each of `count` partitions, padded with zeros; nothing if the placement gives none. */
 export function cutShards(whole: ArrayLiteral, placement: Placement, count: number): ArrayLiteral[] | undefined {
@@ -79,4 +107,42 @@ export function joinShards(
     if (!box.includes(0)) copyBox(box, viewOf(at(shards, partition)), viewOf(whole, corner));
   });
   return whole;
+}
+
+/** An element of a whole array, of which two partitions hold different values. */
+export interface Discord {
+  readonly index: readonly number[];
+  readonly holders: readonly { readonly partition: number; readonly value: string }[];
+}
+
+function withoutPadding(shard: ArrayLiteral, box: readonly number[]): ArrayLiteral {
+  if (sameList(box, shard.shape.dims)) return shard;
+  const part = arrayLiteral(arrayShape(shard.shape.type, box));
+  copyBox(box, viewOf(shard), viewOf(part));
+  return part;
+}
+
+/** For shards that can be joined. Any NaN agrees with any other. */
+export function firstDiscord(
+  shards: readonly ArrayLiteral[],
+  whole: readonly number[],
+  placement: Placement,
+): Discord | undefined {
+  if (placement.kind === "maximal") return undefined;
+  const { dims, corners } = cutOf(whole, placement, shards.length)!;
+  const firstHolders = new Map<string, number>();
+  for (const [partition, corner] of corners.entries()) {
+    const first = remembered(firstHolders, corner.join(), () => partition);
+    if (at(shards, first).data === at(shards, partition).data) continue;
+    const partOn = (holder: number): ArrayLiteral =>
+      withoutPadding(at(shards, holder), filledPart(dims, whole, corner));
+    const index = compareLiterals(partOn(partition), partOn(first)).difference?.index;
+    if (!index) continue;
+    const valueOn = (holder: number): string => printElement(at(shards, holder), offsetOf(index, stridesOf(dims)));
+    return {
+      index: index.map((place, d) => place + at(corner, d)),
+      holders: [first, partition].map((holder) => ({ partition: holder, value: valueOn(holder) })),
+    };
+  }
+  return undefined;
 }

@@ -22,6 +22,8 @@ export type ErrorKind =
   | "elided-constant"
   | "too-few-replicas"
   | "too-few-partitions"
+  /** Devices that hold different values where a sharding says that they hold the same. */
+  | "replicas-disagree"
   /** A file that is larger than the caller allows. */
   | "size-limit"
   | "timeout"

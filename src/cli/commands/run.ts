@@ -1,7 +1,9 @@
 import { Option, type Command } from "commander";
+import { needsPartitioning } from "../../custom-calls/manual-regions.js";
+import { isPartitioned } from "../../devices/grid.js";
 import { cloneModule } from "../../ir/copy.js";
 import { at } from "../../ir/lists.js";
-import { tupleLiteral, type Literal } from "../../ir/literal.js";
+import { tupleLiteral } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import type { Rerun } from "../../tools/check/judge.js";
 import { Convention } from "../../tools/convention.js";
@@ -22,13 +24,14 @@ import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, chosenPair, ensureNothingLost, type Input, type ModuleOptions } from "../io/modules.js";
 import { argumentsFor } from "../run/arguments.js";
 import { closingEngines, ensureRoomForArguments, execute, type EngineOptions } from "../run/execute.js";
-import { argumentsOfVersion, storedResult, type Program, type VersionRunner } from "../run/program.js";
+import { argumentsOfVersion, runBoth, storedResult, type Program, type VersionRunner } from "../run/program.js";
 import { recordedRun, type RecordedOptions } from "../run/recorded.js";
 import { Report } from "../run/report.js";
 import { ensureWritable, writeResult, type ResultOptions } from "../run/results.js";
 import { warnOfMadeUpValues } from "../run/settings.js";
 import { readResultFile } from "../run/value-files.js";
 import { ensureWatchUsage, isWatched, watchFor, type WatchOptions } from "../run/watch-flags.js";
+import type { WholeRun } from "../run/whole.js";
 
 interface Options
   extends
@@ -55,11 +58,14 @@ async function transform(module: Module, passes: string | undefined, flag: strin
 
 async function prepare(module: Module, options: Options): Promise<Program> {
   const asRead = new Convention(module);
+  const wholeAsRead = isPartitioned(module)
+    ? (await import("../../tools/sharded/whole-arrays.js")).WholeArrays.of(module)
+    : undefined;
   await transform(module, pipelineText(options), "--passes", options);
   if (options.xla_allow_excess_precision && options.engine !== "xla") {
     (await import("../../tools/precision/excess.js")).allowExcessPrecision(module);
   }
-  return { module, asRead };
+  return { module, asRead, wholeAsRead };
 }
 
 async function runOnce(program: Program, report: Report, options: Options): Promise<void> {
@@ -85,23 +91,24 @@ async function versionRunner({ asRead }: Program, options: Options): Promise<Ver
   return async (version) => [await execute(version.module, argumentsOfVersion(version, args), options)];
 }
 
-/** The results of a second file, or of `--compare-passes`, and those of the first that they are compared with. */
-async function runBoth(
+/** A second file, or what `--compare-passes` makes of the first. */
+async function secondVersion(first: Program, other: Input | undefined, options: Options): Promise<Program | undefined> {
+  const { comparePasses } = options;
+  if (other) return prepare((await other.read(options)).module, options);
+  if (comparePasses === undefined) return undefined;
+  return { ...first, module: await transform(cloneModule(first.module), comparePasses, "--compare-passes", options) };
+}
+
+/** Nothing unless a version runs on several partitions, and the user's values are whole arrays. */
+async function wholeRunOf(
   first: Program,
-  other: Input | undefined,
-  runVersion: VersionRunner,
+  second: Program | undefined,
   options: Options,
-): Promise<{ readonly got: readonly Literal[]; readonly want: readonly Literal[] }> {
-  const results = await runVersion(first);
-  if (other) {
-    const second = await prepare((await other.read(options)).module, options);
-    ensureEnoughDevices(first.module, second.module, options);
-    return { got: await runVersion(second), want: results };
-  }
-  const module = await transform(cloneModule(first.module), options.comparePasses, "--compare-passes", options);
-  const convention = new Convention(first.module);
-  const want = results.map((result) => convention.resultFor(module, result));
-  return { got: await runVersion({ ...first, module }), want };
+): Promise<WholeRun | undefined> {
+  const isSpread = ({ module }: Program): boolean =>
+    isPartitioned(module) || (!usesXla(options) && needsPartitioning(module, options));
+  const isWanted = (isSpread(first) || (second && isSpread(second))) && !options.precisionReport && !options.profile;
+  return isWanted ? (await import("../run/whole.js")).wholeRunOf(first, second, options) : undefined;
 }
 
 async function reportPrecision({ module, asRead }: Program, report: Report, options: Options): Promise<void> {
@@ -162,17 +169,32 @@ async function runFiles(file: string, otherFile: string | undefined, flags: Opti
   const [input, other] = otherFile ? await chosenPair(file, otherFile, flags) : [await chosenInput(file, flags)];
   const snapshot = await input.read(flags);
   ensureNothingLost(file, input, snapshot, flags);
-  const options = { ...flags, recorded: recordedRun(snapshot, flags), resultNames: snapshot.resultNames };
+  // Values for a partitioned module are read twice, to tell whole arrays from shards.
+  const contents = snapshot.module.header.partitionCount > 1 ? new Map() : undefined;
+  const options = { ...flags, recorded: recordedRun(snapshot, flags), resultNames: snapshot.resultNames, contents };
   const program = await prepare(snapshot.module, options);
   warnOfMadeUpValues(program.module, options);
+  const report = new Report(options);
+  const second = await secondVersion(program, other, options);
+  const whole = await wholeRunOf(program, second, options);
+  await (whole?.(report) ?? runAsWritten(program, second, report, options));
+  report.finish();
+}
+
+async function runAsWritten(
+  program: Program,
+  second: Program | undefined,
+  report: Report,
+  options: Options,
+): Promise<void> {
   const devices = needsDevices(program.module, options) ? await import("../run/devices.js") : undefined;
   if (devices && (options.precisionReport || options.profile)) {
     throw new UsageError("--precision-report and --profile need a module that runs on one device");
   }
-  const report = new Report(options);
-  if (other || options.comparePasses !== undefined) {
+  if (second) {
+    if (options.comparePasses === undefined) ensureEnoughDevices(program.module, second.module, options);
     const runVersion = await (devices?.versionRunner ?? versionRunner)(program, options);
-    const { got, want } = await runBoth(program, other, runVersion, options);
+    const { got, want } = await runBoth(program, second, runVersion);
     if (devices) report.compare(tupleLiteral(got), tupleLiteral(want), got.length);
     else report.compare(at(got, 0), at(want, 0));
   } else if (options.against) {
@@ -182,7 +204,6 @@ async function runFiles(file: string, otherFile: string | undefined, flags: Opti
     await (await import("../run/against.js")).runAgainst(module, mapped, report, options, options.against);
   } else if (options.precisionReport) await reportPrecision(program, report, options);
   else await (devices?.runOnDevices ?? runOnce)(program, report, options);
-  report.finish();
 }
 
 export function defineCommand(command: Command): void {

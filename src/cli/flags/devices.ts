@@ -1,6 +1,6 @@
 // Apart from the simulation, so that a run on one device loads none of it.
 import { Option, type Command } from "commander";
-import { hasManualRegions } from "../../custom-calls/manual-regions.js";
+import { hasManualRegions, needsPartitioning } from "../../custom-calls/manual-regions.js";
 import { gridOf } from "../../devices/grid.js";
 import { ensure } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
@@ -44,10 +44,11 @@ export const addDeviceOptions = (command: Command): Command =>
     )
     .optionsGroup("Options:");
 
-/** How many lists of arguments a run takes. XLA's partitions share those of a `shard_map`. */
+/** How many lists of arguments a run takes. The partitions of a `shard_map` share one, once XLA or we have cut it. */
 export function argumentListCount(module: Module, flags: DeviceFlags & EngineFlags): number {
   const grid = gridOf(module, flags);
-  return usesXla(flags) && hasManualRegions(module) ? grid.replicaCount : deviceCount(grid);
+  const takesWholeArrays = usesXla(flags) ? hasManualRegions(module) : needsPartitioning(module, flags);
+  return takesWholeArrays ? grid.replicaCount : deviceCount(grid);
 }
 
 /** Whether the module, or a flag, calls for several devices or for their simulation. */

@@ -23,6 +23,7 @@ const REMEDIES: Readonly<Record<ErrorKind, string | undefined>> = {
   "elided-constant": "--fill-elided gives it random values",
   "too-few-replicas": "replica_count or --replicas sets more",
   "too-few-partitions": "num_partitions or --partitions sets more",
+  "replicas-disagree": "-o 'out{device}.npz' writes what each device has",
   "size-limit": "--max-file-size raises it",
   timeout: "--timeout sets the limit",
   "memory-limit": "--max-memory raises it",

@@ -4,6 +4,7 @@ import { open } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { HloError } from "../../ir/error.js";
+import { remembered } from "../../ir/remembered.js";
 import { decodeText } from "../../ir/text/encoding.js";
 import { systemReason } from "./diagnostics.js";
 
@@ -17,6 +18,8 @@ export interface InputOptions {
   readonly maxFileSize?: number;
   /** Only some commands have this flag. */
   readonly plugin?: readonly string[];
+  /** What has been read, by path, for a caller that reads a file twice. A pipe gives its content only once. */
+  readonly contents?: Map<string, Promise<Buffer>> | undefined;
 }
 
 export const displayName = (path: string): string => (path === "-" ? "<stdin>" : path);
@@ -61,7 +64,12 @@ async function gunzip(path: string, packed: Buffer, limit: number): Promise<Buff
 }
 
 /** A file's content, unpacked if it is gzipped. `-` is stdin. */
-export async function readBytes(path: string, options: InputOptions): Promise<Buffer> {
+export function readBytes(path: string, options: InputOptions): Promise<Buffer> {
+  const read = (): Promise<Buffer> => readUnpacked(path, options);
+  return options.contents ? remembered(options.contents, path, read) : read();
+}
+
+async function readUnpacked(path: string, options: InputOptions): Promise<Buffer> {
   const limit = fileSizeLimit(options);
   const bytes = await readFileUpTo(path, limit).catch((error: Error) => {
     throw new HloError(`cannot read ${displayName(path)}: ${systemReason(error) ?? error.message}`);

@@ -7,6 +7,8 @@ import { HloError, inSource, plural } from "../../ir/error.js";
 import { literalToJSON } from "../../ir/literal-json.js";
 import { range } from "../../ir/lists.js";
 import { tupleLiteral, type Literal, type TupleLiteral } from "../../ir/literal.js";
+import type { Module } from "../../ir/module.js";
+import type { Padding } from "../../tools/debug/nan/verdict.js";
 import { rerunOn, type DeviceArguments } from "../../tools/engines/contest.js";
 import { argumentListCount } from "../flags/devices.js";
 import { readBytes } from "../io/input.js";
@@ -22,7 +24,7 @@ import type { ResultOptions } from "./results.js";
 import { compileForDevices, deviceSettingsOf } from "./simulation.js";
 import { watchFor, type WatchOptions } from "./watch-flags.js";
 
-interface Options extends EngineOptions, ArgumentOptions, ResultOptions, WatchOptions {
+export interface Options extends EngineOptions, ArgumentOptions, ResultOptions, WatchOptions {
   readonly topology?: string;
   readonly expect?: string;
 }
@@ -57,8 +59,12 @@ interface Start {
   readonly simulation?: DeviceRun;
 }
 
-async function startOrRestore(program: Program, hooks: DeviceOptions | undefined, options: Options): Promise<Start> {
-  const { module, asRead } = program;
+async function startOrRestore(
+  module: Module,
+  values: Values,
+  hooks: DeviceOptions | undefined,
+  options: Options,
+): Promise<Start> {
   const { resume } = options;
   const settings = { ...(await deviceSettingsOf(options)), ...hooks };
   if (resume !== undefined) {
@@ -66,7 +72,7 @@ async function startOrRestore(program: Program, hooks: DeviceOptions | undefined
     const simulation = inSource(resume, () => DeviceRun.restore(module, saved, settings));
     return { count: simulation.deviceCount, simulation };
   }
-  const args = (await argumentsOfAll(program, options)).map((own) => asRead.argumentsFor(module, own));
+  const args = await values.arguments();
   if (options.engine === "xla" || options.runs !== undefined) return { count: args.length, args };
   // Compiled code shows no value, and cannot stop between two instructions.
   const compiled = hooks || options.checkpoint !== undefined ? undefined : await compileForDevices(module, options);
@@ -134,24 +140,57 @@ async function resultsOf(run: DeviceRun, options: Options): Promise<TupleLiteral
   }
 }
 
-export async function runOnDevices(program: Program, report: Report, options: Options): Promise<void> {
+/** What the results should be. */
+export interface Expectation {
+  readonly value: Literal;
+  /** How many results `value` is a tuple of, unless it is a single one. */
+  readonly count: number | undefined;
+  /** What to compare it with, from the result of each device. */
+  readonly gather: (results: readonly Literal[]) => Literal;
+}
+
+/** How the user's values get to `count` devices, and back. */
+export interface Values {
+  readonly padding?: Padding | undefined;
+  arguments(): Promise<DeviceArguments>;
+  expectation(count: number): Promise<Expectation | undefined>;
+  ensureWritable(count: number): void;
+  write(results: TupleLiteral): void;
+}
+
+export function valuesPerDevice(program: Program, options: Options): Values {
   const { module, asRead } = program;
   const { expect } = options;
-  const { shape } = module.entry.root;
-  const watch = await watchFor(module, report, { ...options, namesDevices: true });
-  const { count, args, simulation } = await startOrRestore(program, watch?.hooks, options);
-  ensureAllWritable(shape, count, options);
-  const stored = count === 1 ? storedResult(program, options) : undefined;
-  const given =
-    expect === undefined ? stored && [stored] : await readExpected(expect, asRead.signature.result, count, options);
-  const expected = given && tupleLiteral(given.map((result) => asRead.resultFor(module, result)));
+  return {
+    arguments: async () => (await argumentsOfAll(program, options)).map((own) => asRead.argumentsFor(module, own)),
+    async expectation(count) {
+      const stored = count === 1 ? storedResult(program, options) : undefined;
+      const given =
+        expect === undefined ? stored && [stored] : await readExpected(expect, asRead.signature.result, count, options);
+      const value = given && tupleLiteral(given.map((result) => asRead.resultFor(module, result)));
+      return value && { value, count, gather: tupleLiteral };
+    },
+    ensureWritable: (count) => ensureAllWritable(module.entry.root.shape, count, options),
+    write: (results) => writeResults(results, options),
+  };
+}
+
+export async function runWithValues(module: Module, values: Values, report: Report, options: Options): Promise<void> {
+  const watch = await watchFor(module, report, { ...options, namesDevices: true, padding: values.padding });
+  const { count, args, simulation } = await startOrRestore(module, values, watch?.hooks, options);
+  values.ensureWritable(count);
+  const expected = await values.expectation(count);
 
   const results = simulation
     ? await (watch?.onDevices(() => resultsOf(simulation, options)) ?? resultsOf(simulation, options))
     : tupleLiteral(await executeOnDevices(module, args ?? [], options));
   const isReplacedByTraffic = options.traffic && options.json && options.output === undefined;
-  if (results && report.leavesRoomForResult(expected) && !isReplacedByTraffic) writeResults(results, options);
+  if (results && report.leavesRoomForResult(expected?.value) && !isReplacedByTraffic) values.write(results);
   if (simulation && options.traffic) report.add({ traffic: simulation.traffic }, formatTraffic(simulation.traffic));
-  const rerun = args && rerunOn(engineOf({ ...options, isRerun: true }), args, tupleLiteral);
-  if (results && expected) await report.expect(results, expected, module, rerun, count);
+  if (!results || !expected) return;
+  const rerun = args && rerunOn(engineOf({ ...options, isRerun: true }), args, expected.gather);
+  await report.expect(expected.gather(results.elements), expected.value, module, rerun, expected.count);
 }
+
+export const runOnDevices = (program: Program, report: Report, options: Options): Promise<void> =>
+  runWithValues(program.module, valuesPerDevice(program, options), report, options);

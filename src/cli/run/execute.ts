@@ -1,4 +1,5 @@
 // Runs a module on the engine that the flags choose.
+import { needsPartitioning } from "../../custom-calls/manual-regions.js";
 import { gridOf } from "../../devices/grid.js";
 import { compile, WASM_MEMORY_BYTES } from "../../engine/index.js";
 import { evaluate, type EvaluateOptions, type Observer } from "../../interp/index.js";
@@ -97,7 +98,7 @@ async function loadOnWasm(module: Module, settings: EvaluateOptions, options: En
 async function load(module: Module, options: EngineOptions): Promise<Timeable> {
   if (options.engine === "xla") return loadOnXla(module, options);
   const settings = { ...runSettingsOf(options), ...(options.isRerun && { onCallback: undefined }) };
-  if (deviceCount(gridOf(module, options)) > 1) {
+  if (deviceCount(gridOf(module, options)) > 1 || needsPartitioning(module, options)) {
     const simulator = await (await import("./simulation.js")).simulator(module, options);
     return { ...simulator, ...timeable((args) => () => simulator.run(args)) };
   }

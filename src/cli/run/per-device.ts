@@ -24,6 +24,19 @@ async function forEachDevice<T>(count: number, action: (device: number) => Promi
   return results;
 }
 
+export const namesDevice = ({ arg = [], args }: ArgumentOptions): boolean =>
+  [...arg, args].some((text) => text?.includes(PLACEHOLDER));
+
+/** Whether the arguments are given for more than `count` lists, or in a file for each device. */
+export function areGivenPerDevice(module: Module, count: number, options: ArgumentOptions): boolean {
+  const { arg = [], recorded } = options;
+  return (
+    namesDevice(options) ||
+    arg.length > count * module.entry.parameters.length ||
+    (recorded?.arguments.length ?? 0) > count
+  );
+}
+
 export async function argumentsPerDevice(
   module: Module,
   count: number,
@@ -40,7 +53,7 @@ export async function argumentsPerDevice(
     const choices = `${plural(arity, "time")} for all devices alike, or ${count * arity} times, device by device`;
     fail(`give --arg ${choices}; not ${arg.length} times`);
   }
-  if (!isListed && ![...(arg ?? []), args].some((text) => text?.includes(PLACEHOLDER))) {
+  if (!isListed && !namesDevice(options)) {
     return (await givenArguments(module, count, options)) ?? drawArguments(module, count, options);
   }
   return forEachDevice(count, (device) => {
@@ -73,16 +86,16 @@ export function ensureAllWritable(shape: Shape, count: number, { output = "-" }:
   for (const device of range(count)) ensureWritable(shape, { output: forDevice(output, device) });
 }
 
-export const formatDeviceValue = (value: Literal, device: number, options: ResultOptions): string =>
-  formatNamed(value, options, `device ${device}: `) ?? `device ${device}: ${formatValue(value)}`;
+export const formatDeviceValue = (value: Literal, device: number, options: ResultOptions, noun = "device"): string =>
+  formatNamed(value, options, `${noun} ${device}: `) ?? `${noun} ${device}: ${formatValue(value)}`;
 
-export function writeResults(results: TupleLiteral, options: ResultOptions): void {
+export function writeResults(results: TupleLiteral, options: ResultOptions, noun?: string): void {
   const { output = "-" } = options;
   const { elements } = results;
   if (output.includes(PLACEHOLDER)) {
     elements.forEach((result, device) => writeResult(result, { ...options, output: forDevice(output, device) }));
   } else if (resultFormat(options) === "json") writeOutput(output, `${JSON.stringify(elements.map(literalToJSON))}\n`);
   else if (output === "-")
-    print(elements.map((result, device) => formatDeviceValue(result, device, options)).join("\n"));
+    print(elements.map((result, device) => formatDeviceValue(result, device, options, noun)).join("\n"));
   else writeResult(results, options);
 }

@@ -1,4 +1,5 @@
 // The simulated devices, from the flags.
+import { needsPartitioning } from "../../custom-calls/manual-regions.js";
 import { evaluateOnDevices, gridOf, type DeviceOptions } from "../../devices/index.js";
 import { compileStretches, type CompiledStretches } from "../../engine/stretches/compile.js";
 import { deviceCount } from "../../ir/groups.js";
@@ -36,7 +37,14 @@ interface Simulator {
   readonly dispose: () => void;
 }
 
+async function partitioningSimulator(original: Module, options: Options): Promise<Simulator> {
+  const { module, whole } = (await import("../../tools/sharded/partition.js")).partitionedCopy(original, options);
+  const parts = await simulator(module, { ...options, partitions: whole.partitions });
+  return { ...parts, run: (args) => whole.join(parts.run(whole.cut(args))) };
+}
+
 export async function simulator(module: Module, options: Options): Promise<Simulator> {
+  if (needsPartitioning(module, options)) return partitioningSimulator(module, options);
   const settings = await deviceSettingsOf(options);
   const count = deviceCount(gridOf(module, options));
   const start = performance.now();

@@ -6,7 +6,7 @@ import type { Module } from "../../ir/module.js";
 import { followQuickly } from "../../tools/debug/nan/hybrid-run.js";
 import { isSuspect, type Kind } from "../../tools/debug/nan/kinds.js";
 import { Found, Tracker } from "../../tools/debug/nan/tracker.js";
-import type { Verdict } from "../../tools/debug/nan/verdict.js";
+import type { Padding, Verdict } from "../../tools/debug/nan/verdict.js";
 import { tracer, type TraceRow } from "../../tools/debug/trace.js";
 import { isStdoutRead, print } from "../io/output.js";
 import { note } from "../io/terminal.js";
@@ -25,7 +25,9 @@ import type { ResultOptions } from "./results.js";
 import { runSettingsOf } from "./settings.js";
 import type { WatchOptions } from "./watch-flags.js";
 
-export type WatchSettings = WatchOptions & EngineOptions & ResultOptions & { readonly namesDevices?: boolean };
+export type WatchSettings = WatchOptions &
+  EngineOptions &
+  ResultOptions & { readonly namesDevices?: boolean; readonly padding?: Padding | undefined };
 
 export class Watch {
   readonly #trace: Observer | undefined;
@@ -92,7 +94,7 @@ export class Watch {
       const result = await run();
       if (!result || !this.#tracker) return result;
       const results = perDevice(result);
-      const verdict = this.#tracker.verdict(results);
+      const verdict = this.#tracker.verdict(results, this.options.padding);
       // A checkpoint does not say which of its values came from arguments, nor which predicates tested a NaN.
       const isUntraced =
         this.options.resume !== undefined &&

@@ -1,6 +1,7 @@
 // Runs the dumps of one module on the same arguments, before and after XLA has partitioned it.
 import { Workload } from "../../analysis/workload.js";
-import { hasManualRegions, knowsOfPartitions } from "../../custom-calls/manual-regions.js";
+import { hasManualRegions } from "../../custom-calls/manual-regions.js";
+import { isPartitioned as showsPartitioning } from "../../devices/grid.js";
 import { evaluateOnDevices } from "../../devices/index.js";
 import { cutShards, placementsOf } from "../../devices/shards.js";
 import { compile } from "../../engine/index.js";
@@ -39,12 +40,12 @@ export function engineFor(module: Module): OwnEngine {
 const signatureOf = ({ entry: { signature } }: Module): Shape =>
   tupleShape([...signature.parameters, signature.result]);
 
-/** Whether it is the program of one partition. The header has `num_partitions` from the start. */
+/** Whether it is the program of one partition, which the dump before it may tell too. */
 export function isPartitioned(module: Module, previous: Version | undefined): boolean {
   if (module.header.partitionCount === 1 || hasManualRegions(module)) return false;
   if (previous && (previous.isPartitioned || !sameShape(signatureOf(module), signatureOf(previous.module))))
     return true;
-  return module.entry.name.endsWith("_spmd") || allInstructions(module).some(knowsOfPartitions);
+  return showsPartitioning(module);
 }
 
 /** The value of `whole` on each partition, as `part` takes or gives it. Either may have the sharding. */

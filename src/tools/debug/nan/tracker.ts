@@ -17,7 +17,7 @@ import { Labeller } from "./labelling.js";
 import type { Labels } from "./labels.js";
 import { Origins } from "./origins.js";
 import { refiller, type Feeds, type Input, type Output, type Turn } from "./turn.js";
-import { Arrivals, type Verdict } from "./verdict.js";
+import { Arrivals, type Padding, type Verdict } from "./verdict.js";
 
 /** Where a run stands. */
 export interface Place {
@@ -138,17 +138,17 @@ export class Tracker implements Follower {
   }
 
   /** Once the run has ended, with a result for each device. */
-  verdict(results: readonly Literal[]): Verdict {
+  verdict(results: readonly Literal[], padding?: Padding): Verdict {
     const instr = this.module.entry.root;
-    results.forEach((result, device) => this.#arrive(result, { instr, callers: [], device }, undefined));
+    results.forEach((result, device) => this.#arrive(result, { instr, callers: [], device }, undefined, padding));
     return this.#arrivals.verdict();
   }
 
-  #arrive(value: Literal, place: Place, outfeed: string | undefined): void {
+  #arrive(value: Literal, place: Place, outfeed: string | undefined, padding?: Padding): void {
     this.#letIn(value, place);
-    for (const output of outputsIn(value, place.device)) {
+    for (const [i, output] of outputsIn(value, place.device).entries()) {
       const labels = holdsFloats(output.array) ? this.labelsOf(output.array) : undefined;
-      if (labels) this.#arrivals.add(output, labels, outfeed);
+      if (labels) this.#arrivals.add(output, labels, outfeed, padding?.bind(undefined, place.device, i));
     }
   }
 

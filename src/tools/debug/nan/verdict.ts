@@ -30,17 +30,25 @@ export interface Verdict {
 /** The one to report was made in compiled code, which cannot say where. */
 export class UnseenOrigin extends Error {}
 
+/** Whether an element of a device's result only fills out a shard. `array` counts the result's arrays. */
+export type Padding = (device: number, array: number, index: readonly number[]) => boolean;
+
 export class Arrivals {
   #earliest: (Label & { readonly destination: Destination }) | undefined;
   #makers = 0n;
 
   constructor(readonly origins: Origins) {}
 
-  add({ array, path, device }: Output, labels: Labels, outfeed: string | undefined): void {
+  add(
+    { array, path, device }: Output,
+    labels: Labels,
+    outfeed: string | undefined,
+    isPadding?: (index: readonly number[]) => boolean,
+  ): void {
     let last: Trail | undefined;
     for (let i = 0; i < labels.length; i++) {
       const trail = labels.trails[i];
-      if (!trail) continue;
+      if (!trail || isPadding?.(coordinatesOf(i, array.shape.dims))) continue;
       if (trail !== last) this.#makers |= (last = trail).makers;
       const element = labels.elements[i]!;
       const earliest = this.#earliest;
