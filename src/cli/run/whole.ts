@@ -1,10 +1,10 @@
 // `hlo-opt run` on whole arrays, which it cuts and joins by the module's shardings.
 import { gridOf } from "../../devices/grid.js";
-import { awaitedOrFault, ensure, HloError, plural } from "../../ir/error.js";
+import { awaitedOrFault, ensure, HloError, plural, restated } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
 import { tupleLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
-import { sameShape, tupleShape, type Shape } from "../../ir/shape.js";
+import { printShape, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
 import type { DeviceArguments } from "../../tools/engines/contest.js";
 import { UNKNOWN_RESULT_SHARDING, type WholeArrays } from "../../tools/sharded/whole-arrays.js";
 import { argumentListCount } from "../flags/devices.js";
@@ -36,8 +36,10 @@ async function argumentsIfWhole(
   const lists = await awaitedOrFault(argumentsPerDevice(stub, replicas, options));
   if (!(lists instanceof HloError)) return lists;
   const shards = await awaitedOrFault(givenArguments(local, replicas * partitions, options));
-  if (shards instanceof HloError || !shards) throw lists;
-  return undefined;
+  if (shards && !(shards instanceof HloError)) return undefined;
+  const choices = `; give whole arrays, ${printShape(parametersOf(stub))}, or shards, ${printShape(parametersOf(local))}`;
+  const isAboutShapes = shards !== undefined && shards.message !== lists.message;
+  throw isAboutShapes ? restated(lists, { reword: (message) => message + choices }) : lists;
 }
 
 /** For each replica. */

@@ -26,7 +26,7 @@ import {
 export interface ScanOptions extends RunSettings, GivenTolerance {
   /** For the first dump: a list for each replica, or one for all. By default they are seeded. */
   readonly args?: DeviceArguments | undefined;
-  /** By default the interpreter, unless the module's FLOPs make that slow. Several devices are always interpreted. */
+  /** By default the interpreter, unless the module's FLOPs make that slow. */
   readonly engine?: OwnEngine | undefined;
 }
 

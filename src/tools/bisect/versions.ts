@@ -1,6 +1,6 @@
 // Runs the dumps of one module on the same arguments, before and after XLA has partitioned it.
 import { Workload } from "../../analysis/workload.js";
-import { hasManualRegions } from "../../custom-calls/manual-regions.js";
+import { hasManualRegions, needsPartitioning } from "../../custom-calls/manual-regions.js";
 import { isPartitioned as showsPartitioning } from "../../devices/grid.js";
 import { evaluateOnDevices } from "../../devices/index.js";
 import { cutShards, placementsOf } from "../../devices/shards.js";
@@ -15,6 +15,8 @@ import { allInstructions, type Module } from "../../ir/module.js";
 import { arraysIn, sameShape, tupleShape, type Shape } from "../../ir/shape.js";
 import type { Placement } from "../../ir/sharding/placement.js";
 import type { DeviceArguments } from "../engines/contest.js";
+import { partitionedCopy } from "../sharded/partition.js";
+import { runOnEach } from "../sharded/run.js";
 
 export type OwnEngine = "interp" | "wasm";
 export type RunSettings = Pick<EvaluateOptions, "seed" | "timeout" | "maxMemory" | "customCalls">;
@@ -87,6 +89,8 @@ export function nextVersion(module: Module, previous: Version): Version {
   return { module, isPartitioned: true, whole: previous.module, args };
 }
 
+const partitionsOf = (version: Version): number => (version.isPartitioned ? version.module.header.partitionCount : 1);
+
 /** Runs versions. A result is a tuple with an element for each device. */
 export class Runner {
   constructor(
@@ -95,8 +99,18 @@ export class Runner {
   ) {}
 
   async run(version: Version): Promise<Literal> {
-    if (this.engine === "interp" || version.args.length > 1) return this.interpret(version);
-    const executable = await compile(version.module, this.settings);
+    const { engine, settings } = this;
+    if (needsPartitioning(version.module)) {
+      const { module, whole } = partitionedCopy(version.module);
+      return tupleLiteral(whole.join(await runOnEach(module, whole.cut(version.args), { ...settings, engine })));
+    }
+    if (engine === "interp") return this.interpret(version);
+    if (version.args.length > 1) {
+      return tupleLiteral(
+        await runOnEach(version.module, version.args, { ...settings, partitions: partitionsOf(version) }),
+      );
+    }
+    const executable = await compile(version.module, settings);
     try {
       return tupleLiteral([executable.run(at(version.args, 0))]);
     } finally {
@@ -104,11 +118,11 @@ export class Runner {
     }
   }
 
-  interpret({ module, args, isPartitioned: isCut }: Version, observe?: Observer): Literal {
+  interpret(version: Version, observe?: Observer): Literal {
+    const { module, args } = version;
     const options = { ...this.settings, observe };
     if (args.length === 1) return tupleLiteral([evaluate(module, at(args, 0), options)]);
-    const partitions = isCut ? module.header.partitionCount : 1;
-    return tupleLiteral(evaluateOnDevices(module, args, { ...options, partitions }));
+    return tupleLiteral(evaluateOnDevices(module, args, { ...options, partitions: partitionsOf(version) }));
   }
 }
 

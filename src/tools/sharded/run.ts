@@ -1,5 +1,5 @@
 import { needsPartitioning } from "../../custom-calls/manual-regions.js";
-import { gridOf, isPartitioned } from "../../devices/grid.js";
+import { gridOf, isPartitioned, type GridOptions } from "../../devices/grid.js";
 import { evaluateOnDevices, type DeviceOptions } from "../../devices/index.js";
 import { compileStretches } from "../../engine/stretches/compile.js";
 import { checkArguments } from "../../interp/index.js";
@@ -26,11 +26,16 @@ function partitionedFormOf(module: Module): Partitioned | undefined {
   return { module, whole: WholeArrays.of(module) ?? fail("the module does not say how its parameters are sharded") };
 }
 
-async function runOnEach(module: Module, args: DeviceArguments, options: ShardedOptions): Promise<Literal[]> {
+/** As `evaluateOnDevices`, on the engine that the options choose. */
+export async function runOnEach(
+  module: Module,
+  args: DeviceArguments,
+  options: ShardedOptions & GridOptions,
+): Promise<Literal[]> {
   const settings = { ...options, infeed: undefined, outfeed: undefined };
   const compiled = options.engine === "interp" ? undefined : await compileStretches(module, args.length, settings);
   try {
-    return evaluateOnDevices(module, args, { ...options, partitions: args.length, plans: compiled?.plans });
+    return evaluateOnDevices(module, args, { ...options, plans: compiled?.plans });
   } finally {
     compiled?.dispose();
   }
