@@ -2,7 +2,7 @@
 import { hasManualRegions, knowsOfPartitions } from "../custom-calls/manual-regions.js";
 import { ensure } from "../ir/error.js";
 import { deviceCount, type DeviceGrid } from "../ir/groups.js";
-import { allInstructions, type Module } from "../ir/module.js";
+import { allInstructions, WHOLE_SIGNATURE, type Module } from "../ir/module.js";
 import { isSharded } from "../ir/sharding/shardy.js";
 
 const MAX_DEVICES = 2 ** 20;
@@ -13,9 +13,6 @@ export interface GridOptions {
   /** In place of the header's `num_partitions`. */
   readonly partitions?: number | undefined;
 }
-
-/** The frontend attribute in which `spmd-partitioning` leaves the shapes of the whole arrays. */
-export const WHOLE_SIGNATURE = "hlo_opt.whole_signature";
 
 const recordsWholes = ({ header }: Module): boolean => header.frontendAttributes?.has(WHOLE_SIGNATURE) ?? false;
 

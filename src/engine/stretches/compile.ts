@@ -41,15 +41,21 @@ interface Candidate {
   readonly saving: number;
 }
 
-function candidatesIn({ stretches, runs }: Driven, efforts: Efforts, devices: number): Candidate[] {
+function candidatesIn(
+  { stretches, runs }: Driven,
+  efforts: Efforts,
+  devices: number,
+  compilesAll = false,
+): Candidate[] {
   function effortOf(instr: Instruction): Effort {
     const effort = efforts.ofInstruction(instr);
     return effort.isBounded ? effort : { ...effort, time: GUESSED_TRIPS * effort.time };
   }
   return stretches.flatMap((stretch) => {
+    const effort = together(stretch.work.map(effortOf));
+    if (!compilesAll && times(runs * devices, effort.time) < timeToCompile(effort, "later")) return [];
     const ports = portsOf(stretch);
     if (ports.outputs.length === 0) return [];
-    const effort = together(stretch.work.map(effortOf));
     const copied = sum([...ports.inputs, ...ports.outputs].map(({ shape }) => byteSize(shape)));
     const saving = times(runs * devices, effort.time - TIME_TO_CALL - TIME_TO_COPY_A_BYTE * copied);
     return [{ stretch, ports, effort, saving }];
@@ -81,7 +87,7 @@ export async function compileStretches(
 ): Promise<CompiledStretches> {
   const efforts = new Efforts(module);
   const driven = hasStaticShapes(module) ? drivenComputations(module, efforts.workload) : [];
-  const candidates = driven.flatMap((each) => candidatesIn(each, efforts, devices));
+  const candidates = driven.flatMap((each) => candidatesIn(each, efforts, devices, options.compilesAll));
   const chosen = options.compilesAll ? candidates : worthCompiling(candidates);
   if (chosen.length === 0) return { plans: [], dispose() {} };
 

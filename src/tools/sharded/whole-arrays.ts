@@ -1,5 +1,5 @@
 // A partitioned module as its user sees it: a function of whole arrays.
-import { isPartitioned, WHOLE_SIGNATURE } from "../../devices/grid.js";
+import { isPartitioned } from "../../devices/grid.js";
 import {
   cutShards,
   filledParts,
@@ -14,7 +14,7 @@ import { fail, inSource } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { at, range } from "../../ir/lists.js";
 import { arraysOf, mapLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
-import type { Module } from "../../ir/module.js";
+import { WHOLE_SIGNATURE, type Module } from "../../ir/module.js";
 import { arrayShape, arraysIn, asTuple, mapArrays, printPath } from "../../ir/shape.js";
 import type { ArrayShape, Shape, Signature } from "../../ir/shape.js";
 import type { Placement } from "../../ir/sharding/placement.js";
