@@ -145,6 +145,7 @@ describe("a module that is not yet partitioned", () => {
     expect(run("--traffic").stdout).toMatch(/all-reduce +24 +144/);
     expect(run("--against=interp").status).toBe(0);
     expect(run("--partitions=2").stderr).toContain("a mesh of 4");
+    expect(run("--profile").stderr).toContain("runs on one device");
   });
 
   test("is compared with its partitions, on uneven shards too", () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { bisectDumps, dumpSeriesIn, dumpStats, evaluate, parseModule, viewDumps } from "../../src/index.js";
 import { dumpsOf, entry, ofX } from "../support/dumps.js";
+import { example } from "../support/modules.js";
 
 const inFolder = (tool) => (files, options) => {
   const [series] = dumpSeriesIn(Object.keys(files));
@@ -210,6 +211,12 @@ describe("partitioning", () => {
       "input reference",
       "spmd-partitioning same",
     ]);
+  });
+
+  test("a dump with a shard_map runs, and is blamed", async () => {
+    const right = example("shard-map");
+    const wrong = right.replace("add(a, b)", "maximum(a, b)");
+    expect((await bisect(dumpsOf(right, [["cse", wrong]]))).blamed).toMatchObject([{ pass: "cse", status: "wrong" }]);
   });
 
   test("a lost all-reduce is blamed on the partitioner, or on the pass after it", async () => {

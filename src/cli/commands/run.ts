@@ -188,7 +188,7 @@ async function runAsWritten(
   options: Options,
 ): Promise<void> {
   const devices = needsDevices(program.module, options) ? await import("../run/devices.js") : undefined;
-  if (devices && (options.precisionReport || options.profile)) {
+  if ((options.precisionReport || options.profile) && (devices || needsPartitioning(program.module, options))) {
     throw new UsageError("--precision-report and --profile need a module that runs on one device");
   }
   if (second) {
