@@ -1,4 +1,5 @@
 // A followed run at the engine's speed. Large parts run compiled, and are interpreted only if they give a NaN.
+import { Efforts, timeToCompile } from "../../../analysis/effort.js";
 import { labelled, startRun } from "../../../interp/evaluate.js";
 import type { Machine } from "../../../interp/machine.js";
 import { operandShapes, runsCallees, type Instruction } from "../../../ir/instruction.js";
@@ -9,7 +10,6 @@ import { printModule } from "../../../ir/print/module.js";
 import { remembered } from "../../../ir/remembered.js";
 import { arraysIn, byteSize, elementsOf } from "../../../ir/shape.js";
 import { attempt, CompiledCode, type CodeOptions, type Piece, type Trial } from "./compiled-code.js";
-import { Efforts, timeToCompile } from "./effort.js";
 import { isSuspect, isSuspectBeyond, type Kind } from "./kinds.js";
 import { LoopRunner, TIME_TO_ENTER, type LoopSettings } from "./loop-runner.js";
 import { changingParts, instructionAlone, loopStretch } from "./pieces.js";

@@ -1,4 +1,5 @@
 // Runs stretches of one loop's iterations compiled, as long as they make no NaN that lasts.
+import { timeToCompile, together, type Effort, type Efforts } from "../../../analysis/effort.js";
 import { elementAt, elementsIn, numberIn } from "../../../interp/kernels/kernel.js";
 import type { Frame, Machine } from "../../../interp/machine.js";
 import type { Instruction } from "../../../ir/instruction.js";
@@ -6,7 +7,6 @@ import { at } from "../../../ir/lists.js";
 import { arraysOf, scalarLiteral, tupleLiteral, type Literal, type TupleLiteral } from "../../../ir/literal.js";
 import { byteSize } from "../../../ir/shape.js";
 import { attempt, type Piece, type Trial } from "./compiled-code.js";
-import { timeToCompile, together, type Effort, type Efforts } from "./effort.js";
 import { isSuspect } from "./kinds.js";
 import { LoopWatch } from "./loop-watch.js";
 import { Pace } from "./pace.js";
