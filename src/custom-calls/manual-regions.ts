@@ -27,10 +27,11 @@ export const knowsOfPartitions = (instr: Instruction): boolean =>
 const enters = (module: Module, instr: Instruction): boolean => hasTargetTrait(module, instr, "enters-manual-region");
 const leaves = (module: Module, instr: Instruction): boolean => hasTargetTrait(module, instr, "leaves-manual-region");
 
+export const isManualEdge = (module: Module, instr: Instruction): boolean =>
+  enters(module, instr) || leaves(module, instr);
+
 const edgesIn = (module: Module): Instruction[] =>
-  module.computations.flatMap((graph) =>
-    graph.instructions().filter((instr) => enters(module, instr) || leaves(module, instr)),
-  );
+  module.computations.flatMap((graph) => graph.instructions().filter((instr) => isManualEdge(module, instr)));
 
 /** Whether it has a `shard_map`, and so takes whole arrays however many devices run it. */
 export const hasManualRegions = (module: Module): boolean => edgesIn(module).length > 0;

@@ -8,6 +8,7 @@ import {
   arraysByName,
   compareOutcomes,
   judgeExactly,
+  judgeNumbersExactly,
   judgeWithin,
   wobblesOf,
   type Judgement,
@@ -71,7 +72,8 @@ export function comparerFor(
     const { atol, rtol = defaultRtol(precision) } = options;
     const newWobbles = wobblesOf(got, (nudge) => nudgedOutcomeOf(after, trial, precision, nudge, options));
     const both: Wobbles = (name) => [...baseline.wobbles(name), ...newWobbles(name)];
-    const { difference, proven } = compareOutcomes(got, want, isExact ? judgeExactly : judgeWithin(rtol, atol, both));
+    const exactly = options.needsNumbers ? judgeNumbersExactly : judgeExactly;
+    const { difference, proven } = compareOutcomes(got, want, isExact ? exactly : judgeWithin(rtol, atol, both));
     return {
       difference: difference && `changed a result on ${trial.label} arguments: ${difference}`,
       proven,

@@ -89,8 +89,8 @@ class PassCheck {
 
     const findings = this.#checkChanges(after);
     const failure = findings.find(({ isCertain }) => isCertain) ?? findings.find(isFailure);
-    const need = findings.every(({ status }) => status === "passed") ? "slight" : "dire";
-    const whole = this.wholeRuns.compare(before, after, this.pass.isExact, need);
+    const open = findings.filter(({ status }) => status !== "passed");
+    const whole = this.wholeRuns.compare(before, after, this.pass.isExact, open);
     if (whole?.differs) return this.#failure({ ...failure, ...whole.comparison }, whole.differs);
     const isPassedWhole = whole?.comparison.status === "passed";
     if (failure) {

@@ -40,6 +40,11 @@ export const judgeExactly: ArrayJudge = (got, want) => {
 export const hasFiniteValues = (array: ArrayLiteral): boolean =>
   array.data.length === 0 || !holdsFloats(array) || lanesOf(array).some(Number.isFinite);
 
+export const judgeNumbersExactly: ArrayJudge = (got, want, name) => {
+  const judgement = judgeExactly(got, want, name);
+  return judgement === "proven" && !hasFiniteValues(want) ? "unproven" : judgement;
+};
+
 /** Whether a nudge moves either version as far as the two are apart. */
 export function isLostInNoise(
   got: ArrayLiteral,

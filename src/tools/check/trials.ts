@@ -13,6 +13,7 @@ import type { Module } from "../../ir/module.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { Convention } from "../convention.js";
 import type { ElidedValues } from "./elided.js";
+import { namedPrints, type Print } from "./prints.js";
 import { nudged, withConstantsChanged, type Nudge } from "./tolerance.js";
 
 /** The arguments and the tolerance of a comparison. */
@@ -27,6 +28,10 @@ export interface TrialOptions extends Pick<EvaluateOptions, "seed" | "customCall
   readonly run?: ((module: Module, args: readonly Literal[], options: EvaluateOptions) => Literal) | undefined;
   /** @internal Makes further trials of the seeded one. */
   readonly moreTrials?: ((usual: Trial) => Trial[]) | undefined;
+  /** @internal Sees each instruction of each run. */
+  readonly observe?: EvaluateOptions["observe"];
+  /** @internal Whether an array of NaNs and infinities alone shows nothing, even for an exact pass. */
+  readonly needsNumbers?: boolean | undefined;
   /** For inexact passes. The defaults follow the narrowest float type in the module and the typical size of each output. */
   readonly atol?: number | undefined;
   readonly rtol?: number | undefined;
@@ -170,7 +175,10 @@ export function outcomeOf(
 ): Outcome | HloError {
   const { timeout = DEFAULT_TIMEOUT, maxMemory = DEFAULT_MEMORY, infeed = [] } = options;
   const module = elided?.fill(version, changeElided) ?? version;
-  const limited = { ...options, timeout, maxMemory };
+  const prints = args.map((): Print[] => []);
+  const onCallback: EvaluateOptions["onCallback"] = (values, instr, device) =>
+    at(prints, device).push({ instr, values });
+  const limited = { ...options, timeout, maxMemory, onCallback };
   const outfeed = args.map((): Literal[] => []);
   const onDevices = {
     replicas: grid.replicaCount,
@@ -190,6 +198,7 @@ export function outcomeOf(
     const whose = results.length > 1 ? `device ${device}'s ` : "";
     outcome.set(whose + RESULT, result);
     at(outfeed, device).forEach((value, i) => outcome.set(`${whose}outfeed ${i}`, value));
+    for (const [name, value] of namedPrints(at(prints, device))) outcome.set(whose + name, value);
   }
   return outcome;
 }

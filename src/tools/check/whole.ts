@@ -4,11 +4,13 @@ import type { CompileOptions, Executable } from "../../engine/index.js";
 import { evaluate } from "../../interp/index.js";
 import { HloError, resultOrFault } from "../../ir/error.js";
 import { deviceCount } from "../../ir/groups.js";
-import type { Module } from "../../ir/module.js";
+import { allInstructions, calleesFirst, type Module } from "../../ir/module.js";
 import { remembered } from "../../ir/remembered.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
+import { edgeTrials, largeTrial, positiveTrial } from "./local/arguments.js";
+import type { Finding } from "./local/index.js";
 import { runBoth, type Runs } from "./runs.js";
-import type { Inputs, TrialOptions } from "./trials.js";
+import { outcomeOf, trialsFor, type Inputs, type TrialOptions } from "./trials.js";
 import { workOf } from "./work.js";
 
 export interface WholeOptions extends TrialOptions {
@@ -26,6 +28,18 @@ const MOST_DRAWN_BYTES = 2 ** 23;
 export const hasArguments = ({ args, deviceArgs }: TrialOptions): boolean =>
   args !== undefined || deviceArgs !== undefined;
 
+/** To clear a change that has differed alone, a module must meet the values that it met, unless they may keep a loop going. */
+function trialsAgainst(findings: readonly Finding[], module: Module, isExact: boolean): TrialOptions["moreTrials"] {
+  const examples = findings.flatMap((finding) => finding.examples?.slice(0, 1) ?? []);
+  const [first] = examples;
+  if (!first || allInstructions(module).some(({ opcode }) => opcode === "while")) return undefined;
+  const modules = examples.flatMap(({ before, after }) => [before, after]);
+  return (usual) => [
+    ...(isExact ? [positiveTrial(usual), largeTrial(usual, first, 0)] : []),
+    ...edgeTrials(usual, modules, { withFloats: isExact }),
+  ];
+}
+
 /** For the passes of one pipeline. */
 export class WholeRuns {
   #hasTimedOut = false;
@@ -35,23 +49,45 @@ export class WholeRuns {
     readonly options: WholeOptions,
   ) {}
 
-  /** Nothing if the module is too large. `need` is "dire" if some change has not passed alone. */
-  compare(before: Module, after: Module, isExact: boolean, need: "slight" | "dire"): Runs | undefined {
+  /** Nothing if the module is too large, or if its runs show nothing of the changes that are `open`, as they did not pass alone. */
+  compare(before: Module, after: Module, isExact: boolean, open: readonly Finding[]): Runs | undefined {
     const work = resultOrFault(() => workOf(before));
     const isLittle = work instanceof HloError || work <= LITTLE_WORK;
     const isAskedFor = hasArguments(this.options);
-    if (!isAskedFor && need === "slight" && this.#hasTimedOut) return undefined;
+    if (!isAskedFor && open.length === 0 && this.#hasTimedOut) return undefined;
     if (!isAskedFor && !isLittle && work > MOST_WORK) return undefined;
-    const isNeeded = isLittle || isAskedFor || need === "dire";
+    const isNeeded = isLittle || isAskedFor || open.length > 0;
     // The engine sums in another order and approximates functions, so only its agreement is trusted.
     const compiled =
       !isLittle && this.#canCompile(before, isNeeded) ? this.#onEngine(before, after, isExact) : undefined;
-    const isOpen = compiled
+    const isUndecided = compiled
       ? compiled.comparison.status === "failed" || (isNeeded && compiled.comparison.status === "unchecked")
       : isNeeded;
-    const runs = isOpen ? runBoth(before, after, isExact, this.inputs, this.options) : compiled;
+    const moreTrials = isLittle && !isAskedFor ? trialsAgainst(open, before, isExact) : undefined;
+    const options = { ...this.options, moreTrials };
+    const runs = isUndecided ? runBoth(before, after, isExact, this.inputs, options) : compiled;
     this.#hasTimedOut ||= runs?.comparison.cause === "timeout";
-    return runs;
+    const isBlind = runs?.comparison.status === "passed" && !this.#reaches(open, before, isExact, options);
+    return isBlind ? undefined : runs;
+  }
+
+  /** Whether some trial takes each of the branches and loops that these changes lie in. */
+  #reaches(findings: readonly Finding[], module: Module, isExact: boolean, options: TrialOptions): boolean {
+    const places = new Set(findings.flatMap((finding) => finding.places ?? []));
+    if (places.size === 0) return true;
+    const guarded = allInstructions(module).flatMap(({ opcode, callees }) =>
+      opcode === "conditional" || opcode === "while" ? callees : [],
+    );
+    const reached = new Set<string>();
+    const isAllReached = (): boolean =>
+      calleesFirst(guarded.filter(({ name }) => !reached.has(name))).every(
+        ({ name }) => reached.has(name) || !places.has(name),
+      );
+    if (isAllReached()) return true;
+    return trialsFor(module, isExact, this.inputs, options).some((trial) => {
+      outcomeOf(module, trial, { ...options, observe: ({ parent }) => reached.add(parent.name) });
+      return isAllReached();
+    });
   }
 
   #canCompile(module: Module, isNeeded: boolean): boolean {

@@ -1,9 +1,9 @@
 // Cuts out what two terms differ in, down to the terms that they share.
 import { whyUnknown } from "../../../interp/unknown-targets.js";
 import type { Instruction } from "../../../ir/instruction.js";
-import type { ArrayLiteral } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 import { printShape } from "../../../ir/shape.js";
+import type { Counter } from "./folding.js";
 import type { Term } from "./terms.js";
 
 /** Two terms, and those that are computed to get them. Any other operand is an input. */
@@ -12,7 +12,7 @@ export interface Region {
   readonly now: Term;
   readonly inner: ReadonlySet<Term>;
   /** For the inputs that are loops' counters, the values that they take. */
-  readonly counters?: ReadonlyMap<Term, ArrayLiteral>;
+  readonly counters?: ReadonlyMap<Term, Counter>;
 }
 
 /** How far below the old term to look for what the new one is made of. */
@@ -146,6 +146,9 @@ export function inputsOf({ old, now, inner }: Region): Term[] {
   const used = new Set([old, now, ...[...inner].flatMap(({ operands }) => operands)]);
   return [...used].filter((term) => !inner.has(term));
 }
+
+export const clocksOf = ({ counters }: Region): Set<Term> =>
+  new Set(Array.from(counters?.values() ?? [], ({ clock }) => clock));
 
 /** The same for regions that differ only in where they stand. */
 export function keyOf(region: Region): string {

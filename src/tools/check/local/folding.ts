@@ -5,14 +5,14 @@ import { converted } from "../../../interp/map-elements.js";
 import { isInteger } from "../../../ir/element-type.js";
 import { HloError, resultOrFault } from "../../../ir/error.js";
 import { at } from "../../../ir/lists.js";
-import { literalOf, scalarAt, type ArrayLiteral } from "../../../ir/literal.js";
+import { literalOf, scalarAt, type ArrayLiteral, type Scalar } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
-import { isArray, isScalar } from "../../../ir/shape.js";
+import { asArray, isArray, isScalar } from "../../../ir/shape.js";
 import type { Loop } from "./loops.js";
 import type { Term } from "./terms.js";
 
 const MOST_STEPS = 32;
-const MOST_TRIPS = 20_000;
+const MOST_TRIPS = 2 ** 16;
 
 type Known = ReadonlyMap<Term, ArrayLiteral | undefined>;
 
@@ -40,38 +40,77 @@ export function scalarOf(module: Module, term: Term, known: Known = new Map()): 
 
 export const isCounter = ({ shape }: Term): boolean => isScalar(shape) && isInteger(shape.type);
 
-/** The scalars of a loop's state on each trip, as far as constants decide them, and for up to `most` trips. */
-export function simulate(
-  module: Module,
-  loop: Loop,
-  most: number,
-): { readonly trips: Known[]; readonly hasEnded: boolean } {
+/** The places of the scalars in a loop's state that `wanted` comes from, on this trip or an earlier one. */
+function scalarsBehind({ state, tested, next }: Loop, wanted: readonly Term[]): number[] {
+  const places = new Map(state.flatMap((term, i) => [[term, i] as const, [at(tested, i), i] as const]));
+  const found = new Set<number>();
+  const seen = new Set(wanted);
+  for (const term of seen) {
+    if (!isScalar(term.shape)) continue;
+    const place = places.get(term);
+    if (place !== undefined) found.add(place);
+    for (const source of place === undefined ? term.operands : [at(next, place)]) seen.add(source);
+  }
+  return [...found];
+}
+
+/** Whether a condition is false, whatever those of its parts are that constants do not decide. */
+function isFalse(module: Module, condition: Term, known: Known): boolean {
+  const parts = [condition];
+  for (const part of parts) {
+    const value = scalarOf(module, part, known);
+    if (value && !numberIn(value)) return true;
+    const isBoth = part.form.kind === "op" && part.form.instr.opcode === "and";
+    if (isBoth && parts.length < MOST_STEPS) parts.push(...part.operands);
+  }
+  return false;
+}
+
+/** The scalars that the condition and `wanted` need, each time that the condition is tested, for as long as it may hold. */
+function* testsOf(module: Module, loop: Loop, wanted: readonly Term[]): Generator<Known> {
   const { first, state, tested, next, condition } = loop;
-  const scalars = [...state.keys()].filter((i) => isScalar(at(state, i).shape));
-  const trips: Known[] = [];
-  for (;;) {
-    const earlier = trips.at(-1);
+  const places = scalarsBehind(loop, [condition, ...wanted]);
+  let earlier: Known | undefined;
+  do {
     const known = new Map<Term, ArrayLiteral | undefined>();
-    for (const i of scalars) {
+    for (const i of places) {
       const value = scalarOf(module, at(earlier ? next : first, i), earlier);
       known.set(at(state, i), value).set(at(tested, i), value);
     }
-    const goesOn = scalarOf(module, condition, known);
-    if (!goesOn || !numberIn(goesOn) || trips.length === most)
-      return { trips, hasEnded: goesOn !== undefined && !numberIn(goesOn) };
-    trips.push(known);
-  }
+    yield (earlier = known);
+  } while (!isFalse(module, condition, earlier));
 }
 
-/** All the values that a loop's counter takes in its body, if they are known. */
-export function valuesOfCounter(module: Module, loop: Loop, counter: Term): ArrayLiteral | undefined {
-  const { trips, hasEnded } = simulate(module, loop, MOST_TRIPS);
-  const values = trips.flatMap((known) => known.get(counter) ?? []);
-  const [first] = values;
-  if (!hasEnded || !first || values.length < trips.length) return undefined;
-  return literalOf(
-    first.shape.type,
-    [values.length],
-    values.map((value) => scalarAt(value, 0)),
-  );
+/** 0 or 1, if the loop is known to make that many trips. */
+export function fewTrips(module: Module, loop: Loop): number | undefined {
+  const [first, second, third] = testsOf(module, loop, []);
+  if (!second) return 0;
+  return !third && scalarOf(module, loop.condition, first) ? 1 : undefined;
+}
+
+/** What a loop's counter is on each trip that the loop may make. */
+export interface Counter {
+  readonly values: ArrayLiteral;
+  /** Whether these are all, and not just the first. */
+  readonly isComplete: boolean;
+  /** The same for counters that are seen at the same time. */
+  readonly clock: Term;
+}
+
+/** `term` is of the loop's state, as its body sees that or as its condition does. */
+export function counterOf(module: Module, loop: Loop, term: Term): Counter | undefined {
+  const seen: Scalar[] = [];
+  for (const known of testsOf(module, loop, [term])) {
+    const value = known.get(term);
+    if (!value) return undefined;
+    if (seen.push(scalarAt(value, 0)) > MOST_TRIPS) break;
+  }
+  const isInBody = term.operands[0] === loop.trip;
+  const values = isInBody ? seen.slice(0, -1) : seen;
+  if (values.length === 0) return undefined;
+  return {
+    values: literalOf(asArray(term.shape).type, [values.length], values),
+    isComplete: seen.length <= MOST_TRIPS,
+    clock: isInBody ? loop.trip : loop.condition,
+  };
 }

@@ -10,7 +10,7 @@ import { Matcher } from "./matcher.js";
 import { Numbering } from "./numbering.js";
 import { Order } from "./order.js";
 import { Scope } from "./scope.js";
-import { Terms, termsBehind, type Term } from "./terms.js";
+import { Terms, type Term } from "./terms.js";
 
 export type { Finding };
 
@@ -37,8 +37,7 @@ class Baseline {
     const now = new Numbering(after, old.tables, old.order && new Order(), matcher);
     const results = now.numberEntry(new Scope(), this.scope).leaves;
     const kept = results.map((term, i) => matcher.require(at(this.results, i), term));
-    const live = termsBehind([...kept, ...now.effects]);
-    const changes = [...matcher.changes.values()].filter(({ anchor }) => live.has(anchor));
+    const changes = matcher.changesBehind([...kept, ...now.effects]);
     return [
       ...changes.map(({ finding }) => finding),
       ...effectsOnlyIn(old, now, "is gone"),

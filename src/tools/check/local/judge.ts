@@ -1,42 +1,22 @@
-// Compares two terms by running the region in which they differ.
-import { gridOf } from "../../../devices/grid.js";
+// Compares two terms by the region in which they differ, and by wider ones if that shows a difference.
 import { HloError, resultOrFault } from "../../../ir/error.js";
-import type { DeviceGrid } from "../../../ir/groups.js";
-import type { ArrayLiteral } from "../../../ir/literal.js";
-import { allInstructions, type Module } from "../../../ir/module.js";
+import type { Module } from "../../../ir/module.js";
 import { memoized, remembered } from "../../../ir/remembered.js";
-import { arraysIn, elementCount } from "../../../ir/shape.js";
-import { componentType, isFloat } from "../../../ir/element-type.js";
-import { verifyModule } from "../../../ir/verify/index.js";
-import { Convention } from "../../convention.js";
-import { runBoth, type Comparison } from "../runs.js";
-import type { Trial, TrialOptions } from "../trials.js";
-import { workOf } from "../work.js";
-import { edgeTrials, largeTrial } from "./arguments.js";
+import type { TrialOptions } from "../trials.js";
 import { Cutter, inputsOf, instructionOf, keyOf, type Region } from "./cut.js";
-import { isCounter, valuesOfCounter } from "./folding.js";
+import { counterOf, isCounter, type Counter } from "./folding.js";
 import type { Loops } from "./loops.js";
-import { modulesOf, type Pair } from "./modules.js";
-import { sample } from "./sample.js";
-import { shrink } from "./shrink.js";
+import { RegionRunner, type Purpose, type RegionComparison } from "./runner.js";
 import type { Term } from "./terms.js";
 
 /** What came of comparing one change. */
-export interface Finding extends Comparison {
-  /** For a failure: the change at its own size, and as it was run. */
-  readonly examples?: readonly Pair[];
+export interface Finding extends RegionComparison {
+  /** Unless it passed: the names of the computations that it lies in. */
+  readonly places?: readonly string[];
 }
 
 /** How many more levels of its inputs a region that differs is tried with. */
 const WIDENINGS = [1, 2, 4, 8, 16];
-/** The most times that a region with few elements is run on other values. It takes more to clear one that has differed. */
-const ROUNDS = 6;
-const ROUNDS_TO_ACQUIT = 32;
-const VALUES_PER_ROUND = 8;
-const WORK_PER_ROUND = 50_000;
-const SEEDS_PER_ROUND = 1000;
-/** About a second in the interpreter. */
-const MOST_WORK = 100_000_000;
 
 const unchecked = (message: string): Finding => ({ status: "unchecked", message });
 
@@ -44,26 +24,29 @@ export class RegionJudge {
   readonly cutter: Cutter;
   readonly #byTerms = new Map<string, Finding>();
   readonly #byRegion = new Map<string, Finding>();
-  #grid: DeviceGrid | undefined;
+  readonly #runner: RegionRunner;
 
   constructor(
     readonly module: Module,
     firstNewId: number,
     readonly loops: Loops,
-    readonly isExact: boolean,
-    readonly options: TrialOptions,
+    isExact: boolean,
+    options: TrialOptions,
   ) {
     this.cutter = new Cutter(module, firstNewId, options.customCalls);
+    this.#runner = new RegionRunner(module, isExact, options);
   }
 
   /** Only a thorough comparison makes sure that a difference can arise from what the inputs really are. */
   compare(old: Term, now: Term, care: "quickly" | "thoroughly"): Finding {
     return remembered(this.#byTerms, `${old.id} ${now.id} ${care}`, () => {
       const region = this.cutter.between(old, now);
-      const finding = this.#judge(region, ROUNDS);
-      if (finding.status !== "failed" || care === "quickly") return finding;
+      const finding = this.#judge(region, "first");
+      if (finding.status === "passed" || care === "quickly") return finding;
+      const places = [...region.inner].flatMap((term) => instructionOf(term)?.parent.name ?? []);
+      if (finding.status === "unchecked") return { ...finding, places };
       const message = finding.message.replace("changed a result", `changed ${describe(old)}, run alone,`);
-      return this.#inContext(region, { ...finding, message });
+      return { ...this.#inContext(region, { ...finding, message }), places };
     });
   }
 
@@ -72,8 +55,14 @@ export class RegionJudge {
     let hidden = this.cutter.hiddenIn(region);
     for (const depth of WIDENINGS) {
       const wider = this.cutter.widened(region, depth);
-      const finding = this.#judge({ ...wider, counters: this.#countersOf(wider) }, ROUNDS_TO_ACQUIT);
-      if (finding.status === "passed") return finding;
+      const counters = this.#countersOf(wider);
+      const finding = this.#judge({ ...wider, counters }, "acquittal");
+      if (finding.status === "passed") {
+        const hinge = [...counters.values()].some(({ isComplete }) => !isComplete)
+          ? "the counter of a loop that is too long, or has no known end"
+          : finding.isOneSided && "a test for equality that no trial could tip";
+        return hinge ? unchecked(`its change to ${describe(region.old)} hinges on ${hinge}`) : finding;
+      }
       if (finding.status === "unchecked" && depth === WIDENINGS[0]) return finding;
       if (finding.status === "unchecked") break;
       if (region.now.isConstant) hidden ??= this.cutter.hiddenIn(wider);
@@ -82,73 +71,31 @@ export class RegionJudge {
     return hidden ? unchecked(`it replaces ${describe(hidden)}, which cannot be run alone`) : { ...failure, examples };
   }
 
-  #countersOf(region: Region): Map<Term, ArrayLiteral> {
+  #countersOf(region: Region): Map<Term, Counter> {
     return new Map(
       inputsOf(region).flatMap((term) => {
-        const values = this.#valuesOf(term);
-        return values ? [[term, values]] : [];
+        const counter = this.#counterOf(term);
+        return counter ? [[term, counter]] : [];
       }),
     );
   }
 
-  readonly #valuesOf = memoized((term: Term): ArrayLiteral | undefined => {
+  readonly #counterOf = memoized((term: Term): Counter | undefined => {
     const loop = isCounter(term) ? this.loops.ownerOf(term) : undefined;
-    return loop && valuesOfCounter(this.module, loop, term);
+    return loop && counterOf(this.module, loop, term);
   });
 
-  #judge(region: Region, rounds: number): Finding {
+  #judge(region: Region, purpose: Purpose): Finding {
     const unknown = inputsOf(region).find((term) => this.cutter.isNew(term));
+    if (unknown && this.cutter.isComputable(unknown))
+      return unchecked(`it changes too many instructions in a row, from ${describe(unknown)} on`);
     if (unknown) return unchecked(`it makes ${describe(unknown)}, which cannot be run alone`);
-    return remembered(this.#byRegion, `${rounds} ${keyOf(region)}`, () => {
-      const finding = resultOrFault(() =>
-        this.#run(modulesOf(region, this.module, (this.#grid ??= gridOf(this.module))), rounds),
-      );
+    return remembered(this.#byRegion, `${purpose} ${keyOf(region)}`, () => {
+      const finding = resultOrFault(() => this.#runner.run(region, purpose));
       return finding instanceof HloError ? unchecked(`a change cannot be run alone: ${finding.message}`) : finding;
     });
   }
-
-  #run(pair: Pair, rounds: number): Finding {
-    const shrunk = shrink(pair);
-    const finding = this.#runBoth(shrunk, pair, rounds);
-    if (finding.status !== "failed" || !shrunk.hasShorterSum) return finding;
-    return this.#runBoth(shrink(pair, { keepsSums: true }), pair, rounds);
-  }
-
-  #runBoth(shrunk: Pair, original: Pair, mostRounds: number): Finding {
-    const pair = workOf(shrunk.before) + workOf(shrunk.after) <= MOST_WORK ? shrunk : sample(shrunk);
-    const { before, after } = pair;
-    verifyModule(before);
-    verifyModule(after);
-    const isExact = this.isExact || ![before, after].some(mayRound);
-    const inputs = { convention: new Convention(before), elided: undefined };
-    const { customCalls, atol, rtol } = this.options;
-    const fewest = before.entry.parameters.reduce((least, { shape }) => Math.min(least, elementCount(shape)), Infinity);
-    const rounds = mostRounds * Math.min(1, VALUES_PER_ROUND / fewest, WORK_PER_ROUND / workOf(before));
-    let best: Comparison | undefined;
-    for (let round = 0; round === 0 || round < rounds; round++) {
-      const seed = (this.options.seed ?? 0) + SEEDS_PER_ROUND * round;
-      const moreTrials = (usual: Trial): Trial[] => [
-        // The user's `atol` is for numbers of the usual size.
-        ...(isExact || atol === undefined ? [largeTrial(usual, pair, seed)] : []),
-        ...(round === 0 ? edgeTrials(usual, pair, { withFloats: isExact }) : []),
-      ];
-      const { comparison } = runBoth(before, after, isExact, inputs, { seed, customCalls, atol, rtol, moreTrials });
-      if (comparison.status === "failed") return { ...comparison, examples: [shrunk, original] };
-      if (best?.status !== "passed") best = comparison;
-    }
-    return best!;
-  }
 }
-
-/** Where nothing rounds, an inexact pass has no excuse for any difference. */
-const mayRound = (module: Module): boolean =>
-  allInstructions(module).some(
-    (instr) =>
-      !instr.hasTrait("resident") &&
-      !instr.hasTrait("view") &&
-      !instr.hasTrait("data-movement") &&
-      [instr, ...instr.operands].some(({ shape }) => arraysIn(shape).some(({ type }) => isFloat(componentType(type)))),
-  );
 
 /** The instruction that a term comes from, or failing that its first operand does. */
 export function describe(term: Term): string {

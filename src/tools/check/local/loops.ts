@@ -8,7 +8,7 @@ import { at, groupBy, pick, range, sameList } from "../../../ir/lists.js";
 import { remembered } from "../../../ir/remembered.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { arrayShape, sameShape, sameShapeUpToPrecision } from "../../../ir/shape.js";
-import { isCounter, simulate } from "./folding.js";
+import { fewTrips, isCounter } from "./folding.js";
 import type { Numbering, Site } from "./numbering.js";
 import type { Entry } from "./scope.js";
 import type { Term, Value } from "./terms.js";
@@ -32,7 +32,7 @@ export interface Loop {
 export class Loops {
   /** Those of the old version, by their place in the text, which a copy keeps. */
   readonly #old = new Map<number, Loop[]>();
-  readonly #byTrip = new Map<Term, Loop>();
+  readonly #byState = new Map<Term, Loop>();
   /** What the loops of the old version give, by their keys. */
   readonly results = new Map<string, Value>();
   readonly #equivalence = new Equivalence();
@@ -42,12 +42,14 @@ export class Loops {
   add(loop: Loop): void {
     const { offset } = loop.entry.instr;
     remembered(this.#old, offset, () => []).push(loop);
-    this.#byTrip.set(loop.trip, loop);
+    loop.state.forEach((term, i) => {
+      if (term !== loop.first[i]) this.#byState.set(term, loop).set(at(loop.tested, i), loop);
+    });
   }
 
   /** The old loop in whose state this is. */
-  ownerOf({ operands: [trip] }: Term): Loop | undefined {
-    return trip && this.#byTrip.get(trip);
+  ownerOf(term: Term): Loop | undefined {
+    return this.#byState.get(term);
   }
 
   /** Among the copies of one loop, that which starts most like this. */
@@ -72,6 +74,8 @@ export class Loops {
 
 const CONDITION = 0;
 const BODY = 1;
+/** A state whose arrays each feed the next would otherwise take as many passes through the body as it has arrays. */
+const MOST_REVISIONS = 8;
 
 export function numberLoop(numbering: Numbering, site: Site): Value {
   const { instr, operands, hint } = site;
@@ -184,16 +188,18 @@ class LoopNumbering {
       if (inherited) return numbering.tables.terms.converted(inherited, term.shape);
       return isHandedOn[i] ? term : at(own, i);
     });
-    for (const { length } = numbering.effects; ; numbering.rewind(length)) {
+    const { length } = numbering.effects;
+    for (let revisions = 0; ; revisions++) {
       const args = [this.#valueOf(state)];
       const next = numbering.call(site, BODY, args, options).leaves;
-      const revised = this.#revised(state, next);
+      const revised = revisions < MOST_REVISIONS ? this.#revised(state, next) : this.#allParted(state);
       if (sameList(revised, state)) {
         const tested = state.map((term) => this.#tested(term));
         const condition = at(numbering.call(site, CONDITION, [this.#valueOf(tested)], options).leaves, 0);
         return { entry: site.entry, first, state, tested, next, condition, trip: this.#trip };
       }
       state = revised;
+      numbering.rewind(length);
     }
   }
 
@@ -207,9 +213,18 @@ class LoopNumbering {
     );
   }
 
+  /** Whether it changes, and has a term that is not the partner's. */
+  #isOwn(state: readonly Term[], index: number): boolean {
+    return this.#places[index] === undefined && state[index] !== this.#first[index];
+  }
+
+  #allParted(state: readonly Term[]): Term[] {
+    return this.#shared((_, i) => String(i)).map((parted, i) => (this.#isOwn(state, i) ? parted : at(state, i)));
+  }
+
   #revised(state: readonly Term[], next: readonly Term[]): Term[] {
     const first = this.#first;
-    const isOwn = (i: number): boolean => this.#places[i] === undefined && state[i] !== first[i];
+    const isOwn = (i: number): boolean => this.#isOwn(state, i);
     const parted = this.#shared((_, i) => `${at(state, i).id} ${at(next, i).id}`);
     const groups = groupBy(range(state.length).filter(isOwn), (i) => state[i]);
     const mustPart = [...groups.values()].some((group) => new Set(pick(next, group)).size > 1);
@@ -230,8 +245,7 @@ class LoopNumbering {
   /** 0 or 1, if the loop is known to make that many trips, and so is the same as no loop. */
   #fewTrips(loop: Loop): number | undefined {
     if (at(this.site.instr.callees, CONDITION).hasSideEffect) return undefined;
-    const { trips, hasEnded } = simulate(this.numbering.module, loop, 1);
-    return hasEnded ? trips.length : undefined;
+    return fewTrips(this.numbering.module, loop);
   }
 }
 

@@ -1,11 +1,11 @@
 // Keeps the new version's terms in step with the old's. Where an instruction that both have takes another operand, the
 // two are compared, and the old one is used from there on. So each comparison spans one change, however many came before.
-import { at } from "../../../ir/lists.js";
+import { at, groupBy } from "../../../ir/lists.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { sameShape, sameShapeUpToPrecision } from "../../../ir/shape.js";
 import type { Finding, RegionJudge } from "./judge.js";
 import type { Hint } from "./scope.js";
-import type { Term, Terms, Value } from "./terms.js";
+import { termsBehind, type Term, type Terms, type Value } from "./terms.js";
 
 /** Whether an op's operands must be what they were, should be, or may well not be, as the op is another. */
 type Agreement = "required" | "expected" | "unlikely";
@@ -19,17 +19,22 @@ interface Doubt {
 /** A change that was compared, or could not be. It matters if `anchor` does. */
 export interface Change {
   readonly anchor: Term;
+  /** What the new version computes there. */
+  readonly made: Term;
   readonly finding: Finding;
 }
 
 const MOST_ATTEMPTS = 4;
 /** After this many new terms in a row, a weak hint is worth a comparison. */
 const LONG_STRETCH = 6;
+/** Each guess along one stretch compares more than the last, so they stop after this many were wrong. */
+const MOST_MISSES = 32;
 
 export class Matcher {
-  readonly changes = new Map<string, Change>();
+  readonly #changes = new Map<string, Change>();
   readonly #doubts = new Map<Term, Doubt>();
   readonly #stretches = new Map<Term, number>();
+  readonly #misses = new Map<Term, number>();
   #pending: Doubt | undefined;
   #unsure = 0;
 
@@ -37,6 +42,14 @@ export class Matcher {
     readonly terms: Terms,
     readonly judge: RegionJudge,
   ) {}
+
+  /** Those that `terms` depend on. The new version may need what was dead in the old. */
+  changesBehind(terms: readonly Term[]): Change[] {
+    const changes = [...this.#changes.values()];
+    const anchored = groupBy(changes, ({ anchor }) => anchor);
+    const live = termsBehind(terms, (term) => anchored.get(term)?.map(({ made }) => made) ?? []);
+    return changes.filter(({ anchor }) => live.has(anchor));
+  }
 
   canCompute(term: Term): boolean {
     return this.judge.cutter.isPlain(term);
@@ -48,11 +61,14 @@ export class Matcher {
     this.#pending = undefined;
     if (!this.judge.cutter.isNew(term)) return;
     let stretch = 0;
+    let misses = 0;
     for (const operand of term.operands) {
       stretch = Math.max(stretch, this.#stretches.get(operand) ?? 0);
+      misses = Math.max(misses, this.#misses.get(operand) ?? 0);
       doubt = graver(doubt, this.#doubts.get(operand));
     }
     this.#stretches.set(term, stretch + 1);
+    if (misses > 0) this.#misses.set(term, misses);
     if (doubt) this.#doubts.set(term, doubt);
   }
 
@@ -102,10 +118,10 @@ export class Matcher {
     return result;
   }
 
-  /** A difference that was not made up for is told where it began. */
+  /** A difference that was not made up for is told where it began. One that a loop's counter showed may be on any trip. */
   #withEarlier(finding: Finding, term: Term): Finding {
     const earlier = this.#doubts.get(term)?.finding;
-    if (!earlier || finding.status === "passed") return finding;
+    if (!earlier || (finding.status === "passed" && !finding.skipsTrips)) return finding;
     return { ...earlier, examples: [...(earlier.examples ?? []), ...(finding.examples ?? [])] };
   }
 
@@ -115,17 +131,21 @@ export class Matcher {
 
   #ifEqual(was: Term, term: Term): Term {
     const wanted = this.terms.converted(was, term.shape);
-    if (wanted === term) return term;
+    const misses = this.#misses.get(term) ?? 0;
+    if (wanted === term || misses >= MOST_MISSES) return term;
     const finding = this.judge.compare(wanted, term, "quickly");
-    return finding.status === "passed" ? this.#record(wanted, term, was, finding) : term;
+    if (finding.status === "passed") return this.#record(wanted, term, was, finding);
+    if (this.judge.cutter.isNew(term)) this.#misses.set(term, misses + 1);
+    return term;
   }
 
   #expect(was: Term, term: Term): Term {
     const wanted = this.terms.converted(was, term.shape);
     if (wanted === term) return term;
     const finding = this.judge.compare(wanted, term, "thoroughly");
+    const isOpen = finding.status === "failed" || (finding.skipsTrips && this.#doubts.has(term));
     const attempts = (this.#doubts.get(term)?.attempts ?? 0) + 1;
-    if (finding.status !== "failed" || attempts >= MOST_ATTEMPTS) return this.require(was, term);
+    if (!isOpen || attempts >= MOST_ATTEMPTS) return this.require(was, term);
     this.#pending = graver(this.#pending, { finding: this.#withEarlier(finding, term), attempts });
     return term;
   }
@@ -133,9 +153,9 @@ export class Matcher {
   #record(wanted: Term, term: Term, anchor: Term, found: Finding): Term {
     const isInDoubt = found.status === "failed" && this.#unsure > 0;
     const finding: Finding = isInDoubt
-      ? { status: "unchecked", message: "a loop's state could not be matched with the old" }
+      ? { status: "unchecked", message: "a loop's state could not be matched with the old", places: found.places ?? [] }
       : found;
-    this.changes.set(`${wanted.id} ${term.id} ${anchor.id}`, { anchor, finding });
+    this.#changes.set(`${wanted.id} ${term.id} ${anchor.id}`, { anchor, made: term, finding });
     return wanted;
   }
 }

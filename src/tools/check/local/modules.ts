@@ -8,7 +8,7 @@ import { at } from "../../../ir/lists.js";
 import { calleesFirst, type Module } from "../../../ir/module.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { asArray, identicalShape, leavesOf } from "../../../ir/shape.js";
-import { inputsOf, isCollective, type Region } from "./cut.js";
+import { clocksOf, inputsOf, isCollective, type Region } from "./cut.js";
 import { readsLayouts } from "./numbering.js";
 import type { Term } from "./terms.js";
 
@@ -20,17 +20,18 @@ export interface Pair {
 
 const ALONE = { replicaCount: 1, partitionCount: 1 };
 
-/** `source` lends its custom calls, and `grid` is for a region with a collective. */
+/** `source` lends its custom calls, and `grid` is for a region with a collective. The first parameters pick the counters' trips. */
 export function modulesOf(region: Region, source: Module, grid: DeviceGrid): Pair {
   const inputs = inputsOf(region);
   const devices = [...region.inner].some(isCollective) ? grid : ALONE;
   function moduleOf(result: Term): Module {
     const b = new Builder("change");
+    const trips = new Map(Array.from(clocksOf(region), (clock) => [clock, b.parameter("s32")]));
     function inputFor(term: Term): Instruction {
-      const values = region.counters?.get(term);
-      if (!values) return b.parameterOf(term.shape);
+      const counter = region.counters?.get(term);
+      if (!counter) return b.parameterOf(term.shape);
       // An index is clamped, so awkward ones pick the first trip and the last.
-      return b.reshape(b.dynamicSlice(b.constant(values), [b.parameter("s32")], [1]), []);
+      return b.reshape(b.dynamicSlice(b.constant(counter.values), [trips.get(counter.clock)!], [1]), []);
     }
     const made = new Map(inputs.map((term) => [term, inputFor(term)]));
     const needed = new Set([result]);

@@ -1,6 +1,7 @@
 // Gives each array of a module its term. Calls, fusions, tuples and copies leave no trace in terms, so a change that
 // only restructures leaves every term as it was.
 import { hasTargetTrait, usableExpansion } from "../../../custom-calls/index.js";
+import { isManualEdge } from "../../../custom-calls/manual-regions.js";
 import { streamOfElided } from "../../../interp/elided.js";
 import { branchTaken } from "../../../interp/machine.js";
 import type { Computation } from "../../../ir/computation.js";
@@ -10,6 +11,7 @@ import { at } from "../../../ir/lists.js";
 import type { Module } from "../../../ir/module.js";
 import { ShapeTree } from "../../../ir/shape-tree.js";
 import { printShapeWithLayout, sameShape, type Shape } from "../../../ir/shape.js";
+import { shardingKey } from "../../../ir/sharding/sharding.js";
 import { scalarOf } from "./folding.js";
 import { numberLoop, type Loops } from "./loops.js";
 import type { Matcher } from "./matcher.js";
@@ -70,6 +72,7 @@ export class Numbering {
 
   numberEntry(scope: Scope, old?: Scope): Value {
     const { entry } = this.module;
+    this.tables.terms.startVersion();
     const frame = { scope, old, guard: [], caller: undefined, depth: 0 };
     return this.#number(entry, this.#parametersOf(entry, "argument"), frame);
   }
@@ -244,11 +247,18 @@ export class Numbering {
     if (isForeign) text += instr.backendConfig?.key ?? "";
     // A send names its peers there.
     if (instr.hasTrait("collective") && instr.hasSideEffect) text += instr.frontendAttributes?.text ?? "";
+    if (isManualEdge(this.module, instr)) text += cutOf(instr);
     if (readsLayouts(this.module, instr)) {
       text += [instr, ...operandsOf(instr)].map(({ shape }) => printShapeWithLayout(shape)).join();
     }
     return text;
   }
+}
+
+/** How the edge of a `shard_map` cuts or joins its arrays. Without Shardy, its operands' shardings tell too. */
+function cutOf(edge: Instruction): string {
+  const sharded = edge.sharding ? [edge, ...operandsOf(edge)] : [];
+  return [edge.frontendAttributes?.text, ...sharded.map(({ sharding }) => sharding && shardingKey(sharding))].join();
 }
 
 export const readsLayouts = (module: Module, instr: Instruction): boolean =>

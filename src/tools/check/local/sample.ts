@@ -8,7 +8,7 @@ import { at, invert, pick, product, range, sum } from "../../../ir/lists.js";
 import { literalOf } from "../../../ir/literal.js";
 import type { Module } from "../../../ir/module.js";
 import { remembered } from "../../../ir/remembered.js";
-import { arrayShape, coordinatesOf, leavesOf, printShape, stridesOf } from "../../../ir/shape.js";
+import { arrayShape, coordinatesOf, isDynamic, leavesOf, printShape, stridesOf } from "../../../ir/shape.js";
 import { dependencyOrder } from "../../../ir/traversal.js";
 import type { Pair } from "./modules.js";
 
@@ -80,6 +80,8 @@ class Sampler {
     if (isSmall(instr) && dependencyOrder([instr]).every(isSmall)) return this.#picked(this.#copied(instr), offsets());
     if (instr.opcode === "iota")
       return b.convert(this.#vector(points.map((point) => at(point, instr.attrs.iota_dimension))), instr.type);
+    if (instr.opcode === "get-dimension-size" && !isDynamic(instr.operands[0].shape))
+      return b.splat(arrayShape("s32", [points.length]), at(instr.operands[0].dims, at(instr.attrs.dimensions, 0)));
     if (instr.opcode === "pad") return this.#padded(instr, points);
     if (instr.opcode === "concatenate") return this.#joined(instr, points);
     const source = sourceIn(instr);

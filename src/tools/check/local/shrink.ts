@@ -15,13 +15,20 @@ import type { Pair } from "./modules.js";
 type Extents = ShapeTree<readonly Extent[]>;
 
 export interface Shrunk extends Pair {
-  /** Whether a sum that only one side has got shorter. The other may have its length as a constant. */
-  readonly hasShorterSum: boolean;
+  /** Which sums got shorter. Where only one side has such a sum, the other may have its length as a constant. */
+  readonly shorterSums: "none" | "alike" | "unlike";
 }
+
+/** Whether sums shrink like all else, stay as long as is affordable, or keep their length. */
+type Sums = "short" | "long" | "whole";
+/** The size that an extent with no parts gets. */
+type Sizer = (atom: Extent) => number;
 
 /** The sizes to try for an extent that may shrink, until the arrays are small. */
 const CAPS = [Infinity, 16, 8, 5, 3, 2];
 const FEW_ELEMENTS = 20_000;
+const LONG_SUM_CAPS = [Infinity, 2 ** 16, 2 ** 13, 2 ** 10, 2 ** 8, 2 ** 6, 2 ** 5, 2 ** 4];
+const LONG_SUM_ELEMENTS = 1_000_000;
 
 const leafAt = (extents: Extents, leaf: number): readonly Extent[] => at(extents.leaves, leaf);
 
@@ -29,32 +36,44 @@ class Shrinker {
   readonly #extents = new Map<Instruction, Extents>();
   readonly #summed: { readonly graph: Computation; readonly extent: Extent }[] = [];
 
-  constructor(
-    readonly pair: Pair,
-    readonly keepsSums: boolean,
-  ) {
+  constructor(readonly pair: Pair) {
     const { before, after } = pair;
     for (const { entry } of [before, after]) for (const instr of entry.instructions()) this.#add(instr);
     before.entry.parameters.forEach((parameter, i) => this.#unify(parameter, at(after.entry.parameters, i)));
     this.#unify(before.entry.root, after.entry.root);
   }
 
-  shrunk(): Shrunk {
-    const cap = CAPS.find((each) => this.#elementsWith(each) <= FEW_ELEMENTS) ?? 2;
+  shrunk(sums: Sums): Shrunk {
+    const sizer = this.#sizerFor(sums);
     const { before, after } = this.pair;
     const shortenedIn = ({ entry }: Module): number[] =>
       sorted(
         this.#summed.flatMap(({ graph, extent }) =>
-          graph === entry && sizeOf(extent, cap) < extent.size ? extent.size : [],
+          graph === entry && sizeOf(extent, sizer) < extent.size ? extent.size : [],
         ),
       );
-    const hasShorterSum = !sameList(shortenedIn(before), shortenedIn(after));
-    return { before: this.#resized(before, cap), after: this.#resized(after, cap), hasShorterSum };
+    const old = shortenedIn(before);
+    const shorterSums = !sameList(old, shortenedIn(after)) ? "unlike" : old.length > 0 ? "alike" : "none";
+    return { before: this.#resized(before, sizer), after: this.#resized(after, sizer), shorterSums };
   }
 
-  #elementsWith(cap: number): number {
+  #sizerFor(sums: Sums): Sizer {
+    const summed = new Set(this.#summed.flatMap(({ extent }) => extent.atoms));
+    const capped =
+      (cap: number, sumCap: number): Sizer =>
+      (atom) =>
+        atom.isPinned ? atom.size : Math.min(atom.size, summed.has(atom) ? sumCap : cap);
+    const sizers =
+      sums === "long"
+        ? LONG_SUM_CAPS.map((cap) => capped(2, cap))
+        : CAPS.map((cap) => capped(cap, sums === "whole" ? Infinity : cap));
+    const most = sums === "long" ? LONG_SUM_ELEMENTS : FEW_ELEMENTS;
+    return sizers.find((sizer) => this.#elementsWith(sizer) <= most) ?? at(sizers, sizers.length - 1);
+  }
+
+  #elementsWith(sizer: Sizer): number {
     const arrays = [...this.#extents.values()].flatMap(({ leaves }) => leaves);
-    return sum(arrays.map((dims) => product(dims.map((extent) => sizeOf(extent, cap)))));
+    return sum(arrays.map((dims) => product(dims.map((extent) => sizeOf(extent, sizer)))));
   }
 
   #unify(a: Instruction, b: Instruction): void {
@@ -81,25 +100,21 @@ class Shrinker {
     const extentOf = (factor: Factor): Extent => {
       if (!ofFactor.has(factor)) ofFactor.set(factor, new Extent(factor.size));
       const extent = ofFactor.get(factor)!;
-      if (!this.#mayShrink(factor)) extent.pin();
+      if (!mayShrink(factor)) extent.pin();
       else if (factor.kind === "reduced") this.#summed.push({ graph: instr.parent, extent });
       return extent;
     };
     const tie = (dims: readonly Extent[], array: ArrayFactors): void =>
       dims.forEach((extent, d) => {
         const parts = at(array, d);
-        if (parts.some((factor) => this.#mayShrink(factor))) Extent.unify([extent], parts.map(extentOf));
+        if (parts.some(mayShrink)) Extent.unify([extent], parts.map(extentOf));
         else extent.pin();
       });
     factors.operands.forEach((array, i) => tie(leafAt(at(operands, i), 0), array));
     factors.results.forEach((array, i) => tie(leafAt(own, i), array));
   }
 
-  #mayShrink({ kind }: Factor): boolean {
-    return kind === "parallel" || (kind === "reduced" && !this.keepsSums);
-  }
-
-  #resized(module: Module, cap: number): Module {
+  #resized(module: Module, sizer: Sizer): Module {
     const graph = new Computation(module.entry.name);
     const copies = new Map<Instruction, Instruction>();
     for (const instr of module.entry.instructions()) {
@@ -108,7 +123,7 @@ class Shrinker {
         .map((dims, leaf) =>
           withSizes(
             leaf,
-            dims.map((extent) => sizeOf(extent, cap)),
+            dims.map((extent) => sizeOf(extent, sizer)),
           ),
         )
         .close((elements) => tupleShape(elements));
@@ -120,8 +135,9 @@ class Shrinker {
   }
 }
 
-const sizeOf = ({ atoms }: Extent, cap: number): number =>
-  product(atoms.map(({ size, isPinned }) => (isPinned ? size : Math.min(size, cap))));
+const mayShrink = ({ kind }: Factor): boolean => kind === "parallel" || kind === "reduced";
+
+const sizeOf = ({ atoms }: Extent, sizer: Sizer): number => product(atoms.map(sizer));
 
 const withSizes = (leaf: Shape, dims: readonly number[]): Shape =>
   isArray(leaf) ? arrayShape(leaf.type, dims, leaf.layout, leaf.dynamic) : leaf;
@@ -137,4 +153,4 @@ function resizedAttributes(instr: Instruction, [input]: readonly Instruction[]):
   return { attrs: { slice: instr.attrs.slice.map((range, d) => ({ ...range, limit: resized(range.limit, d) })) } };
 }
 
-export const shrink = (pair: Pair, { keepsSums = false } = {}): Shrunk => new Shrinker(pair, keepsSums).shrunk();
+export const shrink = (pair: Pair, sums: Sums): Shrunk => new Shrinker(pair).shrunk(sums);

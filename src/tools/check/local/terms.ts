@@ -54,6 +54,11 @@ export class Terms {
     return this.#terms.size;
   }
 
+  /** The limit on size is for each version of the module. */
+  startVersion(): void {
+    this.#requests = 0;
+  }
+
   /** `what` tells apart all that has the same shape and operands. */
   of(what: string, form: Form, shape: Shape, operands: readonly Term[]): Term {
     ensure(++this.#requests <= MOST_TERMS, () => `with its calls inlined it has over ${MOST_TERMS} instructions`);
@@ -102,12 +107,11 @@ export class Terms {
   }
 }
 
-/** `starts` and all that they depend on. */
-export function termsBehind(starts: Iterable<Term>): Set<Term> {
+/** `starts` and all that they depend on, which includes what they `standFor`. */
+export function termsBehind(starts: Iterable<Term>, standFor: (term: Term) => readonly Term[]): Set<Term> {
   const found = new Set(starts);
-  for (const { operands, needs } of found) {
-    for (const operand of operands) found.add(operand);
-    for (const need of needs) found.add(need);
+  for (const term of found) {
+    for (const sources of [term.operands, term.needs, standFor(term)]) for (const source of sources) found.add(source);
   }
   return found;
 }
