@@ -91,6 +91,29 @@ test("equal changes are each counted, and a wrong one that nothing needs is no f
   expect(verdictOn(large("a = abs(x)\n dead = tanh(a)\n r = negate(y)"), dropAbs)).toMatchObject(PROVED);
 });
 
+test("a change that feeds a library call is not confused by that call's two sums", () => {
+  const config =
+    '{"gemm_backend_config":{"alpha_real":1,"beta":1,"epilogue":"BIAS","dot_dimension_numbers":{"lhs_contracting_dimensions":["1"],"rhs_contracting_dimensions":["0"]}}}';
+  const lines = `a = negate(s)\n b = negate(a)\n v = f32[49152] reduce(x, zero), dimensions={0}, to_apply=adds
+    c = f32[32768,49152] custom-call(y), custom_call_target="kernel"
+    g = f32[32768,49152] custom-call(b, x, c, v), custom_call_target="__cublas$lt$matmul", backend_config=${config}
+    t = tanh(g)\n u = sine(t)\n r = cosine(u)`;
+  const doubleNegate = rule("double-negate", op("negate", op("negate", "x")), ({ x }) => x);
+  expect(verdictOn(large(lines), applying([doubleNegate])).status).toBe("passed");
+});
+
+test("a change may begin at the end of an async op", () => {
+  const shape = "f32[32768,49152]";
+  const lines = `a = ((${shape}), ${shape}, s32[]) exponential-start(x)\n d = ${shape} exponential-done(a)\n r = abs(d)`;
+  const redoing = editing((module) => {
+    const done = module.entry.emit("async-done", [named(module, "a")]);
+    module.entry.setRoot(module.entry.emit("sqrt", [done]));
+  });
+  expect(verdictOn(large(lines), redoing).status).not.toBe("passed");
+  const small = parseModule(`x = f32[4] parameter(0)\n${lines.replaceAll(shape, "f32[4]")}`);
+  expect(verdictOn(small, applying([rule("drop-abs", op("abs", "x"), ({ x }) => x)])).status).toBe("passed");
+});
+
 test("a change of precision is followed through a loop", () => {
   expect(verdictOn(loop(), "element_type_converter{from=f32,to=f64,keep}")).toMatchObject({ status: "passed" });
 });

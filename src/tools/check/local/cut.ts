@@ -1,6 +1,6 @@
 // Cuts out what two terms differ in, down to the terms that they share.
 import { whyUnknown } from "../../../interp/unknown-targets.js";
-import type { Instruction } from "../../../ir/instruction.js";
+import { continuesAsync, type Instruction } from "../../../ir/instruction.js";
 import type { Module } from "../../../ir/module.js";
 import { printShape } from "../../../ir/shape.js";
 import type { Counter } from "./folding.js";
@@ -24,6 +24,10 @@ export const instructionOf = ({ form }: Term): Instruction | undefined => (form.
 
 export const isCollective = (term: Term): boolean => instructionOf(term)?.hasTrait("collective") ?? false;
 
+/** An op that gives a tuple goes with its leaves, and an async op's state with the op that takes it. */
+const canBeInput = ({ form, shape, operands: [whole] }: Term): boolean =>
+  shape.type !== "tuple" && !(form.kind === "leaf" && whole && instructionOf(whole)?.async);
+
 export class Cutter {
   readonly #constants = new Map<Term, boolean>();
 
@@ -43,6 +47,7 @@ export class Cutter {
     const instr = instructionOf(term);
     if (!instr) return term.form.kind === "choice" || term.form.kind === "convert";
     if (instr.hasSideEffect) return false;
+    if (continuesAsync(instr)) return term.operands.slice(0, 1).every((state) => this.isComputable(state));
     if (instr.opcode !== "custom-call") return true;
     return (
       Object.hasOwn(this.customCalls, instr.attrs.custom_call_target) || whyUnknown(this.module, instr) === undefined
@@ -104,9 +109,8 @@ export class Cutter {
 
   #region(old: Term, now: Term, isWanted: (term: Term) => boolean): Region {
     const inner = new Set<Term>();
-    // No parameter can be a tuple's op, so that goes with its leaves.
     const isInner = (term: Term): boolean =>
-      this.isComputable(term) && (isWanted(term) || this.#isUniform(term) || term.shape.type === "tuple");
+      this.isComputable(term) && (isWanted(term) || this.#isUniform(term) || !canBeInput(term));
     for (const term of this.#cone([old, now], Infinity, Infinity, isInner)) if (isInner(term)) inner.add(term);
     return { old, now, inner };
   }

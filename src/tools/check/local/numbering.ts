@@ -135,7 +135,16 @@ export class Numbering {
     if (instr.opcode === "conditional") return this.#conditional(site);
     if (instr.opcode === "while") return numberLoop(this, site);
     const graph = this.#expansionOf(instr);
-    return graph ? this.call(site, 0, operands, { graph }) : this.#op(site);
+    return graph ? this.#expanded(site, graph) : this.#op(site);
+  }
+
+  /** The names in an expansion repeat, and so tell nothing of what its instructions were. */
+  #expanded(site: Site, graph: Computation): Value {
+    const { entry, hint, operands } = site;
+    const given = (entry.operands = operands.flatMap(({ leaves }) => leaves));
+    const aligned = ((hint && this.matcher?.alignOperands(hint, given, "unlikely")) ?? given).values();
+    const args = operands.map((operand) => operand.map(() => aligned.next().value!));
+    return this.call(site, 0, args, { graph, old: [] });
   }
 
   /** The plain HLO that a custom call stands for, which for a sharding constraint is nothing at all. */
