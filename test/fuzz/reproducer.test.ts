@@ -5,7 +5,9 @@ import { reproducerOf } from "../../src/tools/reduce/reproducer.js";
 import { scratch } from "../cli/harness.js";
 
 const rules = [
-  rule("r", op("popcnt", op("not", "x")), ({ x }, b) => b.select(b.eq(x, 1234), 0, b.sub(32, b("popcnt", [x])))),
+  rule("r", op("popcnt", op("not", "x")), ({ x }, b) =>
+    b.select(b.eq(b.mul(x, 3), 3 * 1234), 0, b.sub(32, b("popcnt", [x]))),
+  ),
 ];
 const plugins = [definePass({ name: "p", summary: "", run: (module) => applyRules(module, rules) })];
 const TEXT = `a = s32[6] parameter(0)  b = s32[6] parameter(1)  x = add(a, b)  n = not(x)  c = popcnt(n)  ROOT r = negate(c)`;
@@ -18,6 +20,18 @@ test("a failure that only the given arguments show keeps them, through cuts", as
   expect(text).toContain("// arg: s32[3] {1, 2, 1234}\n");
   expect(text).not.toMatch(/add|negate/);
   await expect(run(text)).rejects.toThrow("p, in rule r, changed a result");
+});
+
+test("a failure that does not come again keeps its test", async () => {
+  let runs = 0;
+  const flaky = definePass({
+    name: "flaky",
+    summary: "",
+    run() {
+      if (runs++ === 0) throw new Error("once");
+    },
+  });
+  expect(await reproducerOf(parseModule(TEXT), "flaky", { plugins: [flaky] })).toContain("flaky crashed");
 });
 
 test("there is no test of a failure that does not happen", async () => {

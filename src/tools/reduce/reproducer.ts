@@ -132,6 +132,8 @@ export async function reproducerOf(
 
   const deadline = performance.now() + 1000 * (options.seconds ?? Infinity);
   function fails(text: string): boolean {
+    // Asked again, a run near its time limit may answer otherwise.
+    if (text === best?.text) return true;
     if (best && performance.now() > deadline) throw new OutOfTime();
     const candidate = parseModule(text);
     if (keepsOrder && !ordersItsEffects(candidate)) return false;
