@@ -21,7 +21,7 @@ const run = (line, files = {}) => scratch({ "m.hlo": MODULE, ...files }).run(...
 describe("the check", () => {
   test.each(["", ` ${ARGS}`])("follows each change of the signature%s", (args) => {
     const { stdout, stderr } = run(`m.hlo --passes=${ALL} --check${args}`);
-    expect(stderr).toBe("check: passed; the results hold through 4 changes\n");
+    expect(stderr).toBe("check: passed; the results hold through 4 changes: 0 proved, 4 compared, 0 unchecked\n");
     expect(stdout).toContain("entry_computation_layout={(f32[2]{0}, bf16[2]{0})->f32[2]{0}}");
   });
 
