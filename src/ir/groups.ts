@@ -86,7 +86,12 @@ export const deviceGroups = (attrs: GroupAttrs, grid: DeviceGrid): Groups =>
   toDevices(idGroups(attrs, grid), groupMode(attrs), grid);
 
 /** `count` groups of `size`, cut from `ids` when they are first asked for. */
-export function compactGroups(spelling: string, count: number, size: number, ids: () => readonly number[]): ReplicaGroups {
+export function compactGroups(
+  spelling: string,
+  count: number,
+  size: number,
+  ids: () => readonly number[],
+): ReplicaGroups {
   let groups: number[][] | undefined;
   const cut = (all: readonly number[]): number[][] => range(count).map((g) => all.slice(g * size, (g + 1) * size));
   return {

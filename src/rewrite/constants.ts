@@ -52,5 +52,6 @@ export function uniformValue(instr: Instruction): Scalar | undefined {
 export function isIdentityOf(combiner: Combiner, instr: Instruction): boolean {
   const value = uniformValue(instr);
   const identity = identityOf(combiner, instr.type);
-  return value !== undefined && value <= identity && value >= identity;
+  // One may be a bigint and the other a number.
+  return value !== undefined && !Number.isNaN(value) && !(value < identity || value > identity);
 }

@@ -72,7 +72,12 @@ export { operandShapes, operandsOf, predecessorsOf, runsCallees, type Instructio
 export { dependencyOrder } from "../ir/traversal.js";
 export { printInstruction } from "../ir/print/instruction.js";
 export { OPCODES, opcodesWith, type Attrs, type Opcode } from "../ir/ops/index.js";
-export { type PaddingDimension, type ReplicaGroups, type SliceDimension, type WindowDimension } from "../ir/attributes.js";
+export {
+  type PaddingDimension,
+  type ReplicaGroups,
+  type SliceDimension,
+  type WindowDimension,
+} from "../ir/attributes.js";
 export { gatherIndexing, scatterIndexing, type Indexing } from "../ir/ops/indexing.js";
 export { printSignature } from "../ir/ops/constraints.js";
 export { combinationsOf, combinerOf, extremesOf, identityOf, isIdempotent, type Combiner } from "../ir/reducers.js";
@@ -94,7 +99,13 @@ export { FrontendAttributes } from "../ir/annotations/frontend-attributes.js";
 export { BackendConfig, isJsonObject, type Json, type JsonObject } from "../ir/annotations/backend-config.js";
 export { DeviceAxes, type Axes, type AxisUse, type Split } from "../ir/sharding/device-axes.js";
 export { type Axis, type Mesh } from "../ir/sharding/mesh.js";
-export { printPlacement, tilesOfMesh, type MeshPlacement, type Placement, type TiledPlacement } from "../ir/sharding/placement.js";
+export {
+  printPlacement,
+  tilesOfMesh,
+  type MeshPlacement,
+  type Placement,
+  type TiledPlacement,
+} from "../ir/sharding/placement.js";
 export { parseSharding } from "../ir/sharding/read.js";
 export {
   arraySharding,

@@ -5,7 +5,16 @@ import { iotaGroups } from "../groups.js";
 import { at, invert, isPermutation, omit, pick, range, sorted } from "../lists.js";
 import { remembered } from "../remembered.js";
 import { stridesOf } from "../shape.js";
-import { cutOrder, iotaOrder, listedOrder, simplestOrder, sortGroups, transposeOrder, type DeviceOrder, type Digit } from "./device-order.js";
+import {
+  cutOrder,
+  iotaOrder,
+  listedOrder,
+  simplestOrder,
+  sortGroups,
+  transposeOrder,
+  type DeviceOrder,
+  type Digit,
+} from "./device-order.js";
 import type { Mesh } from "./mesh.js";
 import { tiledPlacement, type Placement, type TiledPlacement } from "./placement.js";
 
@@ -33,13 +42,15 @@ function digitsIn(base: DeviceOrder, { tiles, subgroups, devices }: TiledPlaceme
   let relative = devices;
   if (base.text !== `[${base.count}]`) {
     relative = listedOrder(pick(invert(base.ids()), devices.ids()));
-    if (subgroups.at(-1)?.kind === "replicated") relative = sortGroups(relative, at(subgroups, subgroups.length - 1).size);
+    if (subgroups.at(-1)?.kind === "replicated")
+      relative = sortGroups(relative, at(subgroups, subgroups.length - 1).size);
   }
   return cutOrder(simplestOrder(relative), [...tiles, ...subgroups.map(({ size }) => size)]);
 }
 
 const boundsOf = (digits: readonly Digit[]): number[] => digits.flatMap(({ size, stride }) => [stride, stride * size]);
-const isChain = (bounds: readonly number[]): boolean => sorted(bounds).every((bound, i, all) => i === 0 || bound % at(all, i - 1) === 0);
+const isChain = (bounds: readonly number[]): boolean =>
+  sorted(bounds).every((bound, i, all) => i === 0 || bound % at(all, i - 1) === 0);
 
 /** Axes of prime sizes over the devices of an order, row-major. */
 export class DeviceAxes {
@@ -60,7 +71,9 @@ export class DeviceAxes {
 
   /** The axes that spell the most of `placements`, earlier ones first. Those of `mesh` keep their names. */
   static over(count: number, placements: readonly TiledPlacement[], mesh?: Mesh): DeviceAxes {
-    const lists = placements.map(({ devices }) => simplestOrder(devices)).filter((order) => !order.iota && isPermutation(order.ids(), count));
+    const lists = placements
+      .map(({ devices }) => simplestOrder(devices))
+      .filter((order) => !order.iota && isPermutation(order.ids(), count));
     const bases = mesh ? [mesh.order] : [iotaOrder([count], [0]), ...lists.slice(0, 1)];
     const attempts = bases.map((base) => {
       let bounds = mesh ? stridesOf(mesh.sizes) : [];
@@ -97,11 +110,18 @@ export class DeviceAxes {
   useIn(placement: TiledPlacement): AxisUse | undefined {
     const { tiles, subgroups } = placement;
     const parts = digitsIn(this.order, placement)?.map((digits) =>
-      digits.flatMap(({ size, stride }) => this.all.filter((axis) => at(this.strides, axis) % stride === 0 && (stride * size) % (at(this.strides, axis) * at(this.sizes, axis)) === 0)),
+      digits.flatMap(({ size, stride }) =>
+        this.all.filter(
+          (axis) =>
+            at(this.strides, axis) % stride === 0 &&
+            (stride * size) % (at(this.strides, axis) * at(this.sizes, axis)) === 0,
+        ),
+      ),
     );
     const sizes = [...tiles, ...subgroups.map(({ size }) => size)];
     if (!parts?.every((axes, i) => this.sizeOf(axes) === sizes[i])) return undefined;
-    const of = (kind: string): Axes => subgroups.flatMap((subgroup, i) => (subgroup.kind === kind ? at(parts, tiles.length + i) : []));
+    const of = (kind: string): Axes =>
+      subgroups.flatMap((subgroup, i) => (subgroup.kind === kind ? at(parts, tiles.length + i) : []));
     return { split: parts.slice(0, tiles.length), manual: of("manual"), unreduced: of("unreduced") };
   }
 

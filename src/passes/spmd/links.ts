@@ -56,7 +56,8 @@ export class Links {
   /** A loop's state, and a conditional's result, is one value wherever it shows. */
   #share(site: Instruction): void {
     const roots = site.opcode === "conditional" ? site.callees.map(({ root }) => root) : [];
-    const state = site.opcode === "while" ? [site.attrs.body.root, ...site.callees.flatMap(({ parameters }) => parameters)] : [];
+    const state =
+      site.opcode === "while" ? [site.attrs.body.root, ...site.callees.flatMap(({ parameters }) => parameters)] : [];
     const { leaves } = this.#slotsOf(site);
     for (const member of [...roots, ...state]) {
       if (leavesOf(member.shape).length === leaves.length) this.slots.set(member, new ShapeTree(member.shape, leaves));
@@ -68,7 +69,9 @@ export class Links {
     const own = this.#slotsOf(instr).leaves;
     const wishes = this.annotations.wishesOf(instr);
     own.forEach((slot, i) => slot.state(wishes[i]));
-    const inherited = operandsOf(instr).map((operand) => this.manual.get(operand)!).find((axes) => axes.length > 0);
+    const inherited = operandsOf(instr)
+      .map((operand) => this.manual.get(operand)!)
+      .find((axes) => axes.length > 0);
     const stated = wishes[0]?.manual;
     this.manual.set(instr, stated?.length ? stated : (inherited ?? around));
     this.#joinGroups(instr);
@@ -89,7 +92,10 @@ export class Links {
       const operand = operands[i];
       if (!operand || operand === result || operand.dims.length !== result.dims.length) return;
       const factors = result.dims.map((size): Factor[] => [{ kind: "parallel", size }]);
-      const ends = [{ slot: result, factors, isSourceOnly: !forward }, { slot: operand, factors, isSourceOnly: !backward }];
+      const ends = [
+        { slot: result, factors, isSourceOnly: !forward },
+        { slot: operand, factors, isSourceOnly: !backward },
+      ];
       this.propagator.add({ ends, carries: always, level: 0 });
       this.wholeValues.add(result, [operand]);
     });
@@ -140,7 +146,10 @@ export class Links {
         const size = annotations.system.sizeOf(at(cut, d));
         return size === 1 ? factors : [{ kind: "whole", size }, ...factors];
       });
-      const ends = [{ slot: whole, factors: outer }, { slot: part, factors: inner }];
+      const ends = [
+        { slot: whole, factors: outer },
+        { slot: part, factors: inner },
+      ];
       this.propagator.add({ ends, carries: ({ kind }) => kind === "parallel", level: 0 });
     });
   }
@@ -149,8 +158,10 @@ export class Links {
   #addOp(instr: Instruction, inputs: readonly Slot[]): void {
     const factors = splittableFactors(this.annotations.module, instr);
     if (!factors) return;
-    const passesThrough = instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
-    if (passesThrough || inputs.length === 0) for (const result of this.#slotsOf(instr).leaves) this.wholeValues.add(result, inputs);
+    const passesThrough =
+      instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
+    if (passesThrough || inputs.length === 0)
+      for (const result of this.#slotsOf(instr).leaves) this.wholeValues.add(result, inputs);
     if (inputs.length === 0) return;
     const results = this.#slotsOf(instr).leaves.map((slot, i): End => ({ slot, factors: at(factors.results, i) }));
     const operands = inputs.map((slot, i): End => ({ slot, factors: at(factors.operands, i) }));
@@ -159,12 +170,21 @@ export class Links {
     const kinds = new Set(ends.flatMap((end) => end.factors.flat().map(({ kind }) => kind)));
     const { propagator } = this;
     if (instr.opcode === "broadcast") {
-      propagator.add({ ends: [...results.map((end) => ({ ...end, isSourceOnly: true })), ...operands], carries: always, level: 1 });
+      propagator.add({
+        ends: [...results.map((end) => ({ ...end, isSourceOnly: true })), ...operands],
+        carries: always,
+        level: 1,
+      });
       propagator.add({ ends, carries: always, level: 2 });
     } else {
       propagator.add({ ends, carries: isKept, level: passesThrough && !kinds.has("shifted") ? 0 : 1 });
-      if (kinds.has("reduced")) propagator.add({ ends, carries: (factor) => isKept(factor) || factor.kind === "reduced", level: 2 });
+      if (kinds.has("reduced"))
+        propagator.add({ ends, carries: (factor) => isKept(factor) || factor.kind === "reduced", level: 2 });
     }
-    if (instr.hasTrait("updates-part")) this.#tie(results.map(({ slot }) => slot), inputs);
+    if (instr.hasTrait("updates-part"))
+      this.#tie(
+        results.map(({ slot }) => slot),
+        inputs,
+      );
   }
 }

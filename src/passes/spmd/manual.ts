@@ -28,7 +28,11 @@ export const isEdge = (module: Module, instr: Instruction): boolean =>
   hasTargetTrait(module, instr, "enters-manual-region") || hasTargetTrait(module, instr, "leaves-manual-region");
 
 /** `statementsOf` reads the instructions around one of GSPMD's edges, which says little itself. */
-export function edgeAt(annotations: Annotations, instr: Instruction, statementsOf: (instr: Instruction) => Statements): Edge {
+export function edgeAt(
+  annotations: Annotations,
+  instr: Instruction,
+  statementsOf: (instr: Instruction) => Statements,
+): Edge {
   const { module, system } = annotations;
   const enters = hasTargetTrait(module, instr, "enters-manual-region");
   const taken = tupleShape(operandShapes(instr));
@@ -46,7 +50,10 @@ export function edgeAt(annotations: Annotations, instr: Instruction, statementsO
     const part = parts[i];
     const isFitting = part?.dims.every((size, d) => size * system.sizeOf(cut[d] ?? []) === whole.dims[d]) ?? false;
     if (!isFitting || (statement && statement.system !== system))
-      throw module.errorAt(instr, `its sharding does not cut ${printShape(whole)} into ${part ? printShape(part) : "anything"}`);
+      throw module.errorAt(
+        instr,
+        `its sharding does not cut ${printShape(whole)} into ${part ? printShape(part) : "anything"}`,
+      );
     return cut;
   });
   return { enters, manual, outside, cuts };

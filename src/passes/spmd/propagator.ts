@@ -65,7 +65,9 @@ export class Propagator {
 
   /** `slots` are those that no link may have. */
   run(slots: Iterable<Slot>): void {
-    const stated = [...new Set([...slots, ...this.#slots])].filter(({ statement }) => statement?.system === this.system);
+    const stated = [...new Set([...slots, ...this.#slots])].filter(
+      ({ statement }) => statement?.system === this.system,
+    );
     stated.sort((a, b) => b.size - a.size);
     const rounds = new Set(stated.flatMap(({ statement }) => statement?.priorities ?? []));
     for (this.#round of [...rounds].sort((a, b) => a - b)) {
@@ -86,7 +88,11 @@ export class Propagator {
   #settle(levels: number): void {
     // An iterator that is kept does not have to skip again what was deleted before it.
     const queues = this.#pending.slice(0, levels).map((links) => ({ links, iterator: links.values() }));
-    for (let queue = queues.find(({ links }) => links.size > 0); queue; queue = queues.find(({ links }) => links.size > 0)) {
+    for (
+      let queue = queues.find(({ links }) => links.size > 0);
+      queue;
+      queue = queues.find(({ links }) => links.size > 0)
+    ) {
       const link = queue.iterator.next().value!;
       queue.links.delete(link);
       this.#follow(link);
@@ -109,7 +115,8 @@ export class Propagator {
         if (at(slot.split, d).length === 0) return;
         dealOut(this.system, at(slot.split, d), parts).forEach((axes, i) => {
           const factor = at(parts, i);
-          if (axes.length > 0 && carries(factor)) offers.set(factor, better(offers.get(factor), { axes, weight: slot.size }));
+          if (axes.length > 0 && carries(factor))
+            offers.set(factor, better(offers.get(factor), { axes, weight: slot.size }));
         });
       });
     }
@@ -118,7 +125,8 @@ export class Propagator {
 
   /** Where two dimensions are offered one axis, the offer of the larger array wins. */
   #extend({ slot, factors }: End, offers: ReadonlyMap<Factor, Offer>): void {
-    const weightOf = (parts: readonly Factor[]): number => Math.max(0, ...parts.map((factor) => offers.get(factor)?.weight ?? 0));
+    const weightOf = (parts: readonly Factor[]): number =>
+      Math.max(0, ...parts.map((factor) => offers.get(factor)?.weight ?? 0));
     const dimensions = [...factors.entries()].filter(([d, parts]) => weightOf(parts) > 0 && this.#isOpen(slot, d));
     for (const [d, parts] of dimensions.sort(([, a], [, b]) => weightOf(b) - weightOf(a))) {
       const own = at(slot.split, d);
@@ -129,7 +137,8 @@ export class Propagator {
         return axes && startsWith(axes, has) ? axes : has;
       });
       if (offered.length <= own.length || !startsWith(offered, own)) continue;
-      const isFree = (axis: number): boolean => !slot.barred.includes(axis) && !slot.split.some((axes) => axes.includes(axis));
+      const isFree = (axis: number): boolean =>
+        !slot.barred.includes(axis) && !slot.split.some((axes) => axes.includes(axis));
       // More shards than positions would only be padding.
       const isUseful = (i: number): boolean => this.system.sizeOf(offered.slice(0, i)) < at(slot.dims, d);
       const axes = takeWhile(offered, (axis, i) => i < own.length || (isFree(axis) && isUseful(i)));
@@ -138,7 +147,10 @@ export class Propagator {
   }
 
   #isOpen({ statement }: Slot, d: number): boolean {
-    return !statement || (statement.system === this.system && at(statement.open, d) && at(statement.priorities, d) <= this.#round);
+    return (
+      !statement ||
+      (statement.system === this.system && at(statement.open, d) && at(statement.priorities, d) <= this.#round)
+    );
   }
 }
 
@@ -150,4 +162,3 @@ function better(known: Offer | undefined, offer: Offer): Offer {
   if (startsWith(offer.axes, known.axes)) return { axes: offer.axes, weight };
   return offer.weight > known.weight ? offer : known;
 }
-

@@ -56,7 +56,9 @@ function closeSignature(module: Module, links: Links): void {
   const { parameters, root } = module.entry;
   const isFreeArgument = permissions(module, "parameters", false);
   const isFreeResult = permissions(module, "output", true);
-  parameters.flatMap((parameter) => slots.get(parameter)!.leaves).forEach((slot, i) => isFreeArgument(i) || close(slot, links));
+  parameters
+    .flatMap((parameter) => slots.get(parameter)!.leaves)
+    .forEach((slot, i) => isFreeArgument(i) || close(slot, links));
   slots.get(root)!.leaves.forEach((slot, i) => isFreeResult(i) || close(slot, links));
 }
 
@@ -68,15 +70,25 @@ function writeShardings({ slots, manual, annotations: { system } }: Links): void
   /** What the user wrote stands as it was written, unless propagation has added to it. */
   function shardingOf(slot: Slot, instr: Instruction, own: ArraySharding | undefined): ArraySharding {
     const { statement, split } = slot;
-    const isAsStated = statement?.split.every((axes, d) => statement.system !== system || axes.length === at(split, d).length);
+    const isAsStated = statement?.split.every(
+      (axes, d) => statement.system !== system || axes.length === at(split, d).length,
+    );
     if (own && own.kind !== "unknown" && (isAsStated ?? true)) return own;
-    const placement = statement && statement.system !== system ? statement.system.placementOf(statement.split) : system.placementOf(split, manual.get(instr));
-    return placement.kind === "replicated" ? replicated : remembered(shardings, placement, () => arraySharding(placement));
+    const placement =
+      statement && statement.system !== system
+        ? statement.system.placementOf(statement.split)
+        : system.placementOf(split, manual.get(instr));
+    return placement.kind === "replicated"
+      ? replicated
+      : remembered(shardings, placement, () => arraySharding(placement));
   }
 
   // The members of a loop share their slots, so those with a sharding of their own go first.
   const entries = [...slots];
-  for (const [instr, tree] of [...entries.filter(([{ sharding }]) => sharding), ...entries.filter(([{ sharding }]) => !sharding)]) {
+  for (const [instr, tree] of [
+    ...entries.filter(([{ sharding }]) => sharding),
+    ...entries.filter(([{ sharding }]) => !sharding),
+  ]) {
     const own = instr.sharding && shardingTree(instr.sharding, instr.shape)?.leaves;
     let leaf = 0;
     const sharding = shardingOfTree(

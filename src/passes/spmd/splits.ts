@@ -1,5 +1,15 @@
 // Splits, and how they look from an op's factors.
-import { arrayShape, at, sameList, type ArrayShape, type Axes, type DeviceAxes, type Factor, type Shape, type Split } from "../../toolkit/index.js";
+import {
+  arrayShape,
+  at,
+  sameList,
+  type ArrayShape,
+  type Axes,
+  type DeviceAxes,
+  type Factor,
+  type Shape,
+  type Split,
+} from "../../toolkit/index.js";
 
 export const unsplit = ({ dims }: Pick<Shape, "dims">): Split => dims.map(() => []);
 export const isUnsplit = (split: Split): boolean => split.every((axes) => axes.length === 0);
@@ -28,7 +38,8 @@ export function dealOut(system: DeviceAxes, axes: Axes, factors: readonly Factor
   return factors.map(({ size }) => {
     const start = next;
     let left = size;
-    for (; !isBlocked && next < axes.length && left > 1 && left % at(system.sizes, at(axes, next)) === 0; next++) left /= at(system.sizes, at(axes, next));
+    for (; !isBlocked && next < axes.length && left > 1 && left % at(system.sizes, at(axes, next)) === 0; next++)
+      left /= at(system.sizes, at(axes, next));
     isBlocked ||= left > 1;
     return axes.slice(start, next);
   });

@@ -34,25 +34,44 @@ export const spmdPartitioning = definePass({
   exact: false,
   run(module, _, context) {
     if (!allInstructions(module).some(isSharded)) return;
-    ensure(!module.header.frontendAttributes?.has(WHOLE_SIGNATURE), () => "the module is partitioned already", "unsupported");
-    for (const instr of ownSteps(module).flatMap((graph) => graph.callSites())) if (instr.opcode === "fusion") fusionToCall(instr);
+    ensure(
+      !module.header.frontendAttributes?.has(WHOLE_SIGNATURE),
+      () => "the module is partitioned already",
+      "unsupported",
+    );
+    for (const instr of ownSteps(module).flatMap((graph) => graph.callSites()))
+      if (instr.opcode === "fusion") fusionToCall(instr);
     const graphs = ownSteps(module);
-    if (graphs.some((graph) => graph.instructions().some(({ sharding, shape }) => !sharding && leavesOf(shape).length > 0))) propagate(module);
+    if (
+      graphs.some((graph) =>
+        graph.instructions().some(({ sharding, shape }) => !sharding && leavesOf(shape).length > 0),
+      )
+    )
+      propagate(module);
     const annotations = new Annotations(module);
     const { entry, header } = module;
     const whole = printSignature(entry.signature);
     const shardings = [...entry.parameters, entry.root].map(({ sharding }) => sharding);
     releaseBodies(module);
 
-    const partitioning = { annotations, cluster: new Cluster(module, annotations.system), intakes: new Map(), warn: context.warn };
+    const partitioning = {
+      annotations,
+      cluster: new Cluster(module, annotations.system),
+      intakes: new Map(),
+      warn: (message: string) => context.warn(message),
+    };
     for (const graph of graphs) new StepPartitioner(partitioning, graph).run();
 
     entry.parameters.forEach((parameter, i) => entry.annotate(parameter, { sharding: shardings[i] }));
     const sharding = shardings.at(-1);
-    if (entry.root.opcode === "parameter" && !sameSharding(entry.root.sharding, sharding)) entry.setRoot(entry.emit("copy", [entry.root]));
+    if (entry.root.opcode === "parameter" && !sameSharding(entry.root.sharding, sharding))
+      entry.setRoot(entry.emit("copy", [entry.root]));
     entry.annotate(entry.root, { sharding });
     module.changeSignature({});
-    const frontendAttributes = FrontendAttributes.of({ [WHOLE_SIGNATURE]: whole }, header.frontendAttributes?.filter((key) => !isShardyKey(key)));
+    const frontendAttributes = FrontendAttributes.of(
+      { [WHOLE_SIGNATURE]: whole },
+      header.frontendAttributes?.filter((key) => !isShardyKey(key)),
+    );
     module.setHeader({ ...localHeader(module, header), partitionCount: annotations.system.count, frontendAttributes });
   },
 });
@@ -61,7 +80,8 @@ export const spmdPartitioning = definePass({
 function releaseBodies(module: Module): void {
   for (const call of manualRegionsOf(module)?.bodyCalls ?? []) {
     call.parent.annotate(call, { frontend_attributes: call.frontendAttributes?.filter((key) => key !== "inlineable") });
-    for (const body of call.callees) body.name = body.name.replace(/xla\.sdy\.manual_computation_body|shmap_body/, "per_device");
+    for (const body of call.callees)
+      body.name = body.name.replace(/xla\.sdy\.manual_computation_body|shmap_body/, "per_device");
   }
 }
 
@@ -79,7 +99,9 @@ function localHeader({ entry }: Module, { entryLayout, aliases, donors }: Header
   const result = laidOut(entry.root.shape, entryLayout.result);
   return {
     entryLayout: { parameters, result },
-    aliases: aliases.filter((alias) => sameShape(subshape(at(parameters, alias.parameter), alias.parameterIndex), subshape(result, alias.outputIndex))),
+    aliases: aliases.filter((alias) =>
+      sameShape(subshape(at(parameters, alias.parameter), alias.parameterIndex), subshape(result, alias.outputIndex)),
+    ),
     donors,
   };
 }

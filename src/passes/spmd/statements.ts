@@ -76,11 +76,18 @@ export class Annotations {
         if (isTiled(tiles)) tiled.set(key, tiles);
       }
     }
-    const counts = [...Array.from(tiled.values(), ({ devices }) => devices.count), ...Array.from(meshes, ({ order }) => order.count)];
+    const counts = [
+      ...Array.from(tiled.values(), ({ devices }) => devices.count),
+      ...Array.from(meshes, ({ order }) => order.count),
+    ];
     const { partitionCount } = module.header;
     const count = partitionCount > 1 ? partitionCount : counts.reduce((a, b) => Math.max(a, b), 1);
     const fitting = [...tiled.values()].filter((each) => fits(each, count));
-    this.system = DeviceAxes.over(count, fitting, [...meshes].find(({ order }) => order.count === count));
+    this.system = DeviceAxes.over(
+      count,
+      fitting,
+      [...meshes].find(({ order }) => order.count === count),
+    );
   }
 
   /** What is to be propagated: Shardy's attribute says more than `sharding` does. */
@@ -100,7 +107,12 @@ export class Annotations {
       const shardings = inShardings ?? outShardings;
       if (!shardings) return undefined;
       const mesh = shardings[0] ? this.#placementOf(shardings[0]).mesh : this.system.mesh;
-      const manual = mesh ? this.#axesOf(mesh, manualAxes.map((name) => ({ name }))) : [];
+      const manual = mesh
+        ? this.#axesOf(
+            mesh,
+            manualAxes.map((name) => ({ name })),
+          )
+        : [];
       return { statements: this.#ofList(shardings, whole), manual };
     });
   }
@@ -124,7 +136,10 @@ export class Annotations {
       const named = [...sharding.dimensions.flatMap(({ axes }) => axes), ...sharding.replicated, ...sharding.unreduced];
       for (const { name, part } of named) {
         const size = mesh.sizes[mesh.names.indexOf(name)] ?? fail(`the mesh has no axis "${name}"`);
-        ensure(!part || size % (part.before * part.size) === 0, () => `its axis "${name}" of size ${size} has no such part`);
+        ensure(
+          !part || size % (part.before * part.size) === 0,
+          () => `its axis "${name}" of size ${size} has no such part`,
+        );
       }
       return { ...sharding, kind: "mesh", mesh, manual: [] };
     });
@@ -139,7 +154,10 @@ export class Annotations {
     const leaves = leavesOf(shape);
     // An op with no result names its device this way.
     if (leaves.length === 0) return [];
-    ensure(shardings.length === leaves.length, () => `it has ${plural(shardings.length, "sharding")} for ${printShape(shape)}`);
+    ensure(
+      shardings.length === leaves.length,
+      () => `it has ${plural(shardings.length, "sharding")} for ${printShape(shape)}`,
+    );
     return leaves.map((leaf, i) => this.#statementOf(this.#placementOf(at(shardings, i)), leaf, []));
   }
 
@@ -148,7 +166,12 @@ export class Annotations {
     return tree?.map((each, leaf) => this.#statementOf(each, leaf, open, each.text)).leaves;
   }
 
-  #statementOf(placement: Placement, leaf: Shape, open: readonly number[], text = printPlacement(placement)): Statement | undefined {
+  #statementOf(
+    placement: Placement,
+    leaf: Shape,
+    open: readonly number[],
+    text = printPlacement(placement),
+  ): Statement | undefined {
     if (placement.kind === "unknown" || !isArray(leaf)) return undefined;
     const dimensions = placement.kind === "mesh" ? placement.dimensions : [];
     const priorities = leaf.dims.map((_, d) => dimensions[d]?.priority ?? 0);
@@ -168,7 +191,11 @@ export class Annotations {
       return { system, split: unsplit(leaf), manual: allIf("manual"), unreduced: allIf("unreduced") };
     }
     ensure(fits(tiles, system.count), () => `its sharding is not over the module's ${plural(system.count, "device")}`);
-    ensure(tiles.tiles.length === leaf.dims.length, () => `its sharding has ${plural(tiles.tiles.length, "dimension")}, but ${printShape(leaf)} has ${leaf.dims.length}`);
+    ensure(
+      tiles.tiles.length === leaf.dims.length,
+      () =>
+        `its sharding has ${plural(tiles.tiles.length, "dimension")}, but ${printShape(leaf)} has ${leaf.dims.length}`,
+    );
     const use = system.useIn(tiles);
     if (use) return { ...use, system };
     const own = DeviceAxes.of(tiles);

@@ -5,5 +5,7 @@ const runsSteps = ({ callKind }: Instruction): boolean => callKind === "steps" |
 /** The computations whose arrays can be split, callees first. Each is first given to one caller, whose shardings it follows. */
 export function ownSteps(module: Module): Computation[] {
   unshareCallees(module, runsSteps);
-  return calleesFirst([module.entry], (graph) => graph.callSites().flatMap((site) => (runsSteps(site) ? site.callees : [])));
+  return calleesFirst([module.entry], (graph) =>
+    graph.callSites().flatMap((site) => (runsSteps(site) ? site.callees : [])),
+  );
 }

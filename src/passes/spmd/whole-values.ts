@@ -4,7 +4,8 @@ import { remembered } from "../../toolkit/index.js";
 import type { Slot } from "./propagator.js";
 import { isUnsplit } from "./splits.js";
 
-const isStatedWhole = ({ statement }: Slot): boolean => statement !== undefined && isUnsplit(statement.split) && !statement.open.includes(true);
+const isStatedWhole = ({ statement }: Slot): boolean =>
+  statement !== undefined && isUnsplit(statement.split) && !statement.open.includes(true);
 
 export class WholeValues {
   readonly #sources = new Map<Slot, Slot[]>();
@@ -20,7 +21,8 @@ export class WholeValues {
   among(slots: readonly Slot[]): Slot[] {
     const stated = slots.filter(isStatedWhole);
     const waiting = new Map(Array.from(this.#sources, ([slot, { length }]) => [slot, length]));
-    const isAtHand = (slot: Slot): boolean => slot.dims.length === 0 || (slot.statement ? isStatedWhole(slot) : waiting.get(slot) === 0);
+    const isAtHand = (slot: Slot): boolean =>
+      slot.dims.length === 0 || (slot.statement ? isStatedWhole(slot) : waiting.get(slot) === 0);
     const atHand = new Set(slots.filter(isAtHand));
     for (const slot of atHand) {
       for (const user of this.#users.get(slot) ?? []) {
@@ -29,7 +31,8 @@ export class WholeValues {
       }
     }
     const wanted = new Set(stated);
-    for (const slot of wanted) for (const source of this.#sources.get(slot) ?? []) if (atHand.has(source)) wanted.add(source);
+    for (const slot of wanted)
+      for (const source of this.#sources.get(slot) ?? []) if (atHand.has(source)) wanted.add(source);
     return [...wanted];
   }
 }

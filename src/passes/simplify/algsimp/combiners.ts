@@ -1,5 +1,12 @@
 // Reducers that are one associative, commutative operation.
-import { at, combinationsOf, elementsOf, isIdempotent, type Combiner, type Instruction } from "../../../toolkit/index.js";
+import {
+  at,
+  combinationsOf,
+  elementsOf,
+  isIdempotent,
+  type Combiner,
+  type Instruction,
+} from "../../../toolkit/index.js";
 import { isRegular, ofDiscrete, ofReals } from "./match.js";
 
 /** The combiner that makes each result, if each works in that result's type, and that type has any order it needs. */

@@ -42,7 +42,7 @@ export class Assignment {
     const axes = new Map(this.axes);
     const fitted = new Assignment(this.system, axes);
     const compound = arrays.flat().filter((factors) => factors.length > 1);
-    for (let hasChanged = true; hasChanged; ) {
+    for (let hasChanged = true; hasChanged;) {
       hasChanged = false;
       for (const factors of compound) {
         dealOut(this.system, at(fitted.splitOf([factors]), 0), factors).forEach((kept, i) => {

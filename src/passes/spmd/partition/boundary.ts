@@ -11,14 +11,22 @@ import { reshard } from "./reshard.js";
 export const fromDevice = (device: Device, id: number, x: Instruction): Instruction =>
   isArray(x.shape) ? device.allReduce(device.onlyIf(device.b.eq(device.id, id), x), device.system.all) : x;
 
-export function takeIn(device: Device, given: Instruction, whole: Shape, statement: Statement | undefined, place: Place): Piece {
+export function takeIn(
+  device: Device,
+  given: Instruction,
+  whole: Shape,
+  statement: Statement | undefined,
+  place: Place,
+): Piece {
   const piece = new Piece(device, whole, place);
   if (!statement) return piece.holding(given);
   if (statement.device !== undefined) return piece.holding(fromDevice(device, statement.device, given));
   const own = device.under(statement.system);
   const shard = own.allReduce(given, statement.unreduced);
   if (own === device) return piece.holding(shard);
-  return piece.holding(reshard(own, shard, asArray(whole), { from: statement.split, to: unsplit(whole), partial: [], manual: [] }));
+  return piece.holding(
+    reshard(own, shard, asArray(whole), { from: statement.split, to: unsplit(whole), partial: [], manual: [] }),
+  );
 }
 
 export function giveOut(piece: Piece, statement: Statement | undefined, place: Place): Instruction {

@@ -63,7 +63,9 @@ export class Device {
 
   /** The same device, seen along other axes. */
   under(system: DeviceAxes): Device {
-    return system === this.system ? this : new Device(this.graph, new Cluster(this.cluster.module, system, this.cluster.nextChannel));
+    return system === this.system
+      ? this
+      : new Device(this.graph, new Cluster(this.cluster.module, system, this.cluster.nextChannel));
   }
 
   get id(): Instruction {
@@ -77,7 +79,8 @@ export class Device {
       const start = axes.findLastIndex((axis, i) => axes[i - 1] !== axis - 1);
       const size = system.sizeOf(axes.slice(start));
       const stride = at(system.strides, at(axes, axes.length - 1));
-      if (start > 0) return b.add(b.mul(this.indexAlong(axes.slice(0, start)), size), this.indexAlong(axes.slice(start)));
+      if (start > 0)
+        return b.add(b.mul(this.indexAlong(axes.slice(0, start)), size), this.indexAlong(axes.slice(start)));
       const above = stride === 1 ? this.#position : b.div(this.#position, stride);
       return stride * size === system.count ? above : b.rem(above, size);
     });
@@ -88,7 +91,11 @@ export class Device {
     return remembered(this.#indices, "position", () => {
       const positions = invert(system.order.ids());
       if (isIdentity(positions)) return this.id;
-      const table = b.constant({ kind: "array", shape: arrayShape("s32", [system.count]), data: Int32Array.from(positions) });
+      const table = b.constant({
+        kind: "array",
+        shape: arrayShape("s32", [system.count]),
+        data: Int32Array.from(positions),
+      });
       return b.reshape(b.dynamicSlice(table, [this.id], [1]), []);
     });
   }
@@ -120,7 +127,11 @@ export class Device {
   /** Its own part of what it has. */
   slice(x: Instruction, split: Split): Instruction {
     const dims = shardDims(this.system, x.dims, split);
-    return this.b.dynamicSlice(x, split.map((axes, d) => this.offsetAlong(axes, at(dims, d))), dims);
+    return this.b.dynamicSlice(
+      x,
+      split.map((axes, d) => this.offsetAlong(axes, at(dims, d))),
+      dims,
+    );
   }
 
   allGather(x: Instruction, d: number, axes: Axes): Instruction {
@@ -129,7 +140,9 @@ export class Device {
   }
 
   allReduce(x: Instruction, axes: Axes, combiner = sumOf(x.type)): Instruction {
-    return axes.length === 0 ? x : this.b.emit("all-reduce", [x], { ...this.#among(axes), to_apply: this.#reducer(combiner, x.type) });
+    return axes.length === 0
+      ? x
+      : this.b.emit("all-reduce", [x], { ...this.#among(axes), to_apply: this.#reducer(combiner, x.type) });
   }
 
   reduceScatter(x: Instruction, d: number, axes: Axes, combiner: Combiner): Instruction {
@@ -152,7 +165,9 @@ export class Device {
   /** Sends each shard to the device whose place along `to` is the sender's along `from`. */
   permute(x: Instruction, from: Axes, to: Axes): Instruction {
     return this.#send(x, `${from.join()} to ${to.join()}`, () => {
-      const [sources, targets] = [from, to].map((axes) => this.system.orderAlong([...axes, ...omit(this.system.all, axes)]).ids());
+      const [sources, targets] = [from, to].map((axes) =>
+        this.system.orderAlong([...axes, ...omit(this.system.all, axes)]).ids(),
+      );
       return sources!.map((source, i) => [source, at(targets!, i)]);
     });
   }

@@ -1,5 +1,15 @@
 // One device's share of an op on arrays.
-import { asArray, at, elementsOf, leavesOf, mapArrays, type Changes, type Instruction, type Shape, type Split } from "../../../toolkit/index.js";
+import {
+  asArray,
+  at,
+  elementsOf,
+  leavesOf,
+  mapArrays,
+  type Changes,
+  type Instruction,
+  type Shape,
+  type Split,
+} from "../../../toolkit/index.js";
 import { shardShape } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
@@ -30,12 +40,19 @@ export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piec
     const [whole, place, from] = [asArray(at(elementsOf(instr.shape), i)), at(places, i), at(results, i)];
     const piece = new Piece(device, whole, place);
     if (!combiner || partial.length === 0) return piece.holding(shard, from);
-    return piece.holding(reshard(device, shard, whole, { from, to: place.split, partial, manual: place.manual }, combiner));
+    return piece.holding(
+      reshard(device, shard, whole, { from, to: place.split, partial, manual: place.manual }, combiner),
+    );
   });
   const isStuck = (input: Piece, i: number): boolean =>
     input.place.split.some((axes, d) => {
       const [first] = at(at(method.factors.operands, i), d);
-      return axes.length > 0 && first !== undefined && first.kind !== "parallel" && !method.canSplit(first, device.system.sizeOf(axes));
+      return (
+        axes.length > 0 &&
+        first !== undefined &&
+        first.kind !== "parallel" &&
+        !method.canSplit(first, device.system.sizeOf(axes))
+      );
     });
   return { results: pieces, gathered: inputs.filter(isStuck) };
 }
@@ -56,7 +73,8 @@ export function recipeOf(device: Device, { instr, factors, inputs: [input] }: Op
   }
   // A chain of recipes would be followed by recursion.
   if (instr.opcode !== "broadcast" || !input || instr.operands[0].opcode === "broadcast") return undefined;
-  const inputSplit = (split: Split): Split => new Assignment(system).with(at(factors.results, 0), split, () => true).splitOf(at(factors.operands, 0));
+  const inputSplit = (split: Split): Split =>
+    new Assignment(system).with(at(factors.results, 0), split, () => true).splitOf(at(factors.operands, 0));
   return {
     make: (split) => redo({ operands: [input.shard(inputSplit(split))], shape: shapeOf(split) }),
     cost: (split) => input.costOf(inputSplit(split)),

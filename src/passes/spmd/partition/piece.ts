@@ -43,17 +43,23 @@ export class Piece {
   }
 
   shard(split = this.place.split): Instruction {
-    return remembered(this.#versions, splitKey(split), () => ({ split, shard: this.recipe?.make(split) ?? this.#moved(split) })).shard;
+    return remembered(this.#versions, splitKey(split), () => ({
+      split,
+      shard: this.recipe?.make(split) ?? this.#moved(split),
+    })).shard;
   }
 
   #moved(to: Split): Instruction {
     const { split: from, shard } = this.#nearest(to);
-    return isArray(this.whole) ? reshard(this.device, shard, this.whole, { from, to, partial: [], manual: this.place.manual }) : shard;
+    return isArray(this.whole)
+      ? reshard(this.device, shard, this.whole, { from, to, partial: [], manual: this.place.manual })
+      : shard;
   }
 
   #nearest(to: Split): Version & { readonly cost: number } {
     const { whole, device, place } = this;
-    const costFrom = (from: Split): number => (isArray(whole) ? bytesSent(device.system, whole, { from, to, partial: [], manual: place.manual }) : 0);
+    const costFrom = (from: Split): number =>
+      isArray(whole) ? bytesSent(device.system, whole, { from, to, partial: [], manual: place.manual }) : 0;
     return [...this.#versions.values()]
       .map((version) => ({ ...version, cost: costFrom(version.split) }))
       .reduce((best, version) => (version.cost < best.cost ? version : best));

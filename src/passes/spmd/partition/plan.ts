@@ -1,5 +1,18 @@
 // Chooses how to cut an op, by what the devices then have to send and to compute.
-import { asArray, at, elementsOf, product, sum, type ArrayFactors, type Axes, type DeviceAxes, type Factor, type Factors, type Instruction, type Split } from "../../../toolkit/index.js";
+import {
+  asArray,
+  at,
+  elementsOf,
+  product,
+  sum,
+  type ArrayFactors,
+  type Axes,
+  type DeviceAxes,
+  type Factor,
+  type Factors,
+  type Instruction,
+  type Split,
+} from "../../../toolkit/index.js";
 import { isUnsplit, splitKey } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
@@ -9,7 +22,7 @@ import type { Piece, Place } from "./piece.js";
 import { bytesSent } from "./reshard.js";
 
 /** What a multiplication with its addition is worth in bytes sent. It is high, so that work that users have split stays split. */
-const BYTES_PER_STEP = Number(process.env.STEP);
+const BYTES_PER_STEP = 1 / 4;
 
 /** More distinct splits than this among an op's arrays are not tried in every order. */
 const MOST_ORDERED = 3;
@@ -44,7 +57,9 @@ export function planOf({ system }: Device, { instr, factors, inputs, places }: O
   const splits = [...places, ...inputs.map(({ place }) => place)].map(({ split }) => split);
   const plans = methodsOf(instr, factors).flatMap((method) => plansFor(system, method, splits));
   if (plans.length === 1) return at(plans, 0);
-  const steps = instr.hasTrait("contraction") ? product([...new Set([...factors.results, ...factors.operands].flat(2))].map(({ size }) => size)) : 0;
+  const steps = instr.hasTrait("contraction")
+    ? product([...new Set([...factors.results, ...factors.operands].flat(2))].map(({ size }) => size))
+    : 0;
   const shapes = elementsOf(instr.shape);
   const costs = plans.map(({ method, assignment, operands, results, partial }) => {
     const taking = operands.map((split, i) => at(inputs, i).costOf(split));
@@ -73,14 +88,23 @@ function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]):
   });
   const keyOf = (assignment: Assignment): string => splitKey(all.map((factor) => assignment.axesOf(factor)));
 
-  const allows = (factor: Factor, parts: number): boolean => factor.kind === "parallel" || parts === 1 || method.canSplit(factor, parts);
+  const allows = (factor: Factor, parts: number): boolean =>
+    factor.kind === "parallel" || parts === 1 || method.canSplit(factor, parts);
   const granting = (wishes: readonly Wish[], test: typeof allows): Assignment =>
-    wishes.reduce((assignment, wish) => assignment.with(wish.factors, wish.split, test), new Assignment(system)).fitting(arrays, test);
+    wishes
+      .reduce((assignment, wish) => assignment.with(wish.factors, wish.split, test), new Assignment(system))
+      .fitting(arrays, test);
   const stated = splits.map((split, i): Wish => ({ factors: at(arrays, i), split }));
-  const distinct = new Map(stated.filter(({ split }) => !isUnsplit(split)).map((wish) => [keyOf(granting([wish], allows)), wish]));
+  const distinct = new Map(
+    stated.filter(({ split }) => !isUnsplit(split)).map((wish) => [keyOf(granting([wish], allows)), wish]),
+  );
   const wishes = [...distinct.values()];
   const orders = [wishes, ...arrangements(wishes.slice(0, MOST_ORDERED))];
-  const tests = all.every(({ kind }) => kind === "parallel") ? [allows] : [allows, (factor: Factor): boolean => factor.kind === "parallel"];
-  const candidates = new Map(tests.flatMap((test) => orders.map((order) => granting(order, test))).map((each) => [keyOf(each), each]));
+  const tests = all.every(({ kind }) => kind === "parallel")
+    ? [allows]
+    : [allows, (factor: Factor): boolean => factor.kind === "parallel"];
+  const candidates = new Map(
+    tests.flatMap((test) => orders.map((order) => granting(order, test))).map((each) => [keyOf(each), each]),
+  );
   return [...candidates.values()].map(planFor);
 }

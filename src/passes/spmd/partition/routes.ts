@@ -31,7 +31,8 @@ export class Route {
     this.#split = [...trip.from];
     this.#partial = trip.partial;
     while (this.#slice() || this.#scatter());
-    if (this.#partial.length > 0) this.#add({ kind: "all-reduce", axes: this.#partial }, 2 * this.#othersShare(this.#partial));
+    if (this.#partial.length > 0)
+      this.#add({ kind: "all-reduce", axes: this.#partial }, 2 * this.#othersShare(this.#partial));
     this.#partial = [];
   }
 
@@ -164,7 +165,10 @@ export class Route {
     const sizesOf = (split: Split): number[] => split.map((axes) => system.sizeOf(axes));
     if (!sameList(sizesOf(finer), sizesOf(this.#split))) return false;
     if (!sameSplit(finer, this.#split))
-      this.#add({ kind: "permute", from: [...trip.manual, ...this.#split.flat()], to: [...trip.manual, ...finer.flat()] }, 1);
+      this.#add(
+        { kind: "permute", from: [...trip.manual, ...this.#split.flat()], to: [...trip.manual, ...finer.flat()] },
+        1,
+      );
     this.#split = finer;
     while (this.#gather());
     return true;

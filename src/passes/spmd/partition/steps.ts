@@ -45,8 +45,10 @@ interface Value {
 }
 
 const splitsOf = (places: readonly Place[]): Place["split"][] => places.map(({ split }) => split);
-const wholePlaces = (shape: Shape, manual: Axes = []): Place[] => leavesOf(shape).map((leaf) => ({ split: unsplit(leaf), manual }));
-const takesShards = ({ opcode }: Instruction): boolean => opcode === "call" || opcode === "while" || opcode === "conditional";
+const wholePlaces = (shape: Shape, manual: Axes = []): Place[] =>
+  leavesOf(shape).map((leaf) => ({ split: unsplit(leaf), manual }));
+const takesShards = ({ opcode }: Instruction): boolean =>
+  opcode === "call" || opcode === "while" || opcode === "conditional";
 
 export class StepPartitioner {
   readonly #values = new Map<Instruction, Value>();
@@ -70,9 +72,18 @@ export class StepPartitioner {
     });
     this.partitioning.intakes.set(graph, intakes);
     this.#rewrite.each((instr) => {
-      const value = instr.opcode === "parameter" ? this.#parameter(instr, at(intakes, instr.attrs.number), !site) : this.#step(instr);
+      const value =
+        instr.opcode === "parameter"
+          ? this.#parameter(instr, at(intakes, instr.attrs.number), !site)
+          : this.#step(instr);
       this.#values.set(instr, value);
-      if (instr.hasControlEdges) this.#rewrite.standIn(instr, () => this.#assemble(value, value.pieces.leaves.map(({ place }) => place)));
+      if (instr.hasControlEdges)
+        this.#rewrite.standIn(instr, () =>
+          this.#assemble(
+            value,
+            value.pieces.leaves.map(({ place }) => place),
+          ),
+        );
     });
     this.#rewrite.finish(site ? this.#returned(site) : this.#result());
   }
@@ -93,13 +104,18 @@ export class StepPartitioner {
 
   #opened(instr: Instruction, whole: Shape, places: readonly Place[]): Value {
     const { leaves } = this.#device.b.leavesOf(instr);
-    const pieces = leavesOf(whole).map((leaf, i) => new Piece(this.#device, leaf, at(places, i)).holding(at(leaves, i)));
+    const pieces = leavesOf(whole).map((leaf, i) =>
+      new Piece(this.#device, leaf, at(places, i)).holding(at(leaves, i)),
+    );
     return { pieces: new ShapeTree(whole, pieces), intact: { instr, places } };
   }
 
   #assemble({ pieces, intact }: Value, places: readonly Place[]): Instruction {
     if (intact?.places.every(({ split }, i) => sameSplit(split, at(places, i).split))) return intact.instr;
-    return new ShapeTree(pieces.shape, pieces.leaves.map((piece, i) => piece.shard(at(places, i).split))).close(this.#device.b.tuple);
+    return new ShapeTree(
+      pieces.shape,
+      pieces.leaves.map((piece, i) => piece.shard(at(places, i).split)),
+    ).close(this.#device.b.tuple);
   }
 
   #parameter(parameter: Instruction, places: readonly Place[], isArgument: boolean): Value {
@@ -109,9 +125,16 @@ export class StepPartitioner {
     if (!isArgument) return this.#opened(redo(localShape(device, shape, splitsOf(places))), shape, places);
     const statements = this.#outerStatements(parameter);
     const wholes = leavesOf(shape);
-    const shapes = wholes.map((leaf, i) => (statements[i] ? localShape(device.under(statements[i].system), leaf, [statements[i].split]) : leaf));
+    const shapes = wholes.map((leaf, i) =>
+      statements[i] ? localShape(device.under(statements[i].system), leaf, [statements[i].split]) : leaf,
+    );
     const { leaves } = device.b.leavesOf(redo(new ShapeTree(shape, shapes).close((elements) => tupleShape(elements))));
-    return { pieces: new ShapeTree(shape, leaves.map((leaf, i) => takeIn(device, leaf, at(wholes, i), statements[i], at(places, i)))) };
+    return {
+      pieces: new ShapeTree(
+        shape,
+        leaves.map((leaf, i) => takeIn(device, leaf, at(wholes, i), statements[i], at(places, i))),
+      ),
+    };
   }
 
   #outerStatements(instr: Instruction): Statements {
@@ -128,13 +151,18 @@ export class StepPartitioner {
   #returned(site: Instruction): Instruction {
     const { root } = this.graph;
     const isCondition = site.opcode === "while" && site.attrs.condition === this.graph;
-    return this.#assemble(this.#values.get(root)!, takesShards(site) && !isCondition ? this.#placesOf(site) : wholePlaces(root.shape));
+    return this.#assemble(
+      this.#values.get(root)!,
+      takesShards(site) && !isCondition ? this.#placesOf(site) : wholePlaces(root.shape),
+    );
   }
 
   #result(): Instruction {
     const { root } = this.graph;
     const [statements, places] = [this.#outerStatements(root), this.#placesOf(root)];
-    const shards = this.#values.get(root)!.pieces.leaves.map((piece, i) => giveOut(piece, statements[i], at(places, i)));
+    const shards = this.#values
+      .get(root)!
+      .pieces.leaves.map((piece, i) => giveOut(piece, statements[i], at(places, i)));
     return new ShapeTree(root.shape, shards).close(this.#device.b.tuple);
   }
 
@@ -146,18 +174,30 @@ export class StepPartitioner {
     const inputs = operands.flatMap(({ pieces }) => pieces.leaves);
     if (isEdge(module, instr)) return this.#edge(instr, inputs);
     const stated = this.#placesOf(instr);
-    const manual = [...stated, ...inputs.map(({ place }) => place)].find((place) => place.manual.length > 0)?.manual ?? [];
+    const manual =
+      [...stated, ...inputs.map(({ place }) => place)].find((place) => place.manual.length > 0)?.manual ?? [];
     const places = stated.map(({ split }) => ({ split, manual }));
     const redo: Redo = (changes: Changes) => plain(this.#rewrite.redo(instr, changes));
     const valueOf = (pieces: readonly Piece[]): Value => ({ pieces: new ShapeTree(instr.shape, pieces) });
     if (isMarker(module, instr) || instr.opcode === "domain")
-      return valueOf(places.map((place, i) => new Piece(this.#device, at(inputs, i).whole, place).holding(at(inputs, i).shard(place.split))));
+      return valueOf(
+        places.map((place, i) =>
+          new Piece(this.#device, at(inputs, i).whole, place).holding(at(inputs, i).shard(place.split)),
+        ),
+      );
     if (takesShards(instr) || (instr.hasTrait("identity") && instr.shape.type === "tuple")) {
       const intakes = this.#intakesOf(instr, places);
-      const shards = operands.map((operand, i) => this.#assemble(operand, intakes[i] ?? wholePlaces(operand.pieces.shape)));
-      return this.#opened(redo({ operands: shards, shape: localShape(this.#device, instr.shape, splitsOf(places)) }), instr.shape, places);
+      const shards = operands.map((operand, i) =>
+        this.#assemble(operand, intakes[i] ?? wholePlaces(operand.pieces.shape)),
+      );
+      return this.#opened(
+        redo({ operands: shards, shape: localShape(this.#device, instr.shape, splitsOf(places)) }),
+        instr.shape,
+        places,
+      );
     }
-    const happensOnce = manual.length < this.#device.system.all.length && instr.hasSideEffect && !instr.hasTrait("collective");
+    const happensOnce =
+      manual.length < this.#device.system.all.length && instr.hasSideEffect && !instr.hasTrait("collective");
     const factors = happensOnce ? undefined : splittableFactors(module, instr);
     if (!factors || readsLayout(instr)) return this.#onWholeArrays(instr, operands, { manual, happensOnce, redo });
     const op = { instr, factors, inputs, places };
@@ -174,36 +214,58 @@ export class StepPartitioner {
     return instr.opcode === "call" ? intakes : [undefined, ...intakes];
   }
 
-  #onWholeArrays(instr: Instruction, operands: readonly Value[], { manual, happensOnce, redo }: { manual: Axes; happensOnce: boolean; redo: Redo }): Value {
+  #onWholeArrays(
+    instr: Instruction,
+    operands: readonly Value[],
+    { manual, happensOnce, redo }: { manual: Axes; happensOnce: boolean; redo: Redo },
+  ): Value {
     const device = this.#device;
-    this.#warnOf(instr, operands.flatMap(({ pieces }) => pieces.leaves).filter(({ place }) => !isUnsplit(place.split)));
+    this.#warnOf(
+      instr,
+      operands.flatMap(({ pieces }) => pieces.leaves).filter(({ place }) => !isUnsplit(place.split)),
+    );
     const wholes = operandsOf(instr).map(({ shape }, i) => {
       const whole = this.#assemble(at(operands, i), wholePlaces(shape));
-      return readsLayout(instr) && !identicalShape(whole.shape, shape) ? device.b.emit("copy", [whole], {}, shape) : whole;
+      return readsLayout(instr) && !identicalShape(whole.shape, shape)
+        ? device.b.emit("copy", [whole], {}, shape)
+        : whole;
     });
     if (happensOnce && (instr.async || manual.length > 0))
-      throw this.#refusal(instr, "its side effect cannot be kept to one device; put it in a shard_map over the whole mesh");
+      throw this.#refusal(
+        instr,
+        "its side effect cannot be kept to one device; put it in a shard_map over the whole mesh",
+      );
     const id = this.#statementsOf(instr).find((statement) => statement?.device !== undefined)?.device ?? 0;
     const made = happensOnce ? runOnce(device, instr, wholes, id) : redo({ operands: wholes });
     const { pieces, intact } = this.#opened(made, instr.shape, wholePlaces(instr.shape, manual));
     const places = this.#placesOf(instr);
-    const placed = pieces.leaves.map((piece, i) => new Piece(device, piece.whole, { ...at(places, i), manual }).holding(piece.shard(), piece.place.split));
+    const placed = pieces.leaves.map((piece, i) =>
+      new Piece(device, piece.whole, { ...at(places, i), manual }).holding(piece.shard(), piece.place.split),
+    );
     return { pieces: new ShapeTree(instr.shape, placed), intact };
   }
 
   /** A shard is the same on both sides: the manual axes only join its split, or leave it. */
   #edge(instr: Instruction, inputs: readonly Piece[]): Value {
     const device = this.#device;
-    const { enters, manual, outside, cuts } = edgeAt(this.partitioning.annotations, instr, (each) => this.#statementsOf(each));
+    const { enters, manual, outside, cuts } = edgeAt(this.partitioning.annotations, instr, (each) =>
+      this.#statementsOf(each),
+    );
     const places = this.#placesOf(instr);
     const pieces = leavesOf(instr.shape).map((leaf, i) => {
       const [input, place, cut] = [at(inputs, i), at(places, i), at(cuts, i)];
       const part = enters ? leaf : input.whole;
       // Padding inside would lie between the parts outside.
-      const inside = (enters ? place : input.place).split.map((axes, d) => (at(part.dims, d) % device.system.sizeOf(axes) === 0 ? axes : []));
+      const inside = (enters ? place : input.place).split.map((axes, d) =>
+        at(part.dims, d) % device.system.sizeOf(axes) === 0 ? axes : [],
+      );
       const unreduced = outside[i]?.unreduced.filter((axis) => manual.includes(axis)) ?? [];
       const around = input.place.manual;
-      if (enters) return new Piece(device, leaf, { ...place, manual: [...around, ...manual] }).holding(device.once(unreduced, input.shard(withCut(cut, inside))), inside);
+      if (enters)
+        return new Piece(device, leaf, { ...place, manual: [...around, ...manual] }).holding(
+          device.once(unreduced, input.shard(withCut(cut, inside))),
+          inside,
+        );
       const piece = new Piece(device, leaf, { ...place, manual: around.filter((axis) => !manual.includes(axis)) });
       return piece.holding(device.allReduce(input.shard(inside), unreduced), withCut(cut, inside));
     });
@@ -212,7 +274,9 @@ export class StepPartitioner {
 
   #warnOf(instr: Instruction, gathered: readonly Piece[]): void {
     for (const { whole } of gathered.filter((piece) => !piece.recipe && byteSize(piece.whole) >= LARGE_BYTES))
-      this.partitioning.warn(`%${instr.name}: this ${instr.opcode} cannot be cut as its operand ${printShape(whole)} is, so devices gather that`);
+      this.partitioning.warn(
+        `%${instr.name}: this ${instr.opcode} cannot be cut as its operand ${printShape(whole)} is, so devices gather that`,
+      );
   }
 }
 

@@ -1,9 +1,21 @@
 // A window that slides along a split dimension needs the edges of its neighbours' shards.
-import { at, byteSize, range, sum, type Factor, type Instruction, type Shape, type WindowDimension } from "../../../../toolkit/index.js";
+import {
+  at,
+  byteSize,
+  range,
+  sum,
+  type Factor,
+  type Instruction,
+  type Shape,
+  type WindowDimension,
+} from "../../../../toolkit/index.js";
 import type { Assignment } from "../assignment.js";
 import type { Task } from "./method.js";
 
-export type Window = Pick<WindowDimension, "size" | "stride" | "padLow" | "padHigh" | "baseDilation" | "windowDilation">;
+export type Window = Pick<
+  WindowDimension,
+  "size" | "stride" | "padLow" | "padHigh" | "baseDilation" | "windowDilation"
+>;
 
 /** One dimension of an op's first operand, and how its result's dimension comes of it. */
 export interface Slide {
@@ -45,7 +57,9 @@ export function canSlide(slides: readonly Slide[], factor: Factor, parts: number
   const slide = slides.find((each) => each.factor === factor);
   if (!slide || slide.inputs === 0 || slide.outputs < parts) return false;
   const { step, length, before, after } = reachOf(slide, parts);
-  return Number.isInteger(step) && length > 0 && Math.max(before, after) <= (parts - 1) * Math.ceil(slide.inputs / parts);
+  return (
+    Number.isInteger(step) && length > 0 && Math.max(before, after) <= (parts - 1) * Math.ceil(slide.inputs / parts)
+  );
 }
 
 export function haloBytes(slides: readonly Slide[], input: Shape, assignment: Assignment, shards: number): number {
@@ -58,7 +72,11 @@ export function haloBytes(slides: readonly Slide[], input: Shape, assignment: As
 }
 
 /** The first operand's shard with its halos, and each slide's window on that. Outside the array is `fill`, if that matters. */
-export function withHalos({ device, assignment, operands }: Task, slides: readonly Slide[], fill?: () => Instruction): { input: Instruction; windows: Window[] } {
+export function withHalos(
+  { device, assignment, operands }: Task,
+  slides: readonly Slide[],
+  fill?: () => Instruction,
+): { input: Instruction; windows: Window[] } {
   const { b, system } = device;
   let input = at(operands, 0);
   const windows = slides.map((slide) => {
@@ -79,10 +97,15 @@ export function withHalos({ device, assignment, operands }: Task, slides: readon
     if (step === shard) input = b.sliceInDim(joined, before + start, before + start + length, d);
     else {
       const lead = b.add(device.offsetAlong(axes, step - shard), before + start);
-      input = b.dynamicSlice(joined, joined.dims.map((_, each) => (each === d ? lead : 0)), joined.dims.with(d, length));
+      input = b.dynamicSlice(
+        joined,
+        joined.dims.map((_, each) => (each === d ? lead : 0)),
+        joined.dims.with(d, length),
+      );
     }
     const readsOutside = start < 0 || start + (parts - 1) * step + length > inputs;
-    if (fill && readsOutside) input = device.masked(input, d, b.add(device.offsetAlong(axes, step), start), inputs, fill());
+    if (fill && readsOutside)
+      input = device.masked(input, d, b.add(device.offsetAlong(axes, step), start), inputs, fill());
     return { ...window, ...padding };
   });
   return { input, windows };

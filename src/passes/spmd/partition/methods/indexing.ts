@@ -45,24 +45,39 @@ function withinShard({ device, operands, splits }: Task, d: number, index: Instr
 }
 
 /** For ops that clamp their indices: the index within the shard, and whether it is. */
-function locate(task: Task, instr: Instruction, d: number, given: Instruction): { index: Instruction; isOwn: Instruction } {
+function locate(
+  task: Task,
+  instr: Instruction,
+  d: number,
+  given: Instruction,
+): { index: Instruction; isOwn: Instruction } {
   const { b } = task.device;
   const index = withinShard(task, d, b.clamp(0, signed(b, given), at(at(operandsOf(instr), 0).dims, d) - 1));
   return { index, isOwn: b.and(b.ge(index, 0), b.lt(index, at(at(task.operands, 0).dims, d))) };
 }
 
 /** The indices with each component changed, all of one signed type. */
-function mapComponents(b: Builder, indices: Instruction, { indexVectorDim, indexMap }: Indexing, change: (component: Instruction, d: number) => Instruction): Instruction {
+function mapComponents(
+  b: Builder,
+  indices: Instruction,
+  { indexVectorDim, indexMap }: Indexing,
+  change: (component: Instruction, d: number) => Instruction,
+): Instruction {
   const isImplicit = indexVectorDim === indices.dims.length;
-  const components = indexMap.map((d, k) => change(signed(b, isImplicit ? indices : b.sliceInDim(indices, k, k + 1, indexVectorDim)), d));
+  const components = indexMap.map((d, k) =>
+    change(signed(b, isImplicit ? indices : b.sliceInDim(indices, k, k + 1, indexVectorDim)), d),
+  );
   return b.concatenate(components, indexVectorDim);
 }
 
 /** The sizes of a part of the first operand, where a dimension that it spans is now a shard's. */
 const localSizes = (factors: Factors, { operands }: Task, sizes: readonly number[]): number[] =>
-  sizes.map((size, d) => (factorAt(factors, d).kind === "parallel" ? Math.min(size, at(at(operands, 0).dims, d)) : size));
+  sizes.map((size, d) =>
+    factorAt(factors, d).kind === "parallel" ? Math.min(size, at(at(operands, 0).dims, d)) : size,
+  );
 
-const onlyParallel = (array: ArrayFactors): ArrayFactors => array.map((factors) => factors.filter(({ kind }) => kind === "parallel"));
+const onlyParallel = (array: ArrayFactors): ArrayFactors =>
+  array.map((factors) => factors.filter(({ kind }) => kind === "parallel"));
 
 export function gatherMethod(instr: Instruction<"gather">, given: Factors): Method {
   const indexing = gatherIndexing(instr.attrs);
@@ -85,7 +100,11 @@ export function gatherMethod(instr: Instruction<"gather">, given: Factors): Meth
         return index;
       });
       const part = task.run({ operands: task.operands.with(1, indices), attrs });
-      const isOwn = b.broadcastInDim(owned.reduce((x, y) => b.and(x, y)), part.dims, omit(range(part.dims.length), indexing.windowDims));
+      const isOwn = b.broadcastInDim(
+        owned.reduce((x, y) => b.and(x, y)),
+        part.dims,
+        omit(range(part.dims.length), indexing.windowDims),
+      );
       return b.select(isOwn, part, b.splat(part.shape, identityOf(sumOf(part.type), part.type)));
     },
   };
@@ -98,14 +117,19 @@ export function scatterMethod(instr: Instruction<"scatter">, factors: Factors): 
   const single = indexing.indexMap.filter((d) => indexing.collapsed.includes(d));
   return {
     factors,
-    canSplit: (factor) => (factor.kind === "reduced" ? combiner !== undefined && isAllReducible(combiner, instr.type) : canIndex(factors, single, factor)),
+    canSplit: (factor) =>
+      factor.kind === "reduced"
+        ? combiner !== undefined && isAllReducible(combiner, instr.type)
+        : canIndex(factors, single, factor),
     combiner,
     emit(task) {
       const { device, partial } = task;
       const { b } = device;
       const operands = [...task.operands];
       if (single.some((d) => isIndexedSplit(factors, task, d)))
-        operands[count] = mapComponents(b, at(operands, count), indexing, (index, d) => (isIndexedSplit(factors, task, d) ? withinShard(task, d, index) : index));
+        operands[count] = mapComponents(b, at(operands, count), indexing, (index, d) =>
+          isIndexedSplit(factors, task, d) ? withinShard(task, d, index) : index,
+        );
       if (!combiner || partial.length === 0) return task.run({ operands });
       const { type } = at(operands, 2);
       const updates = withoutPadding(task, instr, 2, () => b.constant(scalarLiteral(type, identityOf(combiner, type))));
@@ -117,12 +141,20 @@ export function scatterMethod(instr: Instruction<"scatter">, factors: Factors): 
 }
 
 /** The starts within the shard, and whether the part lies there. Nothing if no indexed dimension is split. */
-function localStarts(task: Task, instr: Instruction, factors: Factors, given: readonly Instruction[]): { starts: Instruction[]; isOwn: Instruction } | undefined {
+function localStarts(
+  task: Task,
+  instr: Instruction,
+  factors: Factors,
+  given: readonly Instruction[],
+): { starts: Instruction[]; isOwn: Instruction } | undefined {
   const { b } = task.device;
   const found = given.map((start, d) => (isIndexedSplit(factors, task, d) ? locate(task, instr, d, start) : undefined));
   const owned = found.flatMap((each) => each?.isOwn ?? []);
   if (owned.length === 0) return undefined;
-  return { starts: given.map((start, d) => found[d]?.index ?? signed(b, start)), isOwn: owned.reduce((x, y) => b.and(x, y)) };
+  return {
+    starts: given.map((start, d) => found[d]?.index ?? signed(b, start)),
+    isOwn: owned.reduce((x, y) => b.and(x, y)),
+  };
 }
 
 const singleDimensions = (sizes: readonly number[]): number[] => range(sizes.length).filter((d) => sizes[d] === 1);
@@ -147,7 +179,11 @@ function partMethod(instr: Instruction, given: Factors, startsOf: (task: Task) =
       }
       // A start outside the shard is clamped to the margin, which adds nothing.
       const margins = shape.dims.map((size, d) => (indexed.includes(d) ? size : 0));
-      const padded = b.pad(input, b.constant(scalarLiteral(input.type, identityOf(sumOf(input.type), input.type))), margins.map((size) => ({ low: size, high: size })));
+      const padded = b.pad(
+        input,
+        b.constant(scalarLiteral(input.type, identityOf(sumOf(input.type), input.type))),
+        margins.map((size) => ({ low: size, high: size })),
+      );
       const shifted = starts.map((start, d) => {
         if (!indexed.includes(d)) return signed(b, start);
         const last = at(at(operandsOf(instr), 0).dims, d) - at(instr.dims, d);
@@ -178,7 +214,11 @@ export function dynamicUpdateMethod(instr: Instruction<"dynamic-update-slice">, 
       const local = localStarts(task, instr, factors, task.operands.slice(2));
       if (!local) return task.run();
       const [input, update] = [at(task.operands, 0), at(task.operands, 1)];
-      const written = b.select(b.broadcast(local.isOwn, update.dims), update, b.dynamicSlice(input, local.starts, update.dims));
+      const written = b.select(
+        b.broadcast(local.isOwn, update.dims),
+        update,
+        b.dynamicSlice(input, local.starts, update.dims),
+      );
       return task.run({ operands: [input, written, ...local.starts] });
     },
   };

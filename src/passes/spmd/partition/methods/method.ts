@@ -43,11 +43,19 @@ export interface Method {
 export const plainMethod = (factors: Factors): Method => ({ factors, canSplit: () => false, emit: ({ run }) => run() });
 
 /** Operand `i`, with `fill` in the padding of each dimension that is summed over. */
-export function withoutPadding({ device, operands, splits, partial }: Task, instr: Instruction, i: number, fill: () => Instruction): Instruction {
+export function withoutPadding(
+  { device, operands, splits, partial }: Task,
+  instr: Instruction,
+  i: number,
+  fill: () => Instruction,
+): Instruction {
   const { dims } = at(operandsOf(instr), i);
-  return at(splits, i).reduce((x, axes, d) => {
-    const size = at(x.dims, d);
-    const isPadded = axes.some((axis) => partial.includes(axis)) && size * device.system.sizeOf(axes) > at(dims, d);
-    return isPadded ? device.masked(x, d, device.offsetAlong(axes, size), at(dims, d), fill()) : x;
-  }, at(operands, i));
+  return at(splits, i).reduce(
+    (x, axes, d) => {
+      const size = at(x.dims, d);
+      const isPadded = axes.some((axis) => partial.includes(axis)) && size * device.system.sizeOf(axes) > at(dims, d);
+      return isPadded ? device.masked(x, d, device.offsetAlong(axes, size), at(dims, d), fill()) : x;
+    },
+    at(operands, i),
+  );
 }

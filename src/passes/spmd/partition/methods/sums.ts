@@ -19,7 +19,10 @@ export const dotMethod = (instr: Instruction<"dot">, factors: Factors): Method =
   factors,
   canSplit: () => canSum(instr),
   combiner: sumOf(instr.type),
-  emit: (task) => task.run({ operands: task.operands.map(({ type }, i) => withoutPadding(task, instr, i, () => task.device.b.scalar(type, 0))) }),
+  emit: (task) =>
+    task.run({
+      operands: task.operands.map(({ type }, i) => withoutPadding(task, instr, i, () => task.device.b.scalar(type, 0))),
+    }),
 });
 
 export function reduceMethod(instr: Instruction<"reduce">, factors: Factors): Method {
@@ -34,8 +37,12 @@ export function reduceMethod(instr: Instruction<"reduce">, factors: Factors): Me
     emit(task) {
       const { device, operands, partial } = task;
       const { type } = at(operands, 0);
-      const input = withoutPadding(task, instr, 0, () => device.b.constant(scalarLiteral(type, identityOf(combiner, type))));
-      return task.run({ operands: [input, countsOnce ? at(operands, 1) : device.once(partial, at(operands, 1), combiner)] });
+      const input = withoutPadding(task, instr, 0, () =>
+        device.b.constant(scalarLiteral(type, identityOf(combiner, type))),
+      );
+      return task.run({
+        operands: [input, countsOnce ? at(operands, 1) : device.once(partial, at(operands, 1), combiner)],
+      });
     },
   };
 }
@@ -50,11 +57,16 @@ function variadicMethod(instr: Instruction<"reduce">, factors: Factors): Method 
       const { device, operands, partial } = task;
       const { b } = device;
       const inits = operands.slice(count);
-      const inputs = inits.map((init, i) => withoutPadding(task, instr, i, () => b.convert(init, at(operands, i).type)));
+      const inputs = inits.map((init, i) =>
+        withoutPadding(task, instr, i, () => b.convert(init, at(operands, i).type)),
+      );
       const own = task.run({ operands: [...inputs, ...inits] });
       if (partial.length === 0) return own;
       const all = b.leavesOf(own).leaves.map((x) => device.allGather(b.reshape(x, [1, ...x.dims]), 0, partial));
-      return b.emit("reduce", [at(all, 0), ...all.slice(1), ...inits], { dimensions: [0], to_apply: instr.attrs.to_apply });
+      return b.emit("reduce", [at(all, 0), ...all.slice(1), ...inits], {
+        dimensions: [0],
+        to_apply: instr.attrs.to_apply,
+      });
     },
   };
 }

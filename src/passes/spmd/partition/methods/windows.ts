@@ -16,7 +16,13 @@ import { canSum } from "./sums.js";
 const ONE_ELEMENT: Window = { size: 1, stride: 1, padLow: 0, padHigh: 0, baseDilation: 1, windowDilation: 1 };
 
 /** `from` and `to` give the dimension of the operand and of the result that each window is for. */
-function slidesOf(instr: Instruction, factors: Factors, windows: readonly Window[], from?: readonly number[], to?: readonly number[]): Slide[] {
+function slidesOf(
+  instr: Instruction,
+  factors: Factors,
+  windows: readonly Window[],
+  from?: readonly number[],
+  to?: readonly number[],
+): Slide[] {
   return windows.map((window, i) => {
     const d = from?.[i] ?? i;
     const factor = at(at(at(factors.operands, 0), d), 0);
@@ -29,32 +35,53 @@ function sliding(instr: Instruction, factors: Factors, slides: readonly Slide[])
   return {
     factors,
     canSplit: (factor, parts) => canSlide(slides, factor, parts),
-    bytesSent: (assignment) => haloBytes(slides, shape, assignment, assignment.system.sizeOf(assignment.splitOf(at(factors.operands, 0)).flat())),
+    bytesSent: (assignment) =>
+      haloBytes(
+        slides,
+        shape,
+        assignment,
+        assignment.system.sizeOf(assignment.splitOf(at(factors.operands, 0)).flat()),
+      ),
   };
 }
 
 export function sliceMethod(instr: Instruction<"slice">, factors: Factors): Method {
   const { slice } = instr.attrs;
-  const slides = slidesOf(instr, factors, slice.map(({ start, stride }) => ({ ...ONE_ELEMENT, stride, padLow: -start })));
+  const slides = slidesOf(
+    instr,
+    factors,
+    slice.map(({ start, stride }) => ({ ...ONE_ELEMENT, stride, padLow: -start })),
+  );
   return {
     ...sliding(instr, factors, slides),
     emit(task) {
       const { input } = withHalos(task, slides);
-      const ranges = slice.map((range, d) => (at(at(task.splits, 0), d).length > 0 ? { ...range, start: 0, limit: at(input.dims, d) } : range));
+      const ranges = slice.map((range, d) =>
+        at(at(task.splits, 0), d).length > 0 ? { ...range, start: 0, limit: at(input.dims, d) } : range,
+      );
       return task.run({ operands: [input], attrs: { slice: ranges } });
     },
   };
 }
 
 export function padMethod(instr: Instruction<"pad">, factors: Factors): Method {
-  const given = instr.attrs.padding.map(({ low, high, interior }) => ({ ...ONE_ELEMENT, padLow: low, padHigh: high, baseDilation: interior + 1 }));
+  const given = instr.attrs.padding.map(({ low, high, interior }) => ({
+    ...ONE_ELEMENT,
+    padLow: low,
+    padHigh: high,
+    baseDilation: interior + 1,
+  }));
   const slides = slidesOf(instr, factors, given);
   return {
     ...sliding(instr, factors, slides),
     emit(task) {
       const value = at(task.operands, 1);
       const { input, windows } = withHalos(task, slides, () => task.device.b.convert(value, at(task.operands, 0).type));
-      const padding = windows.map(({ padLow, padHigh, baseDilation }) => ({ low: padLow, high: padHigh, interior: baseDilation - 1 }));
+      const padding = windows.map(({ padLow, padHigh, baseDilation }) => ({
+        low: padLow,
+        high: padHigh,
+        interior: baseDilation - 1,
+      }));
       return task.run({ operands: [input, value], attrs: { padding } });
     },
   };
@@ -64,14 +91,18 @@ export function reduceWindowMethod(instr: Instruction<"reduce-window">, factors:
   const { window, to_apply } = instr.attrs;
   const combiner = combinerOf(to_apply);
   // The initial value stands in for what lies outside, so it must count for nothing the second time.
-  if (!combiner || !(isIdempotent(combiner) || isIdentityOf(combiner, at(instr.operands, 1)))) return plainMethod(factors);
+  if (!combiner || !(isIdempotent(combiner) || isIdentityOf(combiner, at(instr.operands, 1))))
+    return plainMethod(factors);
   const slides = slidesOf(instr, factors, window);
   return {
     ...sliding(instr, factors, slides),
     emit(task) {
       const init = at(task.operands, 1);
       const { input, windows } = withHalos(task, slides, () => task.device.b.convert(init, at(task.operands, 0).type));
-      return task.run({ operands: [input, init], attrs: { window: window.map((each, d) => ({ ...each, ...at(windows, d) })) } });
+      return task.run({
+        operands: [input, init],
+        attrs: { window: window.map((each, d) => ({ ...each, ...at(windows, d) })) },
+      });
     },
   };
 }
@@ -79,7 +110,8 @@ export function reduceWindowMethod(instr: Instruction<"reduce-window">, factors:
 export function convolutionMethod(instr: Instruction<"convolution">, factors: Factors): Method {
   const { window, dim_labels: labels, feature_group_count, batch_group_count } = instr.attrs;
   const slides = slidesOf(instr, factors, window, labels.inputSpatial, labels.outputSpatial);
-  const groups = feature_group_count * batch_group_count > 1 ? at(at(factors.results, 0), labels.outputFeature)[0] : undefined;
+  const groups =
+    feature_group_count * batch_group_count > 1 ? at(at(factors.results, 0), labels.outputFeature)[0] : undefined;
   return {
     ...sliding(instr, factors, slides),
     canSplit: (factor, parts) => (factor.kind === "reduced" ? canSum(instr) : canSlide(slides, factor, parts)),
