@@ -33,6 +33,14 @@ export {
 } from "./engine/index.js";
 export { compileWithXla, type XlaExecutable, type XlaOptions } from "./xla/index.js";
 export { DeviceRun, evaluateOnDevices, type DeviceOptions, type Traffic } from "./devices/index.js";
+export {
+  partitionStats,
+  type Exchange,
+  type PartitionStats,
+  type PartitionStatsOptions,
+  type Sent,
+} from "./tools/sharded/stats.js";
+export type { AxisSizes } from "./tools/sharded/remesh.js";
 export { runSharded, type ShardedOptions } from "./tools/sharded/run.js";
 export { Topology } from "./analysis/topology.js";
 

@@ -1,9 +1,8 @@
 // How many devices a module runs on.
-import { hasManualRegions, knowsOfPartitions } from "../custom-calls/manual-regions.js";
+import { isUnpartitioned } from "../analysis/partitioned.js";
 import { ensure } from "../ir/error.js";
 import { deviceCount, type DeviceGrid } from "../ir/groups.js";
-import { allInstructions, WHOLE_SIGNATURE, type Module } from "../ir/module.js";
-import { isSharded } from "../ir/sharding/shardy.js";
+import type { Module } from "../ir/module.js";
 
 const MAX_DEVICES = 2 ** 20;
 
@@ -12,22 +11,6 @@ export interface GridOptions {
   readonly replicas?: number | undefined;
   /** In place of the header's `num_partitions`. */
   readonly partitions?: number | undefined;
-}
-
-const recordsWholes = ({ header }: Module): boolean => header.frontendAttributes?.has(WHOLE_SIGNATURE) ?? false;
-
-/** Whether a module only says how it might be split, and is still one program on whole arrays. */
-function isUnpartitioned(module: Module): boolean {
-  const all = allInstructions(module);
-  return !recordsWholes(module) && all.some(isSharded) && !all.some(knowsOfPartitions);
-}
-
-/** Whether it is the program of one partition among several. The header has `num_partitions` from the start. */
-export function isPartitioned(module: Module): boolean {
-  if (module.header.partitionCount === 1 || hasManualRegions(module)) return false;
-  return (
-    recordsWholes(module) || module.entry.name.endsWith("_spmd") || allInstructions(module).some(knowsOfPartitions)
-  );
 }
 
 export function checkedGrid(replicaCount: number, partitionCount: number): DeviceGrid {

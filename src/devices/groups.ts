@@ -23,6 +23,10 @@ export type Collective = Instruction<GroupOpcode | PermuteOpcode>;
 export const isPermute = (instr: Instruction): instr is Instruction<PermuteOpcode> =>
   synchronousOpcodeOf(instr) === "collective-permute";
 
+/** Whether it is a collective among groups or pairs of devices, or the start of one. */
+export const isCollective = (instr: Instruction): instr is Collective =>
+  "replica_groups" in instr.attrs || "source_target_pairs" in instr.attrs;
+
 /** Devices that wait for each other. Equal groups are one object, whichever instructions name them. */
 export interface Group {
   readonly members: readonly number[];

@@ -2,7 +2,7 @@
 import type { Topology } from "../analysis/topology.js";
 import type { Members } from "../interp/kernels/collectives.js";
 import { numbersOf } from "../interp/lanes.js";
-import type { Instruction } from "../ir/instruction.js";
+import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { at, range, sum } from "../ir/lists.js";
 import { asArrayLiteral, type Literal } from "../ir/literal.js";
 import { arrayShape, arraysIn, byteSize } from "../ir/shape.js";
@@ -42,10 +42,10 @@ export class TrafficMeter {
       this.#add(instr, this.#hostOf(source) === this.#hostOf(target) ? "within" : "across", bytes, messages);
   }
 
-  collective(instr: Collective, { members, pairs }: Group, operands: Members): void {
-    const first = at(operands, 0);
+  /** Without `operands`, a broadcast comes from the first member, and a ragged exchange sends all that it has. */
+  collective(instr: Collective, { members, pairs }: Group, operands?: Members): void {
     const count = members.length;
-    const bytes = sum(first.map(({ shape }) => byteSize(shape)));
+    const bytes = sum((operands ? at(operands, 0) : operandsOf(instr)).map(({ shape }) => byteSize(shape)));
     const ring = (steps: number, size: number): void =>
       members.forEach((device, rank) => this.link(instr, device, at(members, (rank + 1) % count), size, steps));
     if (isPermute(instr)) {
@@ -63,11 +63,13 @@ export class TrafficMeter {
       case "all-gather-start":
         return ring(count - 1, bytes);
       case "collective-broadcast":
-        return this.#broadcast(instr, members, first);
+        if (operands) return this.#broadcast(instr, members, at(operands, 0));
+        return members.forEach((device) => this.link(instr, at(members, 0), device, bytes));
       case "all-to-all":
         return this.#everyPair(instr, members, bytes / count);
       case "ragged-all-to-all": {
-        const { type, dims } = asArrayLiteral(at(first, 0)).shape;
+        if (!operands) return this.#everyPair(instr, members, byteSize(instr.operands[0].shape) / count);
+        const { type, dims } = asArrayLiteral(at(at(operands, 0), 0)).shape;
         const rowBytes = byteSize(arrayShape(type, dims.slice(1)));
         return members.forEach((source, rank) => {
           const sizes = numbersOf(asArrayLiteral(at(at(operands, rank), 3)));

@@ -130,6 +130,7 @@ export { dependsOn, depthsIn } from "../analysis/reachability.js";
 export { leanestOrder, peakMemory } from "../analysis/liveness.js";
 export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
 export { Workload } from "../analysis/workload.js";
+export { isPartitioned } from "../analysis/partitioned.js";
 export { factorsOf } from "../analysis/factors.js";
 export { newFactors, type ArrayFactors, type Factor, type Factors } from "../ir/ops/factors.js";
 export { Equivalence, InternTable, hashOperands } from "../analysis/equivalence.js";

@@ -1,4 +1,5 @@
 // Calling later versions of a module as it was once called, through what its passes told `changeSignature`.
+import { recordsWholes } from "../analysis/partitioned.js";
 import { checkArguments, mismatch } from "../interp/arguments.js";
 import { Computation } from "../ir/computation.js";
 import { ensure, HloError, restated } from "../ir/error.js";
@@ -22,6 +23,8 @@ function mapping<T>(name: keyof SignatureChange, action: () => T): T {
 /** How a module is called at one moment. A version is that module, or a copy of it, at any later one. */
 export class Convention {
   readonly signature: Signature;
+  /** Whether it took shards, by the work of `spmd-partitioning`. */
+  readonly takesShards: boolean;
   readonly #module: Module;
   readonly #parameters: readonly Instruction<"parameter">[];
   readonly #changeCount: number;
@@ -29,6 +32,7 @@ export class Convention {
 
   constructor(module: Module) {
     this.signature = module.entry.signature;
+    this.takesShards = recordsWholes(module);
     this.#module = module;
     this.#parameters = module.entry.parameters;
     this.#changeCount = module.signatureChanges.length;

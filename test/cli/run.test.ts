@@ -240,6 +240,6 @@ describe("debugging", () => {
   });
 
   test("--precision-report ranks instructions", () => {
-    expect(run(example("cancellation"), "--precision-report").stdout).toMatch(/error added.*\n.*%variance/);
+    expect(run(example("cancellation"), "--precision-report").stdout).toMatch(/removed if wide.*\n.*%square_mean/);
   });
 });

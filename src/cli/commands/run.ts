@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { needsPartitioning } from "../../custom-calls/manual-regions.js";
-import { isPartitioned } from "../../devices/grid.js";
+import { isPartitioned } from "../../analysis/partitioned.js";
 import { cloneModule } from "../../ir/copy.js";
 import { at } from "../../ir/lists.js";
 import { tupleLiteral } from "../../ir/literal.js";

@@ -1,15 +1,24 @@
 import { Option, type Command } from "commander";
+import { plural } from "../../ir/error.js";
+import { at, groupBy, sum } from "../../ir/lists.js";
+import type { Module } from "../../ir/module.js";
 import { printPath } from "../../ir/shape.js";
+import type { AxisSizes } from "../../tools/sharded/remesh.js";
+import type { Exchange, PartitionStats } from "../../tools/sharded/stats.js";
 import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
 import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
 import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
-import { pluginOption } from "../flags/passes.js";
-import { positiveWholeNumber } from "../flags/values.js";
+import { pluginOption, topologyOption } from "../flags/passes.js";
+import { axisSizes, positiveWholeNumber } from "../flags/values.js";
 import { chosenInputs, type ModuleOptions } from "../io/modules.js";
 import { formatHeading, formatTable, print, printJSON } from "../io/output.js";
-import { paint } from "../io/terminal.js";
+import { paint, warn } from "../io/terminal.js";
+import { readTopology } from "../io/topology.js";
 
 interface Options extends ModuleOptions {
+  readonly partition?: boolean;
+  readonly mesh?: AxisSizes;
+  readonly topology?: string;
   readonly by: Grouping;
   readonly top?: number;
   readonly json?: boolean;
@@ -17,6 +26,7 @@ interface Options extends ModuleOptions {
 
 const USUAL_ROWS = 20;
 const KEY_WIDTH = 80;
+const SHAPE_WIDTH = 32;
 
 /** The end of a path or an op_name says most. */
 const clipKey = (key: string): string =>
@@ -29,15 +39,50 @@ function table(headings: readonly string[], rows: readonly string[][], alignment
   return [text.replace(/.*/, (heading) => paint("bold", heading, process.stdout)) + rest];
 }
 
-function formatSummary(stats: Stats): string {
+function deviceRows({ devices, mesh, sent }: PartitionStats, { topology }: Options): string[][] {
+  const axes = Object.entries(mesh).map(([name, size]) => `${name}=${size}`);
+  const hosts = `: ${formatBytes(sent.bytes - sent.acrossHosts)} within hosts, ${formatBytes(sent.acrossHosts)} across`;
+  return [
+    ["one device of", formatCount(devices) + (axes.length > 0 ? clip(`, as ${axes.join(", ")}`, KEY_WIDTH) : "")],
+    ["bytes sent", formatBytes(sent.bytes) + (topology === undefined ? "" : hosts)],
+  ];
+}
+
+/** The layers of a model give rows that differ in nothing shown, so those are added up. */
+function exchangeTable({ exchanges }: PartitionStats, { top, topology }: Options): string[] {
+  const describe = (each: Exchange): string[] => [
+    clipKey(each.axes.join() || plural(each.devices, "device")),
+    clip(each.shape, SHAPE_WIDTH),
+    clipKey(each.source ?? each.opName ?? `%${each.instruction}`),
+    each.from === undefined ? "" : clip(`${each.from} → ${each.to}`, 2 * KEY_WIDTH),
+  ];
+  const total = (alike: readonly Exchange[], of: "bytes" | "acrossHosts" | "runs"): number => sum(alike.map((each) => each[of]));
+  const rows = [...groupBy(exchanges, (each) => [each.opcode, ...describe(each)].join()).values()]
+    .sort((a, b) => total(b, "bytes") - total(a, "bytes"))
+    .map((alike) => [
+      at(alike, 0).opcode,
+      formatBytes(total(alike, "bytes")),
+      ...(topology === undefined ? [] : [formatBytes(total(alike, "acrossHosts"))]),
+      formatCount(total(alike, "runs")),
+      ...describe(at(alike, 0)),
+    ]);
+  const figures = ["sent", ...(topology === undefined ? [] : ["across hosts"]), "runs"];
+  const headings = ["collective", ...figures, "along", "result", "source", "from → to"];
+  return table(headings, rows, `l${"r".repeat(figures.length)}llll`, top ?? USUAL_ROWS);
+}
+
+function formatSummary(stats: Stats | PartitionStats, options: Options): string {
   const { name, instructions, computations, peak } = stats;
+  const volume = stats.collectives.length > 0 ? [["collective volume", formatBytes(stats.collectiveBytes)]] : [];
+  const [devices, sent] = "exchanges" in stats ? deviceRows(stats, options) : [];
   const rows = [
     ["module", name],
+    ...(devices ? [devices] : []),
     ["instructions", formatCount(instructions)],
     ["computations", formatCount(computations)],
     ["FLOPs", formatFlops(stats.flops)],
     ["bytes moved", formatBytes(stats.bytesMoved)],
-    ...(stats.collectives.length > 0 ? [["collective volume", formatBytes(stats.collectiveBytes)]] : []),
+    ...(sent ? [sent] : volume),
     ["parameters", formatBytes(stats.parameterBytes)],
     ["constants", formatBytes(stats.constantBytes)],
     ["outputs", formatBytes(stats.outputBytes)],
@@ -47,7 +92,8 @@ function formatSummary(stats: Stats): string {
   return [formatTable(rows, "ll"), ...caveats].join("\n");
 }
 
-function formatStats(stats: Stats, { by, top }: Options): string {
+function formatStats(stats: Stats | PartitionStats, options: Options): string {
+  const { by, top } = options;
   const limit = top ?? USUAL_ROWS;
   const hasTraffic = stats.collectives.length > 0;
   const groups = stats.groups.map((group) => [
@@ -77,13 +123,21 @@ function formatStats(stats: Stats, { by, top }: Options): string {
   ]);
   const headings = [by, "count", "FLOPs", "", "bytes moved", "", hasTraffic ? "collective" : ""];
   return [
-    formatSummary(stats),
+    formatSummary(stats, options),
+    ...("exchanges" in stats ? exchangeTable(stats, options) : []),
     // There are few opcodes, and the ones that cost nothing have counts too.
     ...table(headings, groups, "lrrrrrr", by === "opcode" ? (top ?? Infinity) : limit),
     ...table(["largest at the peak", "size", "shape", "opcode", "op_name"], buffers, "lrlll", limit),
-    ...table(["collective", "runs", "volume"], collectives, "lrr", limit),
+    ...("exchanges" in stats ? [] : table(["collective", "runs", "volume"], collectives, "lrr", limit)),
     ...table(["loop", "trips"], loops, "lr", limit),
   ].join("\n\n");
+}
+
+async function statsOf(module: Module, options: Options): Promise<Stats | PartitionStats> {
+  const { by, top: buffers, mesh } = options;
+  if (!options.partition) return moduleStats(module, { by, buffers });
+  const { partitionStats } = await import("../../tools/sharded/stats.js");
+  return partitionStats(module, { by, buffers, mesh, topology: await readTopology(options), warn });
 }
 
 async function report(file: string, options: Options): Promise<void> {
@@ -91,7 +145,7 @@ async function report(file: string, options: Options): Promise<void> {
   const all: Stats[] = [];
   for (const input of inputs) {
     const { module } = await input.read(options);
-    const stats = moduleStats(module, { by: options.by, buffers: options.top });
+    const stats = await statsOf(module, options);
     if (options.json) all.push(stats);
     else if (inputs.length === 1) print(formatStats(stats, options));
     else print(`${formatHeading(input.title, input.index)}\n${formatStats(stats, options)}`);
@@ -108,6 +162,13 @@ export function defineCommand(command: Command): void {
       `rows in each table (default: ${USUAL_ROWS}; all opcodes, and 10 buffers)`,
       positiveWholeNumber,
     )
+    .option("--partition", "partition a sharded module, and report on one device and each collective")
+    .addOption(
+      new Option("--mesh <sizes>", "partition with these sizes of the mesh's axes, as in x=8,y=4")
+        .argParser(axisSizes)
+        .implies({ partition: true }),
+    )
+    .addOption(topologyOption().implies({ partition: true }))
     .addOption(pluginOption())
     .option("--json", "print the figures as JSON");
   addInputOptions(command).action(report);

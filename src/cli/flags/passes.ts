@@ -25,6 +25,9 @@ export const pluginOption = (): Option =>
     "add the passes and custom-call targets that a JavaScript or TypeScript module exports (repeatable)",
   ).argParser(repeated);
 
+export const topologyOption = (): Option =>
+  new Option("--topology <hosts>", "devices on each host, as 4,4,6,8 or 4x8, or a rank table's file");
+
 /** The flags that say which passes run. */
 export const addPassOptions = (command: Command): Command =>
   command
@@ -32,7 +35,7 @@ export const addPassOptions = (command: Command): Command =>
     .option("--passes <pipeline>", "passes to run, as in 'algsimp{exact},fixpoint(cse,dce)'")
     .addOption(new Option("-O", "short for --passes=optimize").conflicts("passes"))
     .addOption(pluginOption())
-    .option("--topology <hosts>", "devices on each host, as 4,4,6,8 or 4x8, or a rank table's file")
+    .addOption(topologyOption())
     .optionsGroup("Options:");
 
 /** The flags that watch passes as they run. */

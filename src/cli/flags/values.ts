@@ -1,5 +1,6 @@
 // Readers of flags' values, for commander's `argParser`.
 import { InvalidArgumentError, type Command } from "commander";
+import { isDistinct } from "../../ir/lists.js";
 import { UsageError } from "../io/diagnostics.js";
 
 function refuse(expected: string): never {
@@ -18,6 +19,15 @@ export const nonNegativeNumber = (text: string): number =>
 export function byteCount(text: string): number {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([kmgt]?)i?b?$/i.exec(text) ?? refuse("a size such as 512M or 4G");
   return Math.floor(Number(amount) * 1024 ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0));
+}
+
+/** `x=8,y=4` */
+export function axisSizes(text: string): Record<string, number> {
+  const entries = text.split(",").map((entry): [string, number] => {
+    const [, name = "", size = ""] = /^\s*([^=\s]+)\s*=\s*(\d+)\s*$/.exec(entry) ?? refuse("sizes such as x=8,y=4");
+    return [name, positiveWholeNumber(size)];
+  });
+  return isDistinct(entries.map(([name]) => name)) ? Object.fromEntries(entries) : refuse("each axis only once");
 }
 
 export function regularExpression(text: string): RegExp {

@@ -15,8 +15,8 @@ import {
   type DeviceOrder,
   type Digit,
 } from "./device-order.js";
-import type { Mesh } from "./mesh.js";
-import { tiledPlacement, type Placement, type TiledPlacement } from "./placement.js";
+import type { Axis, Mesh } from "./mesh.js";
+import { printAxes, printPlacement, tiledPlacement, type Placement, type TiledPlacement } from "./placement.js";
 
 /** Some of the axes, by number, major first. */
 export type Axes = readonly number[];
@@ -151,24 +151,31 @@ export class DeviceAxes {
     });
   }
 
-  /** As the user's mesh calls them: `x,y`, or `x:(1)2` for a part of one. Without a mesh, the devices' stride and number. */
-  describe(axes: Axes): string {
-    const runs: { name: number; stride: number; size: number }[] = [];
-    const starts = stridesOf(this.mesh?.sizes ?? []);
+  /** As Shardy writes it, `[{x}, {}] unreduced={y}`; without a mesh, as XLA does. */
+  describe(split: Split, unreduced: Axes = []): string {
+    const { mesh } = this;
+    const isSum = unreduced.length > 0;
+    if (!mesh)
+      return `{${printPlacement(this.placementOf(split))}}${isSum ? ` unreduced=${this.sizeOf(unreduced)}` : ""}`;
+    const print = (axes: Axes): string => printAxes({ axes: this.#named(mesh, axes), isOpen: false }, "");
+    return `[${split.map(print).join(", ")}]${isSum ? ` unreduced=${print(unreduced)}` : ""}`;
+  }
+
+  #named({ names, sizes }: Mesh, axes: Axes): Axis[] {
+    const starts = stridesOf(sizes);
+    const runs: { index: number; stride: number; size: number }[] = [];
     for (const axis of axes) {
       const stride = at(this.strides, axis);
-      const name = starts.findIndex((start) => start <= stride);
-      const last = runs.at(-1);
       const size = at(this.sizes, axis);
-      if (last?.name === name && last.stride === stride * size) Object.assign(last, { stride, size: last.size * size });
-      else runs.push({ name, stride, size });
+      const index = starts.findIndex((start) => start <= stride);
+      const last = runs.at(-1);
+      if (last?.index === index && last.stride === stride * size)
+        Object.assign(last, { stride, size: last.size * size });
+      else runs.push({ index, stride, size });
     }
-    const words = runs.map(({ name, stride, size }) => {
-      const whole = this.mesh?.sizes[name];
-      if (!this.mesh || whole === undefined) return stride === 1 ? `${size}` : `${size}@${stride}`;
-      const before = (whole * at(starts, name)) / (stride * size);
-      return `${at(this.mesh.names, name)}${size === whole ? "" : `:(${before})${size}`}`;
+    return runs.map(({ index, stride, size }) => {
+      const before = (at(sizes, index) * at(starts, index)) / (stride * size);
+      return { name: at(names, index), part: size === sizes[index] ? undefined : { before, size } };
     });
-    return words.join();
   }
 }

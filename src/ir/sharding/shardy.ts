@@ -2,12 +2,13 @@
 import { FrontendAttributes } from "../annotations/frontend-attributes.js";
 import type { Instruction } from "../instruction.js";
 import { at, product } from "../lists.js";
-import type { Module } from "../module.js";
+import { allInstructions, type Module } from "../module.js";
 import { Cursor } from "../text/cursor.js";
 import { iotaOrder, listedOrder } from "./device-order.js";
 import { readAnyAxis, readAxisName, readMeshAxes, type Axis, type Mesh } from "./mesh.js";
 import { printAxes, type AxisRoles, type DimensionSharding } from "./placement.js";
 import { readAxes } from "./read.js";
+import { leafShardings } from "./sharding.js";
 
 /** A sharding over a mesh that is written in place, or that the module declares under this name. */
 export interface ShardySharding extends AxisRoles {
@@ -27,6 +28,8 @@ export interface ShardyAttributes {
 
 /** The frontend attribute that holds the shardings of an instruction's values. */
 export const SHARDY_SHARDING_KEY = "xla.sdy.sharding";
+
+const MESHES_KEY = "xla.sdy.meshes";
 
 /** Whether a frontend attribute is one of Shardy's. */
 export const isShardyKey = (key: string): boolean => key.startsWith("xla.sdy.");
@@ -131,7 +134,23 @@ export function shardyMeshesOf({ header }: Module): ReadonlyMap<string, Mesh> {
     return [name, readShardyMesh(cursor)];
   };
   const readAll = (cursor: Cursor): [string, Mesh][] => cursor.list("{", "}", () => readEntry(cursor));
-  return new Map(header.frontendAttributes?.decode("xla.sdy.meshes", readAll));
+  return new Map(header.frontendAttributes?.decode(MESHES_KEY, readAll));
+}
+
+/** A module's attributes, declaring these meshes. */
+export function withShardyMeshes(
+  attributes: FrontendAttributes | undefined,
+  meshes: ReadonlyMap<string, Mesh>,
+): FrontendAttributes | undefined {
+  const entries = Array.from(meshes, ([name, mesh]) => `${name} = #sdy.${printShardyMesh(mesh)}`);
+  return FrontendAttributes.of({ [MESHES_KEY]: meshes.size > 0 ? `{${entries.join(", ")}}` : undefined }, attributes);
+}
+
+/** Its meshes that have axes: those that it declares, and then those that its instructions' `sharding` holds. */
+export function namedMeshesOf(module: Module): Mesh[] {
+  const leaves = allInstructions(module).flatMap(({ sharding }) => (sharding ? leafShardings(sharding) : []));
+  const held = leaves.flatMap((leaf) => (leaf.kind === "mesh" ? [leaf.mesh] : []));
+  return [...new Set([...shardyMeshesOf(module).values(), ...held])].filter(({ names }) => names.length > 0);
 }
 
 /** Whether it has a sharding, in XLA's form or in Shardy's. */

@@ -14,6 +14,10 @@ import {
 export const isMarker = (module: Module, instr: Instruction): boolean =>
   hasTargetTrait(module, instr, "sharding-marker");
 
+/** Whether it costs about as much to run again as its result costs to read. */
+export const isCheap = (instr: Instruction): boolean =>
+  instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
+
 /** A custom call that only says where or how its operand lies has that operand's factors. Dynamic sizes are not split. */
 export function splittableFactors(module: Module, instr: Instruction): Factors | undefined {
   if ([instr, ...operandsOf(instr)].some(({ shape }) => isDynamic(shape)) || instr.hasTrait("async")) return undefined;

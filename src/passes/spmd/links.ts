@@ -13,7 +13,7 @@ import {
   type Factor,
   type Instruction,
 } from "../../toolkit/index.js";
-import { isMarker, splittableFactors } from "./factors.js";
+import { isCheap, isMarker, splittableFactors } from "./factors.js";
 import { edgeAt, isEdge } from "./manual.js";
 import { Propagator, Slot, type End } from "./propagator.js";
 import { WholeValues } from "./whole-values.js";
@@ -158,8 +158,7 @@ export class Links {
   #addOp(instr: Instruction, inputs: readonly Slot[]): void {
     const factors = splittableFactors(this.annotations.module, instr);
     if (!factors) return;
-    const passesThrough =
-      instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
+    const passesThrough = isCheap(instr);
     if (passesThrough || inputs.length === 0)
       for (const result of this.#slotsOf(instr).leaves) this.wholeValues.add(result, inputs);
     if (inputs.length === 0) return;

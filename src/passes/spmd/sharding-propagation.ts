@@ -3,6 +3,7 @@ import {
   arraySharding,
   at,
   definePass,
+  isPartitioned,
   isSharded,
   leafShardings,
   remembered,
@@ -24,7 +25,7 @@ export const shardingPropagation = definePass({
   name: "sharding-propagation",
   summary: "Give every instruction a sharding, from those that the module states.",
   run(module) {
-    if (allInstructions(module).some(isSharded)) propagate(module);
+    if (allInstructions(module).some(isSharded) && !isPartitioned(module)) propagate(module);
   },
 });
 

@@ -7,10 +7,13 @@ import {
   FrontendAttributes,
   fusionToCall,
   isArray,
+  isPartitioned,
   isSharded,
   isShardyKey,
+  leafShardings,
   leavesOf,
   manualRegionsOf,
+  option,
   printSignature,
   sameShape,
   sameSharding,
@@ -19,6 +22,7 @@ import {
   tupleShape,
   WHOLE_SIGNATURE,
   type Header,
+  type Instruction,
   type Module,
   type Shape,
 } from "../../toolkit/index.js";
@@ -31,23 +35,18 @@ import { ownSteps } from "./steps.js";
 export const spmdPartitioning = definePass({
   name: "spmd-partitioning",
   summary: "Write the program of one device, with the collectives that its shardings call for.",
+  options: {
+    explain: option.flag("note on each new collective the two shardings that it bridges"),
+    replicate: option.flag("compute on whole arrays outside `shard_map`s, as a reference"),
+  },
   exact: false,
-  run(module, _, context) {
+  run(module, { explain, replicate }, context) {
     if (!allInstructions(module).some(isSharded)) return;
-    ensure(
-      !module.header.frontendAttributes?.has(WHOLE_SIGNATURE),
-      () => "the module is partitioned already",
-      "unsupported",
-    );
+    ensure(!isPartitioned(module), () => "the module is partitioned already", "unsupported");
     for (const instr of ownSteps(module).flatMap((graph) => graph.callSites()))
       if (instr.opcode === "fusion") fusionToCall(instr);
     const graphs = ownSteps(module);
-    if (
-      graphs.some((graph) =>
-        graph.instructions().some(({ sharding, shape }) => !sharding && leavesOf(shape).length > 0),
-      )
-    )
-      propagate(module);
+    if (allInstructions({ computations: graphs }).some(lacksSharding)) propagate(module);
     const annotations = new Annotations(module);
     const { entry, header } = module;
     const whole = printSignature(entry.signature);
@@ -56,7 +55,8 @@ export const spmdPartitioning = definePass({
 
     const partitioning = {
       annotations,
-      cluster: new Cluster(module, annotations.system),
+      cluster: new Cluster(module, annotations.system, explain),
+      replicates: replicate,
       intakes: new Map(),
       warn: (message: string) => context.warn(message),
     };
@@ -75,6 +75,9 @@ export const spmdPartitioning = definePass({
     module.setHeader({ ...localHeader(module, header), partitionCount: annotations.system.count, frontendAttributes });
   },
 });
+
+const lacksSharding = ({ sharding, shape }: Instruction): boolean =>
+  sharding ? leafShardings(sharding).some(({ kind }) => kind === "unknown") : leavesOf(shape).length > 0;
 
 /** The body of a `shard_map` becomes a call like any other. */
 function releaseBodies(module: Module): void {

@@ -1,7 +1,7 @@
 // Runs the dumps of one module on the same arguments, before and after XLA has partitioned it.
 import { Workload } from "../../analysis/workload.js";
 import { hasManualRegions, needsPartitioning } from "../../custom-calls/manual-regions.js";
-import { isPartitioned as showsPartitioning } from "../../devices/grid.js";
+import { isPartitioned as showsPartitioning } from "../../analysis/partitioned.js";
 import { evaluateOnDevices } from "../../devices/index.js";
 import { cutShards, placementsOf } from "../../devices/shards.js";
 import { compile } from "../../engine/index.js";

@@ -13,6 +13,7 @@ import type { Module } from "../../ir/module.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { Convention } from "../convention.js";
 import type { ElidedValues } from "./elided.js";
+import { partitionedFormOf, runOnWholes } from "./partitioned.js";
 import { namedPrints, type Print } from "./prints.js";
 import { nudged, withConstantsChanged, type Nudge } from "./tolerance.js";
 
@@ -187,6 +188,8 @@ export function outcomeOf(
     outfeed,
   };
   const results = resultOrFault(() => {
+    const partitioned = partitionedFormOf(module, grid, convention);
+    if (partitioned) return runOnWholes(partitioned, convention, args, { ...limited, infeed, outfeed });
     const mapped = args.map((own) => convention.argumentsFor(module, own));
     return args.length > 1
       ? evaluateOnDevices(module, mapped, { ...limited, ...onDevices })

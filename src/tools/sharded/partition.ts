@@ -12,7 +12,15 @@ export interface Partitioned {
   readonly whole: WholeArrays;
 }
 
-export function partitionedCopy(original: Module, { replicas, partitions }: GridOptions = {}): Partitioned {
+export interface PartitionOptions extends GridOptions {
+  /** For a reference that owes nothing to the ways in which ops are cut. */
+  readonly replicate?: boolean;
+}
+
+export function partitionedCopy(
+  original: Module,
+  { replicas, partitions, replicate = false }: PartitionOptions = {},
+): Partitioned {
   const module = cloneModule(original);
   const replicaCount = replicas ?? module.header.replicaCount;
   const partitionCount = partitionsOfRegions(module, replicaCount);
@@ -22,7 +30,7 @@ export function partitionedCopy(original: Module, { replicas, partitions }: Grid
       `the module has a shard_map over a mesh of ${partitionCount}, but the run has ${plural(partitions ?? 0, "partition")}`,
   );
   module.setHeader({ replicaCount, partitionCount });
-  runPasses(module, "sharding-propagation,spmd-partitioning");
+  runPasses(module, `sharding-propagation,spmd-partitioning{replicate=${replicate}}`);
   const whole = WholeArrays.of(module) ?? fail("a parameter's sharding gives the devices no plain pieces of its array");
   return { module, whole };
 }

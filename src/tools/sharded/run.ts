@@ -1,5 +1,6 @@
 import { needsPartitioning } from "../../custom-calls/manual-regions.js";
-import { gridOf, isPartitioned, type GridOptions } from "../../devices/grid.js";
+import { isPartitioned } from "../../analysis/partitioned.js";
+import { gridOf, type GridOptions } from "../../devices/grid.js";
 import { evaluateOnDevices, type DeviceOptions } from "../../devices/index.js";
 import { compileStretches } from "../../engine/stretches/compile.js";
 import { checkArguments } from "../../interp/index.js";

@@ -1,5 +1,5 @@
 // A partitioned module as its user sees it: a function of whole arrays.
-import { isPartitioned } from "../../devices/grid.js";
+import { isPartitioned } from "../../analysis/partitioned.js";
 import {
   cutShards,
   filledParts,

@@ -11,6 +11,7 @@ import { printValues } from "../../ir/print/literal.js";
 import { elementCount, isArray, printShape } from "../../ir/shape.js";
 import { clip } from "../units.js";
 import { successorsOf } from "./neighbourhood.js";
+import { describeSharding } from "./sharding.js";
 
 export interface Drawing {
   /** The node of the i-th has the id `n${i}`. */
@@ -78,12 +79,14 @@ function nodeAttributes(module: Module, instr: Instruction, hidden: string, isSe
     `<br/><font point-size="9" color="${color}">${escape(text, LABEL_WIDTH)}</font>`;
   const written = instr.opcode === "unknown" ? escape(instr.attrs.opcode, LABEL_WIDTH) : instr.opcode;
   const opcode = instr.opcode === "parameter" ? `parameter ${instr.attrs.number}` : written;
+  const sharding = describeSharding(module, instr);
   const label = [
     `<b>${opcode}</b>${small(`%${instr.name}`, "#39414d")}${small(printShape(instr.shape), "#0b5c8a")}`,
+    sharding && small(sharding, "#8a2f7a"),
     ...detailsOf(instr).map((text) => small(text, "#5d6673")),
     hidden && small(hidden, "#a3480a"),
   ];
-  const tooltip = [`%${instr.name}`, printShape(instr.shape), instr.metadata?.opName, describeSource(instr)];
+  const tooltip = [`%${instr.name}`, printShape(instr.shape), sharding, instr.metadata?.opName, describeSource(instr)];
   return [
     `label=<${label.join("")}>`,
     `tooltip="${tooltip.flatMap((text) => (text ? [escapeTooltip(text)] : [])).join("&#10;")}"`,

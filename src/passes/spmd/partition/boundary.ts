@@ -23,17 +23,17 @@ export function takeIn(
   if (statement.device !== undefined) return piece.holding(fromDevice(device, statement.device, given));
   const own = device.under(statement.system);
   const shard = own.allReduce(given, statement.unreduced);
-  if (own === device) return piece.holding(shard);
+  if (own === device) return piece.holding(shard, statement.split);
   return piece.holding(
     reshard(own, shard, asArray(whole), { from: statement.split, to: unsplit(whole), partial: [], manual: [] }),
   );
 }
 
-export function giveOut(piece: Piece, statement: Statement | undefined, place: Place): Instruction {
+export function giveOut(piece: Piece, statement: Statement | undefined): Instruction {
   const { device, whole } = piece;
-  const shard = piece.shard(place.split);
-  if (!statement) return shard;
+  if (!statement) return piece.shard(unsplit(whole));
   const own = device.under(statement.system);
+  if (own === device) return device.once(statement.unreduced, piece.shard(statement.split));
   const trip = { from: unsplit(whole), to: statement.split, partial: [], manual: [] };
-  return own.once(statement.unreduced, own === device ? shard : reshard(own, shard, asArray(whole), trip));
+  return own.once(statement.unreduced, reshard(own, piece.shard(trip.from), asArray(whole), trip));
 }

@@ -4,6 +4,7 @@ import {
   asArray,
   at,
   builderOf,
+  FrontendAttributes,
   identityOf,
   invert,
   isInteger,
@@ -25,7 +26,13 @@ import {
 } from "../../../toolkit/index.js";
 import { freshChannelIds } from "../../collectives/placement.js";
 import { shardDims } from "../splits.js";
+import type { Trip } from "./routes.js";
 
+/** The frontend attributes that say why a collective is there. */
+export const FROM_KEY = "hlo_opt.from";
+export const TO_KEY = "hlo_opt.to";
+
+type Cause = Omit<Trip, "manual">;
 type Pairs = readonly (readonly number[])[];
 
 /** What the computations of a module share. */
@@ -36,6 +43,7 @@ export class Cluster {
   constructor(
     readonly module: Module,
     readonly system: DeviceAxes,
+    readonly explains: boolean,
     readonly nextChannel = freshChannelIds(module),
   ) {}
 }
@@ -52,6 +60,7 @@ export const sumOf = (type: ElementType): Combiner => (type === "pred" ? "or" : 
 export class Device {
   readonly b: Builder;
   readonly #indices = new Map<string, Instruction>();
+  #cause: Cause | undefined;
 
   constructor(
     readonly graph: Computation,
@@ -63,9 +72,17 @@ export class Device {
 
   /** The same device, seen along other axes. */
   under(system: DeviceAxes): Device {
-    return system === this.system
-      ? this
-      : new Device(this.graph, new Cluster(this.cluster.module, system, this.cluster.nextChannel));
+    const { module, explains, nextChannel } = this.cluster;
+    return system === this.system ? this : new Device(this.graph, new Cluster(module, system, explains, nextChannel));
+  }
+
+  /** The collectives that `build` makes are there because of this mismatch, unless they have a nearer cause. */
+  during(cause: Cause, build: () => Instruction): Instruction {
+    const outer = this.#cause;
+    this.#cause = cause;
+    const built = build();
+    this.#cause = outer;
+    return built;
   }
 
   get id(): Instruction {
@@ -136,19 +153,23 @@ export class Device {
 
   allGather(x: Instruction, d: number, axes: Axes): Instruction {
     const shape = arrayShape(x.type, x.dims.with(d, at(x.dims, d) * this.system.sizeOf(axes)));
-    return this.b.emit("all-gather", [x], { ...this.#among(axes), dimensions: [d] }, shape);
+    return this.#explained(this.b.emit("all-gather", [x], { ...this.#among(axes), dimensions: [d] }, shape));
   }
 
   allReduce(x: Instruction, axes: Axes, combiner = sumOf(x.type)): Instruction {
     return axes.length === 0
       ? x
-      : this.b.emit("all-reduce", [x], { ...this.#among(axes), to_apply: this.#reducer(combiner, x.type) });
+      : this.#explained(
+          this.b.emit("all-reduce", [x], { ...this.#among(axes), to_apply: this.#reducer(combiner, x.type) }),
+        );
   }
 
   reduceScatter(x: Instruction, d: number, axes: Axes, combiner: Combiner): Instruction {
     const shape = arrayShape(x.type, x.dims.with(d, at(x.dims, d) / this.system.sizeOf(axes)));
     const to_apply = this.#reducer(combiner, x.type);
-    return this.b.emit("reduce-scatter", [x], { ...this.#among(axes), dimensions: [d], to_apply }, shape);
+    return this.#explained(
+      this.b.emit("reduce-scatter", [x], { ...this.#among(axes), dimensions: [d], to_apply }, shape),
+    );
   }
 
   /** Makes `axes` cut dimension `to` in place of `from`. */
@@ -157,7 +178,7 @@ export class Device {
     const count = system.sizeOf(axes);
     const part = x.dims.with(to, at(x.dims, to) / count);
     const attrs = { ...this.#channel(), replica_groups: system.groupsAlong(axes), dimensions: [to] };
-    const exchanged = b.emit("all-to-all", [b.reshape(x, part.toSpliced(to, 0, count))], attrs);
+    const exchanged = this.#explained(b.emit("all-to-all", [b.reshape(x, part.toSpliced(to, 0, count))], attrs));
     const order = omit(range(part.length + 1), [to]).toSpliced(from, 0, to);
     return b.reshape(b.transpose(exchanged, order), part.with(from, at(part, from) * count));
   }
@@ -186,7 +207,17 @@ export class Device {
 
   #send(x: Instruction, key: string, pairs: () => Pairs): Instruction {
     const source_target_pairs = remembered(this.cluster.pairs, key, pairs);
-    return this.b.emit("collective-permute", [x], { ...this.#channel(), source_target_pairs }, asArray(x.shape));
+    return this.#explained(
+      this.b.emit("collective-permute", [x], { ...this.#channel(), source_target_pairs }, asArray(x.shape)),
+    );
+  }
+
+  #explained(collective: Instruction): Instruction {
+    if (!this.cluster.explains || !this.#cause) return collective;
+    const { from, to, partial } = this.#cause;
+    const notes = { [FROM_KEY]: this.system.describe(from, partial), [TO_KEY]: this.system.describe(to) };
+    this.graph.annotate(collective, { frontend_attributes: FrontendAttributes.of(notes) });
+    return collective;
   }
 
   #channel(): { channel_id: number; is_spmd: boolean } {

@@ -11,9 +11,8 @@ import {
   type Split,
 } from "../../../toolkit/index.js";
 import { shardShape } from "../splits.js";
-import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
-import { Piece, type Recipe } from "./piece.js";
+import { Piece } from "./piece.js";
 import { planOf, type Op } from "./plan.js";
 import { reshard } from "./reshard.js";
 
@@ -34,7 +33,8 @@ export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piec
   const operands = inputs.map((input, i) => input.shard(at(splits, i)));
   const shape = localShape(device, instr.shape, results);
   const run = (changes: Changes = {}): Instruction => redo({ operands, shape, ...changes });
-  const made = method.emit({ device, assignment, operands, splits, shape, partial, run });
+  const trip = { from: splits[0] ?? [], to: at(results, 0), partial: [] };
+  const made = device.during(trip, () => method.emit({ device, assignment, operands, splits, shape, partial, run }));
   const { combiner } = method;
   const pieces = device.b.leavesOf(made).leaves.map((shard, i) => {
     const [whole, place, from] = [asArray(at(elementsOf(instr.shape), i)), at(places, i), at(results, i)];
@@ -55,28 +55,4 @@ export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piec
       );
     });
   return { results: pieces, gathered: inputs.filter(isStuck) };
-}
-
-/** An iota or a broadcast is made anew for each split that it is wanted in. */
-export function recipeOf(device: Device, { instr, factors, inputs: [input] }: Op, redo: Redo): Recipe | undefined {
-  const { b, system } = device;
-  const shapeOf = (split: Split): Shape => shardShape(system, asArray(instr.shape), split);
-  if (instr.opcode === "iota") {
-    const d = instr.attrs.iota_dimension;
-    const make = (split: Split): Instruction => {
-      const shape = shapeOf(split);
-      if (at(split, d).length === 0) return redo({ shape });
-      const positions = b.add(b.iota("s32", [at(shape.dims, d)]), device.offsetAlong(at(split, d), at(shape.dims, d)));
-      return b.broadcastInDim(b.convert(positions, instr.type), shape.dims, [d]);
-    };
-    return { make, cost: () => 0 };
-  }
-  // A chain of recipes would be followed by recursion.
-  if (instr.opcode !== "broadcast" || !input || instr.operands[0].opcode === "broadcast") return undefined;
-  const inputSplit = (split: Split): Split =>
-    new Assignment(system).with(at(factors.results, 0), split, () => true).splitOf(at(factors.operands, 0));
-  return {
-    make: (split) => redo({ operands: [input.shard(inputSplit(split))], shape: shapeOf(split) }),
-    cost: (split) => input.costOf(inputSplit(split)),
-  };
 }

@@ -1,5 +1,5 @@
 import { isArray, remembered, type Axes, type Instruction, type Shape, type Split } from "../../../toolkit/index.js";
-import { splitKey } from "../splits.js";
+import { isUnsplit, splitKey } from "../splits.js";
 import type { Device } from "./device.js";
 import { bytesSent, reshard } from "./reshard.js";
 
@@ -18,6 +18,10 @@ interface Version {
 export interface Recipe {
   readonly make: (split: Split) => Instruction;
   readonly cost: (split: Split) => number;
+  /** Whether no split costs anything. */
+  readonly isFree: boolean;
+  /** The most recipes that follow one another here. */
+  readonly depth: number;
 }
 
 /** An array or a token of the whole program, and the shards of it that a device has so far, by their splits. */
@@ -30,6 +34,11 @@ export class Piece {
     readonly place: Place,
     readonly recipe?: Recipe,
   ) {}
+
+  /** Whether a device can have any shard of it without being sent anything. */
+  get isFree(): boolean {
+    return this.recipe?.isFree ?? (isUnsplit(this.place.split) && this.#versions.has(splitKey(this.place.split)));
+  }
 
   holding(shard: Instruction, split = this.place.split): this {
     this.#versions.set(splitKey(split), { split, shard });

@@ -4,6 +4,7 @@ import {
   at,
   elementsOf,
   product,
+  sameList,
   sum,
   type ArrayFactors,
   type Axes,
@@ -17,7 +18,7 @@ import { isUnsplit, splitKey } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
 import { methodsOf } from "./methods/index.js";
-import type { Method } from "./methods/method.js";
+import { plainMethod, type Method } from "./methods/method.js";
 import type { Piece, Place } from "./piece.js";
 import { bytesSent } from "./reshard.js";
 
@@ -53,7 +54,20 @@ function arrangements<T>(items: readonly T[]): T[][] {
   return [...items.flatMap((item, i) => arrangements(items.toSpliced(i, 1)).map((rest) => [item, ...rest])), []];
 }
 
-export function planOf({ system }: Device, { instr, factors, inputs, places }: Op): Plan {
+/** Most ops are elementwise, and have their operands where their result is to lie. */
+function effortlessPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op): Plan | undefined {
+  if (!instr.hasTrait("elementwise") || places.length > 1) return undefined;
+  const { split } = at(places, 0);
+  const operands = inputs.map(({ whole }) => (whole.dims.length === 0 ? [] : split));
+  const isAtHand = (input: Piece, i: number): boolean =>
+    sameList(input.whole.dims, input.whole.dims.length === 0 ? [] : instr.dims) && input.costOf(at(operands, i)) === 0;
+  if (!inputs.every(isAtHand)) return undefined;
+  return { method: plainMethod(factors), assignment: new Assignment(system), operands, results: [split], partial: [] };
+}
+
+export const planOf = ({ system }: Device, op: Op): Plan => effortlessPlan(system, op) ?? cheapestPlan(system, op);
+
+function cheapestPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op): Plan {
   const splits = [...places, ...inputs.map(({ place }) => place)].map(({ split }) => split);
   const plans = methodsOf(instr, factors).flatMap((method) => plansFor(system, method, splits));
   if (plans.length === 1) return at(plans, 0);

@@ -49,7 +49,8 @@ export function reshard(
       high: at(leg.from, d).length > 0 ? 0 : size - at(dims, d),
     }));
     if (padding.some(({ high }) => high > 0)) shard = b.pad(shard, 0, padding);
-    for (const move of Route.cheapest(system, leg).moves) shard = make(device, shard, move, combiner);
+    const { moves } = Route.cheapest(system, leg);
+    shard = device.during(trip, () => moves.reduce((moved, move) => make(device, moved, move, combiner), shard));
     const wanted = shardDims(system, dims, leg.to);
     if (!sameList(shard.dims, wanted))
       shard = b.slice(

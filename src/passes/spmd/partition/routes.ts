@@ -1,6 +1,6 @@
 // The cheapest way from one split of an array to another, as a list of moves.
-import { at, gcd, omit, range, sameList, type Axes, type DeviceAxes, type Split } from "../../../toolkit/index.js";
-import { sameSplit, startsWith, takeWhile } from "../splits.js";
+import { at, gcd, omit, range, remembered, sameList, type Axes, type DeviceAxes, type Split } from "../../../toolkit/index.js";
+import { sameSplit, splitKey, startsWith, takeWhile } from "../splits.js";
 
 export type Move =
   | { readonly kind: "slice" | "all-gather" | "reduce-scatter"; readonly d: number; readonly axes: Axes }
@@ -16,6 +16,8 @@ export interface Trip {
   /** Devices along these hold unrelated arrays. */
   readonly manual: Axes;
 }
+
+const routes = new WeakMap<DeviceAxes, Map<string, Route>>();
 
 export class Route {
   readonly moves: Move[] = [];
@@ -37,6 +39,12 @@ export class Route {
   }
 
   static cheapest(system: DeviceAxes, trip: Trip): Route {
+    const key = [trip.from, trip.to, [trip.partial, trip.manual]].map(splitKey).join(" ");
+    const known = remembered(routes, system, () => new Map<string, Route>());
+    return remembered(known, key, () => Route.#search(system, trip));
+  }
+
+  static #search(system: DeviceAxes, trip: Trip): Route {
     const direct = new Route(system, trip);
     while (direct.#slice() || direct.#exchange() || direct.#gather());
     if (direct.sent === 0) return direct;

@@ -23,8 +23,9 @@ import type { Annotations, Statements } from "../statements.js";
 import { giveOut, takeIn } from "./boundary.js";
 import { Device, type Cluster } from "./device.js";
 import { plain, runOnce } from "./effects.js";
-import { localShape, partitionOp, recipeOf, type Redo } from "./ops.js";
+import { localShape, partitionOp, type Redo } from "./ops.js";
 import { Piece, type Place } from "./piece.js";
+import { recipeOf } from "./recipes.js";
 import { Rewrite } from "./rewrite.js";
 
 /** Replicating an array of this size is worth a warning. */
@@ -35,6 +36,8 @@ export interface Partitioning {
   readonly cluster: Cluster;
   /** Where each rewritten computation takes the leaves of its parameters. */
   readonly intakes: Map<Computation, readonly (readonly Place[])[]>;
+  /** Whether arrays are kept whole between the arguments and the results. */
+  readonly replicates: boolean;
   readonly warn: (message: string) => void;
 }
 
@@ -98,7 +101,8 @@ export class StepPartitioner {
     return leavesOf(instr.shape).map((leaf, i) => {
       const statement = statements[i];
       const isSpelt = statement?.system === this.#device.system && !isDynamic(leaf);
-      return { split: isSpelt ? statement.split : unsplit(leaf), manual: isSpelt ? statement.manual : [] };
+      const isCut = isSpelt && !this.partitioning.replicates;
+      return { split: isCut ? statement.split : unsplit(leaf), manual: isSpelt ? statement.manual : [] };
     });
   }
 
@@ -159,10 +163,8 @@ export class StepPartitioner {
 
   #result(): Instruction {
     const { root } = this.graph;
-    const [statements, places] = [this.#outerStatements(root), this.#placesOf(root)];
-    const shards = this.#values
-      .get(root)!
-      .pieces.leaves.map((piece, i) => giveOut(piece, statements[i], at(places, i)));
+    const statements = this.#outerStatements(root);
+    const shards = this.#values.get(root)!.pieces.leaves.map((piece, i) => giveOut(piece, statements[i]));
     return new ShapeTree(root.shape, shards).close(this.#device.b.tuple);
   }
 
@@ -201,7 +203,7 @@ export class StepPartitioner {
     const factors = happensOnce ? undefined : splittableFactors(module, instr);
     if (!factors || readsLayout(instr)) return this.#onWholeArrays(instr, operands, { manual, happensOnce, redo });
     const op = { instr, factors, inputs, places };
-    const recipe = instr.hasControlEdges ? undefined : recipeOf(this.#device, op, redo);
+    const recipe = recipeOf(this.#device, op, redo);
     if (recipe) return valueOf([new Piece(this.#device, instr.shape, at(places, 0), recipe)]);
     const { results, gathered } = partitionOp(this.#device, op, redo);
     this.#warnOf(instr, gathered);

@@ -4,6 +4,7 @@ import type { Computation } from "../../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
 import { deviceBytes, printShapeWithLayout } from "../../../ir/shape.js";
 import { clip, formatBytes, formatCount, formatFlops } from "../../units.js";
+import { describeSharding } from "../sharding.js";
 import { div, element, span, type Child } from "./dom.js";
 import { longList } from "./long-list.js";
 import type { Selection } from "./selection.js";
@@ -50,7 +51,7 @@ export function details(selection: Selection): HTMLElement {
     cost: [describeCost(instr, version)],
     op_name: [instr.metadata?.opName],
     source: [describeSource(instr)],
-    sharding: [instr.annotations.sharding],
+    sharding: [describeSharding(version.module, instr)],
     operands: list([...new Set(operandsOf(instr))]),
     users: list(instr.users()),
     "runs after": list(instr.controlPredecessors),
