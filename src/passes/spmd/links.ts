@@ -159,8 +159,10 @@ export class Links {
     const factors = splittableFactors(this.annotations.module, instr);
     if (!factors) return;
     const passesThrough = isCheap(instr);
-    if (passesThrough || inputs.length === 0)
-      for (const result of this.#slotsOf(instr).leaves) this.wholeValues.add(result, inputs);
+    for (const result of passesThrough || inputs.length === 0 ? this.#slotsOf(instr).leaves : []) {
+      this.wholeValues.add(result, inputs);
+      result.isMadeUp = !result.statement && inputs.every(({ isMadeUp, dims }) => isMadeUp || dims.length === 0);
+    }
     if (inputs.length === 0) return;
     const results = this.#slotsOf(instr).leaves.map((slot, i): End => ({ slot, factors: at(factors.results, i) }));
     const operands = inputs.map((slot, i): End => ({ slot, factors: at(factors.operands, i) }));

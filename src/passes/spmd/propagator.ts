@@ -11,6 +11,8 @@ export class Slot {
   statement: Statement | undefined;
   /** The axes that it must not take, besides those that it has. */
   barred: Axes = [];
+  /** Whether it comes of constants and scalars alone. Each user can have its own, so it says nothing to another. */
+  isMadeUp = false;
 
   constructor(readonly dims: readonly number[]) {
     this.split = dims.map(() => []);
@@ -110,7 +112,9 @@ export class Propagator {
 
   #follow({ ends, carries }: Link): void {
     const offers = new Map<Factor, Offer>();
+    const isAllMadeUp = at(ends, 0).slot.isMadeUp;
     for (const { slot, factors } of ends) {
+      if (slot.isMadeUp && !isAllMadeUp) continue;
       factors.forEach((parts, d) => {
         if (at(slot.split, d).length === 0) return;
         dealOut(this.system, at(slot.split, d), parts).forEach((axes, i) => {

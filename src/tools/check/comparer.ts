@@ -1,7 +1,7 @@
 // Sets what a transformed module does on one trial beside what it did before.
 import { HloError, resultOrFault, type ErrorKind } from "../../ir/error.js";
 import { at } from "../../ir/lists.js";
-import { tupleLiteral } from "../../ir/literal.js";
+import { tupleLiteral, type Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { Convention } from "../convention.js";
 import {
@@ -15,6 +15,7 @@ import {
   type Wobbles,
 } from "./outcomes.js";
 import { defaultRtol, precisionOf } from "./tolerance.js";
+import { partitionedFormOf } from "./partitioned.js";
 import { nudgedOutcomeOf, outcomeOf, withResults, type Outcome, type Trial, type TrialOptions } from "./trials.js";
 
 export interface Comparison extends Judgement {
@@ -48,12 +49,17 @@ export function comparerFor(
 ): (after: Module) => Comparison {
   const convention = new Convention(before);
 
+  function argumentsOf(after: Module): readonly Literal[] {
+    const callee = partitionedFormOf(after, trial.grid, trial.convention)?.whole.stub ?? after;
+    return trial.convention.argumentsFor(callee, at(trial.args, 0));
+  }
+
   /** With the old results in the form that `after` gives them. A narrower type in its signature widens the tolerance. */
   function baselineFor(after: Module): Baseline {
     const mapped = (outcome: Outcome): Outcome => withResults(outcome, (result) => convention.resultFor(after, result));
     const want = mapped(old);
     const isChanged = convention.changesIn(after).length > 0;
-    const passed = isChanged ? [...trial.convention.argumentsFor(after, at(trial.args, 0)), ...want.values()] : [];
+    const passed = isChanged ? [...argumentsOf(after), ...want.values()] : [];
     const precision = precisionOf(before, tupleLiteral(passed));
     const wobbles = wobblesOf(want, (nudge) => {
       const outcome = nudgedOutcomeOf(before, trial, precision, nudge, options);

@@ -49,9 +49,9 @@ function spreadOf(module: Module, instr: Instruction, recorded: Shape | undefine
   for (const [i, shard] of arraysIn(instr.shape).entries()) {
     const placement = stated[i];
     const dims = placement && wholeDimsOf(shard.dims, placement, module.header.partitionCount, hints[i]?.dims);
-    if (!dims || shard.dynamic) return undefined;
+    if (!dims || (shard.dynamic && placement.kind !== "replicated")) return undefined;
     placements.push(placement);
-    wholes.push(arrayShape(shard.type, dims));
+    wholes.push(arrayShape(shard.type, dims, undefined, shard.dynamic));
   }
   let next = 0;
   return { shape: mapArrays(instr.shape, () => at(wholes, next++)), placements };
@@ -126,12 +126,13 @@ export class WholeArrays {
       const arrays = results.slice(first, first + partitions).map(arraysOf);
       return withArrays(at(results, first), (_, i) => {
         const shards = arrays.map((own) => at(own, i));
-        const discord = firstDiscord(shards, at(wholes, i).dims, at(placements, i));
+        const whole = at(wholes, i).dynamic ? at(shards, 0).shape : at(wholes, i);
+        const discord = firstDiscord(shards, whole.dims, at(placements, i));
         if (discord)
           fail(describeDiscord(discord, at(leavesIn(at(results, first)), i).path, first), {
             kind: "replicas-disagree",
           });
-        return joinShards(shards, at(wholes, i), at(placements, i))!;
+        return joinShards(shards, whole, at(placements, i))!;
       });
     });
   }

@@ -66,7 +66,7 @@ export function haloBytes(slides: readonly Slide[], input: Shape, assignment: As
   const shares = slides.map((slide) => {
     const parts = assignment.system.sizeOf(assignment.axesOf(slide.factor));
     const { before, after } = reachOf(slide, parts);
-    return parts === 1 ? 0 : ((before + after) * parts) / slide.inputs;
+    return parts === 1 ? 0 : ((before + after) * parts) / Math.max(slide.inputs, 1);
   });
   return (sum(shares) * byteSize(input)) / shards;
 }

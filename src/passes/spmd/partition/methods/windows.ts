@@ -5,18 +5,17 @@ import {
   isIdempotent,
   isIdentityOf,
   operandsOf,
+  type Factor,
   type Factors,
   type Instruction,
 } from "../../../../toolkit/index.js";
-import { sumOf } from "../device.js";
 import { canSlide, haloBytes, withHalos, type Slide, type Window } from "./halo.js";
-import { plainMethod, withoutPadding, type Method } from "./method.js";
-import { canSum } from "./sums.js";
+import { plainMethod, type Method } from "./method.js";
 
 const ONE_ELEMENT: Window = { size: 1, stride: 1, padLow: 0, padHigh: 0, baseDilation: 1, windowDilation: 1 };
 
 /** `from` and `to` give the dimension of the operand and of the result that each window is for. */
-function slidesOf(
+export function slidesOf(
   instr: Instruction,
   factors: Factors,
   windows: readonly Window[],
@@ -30,7 +29,7 @@ function slidesOf(
   });
 }
 
-function sliding(instr: Instruction, factors: Factors, slides: readonly Slide[]): Omit<Method, "emit"> {
+export function sliding(instr: Instruction, factors: Factors, slides: readonly Slide[]): Omit<Method, "emit"> {
   const { shape } = at(operandsOf(instr), 0);
   return {
     factors,
@@ -107,29 +106,15 @@ export function reduceWindowMethod(instr: Instruction<"reduce-window">, factors:
   };
 }
 
-export function convolutionMethod(instr: Instruction<"convolution">, factors: Factors): Method {
-  const { window, dim_labels: labels, feature_group_count, batch_group_count } = instr.attrs;
-  const slides = slidesOf(instr, factors, window, labels.inputSpatial, labels.outputSpatial);
-  const groups =
-    feature_group_count * batch_group_count > 1 ? at(at(factors.results, 0), labels.outputFeature)[0] : undefined;
-  return {
-    ...sliding(instr, factors, slides),
-    canSplit: (factor, parts) => (factor.kind === "reduced" ? canSum(instr) : canSlide(slides, factor, parts)),
-    combiner: sumOf(instr.type),
-    emit(task) {
-      const { b, system } = task.device;
-      const zero = (i: number) => (): Instruction => b.scalar(at(task.operands, i).type, 0);
-      const operands = task.operands.map((_, i) => withoutPadding(task, instr, i, zero(i)));
-      const { input, windows } = withHalos({ ...task, operands }, slides, zero(0));
-      const parts = groups ? system.sizeOf(task.assignment.axesOf(groups)) : 1;
-      const attrs = {
-        window: window.map((each, d) => ({ ...each, ...at(windows, d) })),
-        feature_group_count: Math.ceil(feature_group_count / parts),
-        batch_group_count: Math.ceil(batch_group_count / parts),
-      };
-      return task.run({ operands: operands.with(0, input), attrs });
-    },
-  };
+/** Where windows neither overlap nor straddle shards, as in the gradient of most pooling. */
+export function selectAndScatterMethod(instr: Instruction<"select-and-scatter">, factors: Factors): Method {
+  function canSplit(factor: Factor, parts: number): boolean {
+    const d = at(factors.results, 0).findIndex((own) => own.includes(factor));
+    const { size, stride, padLow, padHigh } = at(instr.attrs.window, d);
+    const windows = at(instr.operands[1].dims, d);
+    return size <= stride && padLow === 0 && padHigh === 0 && windows % parts === 0 && windows * stride === factor.size;
+  }
+  return { ...plainMethod(factors), canSplit };
 }
 
 /** Where the shards are even, each is reversed and goes to the opposite device. */
