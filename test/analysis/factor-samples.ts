@@ -91,6 +91,9 @@ export const SAMPLES = [
 
 /** For two replicas. */
 export const COLLECTIVE_SAMPLES = [
+  "f32[4,3] all-to-all(f32[4,3]), replica_groups={}, dimensions={0}",
+  "(f32[3], f32[3]) all-to-all(f32[3], f32[3]), replica_groups={}",
+  "f32[2,3] collective-permute(f32[2,3]), source_target_pairs={{0,1},{1,0}}",
   "(f32[2,3], f32[4]) all-reduce(f32[2,3], f32[4]), replica_groups={}, to_apply=add",
   "f32[2,6] all-gather(f32[2,3]), replica_groups={}, dimensions={1}",
   "f32[2,3] reduce-scatter(f32[4,3]), replica_groups={}, dimensions={0}, to_apply=add",

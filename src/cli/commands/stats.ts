@@ -56,7 +56,8 @@ function exchangeTable({ exchanges }: PartitionStats, { top, topology }: Options
     clipKey(each.source ?? each.opName ?? `%${each.instruction}`),
     each.from === undefined ? "" : clip(`${each.from} → ${each.to}`, 2 * KEY_WIDTH),
   ];
-  const total = (alike: readonly Exchange[], of: "bytes" | "acrossHosts" | "runs"): number => sum(alike.map((each) => each[of]));
+  const total = (alike: readonly Exchange[], of: "bytes" | "acrossHosts" | "runs"): number =>
+    sum(alike.map((each) => each[of]));
   const rows = [...groupBy(exchanges, (each) => [each.opcode, ...describe(each)].join()).values()]
     .sort((a, b) => total(b, "bytes") - total(a, "bytes"))
     .map((alike) => [

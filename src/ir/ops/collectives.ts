@@ -29,7 +29,7 @@ import {
 } from "../shape.js";
 import { ensureKind, ensureShape, soleDimension } from "./constraints.js";
 import { defineOp, defineShapedOp, type AsyncFamily, type InferredOp, type Trait } from "./define.js";
-import { along, pairwise } from "./factors.js";
+import { aligned, along, pairwise } from "./factors.js";
 
 const channelAttrs = {
   channel_id: maybe(int),
@@ -209,6 +209,7 @@ export const collectiveOps = {
       soleDimension(dimensions, first);
       return first;
     },
+    factors: (operands, { dimensions }, results) => aligned(operands, results, along(dimensions ?? [], "whole")),
   }),
 
   "ragged-all-to-all": defineOp({
@@ -246,6 +247,8 @@ export const collectiveOps = {
     traits: MOVES,
     effectful: hasForeignPeer,
     infer: permuted,
+    factors: (operands, { slice_sizes }, results) =>
+      slice_sizes ? aligned(operands, results, () => "whole") : pairwise(operands),
   }),
   /** Gives (operands, results, any contexts). */
   "collective-permute-start": defineShapedOp({

@@ -16,7 +16,8 @@ export const isMarker = (module: Module, instr: Instruction): boolean =>
 
 /** Whether it costs about as much to run again as its result costs to read. */
 export const isCheap = (instr: Instruction): boolean =>
-  instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
+  instr.hasTrait("elementwise") ||
+  (instr.hasTrait("data-movement") && !instr.hasTrait("costly") && !instr.hasTrait("collective"));
 
 /** A custom call that only says where or how its operand lies has that operand's factors. Dynamic sizes are not split. */
 export function splittableFactors(module: Module, instr: Instruction): Factors | undefined {

@@ -161,7 +161,8 @@ export class Links {
     const passesThrough = isCheap(instr);
     for (const result of passesThrough || inputs.length === 0 ? this.#slotsOf(instr).leaves : []) {
       this.wholeValues.add(result, inputs);
-      result.isMadeUp = !result.statement && inputs.every(({ isMadeUp, dims }) => isMadeUp || dims.length === 0);
+      result.isMadeUp =
+        !result.statement && !instr.sharding && inputs.every(({ isMadeUp, dims }) => isMadeUp || dims.length === 0);
     }
     if (inputs.length === 0) return;
     const results = this.#slotsOf(instr).leaves.map((slot, i): End => ({ slot, factors: at(factors.results, i) }));

@@ -190,7 +190,10 @@ export class Annotations {
       const allIf = (kind: string): Axes => (tiles.kind === kind ? system.all : []);
       return { system, split: unsplit(leaf), manual: allIf("manual"), unreduced: allIf("unreduced") };
     }
-    ensure(fits(tiles, system.count), () => `its sharding is not over the module's ${plural(system.count, "device")}`);
+    ensure(
+      fits(tiles, system.count),
+      () => `its sharding must name each of the module's ${plural(system.count, "device")} once`,
+    );
     ensure(
       tiles.tiles.length === leaf.dims.length,
       () =>

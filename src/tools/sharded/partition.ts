@@ -30,7 +30,7 @@ export function partitionedCopy(
       `the module has a shard_map over a mesh of ${partitionCount}, but the run has ${plural(partitions ?? 0, "partition")}`,
   );
   module.setHeader({ replicaCount, partitionCount });
-  runPasses(module, `sharding-propagation,spmd-partitioning{replicate=${replicate}}`);
+  runPasses(module, `spmd-partitioning{replicate=${replicate}}`);
   const whole = WholeArrays.of(module) ?? fail("a parameter's sharding gives the devices no plain pieces of its array");
   return { module, whole };
 }

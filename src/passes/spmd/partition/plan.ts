@@ -103,7 +103,7 @@ function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]):
   const keyOf = (assignment: Assignment): string => splitKey(all.map((factor) => assignment.axesOf(factor)));
 
   const allows = (factor: Factor, parts: number): boolean =>
-    factor.kind === "parallel" || parts === 1 || method.canSplit(factor, parts);
+    parts === 1 || (factor.size > 0 && (factor.kind === "parallel" || method.canSplit(factor, parts)));
   const granting = (wishes: readonly Wish[], test: typeof allows): Assignment =>
     wishes
       .reduce((assignment, wish) => assignment.with(wish.factors, wish.split, test), new Assignment(system))
@@ -116,7 +116,7 @@ function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]):
   const orders = [wishes, ...arrangements(wishes.slice(0, MOST_ORDERED))];
   const tests = all.every(({ kind }) => kind === "parallel")
     ? [allows]
-    : [allows, (factor: Factor): boolean => factor.kind === "parallel"];
+    : [allows, (factor: Factor): boolean => factor.kind === "parallel" && factor.size > 0];
   const candidates = new Map(
     tests.flatMap((test) => orders.map((order) => granting(order, test))).map((each) => [keyOf(each), each]),
   );

@@ -1,5 +1,15 @@
 // The cheapest way from one split of an array to another, as a list of moves.
-import { at, gcd, omit, range, remembered, sameList, type Axes, type DeviceAxes, type Split } from "../../../toolkit/index.js";
+import {
+  at,
+  gcd,
+  omit,
+  range,
+  remembered,
+  sameList,
+  type Axes,
+  type DeviceAxes,
+  type Split,
+} from "../../../toolkit/index.js";
 import { sameSplit, splitKey, startsWith, takeWhile } from "../splits.js";
 
 export type Move =

@@ -11,17 +11,24 @@ type Convolution = Instruction<"convolution">;
 export function convolutionMethods(instr: Convolution, factors: Factors): Method[] {
   const { window, dim_labels: labels } = instr.attrs;
   const slides = slidesOf(instr, factors, window, labels.inputSpatial, labels.outputSpatial);
-  const turned = slides.map((slide, i) => (slide.window.size > slide.outputs && !at(window, i).reversed ? alongWindow(slide) : slide));
+  const turned = slides.map((slide, i) =>
+    slide.window.size > slide.outputs && !at(window, i).reversed ? alongWindow(slide) : slide,
+  );
   const usual = methodFor(instr, factors, slides);
   if (turned.every((slide, i) => slide === slides[i]) || !canSum(instr)) return [usual];
 
   const isTurned = (i: number): boolean => turned[i] !== slides[i];
   const restated = (array: ArrayFactors, spatial: readonly number[], factorFor: (i: number) => Factor): ArrayFactors =>
-    array.map((own, d) => (spatial.includes(d) && isTurned(spatial.indexOf(d)) ? [factorFor(spatial.indexOf(d))] : own));
+    array.map((own, d) =>
+      spatial.includes(d) && isTurned(spatial.indexOf(d)) ? [factorFor(spatial.indexOf(d))] : own,
+    );
   const operands = [labels.inputSpatial, labels.kernelSpatial].map((spatial, k) =>
     restated(at(factors.operands, k), spatial, (i) => at(turned, i).factor),
   );
-  const result = restated(at(factors.results, 0), labels.outputSpatial, (i) => ({ kind: "whole", size: at(slides, i).outputs }));
+  const result = restated(at(factors.results, 0), labels.outputSpatial, (i) => ({
+    kind: "whole",
+    size: at(slides, i).outputs,
+  }));
   return [usual, methodFor(instr, { operands, results: [result] }, turned)];
 }
 
@@ -36,7 +43,8 @@ function methodFor(instr: Convolution, factors: Factors, slides: readonly Slide[
   const { window, dim_labels: labels, feature_group_count, batch_group_count } = instr.attrs;
   const isGrouped = feature_group_count * batch_group_count > 1;
   const groups = isGrouped ? at(at(factors.results, 0), labels.outputFeature)[0] : undefined;
-  const isFeatures = (factor: Factor): boolean => factor.kind === "reduced" && slides.every((slide) => slide.factor !== factor);
+  const isFeatures = (factor: Factor): boolean =>
+    factor.kind === "reduced" && slides.every((slide) => slide.factor !== factor);
   return {
     ...sliding(instr, factors, slides),
     canSplit: (factor, parts) => (isFeatures(factor) ? canSum(instr) : canSlide(slides, factor, parts)),

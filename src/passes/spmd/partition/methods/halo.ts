@@ -55,7 +55,7 @@ function reachOf({ window, inputs, outputs }: Slide, parts: number): Reach {
 /** Whether all devices can pad alike, and none needs more than there is. */
 export function canSlide(slides: readonly Slide[], factor: Factor, parts: number): boolean {
   const slide = slides.find((each) => each.factor === factor);
-  if (!slide || slide.inputs === 0 || slide.outputs < parts) return false;
+  if (!slide || slide.outputs < parts) return false;
   const { step, length, before, after } = reachOf(slide, parts);
   return (
     Number.isInteger(step) && length > 0 && Math.max(before, after) <= (parts - 1) * Math.ceil(slide.inputs / parts)
@@ -66,7 +66,7 @@ export function haloBytes(slides: readonly Slide[], input: Shape, assignment: As
   const shares = slides.map((slide) => {
     const parts = assignment.system.sizeOf(assignment.axesOf(slide.factor));
     const { before, after } = reachOf(slide, parts);
-    return parts === 1 ? 0 : ((before + after) * parts) / Math.max(slide.inputs, 1);
+    return parts === 1 ? 0 : ((before + after) * parts) / slide.inputs;
   });
   return (sum(shares) * byteSize(input)) / shards;
 }

@@ -164,7 +164,7 @@ function partMethod(instr: Instruction, given: Factors, startsOf: (task: Task) =
   const factors = { ...given, results: given.results.map(onlyParallel) };
   return {
     factors,
-    canSplit: ({ size }) => canSum(instr) && size > 0,
+    canSplit: () => canSum(instr),
     combiner: sumOf(instr.type),
     emit(task) {
       const { device, shape } = task;
