@@ -1,7 +1,7 @@
 // What a rule may know of a constant.
 import { isComplex } from "../ir/element-type.js";
 import type { Instruction } from "../ir/instruction.js";
-import { bytesOf, scalarAt, type ArrayLiteral, type Scalar } from "../ir/literal.js";
+import { bytesOf, scalarAt, scalarLiteral, type ArrayLiteral, type Scalar } from "../ir/literal.js";
 import { identityOf, type Combiner } from "../ir/reducers.js";
 import { elementCount, isDynamic } from "../ir/shape.js";
 import { mixesPrecision } from "./guards.js";
@@ -51,7 +51,5 @@ export function uniformValue(instr: Instruction): Scalar | undefined {
 /** Whether a uniform array changes nothing that it is combined with, the sign of a zero aside. */
 export function isIdentityOf(combiner: Combiner, instr: Instruction): boolean {
   const value = uniformValue(instr);
-  const identity = identityOf(combiner, instr.type);
-  // One may be a bigint and the other a number.
-  return value !== undefined && !Number.isNaN(value) && !(value < identity || value > identity);
+  return value !== undefined && value === scalarAt(scalarLiteral(instr.type, identityOf(combiner, instr.type)), 0);
 }
