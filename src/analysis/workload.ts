@@ -58,6 +58,17 @@ export class Workload {
     };
   }
 
+  /** One run of it, with the computations that it runs. */
+  oneRunOf(instr: Instruction): Cost {
+    let flops = this.#flopsOf(instr);
+    let bytes = bytesMovedBy(instr);
+    for (const [callee, count] of this.#callsOf(instr)) {
+      flops += times(count, this.#flopsPerRun(callee));
+      if (instr.callKind !== "fused") bytes += times(count, this.#perRun.get(callee)?.bytes ?? 0);
+    }
+    return { flops, bytes };
+  }
+
   tripsOf(loop: Instruction<"while">): number | undefined {
     if (!this.#trips.has(loop)) this.#trips.set(loop, tripCount(loop));
     return this.#trips.get(loop);
@@ -83,12 +94,9 @@ export class Workload {
     let flops = 0;
     let bytes = 0;
     for (const instr of graph.instructions()) {
-      flops += this.#flopsOf(instr);
-      bytes += bytesMovedBy(instr);
-      for (const [callee, count] of this.#callsOf(instr)) {
-        flops += times(count, this.#flopsPerRun(callee));
-        if (instr.callKind !== "fused") bytes += times(count, this.#perRun.get(callee)?.bytes ?? 0);
-      }
+      const cost = this.oneRunOf(instr);
+      flops += cost.flops;
+      bytes += cost.bytes;
     }
     return { flops, bytes };
   }

@@ -2,6 +2,7 @@ import type { AnyPassFactory } from "../toolkit/index.js";
 import { collectivePasses } from "./collectives/index.js";
 import { controlPasses } from "./control/index.js";
 import { expandPasses } from "./expand/index.js";
+import { memoryPasses } from "./memory/index.js";
 import { precisionPasses } from "./precision/index.js";
 import { simplifyPasses } from "./simplify/index.js";
 import { spmdPasses } from "./spmd/index.js";
@@ -14,6 +15,7 @@ export const passGroups: Readonly<Record<string, readonly AnyPassFactory[]>> = {
   Precision: precisionPasses,
   Expand: expandPasses,
   Structure: structurePasses,
+  Memory: memoryPasses,
   Sharding: spmdPasses,
   Collectives: collectivePasses,
 };

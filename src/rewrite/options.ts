@@ -1,4 +1,5 @@
 import { ensure, fail } from "../ir/error.js";
+import { parseBytes } from "../ir/units.js";
 
 /** One setting of a pass. It yields the library argument, the `pass{name=value}` form and the help. */
 export interface Option<T> {
@@ -26,6 +27,12 @@ export const option = {
   }),
   /** `{name=12}` */
   count: (help: string, fallback: number): Option<number> => ({ help, fallback, parse: parseCount }),
+  /** `{name=8G}`, in powers of 1024 */
+  bytes: (help: string, fallback: number): Option<number> => ({
+    help,
+    fallback,
+    parse: (text) => parseBytes(text) ?? fail(`expected a size such as 512M or 8G, got "${text}"`),
+  }),
   /** `{name=text}` */
   string: (help: string, fallback = ""): Option<string> => ({ help, fallback, parse: (text) => text }),
   /** `{name=word}` */

@@ -127,7 +127,9 @@ export {
 
 // Analyses
 export { dependsOn, depthsIn } from "../analysis/reachability.js";
-export { leanestOrder, peakMemory } from "../analysis/liveness.js";
+export { leanestOrder, peakMemory, type MemoryProfile, type Peak } from "../analysis/memory/peak.js";
+export { formatBytes } from "../ir/units.js";
+export { PriorityQueue } from "../ir/priority-queue.js";
 export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
 export { Workload } from "../analysis/workload.js";
 export { isPartitioned } from "../analysis/partitioned.js";
@@ -205,6 +207,7 @@ export { remembered } from "../ir/remembered.js";
 export {
   at,
   gcd,
+  dependenciesFirst,
   groupBy,
   invert,
   isAscending,

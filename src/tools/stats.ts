@@ -1,5 +1,5 @@
 import { collectiveBytes } from "../analysis/cost.js";
-import { peakMemory } from "../analysis/liveness.js";
+import { peakMemory } from "../analysis/memory/peak.js";
 import { times, Workload } from "../analysis/workload.js";
 import { describeSource } from "../ir/annotations/metadata.js";
 import { synchronousOpcodeOf } from "../ir/async.js";
@@ -34,6 +34,8 @@ export interface Stats {
   /** The most memory in use at once, the instruction then running, and the largest buffers then live. */
   readonly peak: {
     readonly bytes: number;
+    /** The part that is not for arguments, constants or results. */
+    readonly temporaryBytes: number;
     readonly instruction: string;
     readonly buffers: readonly {
       readonly instruction: string;
@@ -134,7 +136,7 @@ function describePeak(module: Module, count: number): Stats["peak"] {
     bytes,
     opName: instr.metadata?.opName,
   }));
-  return { bytes: peak.bytes, instruction: peak.instr.name, buffers };
+  return { bytes: peak.bytes, temporaryBytes: peak.temporaryBytes, instruction: peak.instr.name, buffers };
 }
 
 function tallyCollectives(running: readonly Instruction[], workload: Workload): Stats["collectives"] {

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { moduleStats, parseModule } from "../../src/index.js";
 import { range } from "../../src/ir/lists.js";
-import { formatBytes, formatCount, formatFlops } from "../../src/tools/units.js";
+import { formatBytes, formatCount, formatFlops } from "../../src/ir/units.js";
 import { example } from "../support/modules.js";
 
 const TRAINING = example("data-parallel");

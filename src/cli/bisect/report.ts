@@ -8,7 +8,7 @@ import { hasRun, type Bisection } from "../../tools/bisect/index.js";
 import type { Skip, Step } from "../../tools/bisect/scan.js";
 import { printable } from "../../tools/diagnostic.js";
 import type { Place } from "../../tools/diff/index.js";
-import { clip, formatCount } from "../../tools/units.js";
+import { clip, formatCount } from "../../ir/units.js";
 import type { DumpSeries } from "../../tools/xla/dump-names.js";
 import { withRemedy } from "../io/diagnostics.js";
 import { formatTable } from "../io/output.js";

@@ -2,7 +2,7 @@
 import { printPath } from "../../ir/shape.js";
 import type { DumpStats } from "../../tools/bisect/stats.js";
 import { printable } from "../../tools/diagnostic.js";
-import { formatBytes, formatCount, formatFlops } from "../../tools/units.js";
+import { formatBytes, formatCount, formatFlops } from "../../ir/units.js";
 import { formatTable } from "../io/output.js";
 
 type Figures = Exclude<DumpStats, { reason: string }>;

@@ -6,7 +6,7 @@ import { at } from "../../ir/lists.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import type { Change } from "../../tools/diff/fields.js";
 import { diffModules, type Difference, type DiffOptions, type Place } from "../../tools/diff/index.js";
-import { clip } from "../../tools/units.js";
+import { clip } from "../../ir/units.js";
 import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenPair, listInputs, partOf, pick, type Input, type ModuleOptions } from "../io/modules.js";

@@ -6,7 +6,7 @@ import { FLOAT_TYPES } from "../../passes/precision/retyping.js";
 import { printable } from "../../tools/diagnostic.js";
 import { searchPrecision, type OutputPrecision, type PrecisionResult } from "../../tools/precision/search.js";
 import { descending } from "../../tools/precision/suspects.js";
-import { formatShare } from "../../tools/units.js";
+import { formatShare } from "../../ir/units.js";
 import { needsDevices } from "../flags/devices.js";
 import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { outputsOption, type OutputFlags } from "../flags/precision.js";

@@ -6,7 +6,7 @@ import { printPath } from "../../ir/shape.js";
 import type { AxisSizes } from "../../tools/sharded/remesh.js";
 import type { Exchange, PartitionStats } from "../../tools/sharded/stats.js";
 import { caveatsOf, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../tools/stats.js";
-import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../tools/units.js";
+import { clip, formatBytes, formatCount, formatFlops, formatShare } from "../../ir/units.js";
 import { addInputOptions, MODULE_HELP } from "../flags/formats.js";
 import { pluginOption, topologyOption } from "../flags/passes.js";
 import { axisSizes, positiveWholeNumber } from "../flags/values.js";
@@ -87,6 +87,7 @@ function formatSummary(stats: Stats | PartitionStats, options: Options): string 
     ["parameters", formatBytes(stats.parameterBytes)],
     ["constants", formatBytes(stats.constantBytes)],
     ["outputs", formatBytes(stats.outputBytes)],
+    ["temporaries", formatBytes(peak.temporaryBytes)],
     ["peak memory", `${formatBytes(peak.bytes)}, at %${peak.instruction}`],
   ];
   const caveats = caveatsOf(stats).map((text) => paint("yellow", clip(text, 400), process.stdout));

@@ -1,6 +1,7 @@
 // Readers of flags' values, for commander's `argParser`.
 import { InvalidArgumentError, type Command } from "commander";
 import { isDistinct } from "../../ir/lists.js";
+import { parseBytes } from "../../ir/units.js";
 import { UsageError } from "../io/diagnostics.js";
 
 function refuse(expected: string): never {
@@ -15,11 +16,7 @@ export const positiveWholeNumber = (text: string): number => wholeNumber(text) |
 export const nonNegativeNumber = (text: string): number =>
   text.trim() !== "" && Number(text) >= 0 ? Number(text) : refuse("a number, 0 or more");
 
-/** `512M`, `1.5GB`, `2GiB` or a count of bytes. The units are powers of 1024. */
-export function byteCount(text: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([kmgt]?)i?b?$/i.exec(text) ?? refuse("a size such as 512M or 4G");
-  return Math.floor(Number(amount) * 1024 ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0));
-}
+export const byteCount = (text: string): number => parseBytes(text) ?? refuse("a size such as 512M or 4G");
 
 /** `x=8,y=4` */
 export function axisSizes(text: string): Record<string, number> {

@@ -4,7 +4,6 @@ import { defuser } from "./defuser.js";
 import { despecializer } from "./despecializer/index.js";
 import { fusion } from "./fusion.js";
 import { hloDescheduler } from "./hlo-descheduler.js";
-import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
 import { shardingRemover } from "./sharding-remover.js";
 
 export const structurePasses: readonly AnyPassFactory[] = [
@@ -12,7 +11,6 @@ export const structurePasses: readonly AnyPassFactory[] = [
   fusion,
   controlDepRemover,
   shardingRemover,
-  hloMemoryScheduler,
   hloDescheduler,
   despecializer,
 ];

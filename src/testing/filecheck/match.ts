@@ -1,6 +1,6 @@
 // Holds a text to a list of checks.
 import { ensure, HloError, plural } from "../../ir/error.js";
-import { clip } from "../../tools/units.js";
+import { clip } from "../../ir/units.js";
 import { locatedAt } from "../faults.js";
 import { canonical, isOrdered, type Check, type FileCheckOptions } from "./checks.js";
 import { search, type Span } from "./search.js";

@@ -9,7 +9,7 @@ import { families } from "../../ir/ops/index.js";
 import { printAttributes } from "../../ir/print/attributes.js";
 import { printValues } from "../../ir/print/literal.js";
 import { elementCount, isArray, printShape } from "../../ir/shape.js";
-import { clip } from "../units.js";
+import { clip } from "../../ir/units.js";
 import { successorsOf } from "./neighbourhood.js";
 import { describeSharding } from "./sharding.js";
 

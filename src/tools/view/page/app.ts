@@ -1,6 +1,6 @@
 import type { Viz } from "@viz-js/viz";
 import { HloError, plural, resultOrFault } from "../../../ir/error.js";
-import { clip } from "../../units.js";
+import { clip } from "../../../ir/units.js";
 import { ownerOfLine } from "../line-owner.js";
 import type { PageData } from "../page-data.js";
 import { button, checkbox, div, element, type Child } from "./dom.js";

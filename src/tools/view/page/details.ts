@@ -3,7 +3,7 @@ import { describeSource } from "../../../ir/annotations/metadata.js";
 import type { Computation } from "../../../ir/computation.js";
 import { operandsOf, type Instruction } from "../../../ir/instruction.js";
 import { deviceBytes, printShapeWithLayout } from "../../../ir/shape.js";
-import { clip, formatBytes, formatCount, formatFlops } from "../../units.js";
+import { clip, formatBytes, formatCount, formatFlops } from "../../../ir/units.js";
 import { describeSharding } from "../sharding.js";
 import { div, element, span, type Child } from "./dom.js";
 import { longList } from "./long-list.js";

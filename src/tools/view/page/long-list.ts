@@ -1,4 +1,4 @@
-import { formatCount } from "../../units.js";
+import { formatCount } from "../../../ir/units.js";
 import { element } from "./dom.js";
 
 /** How many times as much each request for more shows. All at once could be a million elements. */

@@ -1,4 +1,4 @@
-import { formatCount } from "../../units.js";
+import { formatCount } from "../../../ir/units.js";
 import { div, element, span } from "./dom.js";
 import { originOf } from "./highlight.js";
 import type { Stroll } from "./route.js";

@@ -1,6 +1,6 @@
 import { allInstructions } from "../../../ir/module.js";
 import { caveatsOf, groupCosts, GROUPINGS, moduleStats, type Grouping, type Stats } from "../../stats.js";
-import { formatBytes, formatCount, formatFlops, formatShare } from "../../units.js";
+import { formatBytes, formatCount, formatFlops, formatShare } from "../../../ir/units.js";
 import { choiceButtons, div, element, span, type Child } from "./dom.js";
 import { longList } from "./long-list.js";
 import { link } from "./route.js";

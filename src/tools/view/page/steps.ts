@@ -1,6 +1,6 @@
 // The versions of the module, and the strip that steps through them.
 import { at, range } from "../../../ir/lists.js";
-import { formatCount } from "../../units.js";
+import { formatCount } from "../../../ir/units.js";
 import { applyDelta, type Step } from "../page-data.js";
 import { element, span } from "./dom.js";
 import { link, type Route } from "./route.js";

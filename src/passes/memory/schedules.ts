@@ -1,11 +1,14 @@
 // Heuristic orders of a computation. They steer by a rough count of bytes; the caller measures which is best.
 import { at, deviceBytes, operandsOf, sameList, type Computation, type Instruction } from "../../toolkit/index.js";
 
+const MUCH = 2;
+
 /** Distinct valid orders, `present` first. All keep its side effects and collectives in their order. */
 export function candidateOrders(graph: Computation, present: readonly Instruction[]): (readonly Instruction[])[] {
   const tasks = makeTasks(graph, present);
   const bases = [tasks, hungriestFirst(tasks)];
-  const orders = [...bases, ...bases.map(freeEarly)].map((order) => order.map(({ instr }) => instr));
+  const eager = [shrinksMuch, freesRoom].flatMap((isUrgent) => bases.map((base) => hastened(base, isUrgent)));
+  const orders = [...bases, ...eager].map((order) => order.map(({ instr }) => instr));
   return orders.filter((order, i) => !orders.slice(0, i).some((earlier) => sameList(earlier, order)));
 }
 
@@ -79,8 +82,18 @@ function hungriestFirst(tasks: readonly Task[]): Task[] {
   return order;
 }
 
-/** Follows `base`, but runs at once whatever is ready and frees at least as much as it allocates. */
-function freeEarly(base: readonly Task[]): Task[] {
+/** `freed` is what the operands hold whose last user it is. */
+type Urgency = (task: Task, freed: number) => boolean;
+
+const freesRoom: Urgency = ({ instr, held, allocated }, freed) =>
+  instr.hasTrait("view") ? held > 0 : freed > 0 && freed >= allocated;
+
+/** Of several small results of one large array, as a layer's gradients are, only the last to run frees it. */
+const shrinksMuch: Urgency = (task, freed) =>
+  freesRoom(task, freed) || task.operands.some(({ held }) => held > 0 && held >= MUCH * task.allocated);
+
+/** Follows `base`, but runs at once whatever is ready and urgent. */
+function hastened(base: readonly Task[], isUrgent: Urgency): Task[] {
   const waitingFor = new Int32Array(base.length);
   const usersLeft = new Int32Array(base.length);
   const frees = new Float64Array(base.length);
@@ -99,11 +112,11 @@ function freeEarly(base: readonly Task[]): Task[] {
   const order: Task[] = [];
   const stack: Task[] = [];
   const consider = (task: Task | undefined): void => {
-    if (!task || waitingFor[task.place] !== 0) return;
-    const freed = at(frees, task.place);
-    if (task.instr.hasTrait("view") ? task.held > 0 : freed > 0 && freed >= task.allocated) stack.push(task);
+    if (task && waitingFor[task.place] === 0 && isUrgent(task, at(frees, task.place))) stack.push(task);
   };
-  for (const next of base) {
+  // Nothing should wait for a constant.
+  const atHand = base.filter(({ instr, inputs }) => instr.hasTrait("resident") && inputs.length === 0);
+  for (const next of [...atHand, ...base]) {
     for (let task: Task | undefined = next; task; task = stack.pop()) {
       if (isDone[task.place]) continue;
       isDone[task.place] = 1;

@@ -8,8 +8,18 @@ function scaled(amount: number, base: number, units: readonly string[]): string 
   return `${digits} ${units[power]}`.trimEnd();
 }
 
+/** As in `1.50 GiB`. */
 export const formatBytes = (bytes: number): string =>
   scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
+
+/** `512M`, `1.5GB`, `2GiB` or a count of bytes; nothing for any other text. The units are powers of 1024. */
+export function parseBytes(text: string): number | undefined {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([kmgt]?)i?b?$/i.exec(text) ?? [];
+  return amount === undefined
+    ? undefined
+    : Math.floor(Number(amount) * 1024 ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0));
+}
+
 export const formatFlops = (flops: number): string => scaled(flops, 1000, ["", "k", "M", "G", "T", "P", "E"]);
 export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 export const formatShare = (part: number, whole: number): string =>

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { peakMemory } from "../../src/analysis/liveness.js";
+import { peakMemory } from "../../src/analysis/memory/peak.js";
 import { parseModule, verifyModule } from "../../src/index.js";
 
 function peakOf(text) {
@@ -13,12 +13,32 @@ it("frees a buffer after its last use, and keeps parameters and constants", () =
   const text = `ENTRY main {
     x = u8[10] parameter(0)
     wide = u8[10,10] broadcast(x), dimensions={0}
-    flipped = u8[10,10] not(wide)
+    flipped = u8[10,10] reverse(wide), dimensions={0}
     row = u8[1,10] slice(flipped), slice={[0:1], [0:10]}
     c = u8[] constant(1)
-    ROOT padded = u8[15,10] pad(row, c), padding=0_14x0_0
+    ROOT padded = u8[2,10] pad(row, c), padding=0_1x0_0
   }`;
-  expect(peakOf(text)).toEqual({ bytes: 211, at: "flipped", live: ["c", "flipped", "wide", "x"] });
+  expect(peakOf(text)).toEqual({ bytes: 231, at: "flipped", live: ["c", "flipped", "padded", "wide", "x"] });
+  // An elementwise op writes over its operand.
+  expect(peakOf(text.replace("reverse(wide), dimensions={0}", "not(wide)")).bytes).toBe(141);
+  // A result that is large enough holds one of them until it is written.
+  expect(peakOf(text.replace("u8[2,10]", "u8[15,10]").replace("0_1x", "0_14x")).bytes).toBe(271);
+});
+
+it("lets a fusion write over an operand only if it reads that in place", () => {
+  const fusing = (op) => `fused {
+    p = u8[100] parameter(0)
+    q = u8[100] ${op}
+    ROOT r = u8[100] add(p, q)
+  }
+  ENTRY main {
+    x = u8[] parameter(0)
+    wide = u8[100] broadcast(x), dimensions={}
+    y = u8[100] fusion(wide), kind=kLoop, calls=fused
+    ROOT first = u8[1] slice(y), slice={[0:1]}
+  }`;
+  expect(peakOf(fusing("not(p)")).bytes).toBe(102);
+  expect(peakOf(fusing("reverse(p), dimensions={0}")).bytes).toBe(202);
 });
 
 it("sees through tuples and bitcasts, element by element", () => {
@@ -32,7 +52,7 @@ it("sees through tuples and bitcasts, element by element", () => {
     view = u8[2,5] bitcast(first)
     ROOT big = u8[2,5,10] broadcast(view), dimensions={0,1}
   }`;
-  expect(peakOf(text)).toEqual({ bytes: 111, at: "big", live: ["big", "kept", "x"] });
+  expect(peakOf(text)).toEqual({ bytes: 111, at: "kept", live: ["big", "kept", "x"] });
 });
 
 it("follows the schedule", () => {
@@ -64,9 +84,9 @@ it("counts what a call needs inside, but not what a fusion does", () => {
   expect(peakOf(calling("call(y), to_apply=inner"))).toEqual({
     bytes: 130,
     at: "row",
-    live: ["row", "wide", "x", "y"],
+    live: ["r", "wide", "x", "y"],
   });
-  expect(peakOf(calling("fusion(y), kind=kLoop, calls=inner"))).toEqual({ bytes: 30, at: "r", live: ["r", "x", "y"] });
+  expect(peakOf(calling("fusion(y), kind=kLoop, calls=inner"))).toEqual({ bytes: 30, at: "y", live: ["r", "x", "y"] });
 });
 
 it("holds a loop's invariants, and what it updates in place, once", () => {

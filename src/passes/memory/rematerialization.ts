@@ -1,0 +1,77 @@
+import {
+  anyOp,
+  cloneModule,
+  definePass,
+  deviceBytes,
+  editMatches,
+  formatBytes,
+  inlineCall,
+  option,
+  peakMemory,
+  printShape,
+  remembered,
+  sum,
+  type Computation,
+  type Instruction,
+  type Module,
+  type Peak,
+} from "../../toolkit/index.js";
+import { fenceOff } from "./fences.js";
+import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
+import { carryOut, plansFor } from "./plans.js";
+
+/** The copies of constants that inlining makes may take this share of the temporaries. */
+const CONSTANTS_SHARE = 0.01;
+
+export const rematerialization = definePass({
+  name: "rematerialization",
+  summary: "Compute the cheapest values again where they are needed, until the peak of memory is within a limit.",
+  options: {
+    limit: option.bytes(
+      "the most memory, as in `8G`, arguments and results included; without one, as little as it can",
+      0,
+    ),
+  },
+  run(module, { limit }, context) {
+    context.run([hloMemoryScheduler()]);
+    const scheduled = peakMemory(module);
+    if (scheduled.bytes <= limit) return;
+    inlineCalls(module, scheduled.temporaryBytes * CONSTANTS_SHARE);
+    context.run([hloMemoryScheduler()]);
+    fenceOff(plansFor(cloneModule(module), limit).flatMap((plan) => carryOut(module, plan)));
+    const peak = peakMemory(module);
+    if (limit > 0 && peak.bytes > limit) context.warn(describeMiss(peak, limit));
+  },
+});
+
+const constantBytesIn = (graph: Computation): number =>
+  sum(graph.instructions().map(({ opcode, shape }) => (opcode === "constant" ? deviceBytes(shape) : 0)));
+
+/** What a call gives can only be computed again with all the rest of it. */
+function inlineCalls(module: Module, allowance: number): void {
+  let left = allowance;
+  const known = new Map<Computation, number>();
+  function inline(call: Instruction<"call">): readonly Instruction[] | undefined {
+    const callee = call.attrs.to_apply;
+    const copied = callee.callerCount > 1 ? remembered(known, callee, () => constantBytesIn(callee)) : 0;
+    if (copied > left) return undefined;
+    left -= copied;
+    return inlineCall(call);
+  }
+  editMatches(module, anyOp("call"), ({ root }) => inline(root), { from: "callers" });
+}
+
+function describeMiss({ bytes, temporaryBytes, instr, buffers }: Peak, limit: number): string {
+  const largest = buffers
+    .filter((buffer) => !buffer.instr.hasTrait("resident"))
+    .toSorted((a, b) => b.bytes - a.bytes)
+    .slice(0, 4)
+    .map(
+      (buffer) =>
+        `%${buffer.instr.name} (${buffer.instr.opcode}, ${printShape(buffer.shape)}, ${formatBytes(buffer.bytes)})`,
+    );
+  return (
+    `the peak stays at ${formatBytes(bytes)}, over the limit of ${formatBytes(limit)}. Arguments, constants and results ` +
+    `take ${formatBytes(bytes - temporaryBytes)}. The largest arrays at %${instr.name} are ${largest.join(", ")}`
+  );
+}
