@@ -117,6 +117,12 @@ describe("gather and scatter", () => {
     expect(compute(`s32[2,2] gather($), ${attrs}`, [MATRIX, "u8[2,1] {{1}, {0}}"])).toEqual([2, 4, 3, 5]);
   });
 
+  test("gather ignores an index into a batching dimension, as XLA does", () => {
+    const attrs = `offset_dims={}, collapsed_slice_dims={}, start_index_map={0}, operand_batching_dims={0},
+      start_indices_batching_dims={0}, index_vector_dim=1, slice_sizes={1}`;
+    expect(compute(`s32[3] gather($), ${attrs}`, ["s32[3] {4, 5, 6}", "s32[3,1] {{1}, {7}, {-2}}"])).toEqual([4, 5, 6]);
+  });
+
   test("scatter combines repeats in order, and drops a window that does not fit", () => {
     const attrs =
       "update_window_dims={1}, inserted_window_dims={}, scatter_dims_to_operand_dims={0}, index_vector_dim=1";

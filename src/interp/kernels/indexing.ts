@@ -45,6 +45,8 @@ function locateWindows(indices: ArrayLiteral, indexing: SizedIndexing, outOfBoun
   const inputStarts = offsetsOf(batchSizes, batchStrides).map((batchStart, window) => {
     let start = batchStart;
     for (let k = 0; k < indexMap.length; k++) {
+      // XLA lets a dimension be both, and then ignores the index.
+      if (inputBatching.includes(indexMap[k]!)) continue;
       const wanted = values[vectors[window]! + k * step]!;
       const allowed = clamp(0, wanted, limits[k]!);
       if (allowed < 0 || (allowed !== wanted && outOfBounds === "drop")) return -1;

@@ -40,11 +40,14 @@ export function listWindows(b: Builder, input: Instruction, given: Instruction, 
     indices = b.min(indices, integerRange(type)[1]);
   }
   indices = b.convert(indices, type);
+  const indexed = indexMap.filter((d) => !inputBatching.includes(d));
+  const component = (k: number): Instruction =>
+    indexMap.length === 1 ? indices : b.sliceInDim(indices, k, k + 1, indexVectorDim);
   const starts = [
-    ...indexMap.map((_, k) => (indexMap.length === 1 ? indices : b.sliceInDim(indices, k, k + 1, indexVectorDim))),
+    ...indexed.map((d) => component(indexMap.indexOf(d))),
     ...indicesBatching.map((d) => b.iota(type, batchDims, d > indexVectorDim ? d - 1 : d)),
   ].map((start) => b.reshape(start, [count]));
-  return { batchDims, count, type, dimensions: [...indexMap, ...inputBatching], starts };
+  return { batchDims, count, type, dimensions: [...indexed, ...inputBatching], starts };
 }
 
 /** The starts of row `i` of an array, for a dynamic slice or update. */
