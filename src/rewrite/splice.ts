@@ -115,12 +115,14 @@ function orderBetween(
   // An edge on a constant orders nothing, and would keep it from being folded.
   const work = piece.filter((instr) => instr.opcode !== "constant");
   const members = new Set(work.length > 0 ? work : piece);
-  const isMember = (instr: Instruction): boolean => members.has(instr);
   const order = (earlier: readonly Instruction[], later: readonly Instruction[]): void => {
     for (const first of earlier) for (const second of later) first.parent.order(first, second);
   };
-  const firsts = [...members].filter((instr) => !predecessorsOf(instr).some(isMember));
-  const lasts = [...members].filter((instr) => ![...instr.users(), ...instr.controlSuccessors].some(isMember));
+  // A later edit may drop a mere value from between a side effect and the edge.
+  const isHeld = (instr: Instruction, neighbours: readonly Instruction[]): boolean =>
+    neighbours.some((other) => members.has(other) && (other.hasSideEffect || !instr.hasSideEffect));
+  const firsts = [...members].filter((instr) => !isHeld(instr, predecessorsOf(instr)));
+  const lasts = [...members].filter((instr) => !isHeld(instr, [...instr.users(), ...instr.controlSuccessors]));
   order(before, firsts);
   order(lasts, after);
 }
