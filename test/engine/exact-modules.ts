@@ -27,6 +27,7 @@ const ROWS = [
 const SCALES = {
   small: { sizes: [1, 1, 2, 3, 4, 5, 7, 8, 9, 13, 17], mostElements: 3000, only: ALL },
   large: { sizes: [1, 3, 8, 16, 33, 64, 67, 129, 256, 301], mostElements: 150_000, only: ALL },
+  sorting: { sizes: [3, 64, 129, 301], mostElements: 20_000, only: ["sort", "sort", "transpose", "convert"] },
   wide: { sizes: [20, 257, 259, 320, 384], mostElements: 160_000, only: ROWS },
 };
 

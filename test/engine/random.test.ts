@@ -7,7 +7,8 @@ import { expectAgreement, kernelsIn } from "./harness.js";
 
 test.each([
   ["small", 150, ["loop", "row reduce", "column reduce", "matrix product", "scatter", "update", "merge sort", "while"]],
-  ["large", 30, ["matrix product", "radix sort"]],
+  ["large", 30, ["matrix product"]],
+  ["sorting", 10, ["radix sort"]],
   ["wide", 20, [expect.stringContaining("row reduce + loop")]],
 ])("random %s modules give the interpreter's results exactly", async (scale, numRuns, expectedKernels) => {
   const kernels = new Set();

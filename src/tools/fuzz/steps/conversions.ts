@@ -35,7 +35,8 @@ export const conversionIdioms = {
   dotOfWidened: (g, x) => contractionSteps.dot(g, moved(g, widened(g, x))),
   narrowingDot: (g, x) => {
     const [narrow] = WIDENINGS.find(([, wide]) => wide === x.type) ?? [];
-    return narrow && !g.climate.smooth && dotWith(g, x, (dims) => g.like(x.type, dims), narrow);
+    const isFit = narrow && (!g.climate.smooth || g.climate.types.includes(narrow));
+    return isFit && dotWith(g, x, (dims) => g.like(x.type, dims), narrow);
   },
   /** An op on f32 between converts from and to bf16. */
   betweenBf16: (g, x) => {
