@@ -45,7 +45,7 @@ const INGREDIENTS = {
   "bf16-mixed-precision-removal": inBf16("mixedPrecision"),
   operand_upcaster: favouring("wideningDot"),
   convert_operand_folding: favouring("dotOfWidened"),
-  result_caster: favouring("narrowingDot"),
+  result_caster: { ...favouring("narrowingDot"), types: ["f32", "bf16", "s32", "s8"] },
   "bfloat16-propagation": { ...favouring("narrowedAfterMove"), types: ["f32", "bf16"], steps: 24 },
   "change-op-data-type": { ...favouring("binary"), types: ["f16", "f32"] },
   "convert-mover": favouring("movedAfterWidening", "narrowedAfterMove"),
@@ -55,7 +55,7 @@ const INGREDIENTS = {
   // Its numbers are not the interpreter's, so no result may show them. `boundedDraws` shows their range and spread.
   "rng-expander": { ...favouring("boundedDraws"), without: ["rng"] },
   "rng-bit-generator-expander": { ...favouring("rng-bit-generator"), steps: 8 },
-  "logistic-expander": { ...favouring("logistic"), steps: 12 },
+  "logistic-expander": favouring("logistic"),
   "comparison-expander": favouring("totalOrderCompare"),
   dot_decomposer: favouring("dot"),
   gather_expander: favouring("gather"),

@@ -191,3 +191,42 @@ describe("a whole run does not clear", () => {
     });
   });
 });
+
+describe("a rule that builds on what earlier ones found out", () => {
+  const negations = Array.from({ length: 30 }, (_, k) => `v${k + 1} = negate(v${k})`).join("\n");
+  const zeros = (tail) =>
+    large(
+      `o = s32[32768,49152] broadcast(s32[] constant(0)), dimensions={}\n v0 = multiply(i, o)\n${negations}\n${tail}`,
+    );
+  const isZero = ({ opcode }) => opcode === "broadcast";
+  const spreading = [
+    rule("times-zero", op("multiply", "x", "z"), ({ z }) => isZero(z) && z),
+    rule("negate-zero", op("negate", "z"), ({ z }) => isZero(z) && z),
+  ];
+
+  test("is judged on the module that it met", () => {
+    expect(verdictOn(zeros("r = add(v30, i)"), applying(spreading)).status).toBe("passed");
+  });
+
+  test("does not hide a later rule that is wrong", () => {
+    const wrong = rule("zero-minus", op("subtract", "z", "x"), ({ z, x }) => isZero(z) && x);
+    const verdict = verdictOn(zeros("d = add(v30, i)\n r = subtract(v30, d)"), applying([...spreading, wrong]));
+    expect(verdict).toMatchObject({ status: "failed", rule: "zero-minus" });
+  });
+});
+
+describe("a small result that moves by much of its size", () => {
+  const module = () =>
+    parseModule(
+      `x = f32[8] parameter(0)\n a = abs(x)\n ${all("k", -95, "8")} d = subtract(k, a)\n l = logistic(d)\n r = sqrt(l)`,
+    );
+
+  test("is no fault if an underflow is the cause", () => {
+    expect(verdictOn(module(), "logistic-expander").status).toBe("passed");
+  });
+
+  test("is one if it also moves in f64", () => {
+    const floored = rule("floor", op("logistic", "x"), ({ x }, b) => b.div(1, b.add(1, b.exp(b.min(b.neg(x), 80)))));
+    expect(verdictOn(module(), applying([floored], false)).status).toBe("failed");
+  });
+});

@@ -7,11 +7,11 @@ import { withoutRuleMonitors } from "../../rewrite/monitor.js";
 import type { Pass } from "../../rewrite/pass.js";
 import type { Instrument } from "../../rewrite/pipeline.js";
 import { Convention } from "../convention.js";
-import { blame } from "./blame.js";
+import { Replays, retrace } from "./blame.js";
 import { ElidedValues } from "./elided.js";
 import { hasTolerance } from "./judge.js";
 import { changeChecker, type Finding } from "./local/index.js";
-import type { Comparison } from "./runs.js";
+import { isFailure, type Comparison } from "./runs.js";
 import { hasArguments, WholeRuns, type WholeOptions } from "./whole.js";
 
 /** How to run and check a pipeline. */
@@ -65,7 +65,8 @@ function verifierFault(module: Module): string | undefined {
   return fault instanceof HloError ? fault.message : undefined;
 }
 
-const isFailure = ({ status }: Comparison): boolean => status === "failed";
+const worstOf = (findings: readonly Finding[]): Finding | undefined =>
+  findings.find(({ isCertain }) => isCertain) ?? findings.find(isFailure);
 
 class PassCheck {
   readonly #findingsIn: (version: Module) => Finding[];
@@ -85,20 +86,30 @@ class PassCheck {
     const oldFault = verifierFault(before);
     if (oldFault) return this.#verdictOf([{ status: "unchecked", message: `its input does not verify: ${oldFault}` }]);
     const newFault = this.#faultOfForm(after);
-    if (newFault) return this.#failure({ status: "failed", message: newFault }, () => false);
+    if (newFault)
+      return this.#failure(
+        { status: "failed", message: newFault },
+        this.#ruleBehind(() => false),
+      );
+    return this.#verdictFrom(this.#checkChanges(after));
+  }
 
-    const findings = this.#checkChanges(after);
-    const failure = findings.find(({ isCertain }) => isCertain) ?? findings.find(isFailure);
+  #verdictFrom(findings: readonly Finding[]): Verdict {
+    const { before, after, pass, options } = this;
+    const failure = worstOf(findings);
     const open = findings.filter(({ status }) => status !== "passed");
-    const whole = this.wholeRuns.compare(before, after, this.pass.isExact, open);
-    if (whole?.differs) return this.#failure({ ...failure, ...whole.comparison }, whole.differs);
+    const whole = this.wholeRuns.compare(before, after, pass.isExact, open);
+    if (whole?.differs) return this.#failure({ ...failure, ...whole.comparison }, this.#ruleBehind(whole.differs));
     const isPassedWhole = whole?.comparison.status === "passed";
-    if (failure) {
-      const verdict = this.#failure(failure, (version) => this.#checkChanges(version).some(isFailure));
+    const isUpToUser = !pass.isExact && (hasArguments(options) || hasTolerance(options));
+    if (failure && (failure.isCertain || !isPassedWhole || !isUpToUser)) {
+      const retraced = retrace(new Replays(pass, before, options), (version) => this.#checkChanges(version), options);
+      if (retraced) {
+        const fault = worstOf(retraced.findings);
+        return fault ? this.#failure(fault, retraced.rule) : this.#verdictFrom(retraced.findings);
+      }
       // A rule must keep the value that it replaces. Other edits may change one, and make up for that far away.
-      const isExcused =
-        !verdict.rule || (!this.pass.isExact && (hasArguments(this.options) || hasTolerance(this.options)));
-      if (!isPassedWhole || !isExcused || failure.isCertain) return verdict;
+      if (!isPassedWhole || failure.isCertain) return this.#failure(failure, undefined);
     }
     const verdict = this.#verdictOf(
       findings.map((finding) => (finding.status === "passed" ? finding : (whole?.comparison ?? finding))),
@@ -137,14 +148,13 @@ class PassCheck {
     };
   }
 
-  #failure({ message, cause, examples = [] }: Finding, differs: (version: Module) => boolean): Verdict {
-    const { pass, before, options } = this;
-    const rule = blame(
-      pass,
-      before,
-      (version) => this.#faultOfForm(version) !== undefined || differs(version),
-      options,
-    );
+  #ruleBehind(differs: (version: Module) => boolean): string | undefined {
+    const replays = new Replays(this.pass, this.before, this.options);
+    return replays.culprit((version) => this.#faultOfForm(version) !== undefined || differs(version))?.rule;
+  }
+
+  #failure({ message, cause, examples = [] }: Finding, rule: string | undefined): Verdict {
+    const { pass, before } = this;
     return {
       pass: pass.name,
       status: "failed",

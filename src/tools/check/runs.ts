@@ -21,6 +21,8 @@ export interface Comparison {
   readonly isCertain?: boolean;
 }
 
+export const isFailure = ({ status }: Comparison): boolean => status === "failed";
+
 export interface Runs {
   readonly comparison: Comparison;
   /** After a failure: whether another version also differs on the trial that showed it. */

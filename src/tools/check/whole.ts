@@ -9,6 +9,7 @@ import { remembered } from "../../ir/remembered.js";
 import { byteSize, tupleShape } from "../../ir/shape.js";
 import { edgeTrials, largeTrial, positiveTrial } from "./local/arguments.js";
 import type { Finding } from "./local/index.js";
+import { differsByRounding } from "./rounding.js";
 import { runBoth, type Runs } from "./runs.js";
 import { outcomeOf, trialsFor, type Inputs, type TrialOptions } from "./trials.js";
 import { workOf } from "./work.js";
@@ -67,6 +68,8 @@ export class WholeRuns {
     const options = { ...this.options, moreTrials };
     const runs = isUndecided ? runBoth(before, after, isExact, this.inputs, options) : compiled;
     this.#hasTimedOut ||= runs?.comparison.cause === "timeout";
+    const mayBeRounding = runs?.differs && !isExact && open.length === 0;
+    if (mayBeRounding && differsByRounding(before, after, this.inputs, options)) return undefined;
     const isBlind = runs?.comparison.status === "passed" && !this.#reaches(open, before, isExact, options);
     return isBlind ? undefined : runs;
   }
