@@ -64,3 +64,9 @@ test("all values are every combination of the inputs, and every value of a const
   );
   expect(constants.sort((a, b) => a - b)).toEqual(range(-128, 128));
 });
+
+test("a mutation changes no type that text would take from an operand", () => {
+  const module = parseModule("x = f32[2] parameter(0)\n t = token[] after-all()\n r = f32[2] add-dependency(x, t)");
+  const mutants = range(100).map((seed) => printModule(mutatedModule(seed, module)));
+  for (const mutant of mutants) expect(() => verifyModule(parseModule(mutant))).not.toThrow();
+});

@@ -80,6 +80,7 @@ export const valueOps = {
   "add-dependency": defineOp({
     operands: ["x", "token"],
     anyShapes: true,
+    keepsPrecision: true,
     traits: ["type-agnostic", "barrier", "identity", "view"],
     infer([x, token]) {
       ensureShape(token, TOKEN, "the second operand");
