@@ -172,3 +172,20 @@ test("a small module is also run whole, which clears an edit that is made up for
   expect(verdictOn(parseModule(`v0 = f32[8] parameter(0)\n${chain}`), scaling(0.5)).status).toBe("passed");
   expect(verdictOn(parseModule(`v0 = f32[8] parameter(0)\n${chain}`), scaling(0.6)).status).toBe("failed");
 });
+
+test("a factor may lose an upcast, also where the product is infinite", () => {
+  const lines = `h = bf16[32768,49152] convert(x)\n w = f32[32768,49152] convert(h)\n v = reverse(w), dimensions={0}
+    k = f32[49152] broadcast(f32[] constant(inf)), dimensions={}\n e = exponential(k)
+    r = f32[32768] dot(v, e), lhs_contracting_dims={1}, rhs_contracting_dims={0}`;
+  expect(verdictOn(large(lines), "convert_operand_folding").status).toBe("passed");
+});
+
+test.each([
+  ["x", "passed"],
+  ["y", "failed"],
+])("the transpose of x times %s is dropped", (other, status) => {
+  const lines = `d = f32[32768,32768] dot(x, ${other}), lhs_contracting_dims={1}, rhs_contracting_dims={1}
+    r = transpose(d), dimensions={1,0}`;
+  const dropping = rule("drop-transpose", op("transpose", "d"), ({ d }) => d);
+  expect(verdictOn(large(lines), applying([dropping])).status).toBe(status);
+});

@@ -230,3 +230,12 @@ describe("a small result that moves by much of its size", () => {
     expect(verdictOn(module(), applying([floored], false)).status).toBe("failed");
   });
 });
+
+test.each([
+  ["a sum of squares", `q = multiply(x, x)\n v = ${rowSums("q")}`, "failed"],
+  ["a number above 1", `q = abs(x)\n m = ${rowSums("q")}\n v = exponential(m)`, "passed"],
+])("an epsilon is dropped from %s", (_, lines, status) => {
+  const module = large(`${lines}\n ${all("k", 1e-6, "32768")} e = add(v, k)\n r = rsqrt(e)`);
+  const dropping = rule("drop-epsilon", op("add", "x", op("broadcast", "k")), ({ x }) => x);
+  expect(verdictOn(module, applying([dropping], false)).status).toBe(status);
+});

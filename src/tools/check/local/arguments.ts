@@ -14,6 +14,7 @@ const FLOAT_SPREAD = 16;
 const WIDE_FLOAT_SPREAD = 4096;
 const LEAST_INTEGER_REACH = 100;
 const MOST_EDGES = 36;
+const LARGEST_EPSILON = 0.01;
 
 const filled = ({ shape }: ArrayLiteral, valueAt: (element: number) => number): ArrayLiteral =>
   converted(
@@ -53,6 +54,21 @@ export const positiveTrial = (usual: Trial): Trial => ({
 export const hugeTrial = (usual: Trial): Trial =>
   changed(usual, "huge seeded", (array) => scaled(array, WIDE_FLOAT_SPREAD));
 
+const scalarsIn = (module: Module): number[] =>
+  allInstructions(module).flatMap((instr) => {
+    const literal = instr.opcode === "constant" && elementCount(instr.shape) === 1 ? instr.attrs.literal : undefined;
+    return literal?.kind === "array" ? [...numbersOf(literal)] : [];
+  });
+
+/** An epsilon that is dropped, and not folded into a new constant, is missed only beside numbers as small. */
+export function epsilonTrials(usual: Trial, { before, after }: Pair): Trial[] {
+  const old = new Set(scalarsIn(before));
+  const kept = new Set(scalarsIn(after));
+  const epsilon = [...old].find((value) => value !== 0 && Math.abs(value) < LARGEST_EPSILON && !kept.has(value));
+  if (epsilon === undefined || [...kept].some((value) => !old.has(value))) return [];
+  return [changed(positiveTrial(usual), "tiny seeded", (array) => scaled(array, Math.abs(epsilon)))];
+}
+
 /** The first `count` parameters are numbers of trips. */
 export const tripTrial = (usual: Trial, count: number, trip: number): Trial =>
   changed(usual, `a loop's counter at trip ${trip} and seeded`, (array, parameter) =>
@@ -78,10 +94,7 @@ export function edgeTrials(
   modules: readonly Module[],
   { withFloats }: { readonly withFloats: boolean },
 ): Trial[] {
-  const constants = modules.flatMap(allInstructions).flatMap((instr) => {
-    const literal = instr.opcode === "constant" && elementCount(instr.shape) === 1 ? instr.attrs.literal : undefined;
-    return literal?.kind === "array" ? [...numbersOf(literal)] : [];
-  });
+  const constants = modules.flatMap(scalarsIn);
   // x + c changes its sign at -c.
   const centres = [...constants, 0, ...constants.map((value) => -value)];
   const edges = [...new Set(centres.flatMap((value) => [value, value - 1, value + 1]))].slice(0, MOST_EDGES);

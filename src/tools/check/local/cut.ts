@@ -95,7 +95,9 @@ export class Cutter {
     const hasDevices = [...region.inner].some(isCollective);
     const tellsOfValues = (term: Term): boolean => {
       const instr = instructionOf(term);
-      if (instr?.hasTrait("contraction") || instr?.opcode === "custom-call") return false;
+      // A product may be anything, but that of an array with itself is symmetric.
+      if (instr?.hasTrait("contraction")) return term.operands[0] === term.operands[1];
+      if (instr?.opcode === "custom-call") return false;
       return hasDevices || !isCollective(term) || term.operands.length === 0;
     };
     const inputs = inputsOf(region);

@@ -30,7 +30,7 @@ export class RegionJudge {
     readonly module: Module,
     firstNewId: number,
     readonly loops: Loops,
-    isExact: boolean,
+    readonly isExact: boolean,
     options: TrialOptions,
   ) {
     this.cutter = new Cutter(module, firstNewId, options.customCalls);

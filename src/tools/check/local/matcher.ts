@@ -37,11 +37,15 @@ export class Matcher {
   readonly #misses = new Map<Term, number>();
   #pending: Doubt | undefined;
   #unsure = 0;
+  /** To write a narrow value as the old one rounded would hide from an exact comparison that nothing is lost. */
+  readonly #mayAlign: typeof sameShape;
 
   constructor(
     readonly terms: Terms,
     readonly judge: RegionJudge,
-  ) {}
+  ) {
+    this.#mayAlign = judge.isExact ? sameShape : sameShapeUpToPrecision;
+  }
 
   /** Those that `terms` depend on. The new version may need what was dead in the old. */
   changesBehind(terms: readonly Term[]): Change[] {
@@ -79,7 +83,8 @@ export class Matcher {
     const old = isCrossed ? entry.operands.toReversed() : entry.operands;
     return operands.map((term, i) => {
       const was = at(old, i);
-      if (!sameShapeUpToPrecision(was.shape, term.shape)) return term;
+      const mayAlign = agreement === "required" ? sameShapeUpToPrecision : this.#mayAlign;
+      if (!mayAlign(was.shape, term.shape)) return term;
       if (!isSurvivor && agreement !== "required") return this.#isFarOff(term) ? this.#ifEqual(was, term) : term;
       if (!isSurvivor || agreement === "unlikely") return this.#ifEqual(was, term);
       return agreement === "required" ? this.require(was, term) : this.#expect(was, term);
@@ -98,7 +103,7 @@ export class Matcher {
   alignQuietly(old: readonly Term[], terms: readonly Term[]): readonly Term[] {
     return terms.map((term, i) => {
       const was = old[i];
-      return was && sameShapeUpToPrecision(was.shape, term.shape) ? this.#ifEqual(was, term) : term;
+      return was && this.#mayAlign(was.shape, term.shape) ? this.#ifEqual(was, term) : term;
     });
   }
 

@@ -10,7 +10,7 @@ import { Convention } from "../../convention.js";
 import { runBoth, type Comparison } from "../runs.js";
 import type { Trial, TrialOptions } from "../trials.js";
 import { workOf } from "../work.js";
-import { edgeTrials, hugeTrial, largeTrial, positiveTrial, tripTrial } from "./arguments.js";
+import { edgeTrials, epsilonTrials, hugeTrial, largeTrial, positiveTrial, tripTrial } from "./arguments.js";
 import { clocksOf, type Region } from "./cut.js";
 import { Equalities } from "./equalities.js";
 import { modulesOf, type Pair } from "./modules.js";
@@ -81,7 +81,7 @@ export class RegionRunner {
     // The user's `atol` is for numbers of the usual size.
     const mayGrow = isExact || atol === undefined;
     const onceOnly = (usual: Trial): Trial[] => [
-      ...(isExact ? [positiveTrial(usual)] : []),
+      ...(isExact ? [positiveTrial(usual)] : epsilonTrials(usual, pair)),
       ...(isAcquittal && mayGrow ? [hugeTrial(usual)] : []),
       ...(purpose === "long sums" ? [] : edgeTrials(usual, [before, after], { withFloats: isExact || isAcquittal })),
       ...range(tried).map((i) => tripTrial(usual, clockCount, Math.floor((i * trips) / tried))),
