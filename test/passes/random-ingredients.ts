@@ -69,6 +69,9 @@ const INGREDIENTS = {
   // Without their edges, side effects have no one right order.
   "control-dep-remover": { ...favouring("controlEdge"), effects: false },
   "sharding-remover": favouring("shardingMarker"),
+  // test/passes/spmd has the tests under all kinds of sharding.
+  "sharding-propagation": { ...favouring("shardingMarker"), grids: [undefined] },
+  "spmd-partitioning": { ...favouring("shardingMarker"), grids: [undefined] },
   "hlo-descheduler": { ...favouring("outfeed"), scheduled: true },
 
   "collective-broadcast-tree": onDevices("collective-broadcast"),

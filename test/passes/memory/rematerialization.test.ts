@@ -65,8 +65,9 @@ test("says how near it came, and what holds the rest", () => {
 function useResultsLate(module) {
   const b = builderOf(module.entry);
   const arrays = module.entry.root.operands.filter(({ shape }) => isArray(shape) && !isDynamic(shape));
-  const total = (parts) => parts.reduce((sum, part) => b.add(sum, b.sum(b.convert(part, "s32"))), b.scalar("s32", 0));
-  const late = total([b.broadcast(total(arrays), [2000])]);
+  const sumOf = (x) => b.reduce(x, 0, range(x.dims.length), (inner, p, q) => inner.add(p, q));
+  const total = (parts) => parts.reduce((sum, part) => b.add(sum, sumOf(b.convert(part, "s32"))), b.scalar("s32", 0));
+  const late = total([b.broadcast(total(arrays), [500])]);
   module.entry.setRoot(total(arrays.map((array) => b.mul(b.convert(array, "s32"), late))));
   module.changeSignature({});
 }
@@ -76,7 +77,9 @@ test("keeps the results of random modules, and lowers their peaks", { timeout: 0
   let lowered = 0;
   const seeds = seedsFor(runsOr(20));
   const faults = faultsOver(seeds, (seed) => {
-    const module = randomModule(seed, { steps: 40, sizes: [4, 5, 6], types: ["f32", "s32"], without: WRAPPERS });
+    // What comes out of a loop or a branch cannot be computed again.
+    const without = seed % 4 ? [...WRAPPERS, "while", "conditional", "call", "tuple"] : WRAPPERS;
+    const module = randomModule(seed, { steps: 40, sizes: [4, 5, 6], types: ["f32", "s32"], without });
     useResultsLate(module);
     runPasses(module, "call-inliner,hlo-memory-scheduler");
     const before = peakOf(module);
