@@ -19,5 +19,6 @@ def mlp(x, up, down):
 # Keeps this folder's path out of the dump.
 jax.config.update("jax_hlo_source_file_canonicalization_regex", ".*/")
 x = array((256, 64), "data")
-traced = jax.jit(mlp, out_shardings=x.sharding).trace(x, array((64, 128), "data", "model"), array((128, 64), "model", "data"))
+weights = [array((64, 128), "data", "model"), array((128, 64), "model", "data")]
+traced = jax.jit(mlp, out_shardings=x.sharding).trace(x, *weights)
 print(traced.lower(lowering_platforms=("cpu",)).as_text("hlo", debug_info=True), end="")
