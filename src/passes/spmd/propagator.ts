@@ -79,8 +79,10 @@ export class Propagator {
           if (statement.priorities[d] === this.#round) split[d] = axes;
         });
       // One source at a time fills what it can, so two that differ meet at few places.
-      for (const slot of due) {
-        this.#wake(slot);
+      const woken = new Set<Link>();
+      for (const { links } of due) {
+        this.#wake(links.filter((link) => !woken.has(link)));
+        for (const link of links) woken.add(link);
         this.#settle(1);
       }
       this.#settle(this.#pending.length);
@@ -103,11 +105,11 @@ export class Propagator {
 
   #set(slot: Slot, d: number, axes: Axes): void {
     slot.split[d] = axes;
-    this.#wake(slot);
+    this.#wake(slot.links);
   }
 
-  #wake(slot: Slot): void {
-    for (const link of slot.links) at(this.#pending, link.level).add(link);
+  #wake(links: readonly Link[]): void {
+    for (const link of links) at(this.#pending, link.level).add(link);
   }
 
   #follow({ ends, carries }: Link): void {

@@ -13,8 +13,11 @@ export class WholeValues {
 
   /** `result` comes of `sources` at little cost. */
   add(result: Slot, sources: readonly Slot[]): void {
-    remembered(this.#sources, result, () => []).push(...sources);
-    for (const source of sources) remembered(this.#users, source, () => []).push(result);
+    const known = remembered(this.#sources, result, () => []);
+    for (const source of sources) {
+      known.push(source);
+      remembered(this.#users, source, () => []).push(result);
+    }
   }
 
   /** The slots to keep whole. */

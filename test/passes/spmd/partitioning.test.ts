@@ -93,6 +93,40 @@ test.each([
     [],
   ],
   [
+    "an update of several rows of a split table",
+    `x = f32[62] parameter(0) @VECTOR\n u = f32[5] parameter(1) @ALL\n i = s32[] constant(14)
+     y = f32[62] dynamic-update-slice(x, u, i) @VECTOR`,
+    [],
+  ],
+  [
+    "a roll",
+    `x = f32[64] parameter(0) @VECTOR\n a = f32[3] slice(x), slice={[61:64]}\n b = f32[61] slice(x), slice={[0:61]}
+     y = f32[64] concatenate(a, b), dimensions={0} @VECTOR`,
+    [PERMUTE, PERMUTE],
+  ],
+  [
+    "a replicated array in front of a split one",
+    `a = f32[2] parameter(0) @ALL\n b = f32[62] parameter(1) @VECTOR\n y = f32[64] concatenate(a, b), dimensions={0} @VECTOR`,
+    [PERMUTE],
+  ],
+  [
+    "a sort along a split dimension, with another to spare",
+    `x = f32[8,8] parameter(0) @ROWS\n y = f32[8,8] sort(x), dimensions={0}, to_apply=ge @ROWS`,
+    ["all-to-all", "all-to-all"],
+  ],
+  [
+    "a batch of decompositions",
+    `x = f32[7,4,4]{1,2,0} parameter(0), sharding={devices=[4,1,1]<=[4]}
+     y = (f32[7,4,4]{1,2,0}, s32[7,4], s32[7]) custom-call(x), custom_call_target="lapack_sgetrf_ffi", operand_layout_constraints={f32[7,4,4]{1,2,0}}, api_version=API_VERSION_TYPED_FFI, frontend_attributes={num_batch_dims="1"}`,
+    [],
+  ],
+  [
+    "a variadic collective among replicas",
+    `a = f32[8] parameter(0) @VECTOR\n b = f32[8,8] parameter(1) @ROWS
+     y = (f32[8], f32[8,8]) all-reduce(a, b), replica_groups={}, to_apply=add`,
+    [],
+  ],
+  [
     "what comes cheaply of a replicated array",
     `x = f32[8,8] parameter(0) @ALL\n e = f32[8,8] exponential(x) @ROWS\n y = f32[8,8] negate(e) @COLUMNS`,
     [],
@@ -114,6 +148,22 @@ test("an op that cannot be cut gathers its operand, and a large one is named", (
     runPasses(sorting(size), "spmd-partitioning", { warn: (text) => warnings.push(text) });
   expect(warnings).toEqual([expect.stringMatching(/%y: this sort .* f32\[16777216\]/)]);
   expect(collectivesAfterPartitioning(sorting(8))).toEqual([GATHER]);
+});
+
+test("a large result that each device computes whole is named", () => {
+  const module = moduleOf(`s = u64[2] parameter(0) @ALL
+    y = (u64[2], u32[16777216]) rng-bit-generator(s), algorithm=rng_philox, sharding={{replicated}, ${SHARDINGS.VECTOR}}`);
+  const warnings = [];
+  runPasses(module, "spmd-partitioning", { warn: (text) => warnings.push(text) });
+  expect(warnings).toEqual([expect.stringMatching(/%y: this rng-bit-generator .* result u32\[16777216\]/)]);
+});
+
+test("calls that would multiply beyond measure are refused", () => {
+  const twice = (_, i) => `f${i + 1} { p = f32[8] parameter(0)
+    a = f32[8] call(p), to_apply=f${i}\n b = f32[8] call(a), to_apply=f${i} }`;
+  const module = parseModule(`f0 { p = f32[8] parameter(0) }\n${Array.from({ length: 40 }, twice).join("\n")}
+    ENTRY main { x = f32[8] parameter(0), sharding=${SHARDINGS.VECTOR}\n y = f32[8] call(x), to_apply=f40 }`);
+  expect(() => runPasses(module, "spmd-partitioning")).toThrow(/more than 4000000 instructions/);
 });
 
 test("the header and the signature are those of one device, and a second run is refused", () => {

@@ -37,11 +37,23 @@ export class Assignment {
     return new Assignment(this.system, axes);
   }
 
-  /** Without the axes that some array's dimensions cannot spell, or that are not allowed once those are gone. */
-  fitting(arrays: readonly ArrayFactors[], allows: (factor: Factor, parts: number) => boolean): Assignment {
+  /** With each of `homeless` that is still free on the first of `factors` that it divides. */
+  housing(homeless: Axes, factors: readonly Factor[]): Assignment {
+    const axes = new Map(this.axes);
+    const housed = new Assignment(this.system, axes);
+    const taken = this.axesWhere(() => true);
+    for (const axis of new Set(homeless)) {
+      const longer = (factor: Factor): Axes => [...housed.axesOf(factor), axis];
+      const home = factors.find((factor) => factor.size % this.system.sizeOf(longer(factor)) === 0);
+      if (home && !taken.includes(axis)) axes.set(home, longer(home));
+    }
+    return housed;
+  }
+
+  /** Without the axes that some dimension of several factors cannot spell, or that are not allowed once those are gone. */
+  fitting(compound: ArrayFactors, allows: (factor: Factor, parts: number) => boolean): Assignment {
     const axes = new Map(this.axes);
     const fitted = new Assignment(this.system, axes);
-    const compound = arrays.flat().filter((factors) => factors.length > 1);
     for (let hasChanged = true; hasChanged;) {
       hasChanged = false;
       for (const factors of compound) {

@@ -134,11 +134,12 @@ export class Device {
     return axes.length === 0 ? x : this.onlyIf(this.b.eq(this.indexAlong(axes), 0), x, combiner);
   }
 
-  /** `x`, whose dimension `d` starts at `offset` of an array, with `fill` wherever that is outside `0..size`. */
+  /** `x`, whose dimension `d` starts at `offset` of an array, with `fill`, or a scalar's copies, wherever that is outside `0..size`. */
   masked(x: Instruction, d: number, offset: Instruction, size: number, fill: Instruction): Instruction {
     const { b } = this;
     const positions = b.add(b.iota("u32", [at(x.dims, d)]), b.bitcastConvert(offset, "u32"));
-    return b.select(b.broadcastInDim(b.lt(positions, size), x.dims, [d]), x, b.broadcast(fill, x.dims));
+    const outside = fill.dims.length === 0 ? b.broadcast(fill, x.dims) : fill;
+    return b.select(b.broadcastInDim(b.lt(positions, size), x.dims, [d]), x, outside);
   }
 
   /** Its own part of what it has. */

@@ -5,6 +5,7 @@ import {
   elementsOf,
   leavesOf,
   mapArrays,
+  type ArrayFactors,
   type Changes,
   type Instruction,
   type Shape,
@@ -13,7 +14,7 @@ import {
 import { shardShape } from "../splits.js";
 import type { Device } from "./device.js";
 import { Piece } from "./piece.js";
-import { planOf, type Op } from "./plan.js";
+import { planOf, stuckAxes, type Op } from "./plan.js";
 import { reshard } from "./reshard.js";
 
 /** Emits an instruction again, on shards. */
@@ -26,8 +27,13 @@ export function localShape({ system }: Device, whole: Shape, splits: readonly Sp
   return mapArrays(whole, (array) => shardShape(system, array, arrays.next().value!));
 }
 
-/** Gives the results, and the operands that had to be gathered because the op cannot be cut as they are. */
-export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piece[]; gathered: Piece[] } {
+/** Where an op cannot be cut as its arrays are, devices gather its operands, and compute more of its results than they keep. */
+export interface Replicated {
+  readonly gathered: readonly Piece[];
+  readonly uncut: readonly Piece[];
+}
+
+export function partitionOp(device: Device, op: Op, redo: Redo): Replicated & { readonly results: Piece[] } {
   const { instr, inputs, places } = op;
   const { method, assignment, operands: splits, results, partial } = planOf(device, op);
   const operands = inputs.map((input, i) => input.shard(at(splits, i)));
@@ -44,15 +50,13 @@ export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piec
       reshard(device, shard, whole, { from, to: place.split, partial, manual: place.manual }, combiner),
     );
   });
-  const isStuck = (input: Piece, i: number): boolean =>
-    input.place.split.some((axes, d) => {
-      const [first] = at(at(method.factors.operands, i), d);
-      return (
-        axes.length > 0 &&
-        first !== undefined &&
-        first.kind !== "parallel" &&
-        !method.canSplit(first, device.system.sizeOf(axes))
-      );
-    });
-  return { results: pieces, gathered: inputs.filter(isStuck) };
+  const used = assignment.axesWhere(() => true);
+  const isReplicated = ({ place }: Piece, array: ArrayFactors): boolean =>
+    stuckAxes(device.system, method, array, place.split).some((axis) => !used.includes(axis));
+  const gathered = inputs.filter((input, i) => isReplicated(input, at(method.factors.operands, i)));
+  return {
+    results: pieces,
+    gathered,
+    uncut: pieces.filter((piece, i) => isReplicated(piece, at(method.factors.results, i))),
+  };
 }

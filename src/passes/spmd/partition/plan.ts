@@ -14,7 +14,7 @@ import {
   type Instruction,
   type Split,
 } from "../../../toolkit/index.js";
-import { isUnsplit, splitKey } from "../splits.js";
+import { isUnsplit } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
 import { methodsOf } from "./methods/index.js";
@@ -49,6 +49,8 @@ interface Wish {
   readonly split: Split;
 }
 
+const isParallel = ({ kind, size }: Factor): boolean => kind === "parallel" && size > 0;
+
 /** Each list of distinct items, the longer ones first. */
 function arrangements<T>(items: readonly T[]): T[][] {
   return [...items.flatMap((item, i) => arrangements(items.toSpliced(i, 1)).map((rest) => [item, ...rest])), []];
@@ -65,7 +67,17 @@ function effortlessPlan(system: DeviceAxes, { instr, factors, inputs, places }: 
   return { method: plainMethod(factors), assignment: new Assignment(system), operands, results: [split], partial: [] };
 }
 
-export const planOf = ({ system }: Device, op: Op): Plan => effortlessPlan(system, op) ?? cheapestPlan(system, op);
+/** The arrays of a variadic collective have nothing to do with one another, so each may use the same axes. */
+function pairwisePlan(system: DeviceAxes, { instr, factors, places }: Op): Plan | undefined {
+  if (!instr.hasTrait("collective") || places.length < 2 || !sameList(factors.operands, factors.results))
+    return undefined;
+  const none = new Assignment(system);
+  const splits = factors.results.map((array, i) => none.with(array, at(places, i).split, isParallel).splitOf(array));
+  return { method: plainMethod(factors), assignment: none, operands: splits, results: splits, partial: [] };
+}
+
+export const planOf = ({ system }: Device, op: Op): Plan =>
+  effortlessPlan(system, op) ?? pairwisePlan(system, op) ?? cheapestPlan(system, op);
 
 function cheapestPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op): Plan {
   const splits = [...places, ...inputs.map(({ place }) => place)].map(({ split }) => split);
@@ -87,11 +99,21 @@ function cheapestPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op
   return at(plans, costs.indexOf(Math.min(...costs)));
 }
 
+/** The axes of an array's split along which a method cannot cut its op. */
+export const stuckAxes = (system: DeviceAxes, method: Method, array: ArrayFactors, split: Split): Axes =>
+  split.flatMap((axes, d) => {
+    const [first] = at(array, d);
+    const isStuck =
+      axes.length > 0 && first && first.kind !== "parallel" && !method.canSplit(first, system.sizeOf(axes));
+    return isStuck ? axes : [];
+  });
+
 /** The plans that the splits of an op's results and operands suggest. The first follows the results. */
 function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]): Plan[] {
   const { factors } = method;
   const arrays = [...factors.results, ...factors.operands];
   const all = [...new Set(arrays.flat(2))];
+  const compound = [...new Set(arrays.flat())].filter((dimension) => dimension.length > 1);
   const kept = new Set(factors.results.flat(2));
   const planFor = (assignment: Assignment): Plan => ({
     method,
@@ -100,25 +122,31 @@ function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]):
     results: factors.results.map((array) => assignment.splitOf(array)),
     partial: assignment.axesWhere((factor) => !kept.has(factor)),
   });
-  const keyOf = (assignment: Assignment): string => splitKey(all.map((factor) => assignment.axesOf(factor)));
+  const numbers = new Map(all.map((factor, i) => [factor, i]));
+  const keyOf = (assignment: Assignment): string =>
+    [...assignment.axes]
+      .flatMap(([factor, axes]) => (axes.length > 0 ? `${numbers.get(factor)}: ${axes.join()}` : []))
+      .sort()
+      .join(";");
 
   const allows = (factor: Factor, parts: number): boolean =>
     parts === 1 || (factor.size > 0 && (factor.kind === "parallel" || method.canSplit(factor, parts)));
   const granting = (wishes: readonly Wish[], test: typeof allows): Assignment =>
     wishes
       .reduce((assignment, wish) => assignment.with(wish.factors, wish.split, test), new Assignment(system))
-      .fitting(arrays, test);
+      .fitting(compound, test);
   const stated = splits.map((split, i): Wish => ({ factors: at(arrays, i), split }));
   const distinct = new Map(
     stated.filter(({ split }) => !isUnsplit(split)).map((wish) => [keyOf(granting([wish], allows)), wish]),
   );
   const wishes = [...distinct.values()];
   const orders = [wishes, ...arrangements(wishes.slice(0, MOST_ORDERED))];
-  const tests = all.every(({ kind }) => kind === "parallel")
-    ? [allows]
-    : [allows, (factor: Factor): boolean => factor.kind === "parallel" && factor.size > 0];
-  const candidates = new Map(
-    tests.flatMap((test) => orders.map((order) => granting(order, test))).map((each) => [keyOf(each), each]),
-  );
+  const tests = all.every(({ kind }) => kind === "parallel") ? [allows] : [allows, isParallel];
+  const granted = tests.flatMap((test) => orders.map((order) => granting(order, test)));
+  // Axes that the op cannot follow may cut another of its dimensions meanwhile: that is an all-to-all, not an all-gather.
+  const stuck = wishes.flatMap((wish) => stuckAxes(system, method, wish.factors, wish.split));
+  const spare = all.filter((factor) => isParallel(factor) && kept.has(factor)).sort((a, b) => b.size - a.size);
+  const moved = stuck.length > 0 ? granted.map((each) => each.housing(stuck, spare).fitting(compound, allows)) : [];
+  const candidates = new Map([...granted, ...moved].map((each) => [keyOf(each), each]));
   return [...candidates.values()].map(planFor);
 }

@@ -21,9 +21,10 @@ import { edgeAt, isEdge, withCut } from "../manual.js";
 import { isUnsplit, sameSplit, unsplit } from "../splits.js";
 import type { Annotations, Statements } from "../statements.js";
 import { giveOut, takeIn } from "./boundary.js";
+import { joinedShard } from "./concatenate.js";
 import { Device, type Cluster } from "./device.js";
 import { plain, runOnce } from "./effects.js";
-import { localShape, partitionOp, type Redo } from "./ops.js";
+import { localShape, partitionOp, type Redo, type Replicated } from "./ops.js";
 import { Piece, type Place } from "./piece.js";
 import { recipeOf } from "./recipes.js";
 import { Rewrite } from "./rewrite.js";
@@ -203,11 +204,18 @@ export class StepPartitioner {
     const factors = happensOnce ? undefined : splittableFactors(module, instr);
     if (!factors || readsLayout(instr)) return this.#onWholeArrays(instr, operands, { manual, happensOnce, redo });
     const op = { instr, factors, inputs, places };
+    const joined =
+      instr.opcode === "concatenate" && joinedShard(this.#device, instr, at(places, 0), (each) => this.#pieceOf(each));
+    if (joined) return valueOf([new Piece(this.#device, instr.shape, at(places, 0)).holding(joined)]);
     const recipe = recipeOf(this.#device, op, redo);
     if (recipe) return valueOf([new Piece(this.#device, instr.shape, at(places, 0), recipe)]);
-    const { results, gathered } = partitionOp(this.#device, op, redo);
-    this.#warnOf(instr, gathered);
+    const { results, ...replicated } = partitionOp(this.#device, op, redo);
+    this.#warnOf(instr, replicated);
     return valueOf(results);
+  }
+
+  #pieceOf(array: Instruction): Piece {
+    return at(this.#values.get(array)!.pieces.leaves, 0);
   }
 
   #intakesOf(instr: Instruction, places: readonly Place[]): readonly (readonly Place[] | undefined)[] {
@@ -222,10 +230,6 @@ export class StepPartitioner {
     { manual, happensOnce, redo }: { manual: Axes; happensOnce: boolean; redo: Redo },
   ): Value {
     const device = this.#device;
-    this.#warnOf(
-      instr,
-      operands.flatMap(({ pieces }) => pieces.leaves).filter(({ place }) => !isUnsplit(place.split)),
-    );
     const wholes = operandsOf(instr).map(({ shape }, i) => {
       const whole = this.#assemble(at(operands, i), wholePlaces(shape));
       return readsLayout(instr) && !identicalShape(whole.shape, shape)
@@ -244,6 +248,9 @@ export class StepPartitioner {
     const placed = pieces.leaves.map((piece, i) =>
       new Piece(device, piece.whole, { ...at(places, i), manual }).holding(piece.shard(), piece.place.split),
     );
+    const isSplit = ({ place }: Piece): boolean => !isUnsplit(place.split);
+    const gathered = operands.flatMap((operand) => operand.pieces.leaves).filter(isSplit);
+    this.#warnOf(instr, { gathered, uncut: placed.filter(isSplit) });
     return { pieces: new ShapeTree(instr.shape, placed), intact };
   }
 
@@ -274,11 +281,15 @@ export class StepPartitioner {
     return { pieces: new ShapeTree(instr.shape, pieces) };
   }
 
-  #warnOf(instr: Instruction, gathered: readonly Piece[]): void {
-    for (const { whole } of gathered.filter((piece) => !piece.recipe && byteSize(piece.whole) >= LARGE_BYTES))
-      this.partitioning.warn(
-        `%${instr.name}: this ${instr.opcode} cannot be cut as its operand ${printShape(whole)} is, so devices gather that`,
-      );
+  #warnOf({ name, opcode }: Instruction, { gathered, uncut }: Replicated): void {
+    const large = (pieces: readonly Piece[]): string[] =>
+      pieces
+        .filter(({ recipe, whole }) => !recipe && byteSize(whole) >= LARGE_BYTES)
+        .map(({ whole }) => printShape(whole));
+    const operands = large(gathered).map((shape) => `its operand ${shape} is, so devices gather that`);
+    const results = large(uncut).map((shape) => `its result ${shape} is, so devices compute all of that`);
+    for (const array of operands.length > 0 ? operands : results)
+      this.partitioning.warn(`%${name}: this ${opcode} cannot be cut as ${array}`);
   }
 }
 

@@ -2,7 +2,6 @@
 import {
   at,
   byteSize,
-  range,
   sum,
   type Factor,
   type Instruction,
@@ -10,6 +9,7 @@ import {
   type WindowDimension,
 } from "../../../../toolkit/index.js";
 import type { Assignment } from "../assignment.js";
+import { canFetch, fetched, positionsSent, type Reach } from "../fetch.js";
 import type { Task } from "./method.js";
 
 export type Window = Pick<
@@ -26,18 +26,11 @@ export interface Slide {
   readonly outputs: number;
 }
 
-/** Device `k` reads `length` inputs from `start + k * step`, and pads them as `padding` says. */
-interface Reach {
-  readonly start: number;
-  readonly step: number;
-  readonly length: number;
-  readonly padding: Pick<Window, "padLow" | "padHigh">;
-  /** The most that any device needs from before its shard, and from after it. */
-  readonly before: number;
-  readonly after: number;
-}
-
-function reachOf({ window, inputs, outputs }: Slide, parts: number): Reach {
+/** What each device reads, and how it pads that. */
+function reachOf(
+  { window, inputs, outputs }: Slide,
+  parts: number,
+): Reach & { readonly padding: Pick<Window, "padLow" | "padHigh"> } {
   const { size, stride, padLow, baseDilation, windowDilation } = window;
   const share = Math.ceil(outputs / parts);
   const span = (share - 1) * stride + (size - 1) * windowDilation + 1;
@@ -45,28 +38,22 @@ function reachOf({ window, inputs, outputs }: Slide, parts: number): Reach {
   const low = start * baseDilation + padLow;
   const length = Math.floor((span - 1 - low) / baseDilation) + 1;
   const step = (share * stride) / baseDilation;
-  const shard = Math.ceil(inputs / parts);
-  const leads = [start, start + (parts - 1) * (step - shard)];
   const padding = { padLow: low, padHigh: span - low - (length - 1) * baseDilation - 1 };
-  const [before, after] = [Math.max(0, -Math.min(...leads)), Math.max(0, Math.max(...leads) + length - shard)];
-  return { start, step, length, padding, before, after };
+  return { start, step, length, from: 0, to: inputs, parts, shard: Math.ceil(inputs / parts), padding };
 }
 
-/** Whether all devices can pad alike, and none needs more than there is. */
+/** Whether all devices can pad alike, and need only a few others. */
 export function canSlide(slides: readonly Slide[], factor: Factor, parts: number): boolean {
   const slide = slides.find((each) => each.factor === factor);
   if (!slide || slide.outputs < parts) return false;
-  const { step, length, before, after } = reachOf(slide, parts);
-  return (
-    Number.isInteger(step) && length > 0 && Math.max(before, after) <= (parts - 1) * Math.ceil(slide.inputs / parts)
-  );
+  const reach = reachOf(slide, parts);
+  return Number.isInteger(reach.step) && reach.length > 0 && canFetch([reach]);
 }
 
 export function haloBytes(slides: readonly Slide[], input: Shape, assignment: Assignment, shards: number): number {
   const shares = slides.map((slide) => {
     const parts = assignment.system.sizeOf(assignment.axesOf(slide.factor));
-    const { before, after } = reachOf(slide, parts);
-    return parts === 1 ? 0 : ((before + after) * parts) / slide.inputs;
+    return parts === 1 ? 0 : positionsSent(reachOf(slide, parts)) / slide.inputs;
   });
   return (sum(shares) * byteSize(input)) / shards;
 }
@@ -84,25 +71,9 @@ export function withHalos(
     const axes = assignment.axesOf(slide.factor);
     if (axes.length === 0) return window;
     const parts = system.sizeOf(axes);
-    const { start, step, length, padding, before, after } = reachOf(slide, parts);
-    const own = input;
-    const shard = at(own.dims, d);
-    const fromSide = (side: 1 | -1, size: number): Instruction[] =>
-      range(Math.ceil(size / shard)).map((hop) => {
-        const count = Math.min(shard, size - hop * shard);
-        const edge = side < 0 ? b.sliceInDim(own, shard - count, shard, d) : b.sliceInDim(own, 0, count, d);
-        return device.pass(edge, axes, `from ${side * (hop + 1)}`, (place) => place - side * (hop + 1));
-      });
-    const joined = b.concatenate([...fromSide(-1, before).reverse(), own, ...fromSide(1, after)], d);
-    if (step === shard) input = b.sliceInDim(joined, before + start, before + start + length, d);
-    else {
-      const lead = b.add(device.offsetAlong(axes, step - shard), before + start);
-      input = b.dynamicSlice(
-        joined,
-        joined.dims.map((_, each) => (each === d ? lead : 0)),
-        joined.dims.with(d, length),
-      );
-    }
+    const reach = reachOf(slide, parts);
+    const { start, step, length, padding } = reach;
+    input = fetched(device, input, d, axes, reach);
     const readsOutside = start < 0 || start + (parts - 1) * step + length > inputs;
     if (fill && readsOutside)
       input = device.masked(input, d, b.add(device.offsetAlong(axes, step), start), inputs, fill());

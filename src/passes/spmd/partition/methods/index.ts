@@ -1,7 +1,7 @@
 import type { Factors, Instruction } from "../../../../toolkit/index.js";
 import { convolutionMethods } from "./convolution.js";
 import { dynamicSliceMethod, dynamicUpdateMethod, gatherMethod, scatterMethod, smallSliceMethods } from "./indexing.js";
-import { plainMethod, type Method } from "./method.js";
+import { customCallMethod, plainMethod, type Method } from "./method.js";
 import { dotMethod, reduceMethod } from "./sums.js";
 import { padMethod, reduceWindowMethod, reverseMethod, selectAndScatterMethod, sliceMethod } from "./windows.js";
 
@@ -19,5 +19,6 @@ export function methodsOf(instr: Instruction, factors: Factors): Method[] {
   if (instr.opcode === "scatter") return [scatterMethod(instr, factors)];
   if (instr.opcode === "dynamic-slice") return [dynamicSliceMethod(instr, factors)];
   if (instr.opcode === "dynamic-update-slice") return [dynamicUpdateMethod(instr, factors)];
+  if (instr.opcode === "custom-call") return [customCallMethod(instr, factors)];
   return [plainMethod(factors)];
 }

@@ -1,5 +1,6 @@
 // Ops that index single positions of a split dimension: each device serves the indices that fall in its shard.
 import {
+  arrayShape,
   at,
   combinerOf,
   gatherIndexing,
@@ -140,24 +141,45 @@ export function scatterMethod(instr: Instruction<"scatter">, factors: Factors): 
   };
 }
 
-/** The starts within the shard, and whether the part lies there. Nothing if no indexed dimension is split. */
+/** For a part of one position along each split dimension: its starts within the shard, and whether it lies there. */
 function localStarts(
   task: Task,
   instr: Instruction,
   factors: Factors,
   given: readonly Instruction[],
-): { starts: Instruction[]; isOwn: Instruction } | undefined {
+): { starts: Instruction[]; isOwn: Instruction } {
   const { b } = task.device;
   const found = given.map((start, d) => (isIndexedSplit(factors, task, d) ? locate(task, instr, d, start) : undefined));
   const owned = found.flatMap((each) => each?.isOwn ?? []);
-  if (owned.length === 0) return undefined;
   return {
     starts: given.map((start, d) => found[d]?.index ?? signed(b, start)),
     isOwn: owned.reduce((x, y) => b.and(x, y)),
   };
 }
 
-const singleDimensions = (sizes: readonly number[]): number[] => range(sizes.length).filter((d) => sizes[d] === 1);
+/** The shard with room for a part of these sizes on both sides, and the starts in that. One far outside is clamped to a margin. */
+function withMargins(
+  task: Task,
+  instr: Instruction,
+  indexed: readonly number[],
+  starts: readonly Instruction[],
+  sizes: readonly number[],
+): { padded: Instruction; margins: number[]; shifted: Instruction[] } {
+  const { b } = task.device;
+  const input = at(task.operands, 0);
+  const margins = sizes.map((size, d) => (indexed.includes(d) ? size : 0));
+  const padded = b.pad(
+    input,
+    b.constant(scalarLiteral(input.type, identityOf(sumOf(input.type), input.type))),
+    margins.map((size) => ({ low: size, high: size })),
+  );
+  const shifted = starts.map((start, d) => {
+    if (!indexed.includes(d)) return signed(b, start);
+    const last = at(at(operandsOf(instr), 0).dims, d) - at(sizes, d);
+    return b.add(withinShard(task, d, b.clamp(0, signed(b, start), last)), at(margins, d));
+  });
+  return { padded, margins, shifted };
+}
 
 /** A part of the first operand, as a sum of what each device has of it. */
 function partMethod(instr: Instruction, given: Factors, startsOf: (task: Task) => readonly Instruction[]): Method {
@@ -174,21 +196,10 @@ function partMethod(instr: Instruction, given: Factors, startsOf: (task: Task) =
       const indexed = range(starts.length).filter((d) => isIndexedSplit(factors, task, d));
       if (indexed.length === 0) return b.dynamicSlice(input, starts, shape.dims);
       if (indexed.every((d) => shape.dims[d] === 1)) {
-        const local = localStarts(task, instr, factors, starts)!;
+        const local = localStarts(task, instr, factors, starts);
         return device.onlyIf(local.isOwn, b.dynamicSlice(input, local.starts, shape.dims));
       }
-      // A start outside the shard is clamped to the margin, which adds nothing.
-      const margins = shape.dims.map((size, d) => (indexed.includes(d) ? size : 0));
-      const padded = b.pad(
-        input,
-        b.constant(scalarLiteral(input.type, identityOf(sumOf(input.type), input.type))),
-        margins.map((size) => ({ low: size, high: size })),
-      );
-      const shifted = starts.map((start, d) => {
-        if (!indexed.includes(d)) return signed(b, start);
-        const last = at(at(operandsOf(instr), 0).dims, d) - at(instr.dims, d);
-        return b.add(withinShard(task, d, b.clamp(0, signed(b, start), last)), at(margins, d));
-      });
+      const { padded, shifted } = withMargins(task, instr, indexed, starts, shape.dims);
       return b.dynamicSlice(padded, shifted, shape.dims);
     },
   };
@@ -208,12 +219,26 @@ export function dynamicUpdateMethod(instr: Instruction<"dynamic-update-slice">, 
   const factors = { ...given, operands: given.operands.with(1, onlyParallel(at(given.operands, 1))) };
   return {
     factors,
-    canSplit: (factor) => canIndex(factors, singleDimensions(instr.operands[1].dims), factor),
+    canSplit: () => true,
     emit(task) {
       const { b } = task.device;
-      const local = localStarts(task, instr, factors, task.operands.slice(2));
-      if (!local) return task.run();
       const [input, update] = [at(task.operands, 0), at(task.operands, 1)];
+      const starts = task.operands.slice(2);
+      const indexed = range(starts.length).filter((d) => isIndexedSplit(factors, task, d));
+      if (indexed.length === 0) return task.run();
+      if (indexed.some((d) => update.dims[d] !== 1)) {
+        const { padded, margins, shifted } = withMargins(task, instr, indexed, starts, update.dims);
+        const updated = task.run({
+          operands: [padded, update, ...shifted],
+          shape: arrayShape(instr.type, padded.dims),
+        });
+        return b.slice(
+          updated,
+          margins,
+          margins.map((margin, d) => margin + at(input.dims, d)),
+        );
+      }
+      const local = localStarts(task, instr, factors, starts);
       const written = b.select(
         b.broadcast(local.isOwn, update.dims),
         update,

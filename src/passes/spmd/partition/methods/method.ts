@@ -1,5 +1,6 @@
 // How one device does its share of an op.
 import {
+  asArray,
   at,
   operandsOf,
   type Axes,
@@ -11,6 +12,7 @@ import {
   type Shape,
   type Split,
 } from "../../../../toolkit/index.js";
+import { shardShape } from "../../splits.js";
 import type { Assignment } from "../assignment.js";
 import type { Device } from "../device.js";
 
@@ -41,6 +43,17 @@ export interface Method {
 
 /** Along its parallel factors, an op does on a shard what it does on the whole. */
 export const plainMethod = (factors: Factors): Method => ({ factors, canSplit: () => false, emit: ({ run }) => run() });
+
+/** Its layout constraints spell the sizes of its operands too. */
+export const customCallMethod = ({ attrs }: Instruction<"custom-call">, factors: Factors): Method => ({
+  ...plainMethod(factors),
+  emit({ device, splits, run }) {
+    const operand_layout_constraints = attrs.operand_layout_constraints?.map((shape, i) =>
+      shardShape(device.system, asArray(shape), at(splits, i)),
+    );
+    return run({ attrs: { operand_layout_constraints } });
+  },
+});
 
 /** Operand `i`, with `fill` in the padding of each dimension that is summed over. */
 export function withoutPadding(
