@@ -2,6 +2,7 @@
 import { ensureFitsManualRegions } from "../custom-calls/manual-regions.js";
 import { ensureKnownTargets } from "../interp/unknown-targets.js";
 import { Equivalence } from "../analysis/equivalence.js";
+import { recordsWholes } from "../analysis/partitioned.js";
 import type { Topology } from "../analysis/topology.js";
 import { Compilations, Context, type EvaluateOptions } from "../interp/context.js";
 import {
@@ -104,12 +105,11 @@ export class Cluster {
     ensureFitsManualRegions(module, grid);
     ensureKnownTargets(module, options);
     this.machines = range(count).map((index) => {
-      const device = {
-        index,
-        replica: Math.floor(index / grid.partitionCount),
-        partition: index % grid.partitionCount,
-        hasPeers: count > 1,
-      };
+      const replica = Math.floor(index / grid.partitionCount);
+      const partition = index % grid.partitionCount;
+      // A replica's first partition draws what the replica drew before it was partitioned.
+      const rngLabel = recordsWholes(module) ? partition * grid.replicaCount + replica : index;
+      const device = { index, replica, partition, rngLabel, hasPeers: count > 1 };
       const feeds = { infeed: infeed?.[index], outfeed: outfeed && (outfeed[index] ??= []) };
       return new Machine(new Context(module, { ...options, ...feeds }, device, compilations), options.observe);
     });

@@ -69,6 +69,8 @@ export interface Device {
   readonly index: number;
   readonly replica: number;
   readonly partition: number;
+  /** Tells its random numbers from those of the others. */
+  readonly rngLabel: number;
   /** Whether other devices run the module too. */
   readonly hasPeers: boolean;
 }
@@ -91,7 +93,7 @@ export class Compilations {
 
 const ELEMENTS_PER_STEP = 1024;
 const STEPS_PER_CLOCK_READING = 256;
-const ONLY_DEVICE: Device = { index: 0, replica: 0, partition: 0, hasPeers: false };
+const ONLY_DEVICE: Device = { index: 0, replica: 0, partition: 0, rngLabel: 0, hasPeers: false };
 
 export class Context {
   readonly random: RandomState = { draws: new Map(), advance: 0n };

@@ -109,7 +109,7 @@ export const randomKernels: Kernels<"rng" | "rng-bit-generator" | "rng-get-and-u
     const stream = 2 * count + Number(isNormal);
     const draw = random.draws.get(stream) ?? 0;
     random.draws.set(stream, draw + 1);
-    const words = randomWords(options.seed ?? 0, [device.index, stream, draw], count);
+    const words = randomWords(options.seed ?? 0, [device.rngLabel, stream, draw], count);
     const floats = isNormal ? normalFloats : uniformFloats;
     if (isFloat(shape.type)) return floats(words, Number(a), Number(b), shape);
     return uniformIntegers(words, BigInt(a), BigInt(b) + (shape.type === "pred" ? 1n : 0n), shape);
@@ -129,7 +129,7 @@ export const randomKernels: Kernels<"rng" | "rng-bit-generator" | "rng-get-and-u
   },
 
   "rng-get-and-update-state"(_, { attrs }, { options, device, random }) {
-    const [low = 0n, high = 0n] = new BigUint64Array(randomWords(options.seed ?? 0, [device.index], 2).buffer);
+    const [low = 0n, high = 0n] = new BigUint64Array(randomWords(options.seed ?? 0, [device.rngLabel], 2).buffer);
     const state = (high << 64n) + low + random.advance;
     random.advance = BigInt.asUintN(128, random.advance + attrs.delta);
     return literalOf("u64", [2], [state, state >> 64n]);

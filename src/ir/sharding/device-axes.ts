@@ -125,13 +125,14 @@ export class DeviceAxes {
     return { split: parts.slice(0, tiles.length), manual: of("manual"), unreduced: of("unreduced") };
   }
 
-  placementOf(split: Split, manual: Axes = []): Placement {
-    return remembered(this.#placements, `${split.join(";")} ${split.length} ${manual.join()}`, (): Placement => {
-      const used = [...split.flat(), ...manual];
+  placementOf(split: Split, manual: Axes = [], unreduced: Axes = []): Placement {
+    const key = `${split.join(";")} ${split.length} ${manual.join()} ${unreduced.join()}`;
+    return remembered(this.#placements, key, (): Placement => {
+      const used = [...split.flat(), ...manual, ...unreduced];
       if (used.length === 0) return { kind: "replicated" };
       const rest = omit(this.all, used);
-      const dims = [...split, manual, rest].map((axes) => this.sizeOf(axes));
-      return tiledPlacement(dims, this.orderAlong([...used, ...rest]), ["manual", "replicated"]);
+      const dims = [...split, manual, unreduced, rest].map((axes) => this.sizeOf(axes));
+      return tiledPlacement(dims, this.orderAlong([...used, ...rest]), ["manual", "unreduced", "replicated"]);
     });
   }
 

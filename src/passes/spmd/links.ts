@@ -16,6 +16,7 @@ import {
 import { isCheap, isMarker, splittableFactors } from "./factors.js";
 import { edgeAt, isEdge } from "./manual.js";
 import { Propagator, Slot, type End } from "./propagator.js";
+import { without } from "./splits.js";
 import { WholeValues } from "./whole-values.js";
 import type { Annotations } from "./statements.js";
 
@@ -98,6 +99,8 @@ export class Links {
       ];
       this.propagator.add({ ends, carries: always, level: 0 });
       this.wholeValues.add(result, [operand]);
+      result.twins.push(operand);
+      operand.twins.push(result);
     });
   }
 
@@ -132,7 +135,7 @@ export class Links {
   #addEdge(instr: Instruction, inputs: readonly Slot[], before: Axes): void {
     const { annotations } = this;
     const { enters, manual, outside, cuts } = edgeAt(annotations, instr, (each) => annotations.wishesOf(each));
-    this.manual.set(instr, enters ? [...before, ...manual] : before.filter((axis) => !manual.includes(axis)));
+    this.manual.set(instr, enters ? [...before, ...manual] : without(before, manual));
     const own = this.#slotsOf(instr).leaves;
     cuts.forEach((cut, i) => {
       const part = at(enters ? own : inputs, i);

@@ -11,6 +11,9 @@ export class Slot {
   statement: Statement | undefined;
   /** The axes that it must not take, besides those that it has. */
   barred: Axes = [];
+  /** Those that are the same value, and the axes along which devices hold terms of that. */
+  readonly twins: Slot[] = [];
+  unreduced: Axes = [];
   /** Whether it comes of constants and scalars alone. Each user can have its own, so it says nothing to another. */
   isMadeUp = false;
 
@@ -23,7 +26,9 @@ export class Slot {
   state(statement: Statement | undefined): void {
     if (!statement || this.statement) return;
     this.statement = statement;
-    this.barred = [...this.barred, ...statement.replicated, ...statement.manual, ...statement.split.flat()];
+    this.unreduced = statement.unreduced;
+    const { replicated, manual, unreduced, split } = statement;
+    this.barred = [...this.barred, ...replicated, ...manual, ...unreduced, ...split.flat()];
   }
 }
 

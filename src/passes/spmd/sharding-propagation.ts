@@ -17,7 +17,7 @@ import {
 } from "../../toolkit/index.js";
 import { Links } from "./links.js";
 import type { Slot } from "./propagator.js";
-import { unsplit } from "./splits.js";
+import { unsplit, without } from "./splits.js";
 import { Annotations } from "./statements.js";
 import { ownSteps } from "./steps.js";
 
@@ -33,6 +33,7 @@ export function propagate(module: Module): void {
   const links = new Links(new Annotations(module), ownSteps(module).reverse());
   closeSignature(module, links);
   const slots = [...links.slots.values()].flatMap(({ leaves }) => leaves);
+  spreadUnreduced(slots, links);
   for (const slot of links.wholeValues.among(slots)) close(slot, links);
   links.propagator.run(slots);
   writeShardings(links);
@@ -40,9 +41,9 @@ export function propagate(module: Module): void {
 
 /** Keeps an array replicated, unless something is said of it. */
 function close(slot: Slot, { annotations: { system } }: Links): void {
-  const { dims } = slot;
+  const { dims, unreduced } = slot;
   const closed = { open: dims.map(() => false), priorities: dims.map(() => 0) };
-  slot.state({ system, split: unsplit(slot), manual: [], unreduced: [], replicated: [], ...closed });
+  slot.state({ system, split: unsplit(slot), manual: [], unreduced, replicated: [], ...closed });
 }
 
 /** XLA's flags, each of which has a value for all or for each. */
@@ -63,6 +64,23 @@ function closeSignature(module: Module, links: Links): void {
   slots.get(root)!.leaves.forEach((slot, i) => isFreeResult(i) || close(slot, links));
 }
 
+/** A sum that is stated to be unfinished stays so through tuples, calls and loops, but not into the signature. */
+function spreadUnreduced(all: readonly Slot[], { slots, annotations: { module, system } }: Links): void {
+  const { parameters, root } = module.entry;
+  const signature = new Set([...parameters, root].flatMap((instr) => slots.get(instr)!.leaves));
+  const reached = new Set(
+    all.filter(({ statement }) => statement?.system === system && statement.unreduced.length > 0),
+  );
+  for (const { twins, unreduced } of reached) {
+    for (const twin of twins) {
+      if (twin.statement || reached.has(twin) || signature.has(twin)) continue;
+      twin.unreduced = unreduced;
+      twin.barred = [...twin.barred, ...unreduced];
+      reached.add(twin);
+    }
+  }
+}
+
 function writeShardings({ slots, manual, annotations: { system } }: Links): void {
   const shardings = new Map<Placement, ArraySharding>();
   const replicated = arraySharding({ kind: "replicated" });
@@ -75,10 +93,11 @@ function writeShardings({ slots, manual, annotations: { system } }: Links): void
       (axes, d) => statement.system !== system || axes.length === at(split, d).length,
     );
     if (own && own.kind !== "unknown" && (isAsStated ?? true)) return own;
+    const around = manual.get(instr)!;
     const placement =
       statement && statement.system !== system
-        ? statement.system.placementOf(statement.split)
-        : system.placementOf(split, manual.get(instr));
+        ? statement.system.placementOf(statement.split, [], statement.unreduced)
+        : system.placementOf(split, around, without(slot.unreduced, around));
     return placement.kind === "replicated"
       ? replicated
       : remembered(shardings, placement, () => arraySharding(placement));

@@ -16,6 +16,7 @@ export const isUnsplit = (split: Split): boolean => split.every((axes) => axes.l
 export const sameSplit = (a: Split, b: Split): boolean => a.every((axes, d) => sameList(axes, at(b, d)));
 export const splitKey = (split: Split): string => split.join(";");
 export const startsWith = (axes: Axes, start: Axes): boolean => start.every((axis, i) => axes[i] === axis);
+export const without = (axes: Axes, others: Axes): Axes => axes.filter((axis) => !others.includes(axis));
 
 /** The start of `axes`, up to the first that fails `test`. */
 export function takeWhile(axes: Axes, test: (axis: number, index: number) => boolean): Axes {

@@ -6,6 +6,7 @@ import {
   ensure,
   FrontendAttributes,
   fusionToCall,
+  hasTargetTrait,
   isArray,
   isPartitioned,
   isSharded,
@@ -21,6 +22,7 @@ import {
   subshape,
   tupleShape,
   WHOLE_SIGNATURE,
+  type Computation,
   type Header,
   type Instruction,
   type Module,
@@ -46,6 +48,7 @@ export const spmdPartitioning = definePass({
     for (const instr of ownSteps(module).flatMap((graph) => graph.callSites()))
       if (instr.opcode === "fusion") fusionToCall(instr);
     const graphs = ownSteps(module);
+    clearScalarFunctions(module, new Set(graphs));
     if (allInstructions({ computations: graphs }).some(lacksSharding)) propagate(module);
     const annotations = new Annotations(module);
     const { entry, header } = module;
@@ -78,6 +81,17 @@ export const spmdPartitioning = definePass({
 
 const lacksSharding = ({ sharding, shape }: Instruction): boolean =>
   sharding ? leafShardings(sharding).some(({ kind }) => kind === "unknown") : leavesOf(shape).length > 0;
+
+/** Inside a `shard_map`, JAX constrains even the scalars of reducers, which hides what those do and fails on a device. */
+function clearScalarFunctions(module: Module, steps: ReadonlySet<Computation>): void {
+  for (const graph of module.computations.filter((each) => !steps.has(each))) {
+    for (const instr of graph.instructions()) {
+      if (!hasTargetTrait(module, instr, "constrains-operand") || instr.hasControlEdges) continue;
+      graph.replaceUses(instr, at(instr.operands, 0));
+      graph.remove(instr);
+    }
+  }
+}
 
 /** The body of a `shard_map` becomes a call like any other. */
 function releaseBodies(module: Module): void {

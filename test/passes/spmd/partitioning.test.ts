@@ -11,11 +11,16 @@ const SHARDINGS = {
   COLUMNS: "{devices=[1,4]<=[4]}",
   GRID: "{devices=[2,2]<=[4]}",
   TURNED: "{devices=[2,2]<=[2,2]T(1,0)}",
+  TERMS: "{unreduced}",
   LINE: "{devices=[1,4,1]<=[4]}",
 };
 const REDUCERS = `
 add { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = f32[] add(a, b) }
 max { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = f32[] maximum(a, b) }
+marked {
+  a = f32[] parameter(0) b = f32[] parameter(1) c = f32[] add(a, b)
+  ROOT d = f32[] custom-call(c), custom_call_target="Sharding", sharding={replicated}
+}
 ge { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = pred[] compare(a, b), direction=GE }`;
 
 /** `@ROWS` after an instruction stands for that sharding. */
@@ -54,6 +59,18 @@ test.each([
   [
     "a sum whose initial value counts once",
     `x = f32[7] parameter(0) @VECTOR\n c = f32[] constant(5)\n y = f32[] reduce(x, c), dimensions={0}, to_apply=add`,
+    [SUM],
+  ],
+  [
+    "a sum whose reducer has a constraint in it",
+    `x = f32[8] parameter(0) @VECTOR\n c = f32[] constant(0)\n y = f32[] reduce(x, c), dimensions={0}, to_apply=marked`,
+    [SUM],
+  ],
+  [
+    "partial sums that are stated to stay so",
+    `${product("COLUMNS", "ROWS", "TERMS")}\n t = f32[8,8] transpose(y), dimensions={1,0} @TERMS
+     z = f32[8,8] dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0} @TERMS
+     s = f32[8,8] add(t, z) @TERMS\n e = f32[8,8] tanh(s) @ALL`,
     [SUM],
   ],
   [
@@ -148,6 +165,34 @@ test("an op that cannot be cut gathers its operand, and a large one is named", (
     runPasses(sorting(size), "spmd-partitioning", { warn: (text) => warnings.push(text) });
   expect(warnings).toEqual([expect.stringMatching(/%y: this sort .* f32\[16777216\]/)]);
   expect(collectivesAfterPartitioning(sorting(8))).toEqual([GATHER]);
+});
+
+test("a sum that a loop keeps unfinished is finished once, after it", () => {
+  const state = "(s32[], f32[8,8], f32[8,64])";
+  const terms = `custom_call_target="Sharding", sharding={unreduced}`;
+  const module = parseModule(`
+    more { p = ${state} parameter(0)\n i = s32[] get-tuple-element(p), index=0
+      n = s32[] constant(3)\n r = pred[] compare(i, n), direction=LT }
+    step { p = ${state} parameter(0)\n i = s32[] get-tuple-element(p), index=0
+      sum = f32[8,8] get-tuple-element(p), index=1\n x = f32[8,64] get-tuple-element(p), index=2
+      d = f32[8,8] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={1}\n term = f32[8,8] custom-call(d), ${terms}
+      a = f32[8,8] add(sum, term)\n next = f32[8,8] custom-call(a), ${terms}
+      one = s32[] constant(1)\n j = s32[] add(i, one)\n r = ${state} tuple(j, next, x) }
+    ENTRY main { first = f32[8,8] parameter(0)\n x = f32[8,64] parameter(1), sharding=${SHARDINGS.COLUMNS}
+      i = s32[] constant(0)\n t = ${state} tuple(i, first, x)\n w = ${state} while(t), condition=more, body=step
+      y = f32[8,8] get-tuple-element(w), index=1 }`);
+  expect(collectivesAfterPartitioning(module)).toEqual([SUM]);
+  expect(module.entry.root.opcode).toBe(SUM);
+});
+
+test.each([
+  ["on another device", "{maximal device=3}", 1],
+  ["in several replicas", SHARDINGS.VECTOR, 2],
+])("random numbers stay the same %s", (_, sharding, replicaCount) => {
+  const module = moduleOf(`a = f32[] constant(0)\n b = f32[] constant(1)
+    r = f32[8] rng(a, b), distribution=rng_uniform, sharding=${sharding}\n y = f32[8] negate(r) @VECTOR`);
+  module.setHeader({ replicaCount });
+  expect(collectivesAfterPartitioning(module)).toEqual([SUM]);
 });
 
 test("a large result that each device computes whole is named", () => {

@@ -5,6 +5,7 @@ import { iotaOrder, listedOrder } from "../../../src/ir/sharding/device-order.js
 import { tilesOfMesh } from "../../../src/ir/sharding/placement.js";
 import { arraySharding } from "../../../src/ir/sharding/sharding.js";
 import { calleesFirst } from "../../../src/ir/module.js";
+import { isAllReducible } from "../../../src/passes/spmd/partition/device.js";
 import { Dice } from "../../../src/tools/fuzz/dice.js";
 
 const MESHES = [[2], [4], [2, 2], [2, 2], [3], [2, 3], [4, 2], [2, 2, 2]];
@@ -15,11 +16,13 @@ function meshOf(dice, sizes, isShuffled) {
   return { names: sizes.map((_, i) => `axis${i}`), sizes, order };
 }
 
-function placementOn(dice, mesh, dims) {
+function placementOn(dice, mesh, dims, mayBeUnreduced) {
+  const unreduced = [];
   const dimensions = dims.map(() => ({ axes: [], isOpen: false }));
   for (const name of dice.shuffled(mesh.names))
     if (dims.length > 0 && dice.chance(0.7)) dice.oneOf(dimensions).axes.push({ name });
-  return tilesOfMesh({ kind: "mesh", mesh, dimensions, replicated: [], unreduced: [], manual: [] });
+    else if (mayBeUnreduced && dice.chance(0.3)) unreduced.push({ name });
+  return tilesOfMesh({ kind: "mesh", mesh, dimensions, replicated: [], unreduced, manual: [] });
 }
 
 /** Most are over one mesh. A few are over another order of its devices, or on one device. */
@@ -32,12 +35,14 @@ export function withRandomShardings(module, seed) {
     for (const instr of graph.instructions()) {
       const isArgument = graph === module.entry && instr.opcode === "parameter";
       if (!isArray(instr.shape) || isDynamic(instr.shape) || !dice.chance(isArgument ? 0.9 : share)) continue;
+      const mayBeUnreduced =
+        seed % 3 === 0 && !isArgument && instr !== module.entry.root && isAllReducible("add", instr.type);
       const placement = dice.chance(0.02)
         ? { kind: "maximal", device: dice.between(0, mesh.order.count - 1) }
-        : placementOn(dice, dice.chance(0.03) ? meshOf(dice, mesh.sizes, true) : mesh, instr.dims);
+        : placementOn(dice, dice.chance(0.03) ? meshOf(dice, mesh.sizes, true) : mesh, instr.dims, mayBeUnreduced);
       graph.annotate(instr, { sharding: arraySharding(placement) });
     }
   }
-  module.setHeader({ partitionCount: mesh.order.count });
+  module.setHeader({ partitionCount: mesh.order.count, replicaCount: dice.chance(0.1) ? 2 : 1 });
   return module;
 }

@@ -1,5 +1,5 @@
-// Inside the program every device has valid, finished values, split by the module's axes. Its arguments and results
-// may lie otherwise: on one device, as terms of a sum, or by axes of their own.
+// Inside the program values are split by the module's axes. Its arguments and results may lie otherwise: on one
+// device, or by axes of their own.
 import { asArray, isArray, type Instruction, type Shape } from "../../../toolkit/index.js";
 import { unsplit } from "../splits.js";
 import type { Statement } from "../statements.js";
@@ -22,8 +22,8 @@ export function takeIn(
   if (!statement) return piece.holding(given);
   if (statement.device !== undefined) return piece.holding(fromDevice(device, statement.device, given));
   const own = device.under(statement.system);
+  if (own === device) return piece.holding(given, statement.split, statement.unreduced);
   const shard = own.allReduce(given, statement.unreduced);
-  if (own === device) return piece.holding(shard, statement.split);
   return piece.holding(
     reshard(own, shard, asArray(whole), { from: statement.split, to: unsplit(whole), partial: [], manual: [] }),
   );
@@ -33,7 +33,7 @@ export function giveOut(piece: Piece, statement: Statement | undefined): Instruc
   const { device, whole } = piece;
   if (!statement) return piece.shard(unsplit(whole));
   const own = device.under(statement.system);
-  if (own === device) return device.once(statement.unreduced, piece.shard(statement.split));
+  if (own === device) return piece.shard(statement.split, statement.unreduced);
   const trip = { from: unsplit(whole), to: statement.split, partial: [], manual: [] };
   return own.once(statement.unreduced, reshard(own, piece.shard(trip.from), asArray(whole), trip));
 }

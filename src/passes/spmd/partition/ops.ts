@@ -8,12 +8,13 @@ import {
   type ArrayFactors,
   type Changes,
   type Instruction,
+  type Opcode,
   type Shape,
   type Split,
 } from "../../../toolkit/index.js";
-import { shardShape } from "../splits.js";
-import type { Device } from "./device.js";
-import { Piece } from "./piece.js";
+import { shardShape, takeWhile } from "../splits.js";
+import { sumOf, type Device } from "./device.js";
+import { Piece, type Place } from "./piece.js";
 import { planOf, stuckAxes, type Op } from "./plan.js";
 import { reshard } from "./reshard.js";
 
@@ -46,6 +47,7 @@ export function partitionOp(device: Device, op: Op, redo: Redo): Replicated & { 
     const [whole, place, from] = [asArray(at(elementsOf(instr.shape), i)), at(places, i), at(results, i)];
     const piece = new Piece(device, whole, place);
     if (!combiner || partial.length === 0) return piece.holding(shard, from);
+    if (place.unreduced.length > 0 && combiner === sumOf(whole.type)) return piece.holding(shard, from, partial);
     return piece.holding(
       reshard(device, shard, whole, { from, to: place.split, partial, manual: place.manual }, combiner),
     );
@@ -59,4 +61,25 @@ export function partitionOp(device: Device, op: Op, redo: Redo): Replicated & { 
     gathered,
     uncut: pieces.filter((piece, i) => isReplicated(piece, at(method.factors.results, i))),
   };
+}
+
+/** What JAX lets its users do to a sum that is unfinished. */
+const LINEAR = new Set<Opcode>(["add", "subtract", "negate", "transpose", "reshape"]);
+
+/** Where the result of a linear op is to stay in terms, each device applies it to its own terms of the operands. */
+export function termwise(device: Device, op: Op, redo: Redo): Piece | undefined {
+  const [place] = op.places;
+  if (!place?.unreduced.length || !LINEAR.has(op.instr.opcode)) return undefined;
+  const { unreduced } = place;
+  const apart = ({ split }: Place): Place => ({
+    split: split.map((axes) => takeWhile(axes, (axis) => !unreduced.includes(axis))),
+    manual: [...place.manual, ...unreduced],
+    unreduced: [],
+  });
+  const inputs = op.inputs.map((input) => {
+    const own = apart(input.place);
+    return new Piece(device, input.whole, own).holding(input.shard(own.split, unreduced));
+  });
+  const { results } = partitionOp(device, { ...op, inputs, places: [apart(place)] }, redo);
+  return new Piece(device, op.instr.shape, place).holding(at(results, 0).shard(), place.split, unreduced);
 }

@@ -1,16 +1,20 @@
 import { isArray, remembered, type Axes, type Instruction, type Shape, type Split } from "../../../toolkit/index.js";
-import { isUnsplit, splitKey } from "../splits.js";
+import { isUnsplit, splitKey, without } from "../splits.js";
 import type { Device } from "./device.js";
 import { bytesSent, reshard } from "./reshard.js";
+import type { Trip } from "./routes.js";
 
 /** Where an array is to lie. */
 export interface Place {
   readonly split: Split;
   readonly manual: Axes;
+  /** Devices along these are to hold terms of it. */
+  readonly unreduced: Axes;
 }
 
 interface Version {
   readonly split: Split;
+  readonly unreduced: Axes;
   readonly shard: Instruction;
 }
 
@@ -40,37 +44,42 @@ export class Piece {
     return this.recipe?.isFree ?? (isUnsplit(this.place.split) && this.#versions.has(splitKey(this.place.split)));
   }
 
-  holding(shard: Instruction, split = this.place.split): this {
-    this.#versions.set(splitKey(split), { split, shard });
+  holding(shard: Instruction, split = this.place.split, unreduced: Axes = []): this {
+    this.#versions.set(keyOf(split, unreduced), { split, unreduced, shard });
     return this;
   }
 
   /** The bytes to send for a shard of this split. */
   costOf(split: Split): number {
     if (this.#versions.has(splitKey(split))) return 0;
-    return this.recipe ? this.recipe.cost(split) : this.#nearest(split).cost;
+    return this.recipe ? this.recipe.cost(split) : this.#nearest(split, []).cost;
   }
 
-  shard(split = this.place.split): Instruction {
-    return remembered(this.#versions, splitKey(split), () => ({
-      split,
-      shard: this.recipe?.make(split) ?? this.#moved(split),
-    })).shard;
+  /** With `unreduced`, a term of the shard: those of the devices along these axes add up to it. */
+  shard(split = this.place.split, unreduced: Axes = []): Instruction {
+    const make = (): Version => ({ split, unreduced, shard: this.#made(split, unreduced) });
+    return remembered(this.#versions, keyOf(split, unreduced), make).shard;
   }
 
-  #moved(to: Split): Instruction {
-    const { split: from, shard } = this.#nearest(to);
-    return isArray(this.whole)
-      ? reshard(this.device, shard, this.whole, { from, to, partial: [], manual: this.place.manual })
-      : shard;
+  #made(to: Split, unreduced: Axes): Instruction {
+    const { device, whole, recipe } = this;
+    if (recipe) return device.once(unreduced, recipe.make(to));
+    const { version, trip } = this.#nearest(to, unreduced);
+    if (!isArray(whole)) return version.shard;
+    return device.once(without(unreduced, version.unreduced), reshard(device, version.shard, whole, trip));
   }
 
-  #nearest(to: Split): Version & { readonly cost: number } {
+  #nearest(to: Split, unreduced: Axes): { readonly version: Version; readonly trip: Trip; readonly cost: number } {
     const { whole, device, place } = this;
-    const costFrom = (from: Split): number =>
-      isArray(whole) ? bytesSent(device.system, whole, { from, to, partial: [], manual: place.manual }) : 0;
-    return [...this.#versions.values()]
-      .map((version) => ({ ...version, cost: costFrom(version.split) }))
-      .reduce((best, version) => (version.cost < best.cost ? version : best));
+    const ways = Array.from(this.#versions.values(), (version) => {
+      const partial = without(version.unreduced, unreduced);
+      const manual = [...place.manual, ...without(version.unreduced, partial)];
+      const trip = { from: version.split, to, partial, manual };
+      return { version, trip, cost: isArray(whole) ? bytesSent(device.system, whole, trip) : 0 };
+    });
+    return ways.reduce((best, way) => (way.cost < best.cost ? way : best));
   }
 }
+
+const keyOf = (split: Split, unreduced: Axes): string =>
+  unreduced.length === 0 ? splitKey(split) : `${splitKey(split)} ${unreduced.join()}`;

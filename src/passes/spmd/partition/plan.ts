@@ -14,7 +14,7 @@ import {
   type Instruction,
   type Split,
 } from "../../../toolkit/index.js";
-import { isUnsplit } from "../splits.js";
+import { isUnsplit, without } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
 import { methodsOf } from "./methods/index.js";
@@ -90,8 +90,8 @@ function cheapestPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op
   const costs = plans.map(({ method, assignment, operands, results, partial }) => {
     const taking = operands.map((split, i) => at(inputs, i).costOf(split));
     const giving = results.map((from, i) => {
-      const { split: to, manual } = at(places, i);
-      return bytesSent(system, asArray(at(shapes, i)), { from, to, partial, manual });
+      const { split: to, manual, unreduced } = at(places, i);
+      return bytesSent(system, asArray(at(shapes, i)), { from, to, partial: without(partial, unreduced), manual });
     });
     const work = (steps * BYTES_PER_STEP) / system.sizeOf(assignment.axesWhere(() => true));
     return sum(taking) + sum(giving) + (method.bytesSent?.(assignment) ?? 0) + work;

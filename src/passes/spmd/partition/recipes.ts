@@ -34,7 +34,7 @@ export function recipeOf(device: Device, op: Op, redo: Redo): Recipe | undefined
   const place = at(places, 0);
   if (!isFree || !isCheap(instr) || isUnsplit(place.split)) return undefined;
   const make = (split: Split): Instruction =>
-    at(partitionOp(device, { ...op, places: [{ ...place, split }] }, redo).results, 0).shard();
+    at(partitionOp(device, { ...op, places: [{ ...place, split, unreduced: [] }] }, redo).results, 0).shard();
   return { depth, isFree, cost: () => 0, make };
 }
 

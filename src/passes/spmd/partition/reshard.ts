@@ -11,7 +11,7 @@ import {
   type Split,
 } from "../../../toolkit/index.js";
 import { sameSplit, shardDims } from "../splits.js";
-import type { Device } from "./device.js";
+import { sumOf, type Device } from "./device.js";
 import { Route, type Move, type Trip } from "./routes.js";
 
 const paddedDims = (system: DeviceAxes, dims: readonly number[], split: Split): number[] =>
@@ -40,7 +40,7 @@ export function reshard(
   x: Instruction,
   { dims }: ArrayShape,
   trip: Trip,
-  combiner: Combiner = "add",
+  combiner = sumOf(x.type),
 ): Instruction {
   const { b, system } = device;
   let shard = x;

@@ -10,7 +10,7 @@ import {
   type DeviceAxes,
   type Split,
 } from "../../../toolkit/index.js";
-import { sameSplit, splitKey, startsWith, takeWhile } from "../splits.js";
+import { sameSplit, splitKey, startsWith, takeWhile, without } from "../splits.js";
 
 export type Move =
   | { readonly kind: "slice" | "all-gather" | "reduce-scatter"; readonly d: number; readonly axes: Axes }
@@ -115,7 +115,7 @@ export class Route {
     return this.#dimensions.some((d) => {
       const axes = takeWhile(this.#missing(d), (axis) => this.#partial.includes(axis));
       if (axes.length > 0) this.#add({ kind: "reduce-scatter", d, axes }, this.#othersShare(axes));
-      this.#partial = this.#partial.filter((axis) => !axes.includes(axis));
+      this.#partial = without(this.#partial, axes);
       return axes.length > 0;
     });
   }

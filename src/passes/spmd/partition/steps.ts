@@ -8,6 +8,7 @@ import {
   leavesOf,
   operandsOf,
   printShape,
+  sameList,
   ShapeTree,
   tupleShape,
   type Axes,
@@ -18,13 +19,13 @@ import {
 } from "../../../toolkit/index.js";
 import { isMarker, splittableFactors } from "../factors.js";
 import { edgeAt, isEdge, withCut } from "../manual.js";
-import { isUnsplit, sameSplit, unsplit } from "../splits.js";
+import { isUnsplit, sameSplit, unsplit, without } from "../splits.js";
 import type { Annotations, Statements } from "../statements.js";
 import { giveOut, takeIn } from "./boundary.js";
 import { joinedShard } from "./concatenate.js";
 import { Device, type Cluster } from "./device.js";
 import { plain, runOnce } from "./effects.js";
-import { localShape, partitionOp, type Redo, type Replicated } from "./ops.js";
+import { localShape, partitionOp, termwise, type Redo, type Replicated } from "./ops.js";
 import { Piece, type Place } from "./piece.js";
 import { recipeOf } from "./recipes.js";
 import { Rewrite } from "./rewrite.js";
@@ -50,7 +51,9 @@ interface Value {
 
 const splitsOf = (places: readonly Place[]): Place["split"][] => places.map(({ split }) => split);
 const wholePlaces = (shape: Shape, manual: Axes = []): Place[] =>
-  leavesOf(shape).map((leaf) => ({ split: unsplit(leaf), manual }));
+  leavesOf(shape).map((leaf) => ({ split: unsplit(leaf), manual, unreduced: [] }));
+const samePlace = (a: Place, b: Place): boolean => sameSplit(a.split, b.split) && sameList(a.unreduced, b.unreduced);
+const shardAt = (piece: Piece, { split, unreduced }: Place): Instruction => piece.shard(split, unreduced);
 const takesShards = ({ opcode }: Instruction): boolean =>
   opcode === "call" || opcode === "while" || opcode === "conditional";
 
@@ -102,24 +105,27 @@ export class StepPartitioner {
     return leavesOf(instr.shape).map((leaf, i) => {
       const statement = statements[i];
       const isSpelt = statement?.system === this.#device.system && !isDynamic(leaf);
-      const isCut = isSpelt && !this.partitioning.replicates;
-      return { split: isCut ? statement.split : unsplit(leaf), manual: isSpelt ? statement.manual : [] };
+      const manual = isSpelt ? statement.manual : [];
+      if (!isSpelt || this.partitioning.replicates) return { split: unsplit(leaf), manual, unreduced: [] };
+      return { split: statement.split, manual, unreduced: statement.unreduced };
     });
+  }
+
+  #held(whole: Shape, place: Place, shard: Instruction): Piece {
+    return new Piece(this.#device, whole, place).holding(shard, place.split, place.unreduced);
   }
 
   #opened(instr: Instruction, whole: Shape, places: readonly Place[]): Value {
     const { leaves } = this.#device.b.leavesOf(instr);
-    const pieces = leavesOf(whole).map((leaf, i) =>
-      new Piece(this.#device, leaf, at(places, i)).holding(at(leaves, i)),
-    );
+    const pieces = leavesOf(whole).map((leaf, i) => this.#held(leaf, at(places, i), at(leaves, i)));
     return { pieces: new ShapeTree(whole, pieces), intact: { instr, places } };
   }
 
   #assemble({ pieces, intact }: Value, places: readonly Place[]): Instruction {
-    if (intact?.places.every(({ split }, i) => sameSplit(split, at(places, i).split))) return intact.instr;
+    if (intact?.places.every((place, i) => samePlace(place, at(places, i)))) return intact.instr;
     return new ShapeTree(
       pieces.shape,
-      pieces.leaves.map((piece, i) => piece.shard(at(places, i).split)),
+      pieces.leaves.map((piece, i) => shardAt(piece, at(places, i))),
     ).close(this.#device.b.tuple);
   }
 
@@ -179,15 +185,11 @@ export class StepPartitioner {
     const stated = this.#placesOf(instr);
     const manual =
       [...stated, ...inputs.map(({ place }) => place)].find((place) => place.manual.length > 0)?.manual ?? [];
-    const places = stated.map(({ split }) => ({ split, manual }));
+    const places = stated.map((place) => ({ ...place, manual }));
     const redo: Redo = (changes: Changes) => plain(this.#rewrite.redo(instr, changes));
     const valueOf = (pieces: readonly Piece[]): Value => ({ pieces: new ShapeTree(instr.shape, pieces) });
     if (isMarker(module, instr) || instr.opcode === "domain")
-      return valueOf(
-        places.map((place, i) =>
-          new Piece(this.#device, at(inputs, i).whole, place).holding(at(inputs, i).shard(place.split)),
-        ),
-      );
+      return valueOf(places.map((place, i) => this.#held(at(inputs, i).whole, place, shardAt(at(inputs, i), place))));
     if (takesShards(instr) || (instr.hasTrait("identity") && instr.shape.type === "tuple")) {
       const intakes = this.#intakesOf(instr, places);
       const shards = operands.map((operand, i) =>
@@ -204,6 +206,8 @@ export class StepPartitioner {
     const factors = happensOnce ? undefined : splittableFactors(module, instr);
     if (!factors || readsLayout(instr)) return this.#onWholeArrays(instr, operands, { manual, happensOnce, redo });
     const op = { instr, factors, inputs, places };
+    const terms = termwise(this.#device, op, redo);
+    if (terms) return valueOf([terms]);
     const joined =
       instr.opcode === "concatenate" && joinedShard(this.#device, instr, at(places, 0), (each) => this.#pieceOf(each));
     if (joined) return valueOf([new Piece(this.#device, instr.shape, at(places, 0)).holding(joined)]);
@@ -241,7 +245,11 @@ export class StepPartitioner {
         instr,
         "its side effect cannot be kept to one device; put it in a shard_map over the whole mesh",
       );
-    const id = this.#statementsOf(instr).find((statement) => statement?.device !== undefined)?.device ?? 0;
+    // Another device would draw other numbers.
+    const draws = instr.opcode === "rng" || instr.opcode === "rng-get-and-update-state";
+    const id = draws
+      ? 0
+      : (this.#statementsOf(instr).find((statement) => statement?.device !== undefined)?.device ?? 0);
     const made = happensOnce ? runOnce(device, instr, wholes, id) : redo({ operands: wholes });
     const { pieces, intact } = this.#opened(made, instr.shape, wholePlaces(instr.shape, manual));
     const places = this.#placesOf(instr);
@@ -272,11 +280,11 @@ export class StepPartitioner {
       const around = input.place.manual;
       if (enters)
         return new Piece(device, leaf, { ...place, manual: [...around, ...manual] }).holding(
-          device.once(unreduced, input.shard(withCut(cut, inside))),
+          input.shard(withCut(cut, inside), unreduced),
           inside,
         );
-      const piece = new Piece(device, leaf, { ...place, manual: around.filter((axis) => !manual.includes(axis)) });
-      return piece.holding(device.allReduce(input.shard(inside), unreduced), withCut(cut, inside));
+      const piece = new Piece(device, leaf, { ...place, manual: without(around, manual) });
+      return piece.holding(input.shard(inside), withCut(cut, inside), unreduced);
     });
     return { pieces: new ShapeTree(instr.shape, pieces) };
   }
