@@ -65,6 +65,16 @@ test("the command prints the same", () => {
   expect(run("stats", "m.hlo", "--mesh", "data").status).toBe(2);
 });
 
+test("alike collectives share a row, also in a dump without source lines", () => {
+  const { run } = scratch({
+    "m.hlo": `ENTRY main {
+      x = f32[8] parameter(0), sharding={devices=[4]<=[4]}
+      y = f32[8] parameter(1), sharding={devices=[4]<=[4]}
+      r = (f32[8], f32[8]) tuple(x, y), sharding={{replicated}, {replicated}} }`,
+  });
+  expect(run("stats", "m.hlo", "--partition").stdout).toMatch(/all-gather +48 B +2 +4 devices +f32\[8\] +%\S+, …/);
+});
+
 test("a drawing shows shardings by the mesh's names", async () => {
   const dot = await viewModule(parseModule(MLP), { format: "dot", passes: "sharding-propagation" });
   expect(dot).toMatch(/%dot_general\.2.*\[\{data\}, \{model\}\]/);

@@ -50,10 +50,10 @@ function deviceRows({ devices, mesh, sent }: PartitionStats, { topology }: Optio
 
 /** The layers of a model give rows that differ in nothing shown, so those are added up. */
 function exchangeTable({ exchanges }: PartitionStats, { top, topology }: Options): string[] {
-  const describe = (each: Exchange): string[] => [
+  const describe = (each: Exchange, name = ""): string[] => [
     clipKey(each.axes.join() || plural(each.devices, "device")),
     clip(each.shape, SHAPE_WIDTH),
-    clipKey(each.source ?? each.opName ?? `%${each.instruction}`),
+    clipKey(each.source ?? each.opName ?? name),
     each.from === undefined ? "" : clip(`${each.from} → ${each.to}`, 2 * KEY_WIDTH),
   ];
   const total = (alike: readonly Exchange[], of: "bytes" | "acrossHosts" | "runs"): number =>
@@ -65,7 +65,7 @@ function exchangeTable({ exchanges }: PartitionStats, { top, topology }: Options
       formatBytes(total(alike, "bytes")),
       ...(topology === undefined ? [] : [formatBytes(total(alike, "acrossHosts"))]),
       formatCount(total(alike, "runs")),
-      ...describe(at(alike, 0)),
+      ...describe(at(alike, 0), `%${at(alike, 0).instruction}${alike.length > 1 ? ", …" : ""}`),
     ]);
   const figures = ["sent", ...(topology === undefined ? [] : ["across hosts"]), "runs"];
   const headings = ["collective", ...figures, "along", "result", "source", "from → to"];

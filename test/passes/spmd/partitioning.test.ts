@@ -29,10 +29,12 @@ const moduleOf = (body) =>
     `${REDUCERS}\nENTRY main {\n${body.replace(/ @(\w+)/g, (_, name) => `, sharding=${SHARDINGS[name]}`)}\n}`,
   );
 
+const exchangesOf = (module) =>
+  allInstructions(module).flatMap(({ attrs, opcode }) => (attrs.channel_id === undefined ? [] : opcode));
+
 function collectivesAfterPartitioning(module) {
   expect(checkPasses(module, "spmd-partitioning")).toMatchObject([{ status: "passed" }]);
-  const exchanges = allInstructions(module).filter(({ attrs }) => attrs.channel_id !== undefined);
-  return exchanges.map(({ opcode }) => opcode);
+  return exchangesOf(module);
 }
 
 const copying = (from, to, dims = "8,8") =>
@@ -201,6 +203,18 @@ test("a large result that each device computes whole is named", () => {
   const warnings = [];
   runPasses(module, "spmd-partitioning", { warn: (text) => warnings.push(text) });
   expect(warnings).toEqual([expect.stringMatching(/%y: this rng-bit-generator .* result u32\[16777216\]/)]);
+});
+
+test("a roll by half of many devices is one permute for each half, and warns of nothing", () => {
+  const [size, half] = [2 ** 24, 2 ** 23];
+  const module = parseModule(`ENTRY main {
+    x = f8e5m2[${size}] parameter(0), sharding={devices=[64]<=[64]}
+    a = f8e5m2[${half}] slice(x), slice={[${half}:${size}]}\n b = f8e5m2[${half}] slice(x), slice={[0:${half}]}
+    y = f8e5m2[${size}] concatenate(a, b), dimensions={0}, sharding={devices=[64]<=[64]} }`);
+  const warnings = [];
+  runPasses(module, "spmd-partitioning", { warn: (text) => warnings.push(text) });
+  expect(warnings).toEqual([]);
+  expect(exchangesOf(module)).toEqual([PERMUTE, PERMUTE]);
 });
 
 test("calls that would multiply beyond measure are refused", () => {

@@ -30,6 +30,7 @@ export function localShape({ system }: Device, whole: Shape, splits: readonly Sp
 
 /** Where an op cannot be cut as its arrays are, devices gather its operands, and compute more of its results than they keep. */
 export interface Replicated {
+  readonly made: Instruction;
   readonly gathered: readonly Piece[];
   readonly uncut: readonly Piece[];
 }
@@ -58,6 +59,7 @@ export function partitionOp(device: Device, op: Op, redo: Redo): Replicated & { 
   const gathered = inputs.filter((input, i) => isReplicated(input, at(method.factors.operands, i)));
   return {
     results: pieces,
+    made,
     gathered,
     uncut: pieces.filter((piece, i) => isReplicated(piece, at(method.factors.results, i))),
   };

@@ -59,6 +59,7 @@ const takesShards = ({ opcode }: Instruction): boolean =>
 
 export class StepPartitioner {
   readonly #values = new Map<Instruction, Value>();
+  readonly #warnings: { readonly made: Instruction; readonly message: string }[] = [];
   readonly #device: Device;
   readonly #rewrite: Rewrite;
 
@@ -93,6 +94,8 @@ export class StepPartitioner {
         );
     });
     this.#rewrite.finish(site ? this.#returned(site) : this.#result());
+    // What was made in vain, as a slice that a concatenate looks through, is gone by now.
+    for (const { made, message } of this.#warnings) if (made.isLive) this.partitioning.warn(message);
   }
 
   #statementsOf(instr: Instruction): Statements {
@@ -258,7 +261,7 @@ export class StepPartitioner {
     );
     const isSplit = ({ place }: Piece): boolean => !isUnsplit(place.split);
     const gathered = operands.flatMap((operand) => operand.pieces.leaves).filter(isSplit);
-    this.#warnOf(instr, { gathered, uncut: placed.filter(isSplit) });
+    this.#warnOf(instr, { made, gathered, uncut: placed.filter(isSplit) });
     return { pieces: new ShapeTree(instr.shape, placed), intact };
   }
 
@@ -289,7 +292,7 @@ export class StepPartitioner {
     return { pieces: new ShapeTree(instr.shape, pieces) };
   }
 
-  #warnOf({ name, opcode }: Instruction, { gathered, uncut }: Replicated): void {
+  #warnOf({ name, opcode }: Instruction, { made, gathered, uncut }: Replicated): void {
     const large = (pieces: readonly Piece[]): string[] =>
       pieces
         .filter(({ recipe, whole }) => !recipe && byteSize(whole) >= LARGE_BYTES)
@@ -297,7 +300,7 @@ export class StepPartitioner {
     const operands = large(gathered).map((shape) => `its operand ${shape} is, so devices gather that`);
     const results = large(uncut).map((shape) => `its result ${shape} is, so devices compute all of that`);
     for (const array of operands.length > 0 ? operands : results)
-      this.partitioning.warn(`%${name}: this ${opcode} cannot be cut as ${array}`);
+      this.#warnings.push({ made, message: `%${name}: this ${opcode} cannot be cut as ${array}` });
   }
 }
 
