@@ -138,8 +138,8 @@ export class Device {
   masked(x: Instruction, d: number, offset: Instruction, size: number, fill: Instruction): Instruction {
     const { b } = this;
     const positions = b.add(b.iota("u32", [at(x.dims, d)]), b.bitcastConvert(offset, "u32"));
-    const outside = fill.dims.length === 0 ? b.broadcast(fill, x.dims) : fill;
-    return b.select(b.broadcastInDim(b.lt(positions, size), x.dims, [d]), x, outside);
+    const isInside = b.broadcastInDim(b.lt(positions, size), x.dims, [d]);
+    return b.select(isInside, x, fill.dims.length === 0 ? b.broadcast(fill, x.dims) : fill);
   }
 
   /** Its own part of what it has. */
