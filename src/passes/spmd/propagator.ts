@@ -11,6 +11,9 @@ export class Slot {
   statement: Statement | undefined;
   /** The axes that it must not take, besides those that it has. */
   barred: Axes = [];
+  /** Those that are the same value, and the axes along which devices hold terms of that. */
+  readonly twins: Slot[] = [];
+  unreduced: Axes = [];
   /** Whether it comes of constants and scalars alone. Each user can have its own, so it says nothing to another. */
   isMadeUp = false;
 
@@ -23,7 +26,9 @@ export class Slot {
   state(statement: Statement | undefined): void {
     if (!statement || this.statement) return;
     this.statement = statement;
-    this.barred = [...this.barred, ...statement.replicated, ...statement.manual, ...statement.split.flat()];
+    this.unreduced = statement.unreduced;
+    const { replicated, manual, unreduced, split } = statement;
+    this.barred = [...this.barred, ...replicated, ...manual, ...unreduced, ...split.flat()];
   }
 }
 
@@ -79,8 +84,10 @@ export class Propagator {
           if (statement.priorities[d] === this.#round) split[d] = axes;
         });
       // One source at a time fills what it can, so two that differ meet at few places.
-      for (const slot of due) {
-        this.#wake(slot);
+      const woken = new Set<Link>();
+      for (const { links } of due) {
+        this.#wake(links.filter((link) => !woken.has(link)));
+        for (const link of links) woken.add(link);
         this.#settle(1);
       }
       this.#settle(this.#pending.length);
@@ -103,11 +110,11 @@ export class Propagator {
 
   #set(slot: Slot, d: number, axes: Axes): void {
     slot.split[d] = axes;
-    this.#wake(slot);
+    this.#wake(slot.links);
   }
 
-  #wake(slot: Slot): void {
-    for (const link of slot.links) at(this.#pending, link.level).add(link);
+  #wake(links: readonly Link[]): void {
+    for (const link of links) at(this.#pending, link.level).add(link);
   }
 
   #follow({ ends, carries }: Link): void {

@@ -11,11 +11,16 @@ const SHARDINGS = {
   COLUMNS: "{devices=[1,4]<=[4]}",
   GRID: "{devices=[2,2]<=[4]}",
   TURNED: "{devices=[2,2]<=[2,2]T(1,0)}",
+  TERMS: "{unreduced}",
   LINE: "{devices=[1,4,1]<=[4]}",
 };
 const REDUCERS = `
 add { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = f32[] add(a, b) }
 max { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = f32[] maximum(a, b) }
+marked {
+  a = f32[] parameter(0) b = f32[] parameter(1) c = f32[] add(a, b)
+  ROOT d = f32[] custom-call(c), custom_call_target="Sharding", sharding={replicated}
+}
 ge { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = pred[] compare(a, b), direction=GE }`;
 
 /** `@ROWS` after an instruction stands for that sharding. */
@@ -24,10 +29,12 @@ const moduleOf = (body) =>
     `${REDUCERS}\nENTRY main {\n${body.replace(/ @(\w+)/g, (_, name) => `, sharding=${SHARDINGS[name]}`)}\n}`,
   );
 
+const exchangesOf = (module) =>
+  allInstructions(module).flatMap(({ attrs, opcode }) => (attrs.channel_id === undefined ? [] : opcode));
+
 function collectivesAfterPartitioning(module) {
   expect(checkPasses(module, "spmd-partitioning")).toMatchObject([{ status: "passed" }]);
-  const exchanges = allInstructions(module).filter(({ attrs }) => attrs.channel_id !== undefined);
-  return exchanges.map(({ opcode }) => opcode);
+  return exchangesOf(module);
 }
 
 const copying = (from, to, dims = "8,8") =>
@@ -54,6 +61,18 @@ test.each([
   [
     "a sum whose initial value counts once",
     `x = f32[7] parameter(0) @VECTOR\n c = f32[] constant(5)\n y = f32[] reduce(x, c), dimensions={0}, to_apply=add`,
+    [SUM],
+  ],
+  [
+    "a sum whose reducer has a constraint in it",
+    `x = f32[8] parameter(0) @VECTOR\n c = f32[] constant(0)\n y = f32[] reduce(x, c), dimensions={0}, to_apply=marked`,
+    [SUM],
+  ],
+  [
+    "partial sums that are stated to stay so",
+    `${product("COLUMNS", "ROWS", "TERMS")}\n t = f32[8,8] transpose(y), dimensions={1,0} @TERMS
+     z = f32[8,8] dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0} @TERMS
+     s = f32[8,8] add(t, z) @TERMS\n e = f32[8,8] tanh(s) @ALL`,
     [SUM],
   ],
   [
@@ -93,6 +112,40 @@ test.each([
     [],
   ],
   [
+    "an update of several rows of a split table",
+    `x = f32[62] parameter(0) @VECTOR\n u = f32[5] parameter(1) @ALL\n i = s32[] constant(14)
+     y = f32[62] dynamic-update-slice(x, u, i) @VECTOR`,
+    [],
+  ],
+  [
+    "a roll",
+    `x = f32[64] parameter(0) @VECTOR\n a = f32[3] slice(x), slice={[61:64]}\n b = f32[61] slice(x), slice={[0:61]}
+     y = f32[64] concatenate(a, b), dimensions={0} @VECTOR`,
+    [PERMUTE, PERMUTE],
+  ],
+  [
+    "a replicated array in front of a split one",
+    `a = f32[2] parameter(0) @ALL\n b = f32[62] parameter(1) @VECTOR\n y = f32[64] concatenate(a, b), dimensions={0} @VECTOR`,
+    [PERMUTE],
+  ],
+  [
+    "a sort along a split dimension, with another to spare",
+    `x = f32[8,8] parameter(0) @ROWS\n y = f32[8,8] sort(x), dimensions={0}, to_apply=ge @ROWS`,
+    ["all-to-all", "all-to-all"],
+  ],
+  [
+    "a batch of decompositions",
+    `x = f32[7,4,4]{1,2,0} parameter(0), sharding={devices=[4,1,1]<=[4]}
+     y = (f32[7,4,4]{1,2,0}, s32[7,4], s32[7]) custom-call(x), custom_call_target="lapack_sgetrf_ffi", operand_layout_constraints={f32[7,4,4]{1,2,0}}, api_version=API_VERSION_TYPED_FFI, frontend_attributes={num_batch_dims="1"}`,
+    [],
+  ],
+  [
+    "a variadic collective among replicas",
+    `a = f32[8] parameter(0) @VECTOR\n b = f32[8,8] parameter(1) @ROWS
+     y = (f32[8], f32[8,8]) all-reduce(a, b), replica_groups={}, to_apply=add`,
+    [],
+  ],
+  [
     "what comes cheaply of a replicated array",
     `x = f32[8,8] parameter(0) @ALL\n e = f32[8,8] exponential(x) @ROWS\n y = f32[8,8] negate(e) @COLUMNS`,
     [],
@@ -114,6 +167,62 @@ test("an op that cannot be cut gathers its operand, and a large one is named", (
     runPasses(sorting(size), "spmd-partitioning", { warn: (text) => warnings.push(text) });
   expect(warnings).toEqual([expect.stringMatching(/%y: this sort .* f32\[16777216\]/)]);
   expect(collectivesAfterPartitioning(sorting(8))).toEqual([GATHER]);
+});
+
+test("a sum that a loop keeps unfinished is finished once, after it", () => {
+  const state = "(s32[], f32[8,8], f32[8,64])";
+  const terms = `custom_call_target="Sharding", sharding={unreduced}`;
+  const module = parseModule(`
+    more { p = ${state} parameter(0)\n i = s32[] get-tuple-element(p), index=0
+      n = s32[] constant(3)\n r = pred[] compare(i, n), direction=LT }
+    step { p = ${state} parameter(0)\n i = s32[] get-tuple-element(p), index=0
+      sum = f32[8,8] get-tuple-element(p), index=1\n x = f32[8,64] get-tuple-element(p), index=2
+      d = f32[8,8] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={1}\n term = f32[8,8] custom-call(d), ${terms}
+      a = f32[8,8] add(sum, term)\n next = f32[8,8] custom-call(a), ${terms}
+      one = s32[] constant(1)\n j = s32[] add(i, one)\n r = ${state} tuple(j, next, x) }
+    ENTRY main { first = f32[8,8] parameter(0)\n x = f32[8,64] parameter(1), sharding=${SHARDINGS.COLUMNS}
+      i = s32[] constant(0)\n t = ${state} tuple(i, first, x)\n w = ${state} while(t), condition=more, body=step
+      y = f32[8,8] get-tuple-element(w), index=1 }`);
+  expect(collectivesAfterPartitioning(module)).toEqual([SUM]);
+  expect(module.entry.root.opcode).toBe(SUM);
+});
+
+test.each([
+  ["on another device", "{maximal device=3}", 1],
+  ["in several replicas", SHARDINGS.VECTOR, 2],
+])("random numbers stay the same %s", (_, sharding, replicaCount) => {
+  const module = moduleOf(`a = f32[] constant(0)\n b = f32[] constant(1)
+    r = f32[8] rng(a, b), distribution=rng_uniform, sharding=${sharding}\n y = f32[8] negate(r) @VECTOR`);
+  module.setHeader({ replicaCount });
+  expect(collectivesAfterPartitioning(module)).toEqual([SUM]);
+});
+
+test("a large result that each device computes whole is named", () => {
+  const module = moduleOf(`s = u64[2] parameter(0) @ALL
+    y = (u64[2], u32[16777216]) rng-bit-generator(s), algorithm=rng_philox, sharding={{replicated}, ${SHARDINGS.VECTOR}}`);
+  const warnings = [];
+  runPasses(module, "spmd-partitioning", { warn: (text) => warnings.push(text) });
+  expect(warnings).toEqual([expect.stringMatching(/%y: this rng-bit-generator .* result u32\[16777216\]/)]);
+});
+
+test("a roll by half of many devices is one permute for each half, and warns of nothing", () => {
+  const [size, half] = [2 ** 24, 2 ** 23];
+  const module = parseModule(`ENTRY main {
+    x = f8e5m2[${size}] parameter(0), sharding={devices=[64]<=[64]}
+    a = f8e5m2[${half}] slice(x), slice={[${half}:${size}]}\n b = f8e5m2[${half}] slice(x), slice={[0:${half}]}
+    y = f8e5m2[${size}] concatenate(a, b), dimensions={0}, sharding={devices=[64]<=[64]} }`);
+  const warnings = [];
+  runPasses(module, "spmd-partitioning", { warn: (text) => warnings.push(text) });
+  expect(warnings).toEqual([]);
+  expect(exchangesOf(module)).toEqual([PERMUTE, PERMUTE]);
+});
+
+test("calls that would multiply beyond measure are refused", () => {
+  const twice = (_, i) => `f${i + 1} { p = f32[8] parameter(0)
+    a = f32[8] call(p), to_apply=f${i}\n b = f32[8] call(a), to_apply=f${i} }`;
+  const module = parseModule(`f0 { p = f32[8] parameter(0) }\n${Array.from({ length: 40 }, twice).join("\n")}
+    ENTRY main { x = f32[8] parameter(0), sharding=${SHARDINGS.VECTOR}\n y = f32[8] call(x), to_apply=f40 }`);
+  expect(() => runPasses(module, "spmd-partitioning")).toThrow(/more than 4000000 instructions/);
 });
 
 test("the header and the signature are those of one device, and a second run is refused", () => {

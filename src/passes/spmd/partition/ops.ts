@@ -5,15 +5,17 @@ import {
   elementsOf,
   leavesOf,
   mapArrays,
+  type ArrayFactors,
   type Changes,
   type Instruction,
+  type Opcode,
   type Shape,
   type Split,
 } from "../../../toolkit/index.js";
-import { shardShape } from "../splits.js";
-import type { Device } from "./device.js";
-import { Piece } from "./piece.js";
-import { planOf, type Op } from "./plan.js";
+import { shardShape, takeWhile } from "../splits.js";
+import { sumOf, type Device } from "./device.js";
+import { Piece, type Place } from "./piece.js";
+import { planOf, stuckAxes, type Op } from "./plan.js";
 import { reshard } from "./reshard.js";
 
 /** Emits an instruction again, on shards. */
@@ -26,8 +28,14 @@ export function localShape({ system }: Device, whole: Shape, splits: readonly Sp
   return mapArrays(whole, (array) => shardShape(system, array, arrays.next().value!));
 }
 
-/** Gives the results, and the operands that had to be gathered because the op cannot be cut as they are. */
-export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piece[]; gathered: Piece[] } {
+/** Where an op cannot be cut as its arrays are, devices gather its operands, and compute more of its results than they keep. */
+export interface Replicated {
+  readonly made: Instruction;
+  readonly gathered: readonly Piece[];
+  readonly uncut: readonly Piece[];
+}
+
+export function partitionOp(device: Device, op: Op, redo: Redo): Replicated & { readonly results: Piece[] } {
   const { instr, inputs, places } = op;
   const { method, assignment, operands: splits, results, partial } = planOf(device, op);
   const operands = inputs.map((input, i) => input.shard(at(splits, i)));
@@ -40,19 +48,40 @@ export function partitionOp(device: Device, op: Op, redo: Redo): { results: Piec
     const [whole, place, from] = [asArray(at(elementsOf(instr.shape), i)), at(places, i), at(results, i)];
     const piece = new Piece(device, whole, place);
     if (!combiner || partial.length === 0) return piece.holding(shard, from);
+    if (place.unreduced.length > 0 && combiner === sumOf(whole.type)) return piece.holding(shard, from, partial);
     return piece.holding(
       reshard(device, shard, whole, { from, to: place.split, partial, manual: place.manual }, combiner),
     );
   });
-  const isStuck = (input: Piece, i: number): boolean =>
-    input.place.split.some((axes, d) => {
-      const [first] = at(at(method.factors.operands, i), d);
-      return (
-        axes.length > 0 &&
-        first !== undefined &&
-        first.kind !== "parallel" &&
-        !method.canSplit(first, device.system.sizeOf(axes))
-      );
-    });
-  return { results: pieces, gathered: inputs.filter(isStuck) };
+  const used = assignment.axesWhere(() => true);
+  const isReplicated = ({ place }: Piece, array: ArrayFactors): boolean =>
+    stuckAxes(device.system, method, array, place.split).some((axis) => !used.includes(axis));
+  const gathered = inputs.filter((input, i) => isReplicated(input, at(method.factors.operands, i)));
+  return {
+    results: pieces,
+    made,
+    gathered,
+    uncut: pieces.filter((piece, i) => isReplicated(piece, at(method.factors.results, i))),
+  };
+}
+
+/** What JAX lets its users do to a sum that is unfinished. */
+const LINEAR = new Set<Opcode>(["add", "subtract", "negate", "transpose", "reshape"]);
+
+/** Where the result of a linear op is to stay in terms, each device applies it to its own terms of the operands. */
+export function termwise(device: Device, op: Op, redo: Redo): Piece | undefined {
+  const [place] = op.places;
+  if (!place?.unreduced.length || !LINEAR.has(op.instr.opcode)) return undefined;
+  const { unreduced } = place;
+  const apart = ({ split }: Place): Place => ({
+    split: split.map((axes) => takeWhile(axes, (axis) => !unreduced.includes(axis))),
+    manual: [...place.manual, ...unreduced],
+    unreduced: [],
+  });
+  const inputs = op.inputs.map((input) => {
+    const own = apart(input.place);
+    return new Piece(device, input.whole, own).holding(input.shard(own.split, unreduced));
+  });
+  const { results } = partitionOp(device, { ...op, inputs, places: [apart(place)] }, redo);
+  return new Piece(device, op.instr.shape, place).holding(at(results, 0).shard(), place.split, unreduced);
 }

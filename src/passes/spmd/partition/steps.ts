@@ -8,6 +8,7 @@ import {
   leavesOf,
   operandsOf,
   printShape,
+  sameList,
   ShapeTree,
   tupleShape,
   type Axes,
@@ -18,12 +19,13 @@ import {
 } from "../../../toolkit/index.js";
 import { isMarker, splittableFactors } from "../factors.js";
 import { edgeAt, isEdge, withCut } from "../manual.js";
-import { isUnsplit, sameSplit, unsplit } from "../splits.js";
+import { isUnsplit, sameSplit, unsplit, without } from "../splits.js";
 import type { Annotations, Statements } from "../statements.js";
 import { giveOut, takeIn } from "./boundary.js";
+import { joinedShard } from "./concatenate.js";
 import { Device, type Cluster } from "./device.js";
 import { plain, runOnce } from "./effects.js";
-import { localShape, partitionOp, type Redo } from "./ops.js";
+import { localShape, partitionOp, termwise, type Redo, type Replicated } from "./ops.js";
 import { Piece, type Place } from "./piece.js";
 import { recipeOf } from "./recipes.js";
 import { Rewrite } from "./rewrite.js";
@@ -49,12 +51,15 @@ interface Value {
 
 const splitsOf = (places: readonly Place[]): Place["split"][] => places.map(({ split }) => split);
 const wholePlaces = (shape: Shape, manual: Axes = []): Place[] =>
-  leavesOf(shape).map((leaf) => ({ split: unsplit(leaf), manual }));
+  leavesOf(shape).map((leaf) => ({ split: unsplit(leaf), manual, unreduced: [] }));
+const samePlace = (a: Place, b: Place): boolean => sameSplit(a.split, b.split) && sameList(a.unreduced, b.unreduced);
+const shardAt = (piece: Piece, { split, unreduced }: Place): Instruction => piece.shard(split, unreduced);
 const takesShards = ({ opcode }: Instruction): boolean =>
   opcode === "call" || opcode === "while" || opcode === "conditional";
 
 export class StepPartitioner {
   readonly #values = new Map<Instruction, Value>();
+  readonly #warnings: { readonly made: Instruction; readonly message: string }[] = [];
   readonly #device: Device;
   readonly #rewrite: Rewrite;
 
@@ -89,6 +94,8 @@ export class StepPartitioner {
         );
     });
     this.#rewrite.finish(site ? this.#returned(site) : this.#result());
+    // What was made in vain, as a slice that a concatenate looks through, is gone by now.
+    for (const { made, message } of this.#warnings) if (made.isLive) this.partitioning.warn(message);
   }
 
   #statementsOf(instr: Instruction): Statements {
@@ -101,24 +108,27 @@ export class StepPartitioner {
     return leavesOf(instr.shape).map((leaf, i) => {
       const statement = statements[i];
       const isSpelt = statement?.system === this.#device.system && !isDynamic(leaf);
-      const isCut = isSpelt && !this.partitioning.replicates;
-      return { split: isCut ? statement.split : unsplit(leaf), manual: isSpelt ? statement.manual : [] };
+      const manual = isSpelt ? statement.manual : [];
+      if (!isSpelt || this.partitioning.replicates) return { split: unsplit(leaf), manual, unreduced: [] };
+      return { split: statement.split, manual, unreduced: statement.unreduced };
     });
+  }
+
+  #held(whole: Shape, place: Place, shard: Instruction): Piece {
+    return new Piece(this.#device, whole, place).holding(shard, place.split, place.unreduced);
   }
 
   #opened(instr: Instruction, whole: Shape, places: readonly Place[]): Value {
     const { leaves } = this.#device.b.leavesOf(instr);
-    const pieces = leavesOf(whole).map((leaf, i) =>
-      new Piece(this.#device, leaf, at(places, i)).holding(at(leaves, i)),
-    );
+    const pieces = leavesOf(whole).map((leaf, i) => this.#held(leaf, at(places, i), at(leaves, i)));
     return { pieces: new ShapeTree(whole, pieces), intact: { instr, places } };
   }
 
   #assemble({ pieces, intact }: Value, places: readonly Place[]): Instruction {
-    if (intact?.places.every(({ split }, i) => sameSplit(split, at(places, i).split))) return intact.instr;
+    if (intact?.places.every((place, i) => samePlace(place, at(places, i)))) return intact.instr;
     return new ShapeTree(
       pieces.shape,
-      pieces.leaves.map((piece, i) => piece.shard(at(places, i).split)),
+      pieces.leaves.map((piece, i) => shardAt(piece, at(places, i))),
     ).close(this.#device.b.tuple);
   }
 
@@ -178,15 +188,11 @@ export class StepPartitioner {
     const stated = this.#placesOf(instr);
     const manual =
       [...stated, ...inputs.map(({ place }) => place)].find((place) => place.manual.length > 0)?.manual ?? [];
-    const places = stated.map(({ split }) => ({ split, manual }));
+    const places = stated.map((place) => ({ ...place, manual }));
     const redo: Redo = (changes: Changes) => plain(this.#rewrite.redo(instr, changes));
     const valueOf = (pieces: readonly Piece[]): Value => ({ pieces: new ShapeTree(instr.shape, pieces) });
     if (isMarker(module, instr) || instr.opcode === "domain")
-      return valueOf(
-        places.map((place, i) =>
-          new Piece(this.#device, at(inputs, i).whole, place).holding(at(inputs, i).shard(place.split)),
-        ),
-      );
+      return valueOf(places.map((place, i) => this.#held(at(inputs, i).whole, place, shardAt(at(inputs, i), place))));
     if (takesShards(instr) || (instr.hasTrait("identity") && instr.shape.type === "tuple")) {
       const intakes = this.#intakesOf(instr, places);
       const shards = operands.map((operand, i) =>
@@ -203,11 +209,20 @@ export class StepPartitioner {
     const factors = happensOnce ? undefined : splittableFactors(module, instr);
     if (!factors || readsLayout(instr)) return this.#onWholeArrays(instr, operands, { manual, happensOnce, redo });
     const op = { instr, factors, inputs, places };
+    const terms = termwise(this.#device, op, redo);
+    if (terms) return valueOf([terms]);
+    const joined =
+      instr.opcode === "concatenate" && joinedShard(this.#device, instr, at(places, 0), (each) => this.#pieceOf(each));
+    if (joined) return valueOf([new Piece(this.#device, instr.shape, at(places, 0)).holding(joined)]);
     const recipe = recipeOf(this.#device, op, redo);
     if (recipe) return valueOf([new Piece(this.#device, instr.shape, at(places, 0), recipe)]);
-    const { results, gathered } = partitionOp(this.#device, op, redo);
-    this.#warnOf(instr, gathered);
+    const { results, ...replicated } = partitionOp(this.#device, op, redo);
+    this.#warnOf(instr, replicated);
     return valueOf(results);
+  }
+
+  #pieceOf(array: Instruction): Piece {
+    return at(this.#values.get(array)!.pieces.leaves, 0);
   }
 
   #intakesOf(instr: Instruction, places: readonly Place[]): readonly (readonly Place[] | undefined)[] {
@@ -222,10 +237,6 @@ export class StepPartitioner {
     { manual, happensOnce, redo }: { manual: Axes; happensOnce: boolean; redo: Redo },
   ): Value {
     const device = this.#device;
-    this.#warnOf(
-      instr,
-      operands.flatMap(({ pieces }) => pieces.leaves).filter(({ place }) => !isUnsplit(place.split)),
-    );
     const wholes = operandsOf(instr).map(({ shape }, i) => {
       const whole = this.#assemble(at(operands, i), wholePlaces(shape));
       return readsLayout(instr) && !identicalShape(whole.shape, shape)
@@ -237,13 +248,20 @@ export class StepPartitioner {
         instr,
         "its side effect cannot be kept to one device; put it in a shard_map over the whole mesh",
       );
-    const id = this.#statementsOf(instr).find((statement) => statement?.device !== undefined)?.device ?? 0;
+    // Another device would draw other numbers.
+    const draws = instr.opcode === "rng" || instr.opcode === "rng-get-and-update-state";
+    const id = draws
+      ? 0
+      : (this.#statementsOf(instr).find((statement) => statement?.device !== undefined)?.device ?? 0);
     const made = happensOnce ? runOnce(device, instr, wholes, id) : redo({ operands: wholes });
     const { pieces, intact } = this.#opened(made, instr.shape, wholePlaces(instr.shape, manual));
     const places = this.#placesOf(instr);
     const placed = pieces.leaves.map((piece, i) =>
       new Piece(device, piece.whole, { ...at(places, i), manual }).holding(piece.shard(), piece.place.split),
     );
+    const isSplit = ({ place }: Piece): boolean => !isUnsplit(place.split);
+    const gathered = operands.flatMap((operand) => operand.pieces.leaves).filter(isSplit);
+    this.#warnOf(instr, { made, gathered, uncut: placed.filter(isSplit) });
     return { pieces: new ShapeTree(instr.shape, placed), intact };
   }
 
@@ -265,20 +283,24 @@ export class StepPartitioner {
       const around = input.place.manual;
       if (enters)
         return new Piece(device, leaf, { ...place, manual: [...around, ...manual] }).holding(
-          device.once(unreduced, input.shard(withCut(cut, inside))),
+          input.shard(withCut(cut, inside), unreduced),
           inside,
         );
-      const piece = new Piece(device, leaf, { ...place, manual: around.filter((axis) => !manual.includes(axis)) });
-      return piece.holding(device.allReduce(input.shard(inside), unreduced), withCut(cut, inside));
+      const piece = new Piece(device, leaf, { ...place, manual: without(around, manual) });
+      return piece.holding(input.shard(inside), withCut(cut, inside), unreduced);
     });
     return { pieces: new ShapeTree(instr.shape, pieces) };
   }
 
-  #warnOf(instr: Instruction, gathered: readonly Piece[]): void {
-    for (const { whole } of gathered.filter((piece) => !piece.recipe && byteSize(piece.whole) >= LARGE_BYTES))
-      this.partitioning.warn(
-        `%${instr.name}: this ${instr.opcode} cannot be cut as its operand ${printShape(whole)} is, so devices gather that`,
-      );
+  #warnOf({ name, opcode }: Instruction, { made, gathered, uncut }: Replicated): void {
+    const large = (pieces: readonly Piece[]): string[] =>
+      pieces
+        .filter(({ recipe, whole }) => !recipe && byteSize(whole) >= LARGE_BYTES)
+        .map(({ whole }) => printShape(whole));
+    const operands = large(gathered).map((shape) => `its operand ${shape} is, so devices gather that`);
+    const results = large(uncut).map((shape) => `its result ${shape} is, so devices compute all of that`);
+    for (const array of operands.length > 0 ? operands : results)
+      this.#warnings.push({ made, message: `%${name}: this ${opcode} cannot be cut as ${array}` });
   }
 }
 
