@@ -45,7 +45,10 @@ export function expandMatches<K extends Opcode, C extends object>(
 /** What `defineExpander` takes. */
 export interface ExpanderDefinition<K extends Opcode, C extends object, O extends Options>
   extends Pick<PassDefinition<O>, "name" | "summary" | "options" | "exact">, ExpandOptions {
+  /** What it removes. */
   readonly pattern: Pattern<K, C>;
+  /** What it adds, as a `Lowering` says it. With this, `legalize` may use the pass. */
+  readonly emits?: readonly Opcode[];
   expand(captures: C & { readonly root: Instruction<K> }, b: Builder, settings: Settings<O>): Expansion;
 }
 
@@ -53,10 +56,12 @@ export interface ExpanderDefinition<K extends Opcode, C extends object, O extend
 export function defineExpander<K extends Opcode, C extends object, O extends Options = {}>(
   definition: ExpanderDefinition<K, C, O>,
 ): PassFactory<O> {
+  const { pattern, emits } = definition;
   return definePass({
     ...definition,
+    lowers: emits && { removes: pattern, emits },
     run: (module, settings) =>
-      expandMatches(module, definition.pattern, (captures, b) => definition.expand(captures, b, settings), definition),
+      expandMatches(module, pattern, (captures, b) => definition.expand(captures, b, settings), definition),
   });
 }
 

@@ -1,6 +1,8 @@
 import type { Topology } from "../analysis/topology.js";
 import { ensure, suggestion } from "../ir/error.js";
+import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
+import type { Opcode } from "../ir/ops/index.js";
 import type { Option } from "./options.js";
 import type { Rule } from "./rule.js";
 
@@ -13,6 +15,8 @@ export type Settings<O extends Options> = { readonly [N in keyof O]: O[N]["fallb
 export interface PassContext {
   /** Which devices share a host, if the caller said. */
   readonly topology: Topology | undefined;
+  /** The passes that a written pipeline could name, those of plugins last. */
+  readonly available: readonly AnyPassFactory[];
   /** Runs other passes as steps of the pipeline, so that each is timed, verified and checked by itself. */
   run(passes: readonly Pass[]): void;
   /** Tells the user of something that is no error. */
@@ -37,6 +41,22 @@ export interface Pass {
 // As a method's type, so that a definition with options is still a definition of any.
 type Exactness<O extends Options> = { test(settings: Settings<O>): boolean }["test"];
 
+/** How a pass rids a module of an op. `legalize` plans with it. */
+export interface Lowering<O extends Options = Options> {
+  /** A pattern whose root has named opcodes, such as `anyOp("call")`. */
+  readonly removes: {
+    capturesOf(instr: Instruction): object | undefined;
+    readonly opcodes: readonly Opcode[] | undefined;
+  };
+  /**
+   * The opcodes that it may add, other than those that it copies from a callee, parameters, constants, tuples and their
+   * elements, converts, copies, and the ops on dynamic sizes and on the parts of complex numbers.
+   */
+  readonly emits: readonly Opcode[];
+  /** The options with which it does so. */
+  readonly settings?: Partial<Settings<O>>;
+}
+
 /** What `definePass` takes. */
 export interface PassDefinition<O extends Options = Options> {
   readonly name: string;
@@ -49,6 +69,8 @@ export interface PassDefinition<O extends Options = Options> {
   readonly keepsOrder?: boolean;
   /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
   readonly rules?: readonly Rule[];
+  /** Lets `legalize` use it. */
+  readonly lowers?: Lowering<O> | undefined;
   /** Set if all it does is `context.run` other passes. */
   readonly composite?: boolean;
   /** Edits the module in place. Whether it changed is observed. */

@@ -33,7 +33,7 @@ export class Pattern<in out K extends Opcode, out C extends object> {
   /** Only a type: what a match captures. */
   declare readonly captures?: C;
 
-  /** @internal The opcodes that its root may have; absent if any. */
+  /** The opcodes that its root may have; absent if any. */
   readonly opcodes: readonly K[] | undefined;
   /** @internal */
   readonly screen: Screen;

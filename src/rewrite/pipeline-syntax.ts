@@ -1,6 +1,7 @@
 import { HloError, suggestion } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
 import { Source } from "../ir/text/source.js";
+import { whyLeftOut } from "./left-out.js";
 import { configure, type AnyPassFactory, type Pass, type PassDefinition } from "./pass.js";
 import { fixpoint } from "./pipeline.js";
 
@@ -57,12 +58,10 @@ export function parsePipeline(text: string, available: readonly AnyPassFactory[]
     }
     const definition = definitions.get(normalizeName(name));
     if (!definition) {
-      const hint = suggestion(
-        name,
-        available.map((factory) => factory.definition.name),
-      );
+      const names = available.map((factory) => factory.definition.name);
+      const hint = whyLeftOut(normalizeName(name)) ?? suggestion(name, names).replace("; did", " Did");
       // XLA's wording, which people's lit tests match.
-      refuse(`INVALID_ARGUMENT: Pass ${name} not found.${hint.replace("; did", " Did")}`, position - 1);
+      refuse(`INVALID_ARGUMENT: Pass ${name} not found.${hint}`, position - 1);
     }
     if (!eat("{") || eat("}")) return configure(definition, {});
     const settings = Object.fromEntries(list(() => setting(definition)));

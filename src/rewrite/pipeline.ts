@@ -2,7 +2,7 @@ import type { Topology } from "../analysis/topology.js";
 import { fail } from "../ir/error.js";
 import type { Module } from "../ir/module.js";
 import { tidyAfterPass } from "./driver.js";
-import type { Pass, PassContext } from "./pass.js";
+import type { AnyPassFactory, Pass, PassContext } from "./pass.js";
 
 /** Wraps each pass that edits the module itself. It calls `run` to let the pass go ahead, or skips it by not calling. */
 export type Instrument = (pass: Pass, module: Module, run: () => void) => void;
@@ -12,6 +12,8 @@ export interface PipelineOptions {
   readonly topology?: Topology | undefined;
   /** Gets what a pass has to say that is no error, as when `optimize` runs out of rounds. */
   readonly warn?: ((message: string) => void) | undefined;
+  /** @internal */
+  readonly available?: readonly AnyPassFactory[];
   /** @internal The first is outermost. */
   readonly instruments?: readonly Instrument[];
 }
@@ -44,7 +46,7 @@ export const fixpoint = (...passes: readonly Pass[]): Pass =>
 
 /** Runs `passes` in order, in place. True if anything changed. */
 export function runPipeline(module: Module, passes: readonly Pass[], options: PipelineOptions = {}): boolean {
-  const { topology, warn = () => {}, instruments = [] } = options;
+  const { topology, warn = () => {}, available = [], instruments = [] } = options;
   const runOne = (pass: Pass, depth = 0): void => {
     const instrument = pass.isComposite ? undefined : instruments[depth];
     if (instrument) instrument(pass, module, () => runOne(pass, depth + 1));
@@ -54,7 +56,7 @@ export function runPipeline(module: Module, passes: readonly Pass[], options: Pi
       if (!pass.isComposite && module.version !== version) tidyAfterPass(module, version);
     }
   };
-  const context: PassContext = { topology, warn, run: (steps) => steps.forEach((pass) => runOne(pass)) };
+  const context: PassContext = { topology, available, warn, run: (steps) => steps.forEach((pass) => runOne(pass)) };
   const { version } = module;
   context.run(passes);
   module.settleNames();

@@ -1,7 +1,14 @@
 // `hlo-opt/toolkit`: what a pass is written with. The built-in passes import nothing else.
 
 // Declaring passes and rules
-export { definePass, type AnyPassFactory, type Pass, type PassContext, type PassFactory } from "../rewrite/pass.js";
+export {
+  definePass,
+  type AnyPassFactory,
+  type Lowering,
+  type Pass,
+  type PassContext,
+  type PassFactory,
+} from "../rewrite/pass.js";
 export { option, type Option } from "../rewrite/options.js";
 export { repeating } from "../rewrite/pipeline.js";
 export { anyOp, op, type Pattern } from "../rewrite/pattern.js";

@@ -16,6 +16,7 @@ export const WRAPPERS = ["async-start", "async-update", "async-done"];
 
 const favouring = (...names) => ({ favouring: names });
 const onDevices = (...names) => ({ favouring: names, grids: GRIDS, steps: 12 });
+const onMatrices = (name) => ({ favouring: [name], types: ["f32", "f32", "f64", "c64"], steps: 12 });
 const inBf16 = (...names) => ({ favouring: names, types: ["bf16", "bf16", "bf16", "f32"], steps: 12 });
 
 /** By the name of a pass. One that is not here must find enough in any module. */
@@ -63,6 +64,28 @@ const INGREDIENTS = {
   select_and_scatter_expander: favouring("select-and-scatter"),
   "topk-decomposer": favouring("topk"),
   stochastic_convert_decomposer: favouring("stochastic-convert"),
+  legalize: { ...favouring("topk", "logistic", "opt-barrier"), types: ["f32", "s32"] },
+  cholesky_expander: onMatrices("cholesky"),
+  triangular_solve_expander: onMatrices("triangular-solve"),
+  qr_expander: onMatrices("qr"),
+  eigh_expander: onMatrices("eigenvalues"),
+  "reduce-window-expander": favouring("reduce-window", "reduce-window", "cumulative"),
+  cse_barrier_expander: favouring("opt-barrier"),
+  "convolution-group-converter": { ...favouring("groupedConvolution"), sizes: [2, 3, 4, 4, 6] },
+  gather_simplifier: favouring("gather", "batchedGather"),
+  scatter_simplifier: favouring("scatter", "batchedScatter"),
+  batched_gather_scatter_normalizer: favouring("batchedGather", "batchedScatter"),
+  "stable-sort-expander": favouring("sort"),
+  bitcast_dtypes_expander: favouring("otherWidth", "bitcast-convert"),
+  broadcast_canonicalizer: favouring("shuffledBroadcast"),
+  "dynamic-index-splitter": favouring("vectorOfStarts"),
+  "reduce-decomposer": { ...favouring("reduceOfLayout"), sizes: [2, 3], steps: 60 },
+  "reshape-decomposer": favouring("reshapeOfLayout"),
+  tree_reduction_rewriter: favouring("longReduce"),
+  "reduce-window-rewriter": favouring("cumulative"),
+  "conditional-canonicalizer": favouring("conditional", "bareConditional"),
+  "hlo-trivial-scheduler": { scheduled: false },
+  "root-instruction-sinker": { ...favouring("call", "conditional", "outfeed"), scheduled: true },
 
   defuser: favouring("fusion"),
   despecializer: favouring("fusion"),

@@ -13,9 +13,12 @@ import { passesWithIngredients, randomModuleFor, WRAPPERS } from "./random-ingre
 const seeds = seedsFor(runsOr(12));
 const TWO_HOSTS = Topology.ofSizes([2, 2]);
 
+/** For a pass that does nothing unless told. */
+const SETTINGS = { legalize: { except: ["topk", "logistic", "opt-barrier"] } };
+
 const variants = builtInPasses.flatMap((factory) => {
   const { name, options } = factory.definition;
-  const plain = { label: name, pass: factory() };
+  const plain = { label: name, pass: factory(SETTINGS[name]) };
   const flags = ["exact", "keep"].filter((flag) => options?.[flag]?.fallback === false);
   return [plain, ...flags.map((flag) => ({ label: `${name}{${flag}}`, pass: factory({ [flag]: true }) }))];
 });

@@ -4,8 +4,8 @@ import { fail, HloError, restated } from "../../ir/error.js";
 import type { Module } from "../../ir/module.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { verifyModule } from "../../ir/verify/index.js";
-import { builtInPasses } from "../../passes/registry.js";
-import { passesIn, type Plugin } from "../../pipeline/plugins.js";
+import type { Plugin } from "../../pipeline/plugins.js";
+import { availablePasses } from "../../pipeline/run-passes.js";
 import type { Pass } from "../../rewrite/pass.js";
 import { normalizeName, parsePipeline } from "../../rewrite/pipeline-syntax.js";
 import { runPipeline, type Instrument } from "../../rewrite/pipeline.js";
@@ -17,6 +17,7 @@ import { note, showProgress, warn } from "../io/terminal.js";
 import { readTopology } from "../io/topology.js";
 import { PassTimer, printingAfter, printingChanges } from "./instruments.js";
 import { containingCrashes, loadPlugins } from "./plugins.js";
+import { withSettingsFiles } from "./settings-files.js";
 
 export interface Pipeline {
   readonly passes: readonly Pass[];
@@ -27,7 +28,7 @@ export interface Pipeline {
 /** The same plugins and topology with the passes that `flag` lists. */
 export const withPasses = (pipeline: Omit<Pipeline, "passes">, text: string, flag: string): Pipeline => ({
   ...pipeline,
-  passes: parsePipeline(text, [...builtInPasses, ...passesIn(pipeline.plugins)], flag),
+  passes: parsePipeline(withSettingsFiles(text), availablePasses(pipeline.plugins), flag),
 });
 
 export async function loadPipeline(options: PassOptions & InputOptions): Promise<Pipeline> {
@@ -98,7 +99,8 @@ export function applyPipeline(
     containingCrashes(plugins),
     timer?.instrument,
   ].filter((each) => typeof each === "function");
-  const isChanged = runPipeline(module, passes.filter(isEnabled), { topology, warn, instruments: all });
+  const available = availablePasses(plugins);
+  const isChanged = runPipeline(module, passes.filter(isEnabled), { topology, available, warn, instruments: all });
   if (timer) note(timer.report());
   if (isChanged && options.verify !== false && !options.verifyEach) {
     verifyAfter("the passes (--verify-each tells which)", module);

@@ -7,6 +7,7 @@ export const conditionalToSelect = definePass({
   options: {
     everywhere: option.flag("also convert the conditionals of the main program"),
   },
+  lowers: { removes: anyOp("conditional"), emits: ["select", "compare", "broadcast"], settings: { everywhere: true } },
   run(module, { everywhere }) {
     const embedded = embeddedComputations(module);
     const canSpeculate = speculationTest(module);

@@ -1,6 +1,7 @@
 import type { AnyPassFactory } from "../../toolkit/index.js";
 import { callInliner } from "./call-inliner.js";
 import { computationDeduplicator } from "./computation-deduplicator.js";
+import { conditionalCanonicalizer } from "./conditional-canonicalizer.js";
 import { conditionalToSelect } from "./conditional-to-select.js";
 import { flattenCallGraph } from "./flatten-call-graph.js";
 import { mapInline } from "./map-inline.js";
@@ -17,6 +18,7 @@ export const controlPasses: readonly AnyPassFactory[] = [
   simplifyConditional,
   whileLoopConstantSinking,
   mapInline,
+  conditionalCanonicalizer,
   flattenCallGraph,
   whileLoopInvariantCodeMotion,
   whileLoopTripCountAnnotator,

@@ -16,6 +16,7 @@ import {
 export const mapInline = definePass({
   name: "map-inline",
   summary: "Replace a map whose computation is elementwise by those ops on whole arrays.",
+  lowers: { removes: anyOp("map"), emits: ["broadcast"] },
   run(module) {
     editMatches(module, anyOp("map").where(canLift), ({ root }) => lift(root), { from: "callers" });
   },

@@ -18,6 +18,7 @@ export const batchnormExpander = defineExpander({
   summary: "Turn batch-norm-inference, -training and -grad into arithmetic and reductions.",
   exact: false,
   pattern: batchNorm,
+  emits: ["add", "subtract", "multiply", "divide", "rsqrt", "reduce", "broadcast"],
   expand: ({ root }, b) => expandBatchNorm(b, root),
 });
 

@@ -15,6 +15,7 @@ export const comparisonExpander = defineExpander({
   name: "comparison-expander",
   summary: "Turn each total-order comparison of floats into a comparison of integers.",
   pattern: totalOrderComparison,
+  emits: ["compare", "bitcast-convert", "select", "xor", "broadcast"],
   expand: ({ root }, b) => expandComparison(b, root),
 });
 

@@ -21,6 +21,7 @@ export const dotDecomposer = defineExpander({
   name: "dot_decomposer",
   summary: "Give each dot leading batch dimensions, one contracting dimension and at most one other on each side.",
   pattern: decomposableDot,
+  emits: ["dot", "transpose", "reshape"],
   expand: ({ root }, b) => expandDot(b, root),
 });
 

@@ -9,17 +9,18 @@ import {
   invert,
   omit,
   pick,
-  range,
   sizesOf,
   withSizes,
   type Instruction,
 } from "../../toolkit/index.js";
-import { cornerOf, forEachWindow, listWindows, rowStart } from "./windows.js";
+import { countedLoop, LOOP_OPS } from "./loop.js";
+import { batchFirst, cornerOf, listWindows, rowStart } from "./windows.js";
 
 export const gatherExpander = defineExpander({
   name: "gather_expander",
   summary: "Turn each gather into a loop of dynamic slices.",
   pattern: anyOp("gather"),
+  emits: [...LOOP_OPS, "broadcast", "reshape", "transpose", "slice", "iota", "minimum"],
   dissolvesFusions: true,
   expand: ({ root }, b) => expandGather(b, root),
 });
@@ -29,7 +30,7 @@ function expandGather(b: Builder, gather: Instruction<"gather">): Instruction {
   const [input, indices] = operands;
   const dropped = [...attrs.collapsed_slice_dims, ...attrs.operand_batching_dims];
   // Slices are stacked with the batch dimensions first; this is where each dimension of the stack belongs.
-  const fromStack = invert([...omit(range(dims.length), attrs.offset_dims), ...attrs.offset_dims]);
+  const fromStack = invert(batchFirst(gather, attrs.offset_dims));
   const offsetSizes = sizesOf(b, input).map((size, d) => {
     const wanted = at(attrs.slice_sizes, d);
     return typeof size === "number" || wanted === input.dims[d] ? size : b.min(size, wanted);
@@ -57,7 +58,7 @@ function stackSlices(b: Builder, { operands, attrs }: Instruction<"gather">, dro
   });
   const source = atBounds(b, input);
   const empty = b.broadcast(b.scalar(input.type, 0), [count, ...offsetDims]);
-  const stacked = forEachWindow(b, windows, [empty], [source, ...starts], (c, i, state, outer) => {
+  const stacked = countedLoop(b, windows, [empty], [source, ...starts], (c, i, state, outer) => {
     const corner = cornerOf(c, { dimensions, starts: starts.map(outer) }, sliceDims.length, i);
     const row = c.reshape(c.dynamicSlice(outer(source), corner, sliceDims), [1, ...offsetDims]);
     return [count === 1 ? row : c.dynamicUpdateSlice(at(state, 0), row, rowStart(row, i))];

@@ -5,6 +5,7 @@ export const logisticExpander = defineExpander({
   summary: "Turn each logistic(x) into 1 / (1 + exp(-x)).",
   exact: false,
   pattern: anyOp("logistic"),
+  emits: ["divide", "add", "exponential", "negate", "broadcast"],
   expand: ({ root }, b) => expandLogistic(b, root),
 });
 

@@ -20,6 +20,21 @@ export const rngBitGeneratorExpander = defineExpander({
   name: "rng-bit-generator-expander",
   summary: "Turn each rng-bit-generator into the integer arithmetic of Threefry or Philox, with the same bits.",
   pattern: anyOp("rng-bit-generator"),
+  emits: [
+    "add",
+    "multiply",
+    "or",
+    "xor",
+    "shift-left",
+    "shift-right-logical",
+    "compare",
+    "bitcast-convert",
+    "iota",
+    "broadcast",
+    "reshape",
+    "slice",
+    "concatenate",
+  ],
   expand: ({ root }, b) => expandGenerator(b, root),
 });
 

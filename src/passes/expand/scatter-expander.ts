@@ -16,7 +16,8 @@ import {
   type Instruction,
   type Size,
 } from "../../toolkit/index.js";
-import { cornerOf, forEachWindow, listWindows, rowOf, type Windows } from "./windows.js";
+import { countedLoop, LOOP_OPS } from "./loop.js";
+import { batchFirst, cornerOf, listWindows, rowOf, type Windows } from "./windows.js";
 
 export const scatterExpander = defineExpander({
   name: "scatter_expander",
@@ -24,6 +25,7 @@ export const scatterExpander = defineExpander({
   // A long sum is then rounded at every term.
   exact: false,
   pattern: anyOp("scatter"),
+  emits: [...LOOP_OPS, "broadcast", "reshape", "transpose", "slice", "iota", "minimum", "and", "select", "map", "call"],
   dissolvesFusions: true,
   expand: ({ root }, b) => expandScatter(b, root),
 });
@@ -56,14 +58,14 @@ function expandScatter(b: Builder, { operands, attrs }: Instruction<"scatter">):
   const perWindow = isApplied.length > 0 ? [isApplied.reduce((all, mask) => b.and(all, mask))] : [];
   const perElement = masksOf(b, windowDims, windowSizes);
 
-  const batchFirst = [...omit(range(update.dims.length), attrs.update_window_dims), ...attrs.update_window_dims];
-  const rows = updates.map((each) => b.reshape(b.transpose(atBounds(b, each), batchFirst), [count, ...windowDims]));
+  const order = batchFirst(update, attrs.update_window_dims);
+  const rows = updates.map((each) => b.reshape(b.transpose(atBounds(b, each), order), [count, ...windowDims]));
   // A window of dynamic size is handled at its bound, which may reach past the end of the input.
   const room = windowSizes.map((size, d) => ({ high: typeof size === "number" ? 0 : at(windowDims, d) }));
   const initial = inputs.map((each) => (perElement.length > 0 ? b.pad(atBounds(b, each), 0, room) : atBounds(b, each)));
 
   const captured = [...rows, ...starts, ...perWindow, ...perElement];
-  const results = forEachWindow(b, windows, initial, captured, (c, i, arrays, outer) => {
+  const results = countedLoop(b, windows, initial, captured, (c, i, arrays, outer) => {
     const corner = cornerOf(c, { dimensions, starts: starts.map(outer) }, rank, i);
     const current = arrays.map((array) => c.dynamicSlice(array, corner, windowDims));
     const combined = combine(c, attrs.to_apply, [...current, ...rows.map((row) => rowOf(c, outer(row), i))]);

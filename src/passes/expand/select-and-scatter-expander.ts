@@ -20,6 +20,7 @@ export const selectAndScatterExpander = defineExpander({
   // The scatter may count as a long sum, which is rounded less often.
   exact: false,
   pattern: anyOp("select-and-scatter"),
+  emits: ["reduce-window", "scatter", "call", "iota", "broadcast", "reshape", "compare", "select", "and", "or"],
   dissolvesFusions: true,
   expand: ({ root }, b) => expandSelectAndScatter(b, root),
 });

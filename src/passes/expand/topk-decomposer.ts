@@ -13,6 +13,7 @@ export const topkDecomposer = defineExpander({
   name: "topk-decomposer",
   summary: "Turn each topk into a stable sort and two slices.",
   pattern: anyOp("topk"),
+  emits: ["sort", "iota", "compare", "slice"],
   dissolvesFusions: true,
   expand: ({ root }, b) => expandTopk(b, root),
 });

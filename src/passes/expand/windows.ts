@@ -1,4 +1,4 @@
-// What gather and scatter share: a list of windows into an array, and a loop over it.
+// What gather and scatter share: a list of windows into an array.
 import {
   at,
   atBounds,
@@ -64,34 +64,23 @@ export function cornerOf(
   return range(rank).map((d) => (dimensions.includes(d) ? rowOf(b, at(starts, dimensions.indexOf(d)), i) : 0));
 }
 
-/** Gives the next `state`. `outer` gives, for a value from outside the loop, the one to use inside it. */
-type Step = (
-  b: Builder,
-  i: Instruction,
-  state: readonly Instruction[],
-  outer: (value: Instruction) => Instruction,
-) => readonly Instruction[];
-
-/** Runs `step` on each window in turn, and gives the last state. `captured` are the values that it reads. */
-export function forEachWindow(
-  b: Builder,
-  { count, type }: Windows,
-  initial: readonly Instruction[],
-  captured: readonly Instruction[],
-  step: Step,
-): Instruction[] {
-  const zero = b.scalar(type, 0);
-  if (count === 1) return [...step(b, zero, initial, (value) => value)];
-  const loop = b.while(
-    b.tuple([zero, ...initial, ...captured]),
-    (c, carried) => c.lt(c.getTupleElement(carried, 0), count),
-    (c, carried) => {
-      const i = c.getTupleElement(carried, 0);
-      const state = initial.map((_, k) => c.getTupleElement(carried, 1 + k));
-      const invariants = captured.map((_, k) => c.getTupleElement(carried, 1 + initial.length + k));
-      const next = step(c, i, state, (value) => at(invariants, captured.indexOf(value)));
-      return c.tuple([c.add(i, 1), ...next, ...invariants]);
-    },
-  );
-  return initial.map((_, k) => b.getTupleElement(loop, 1 + k));
+/** The indices as a matrix with a row for each window. */
+export function indexRows(b: Builder, indices: Instruction, indexVectorDim: number): Instruction {
+  const order = range(indices.dims.length);
+  const vectorLast = [...omit(order, [indexVectorDim]), ...order.slice(indexVectorDim, indexVectorDim + 1)];
+  const count = product(omit(indices.dims, [indexVectorDim]));
+  return b.reshape(b.transpose(indices, vectorLast), [count, indices.dims[indexVectorDim] ?? 1]);
 }
+
+/** Whether the indices are such a matrix, and the windows are stacked along dimension 0 with none of theirs left out. */
+export const isRowByRow = (indices: Instruction, indexing: Indexing): boolean =>
+  indices.dims.length === 2 &&
+  indexing.indexVectorDim === 1 &&
+  indexing.collapsed.length + indexing.inputBatching.length === 0 &&
+  !indexing.windowDims.includes(0);
+
+/** The dimensions of a gather's result or a scatter's updates, with those that number the windows first. */
+export const batchFirst = ({ dims }: Instruction, windowDims: readonly number[]): number[] => [
+  ...omit(range(dims.length), windowDims),
+  ...windowDims,
+];

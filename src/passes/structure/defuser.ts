@@ -13,6 +13,7 @@ import {
 export const defuser = definePass({
   name: "defuser",
   summary: "Replace each fusion by the instructions inside it.",
+  lowers: { removes: anyOp("fusion"), emits: [] },
   run(module) {
     editMatches(module, anyOp("fusion"), ({ root }) => defuse(root), {
       from: "callers",

@@ -5,6 +5,8 @@ import { despecializer } from "./despecializer/index.js";
 import { fusion } from "./fusion.js";
 import { hloDescheduler } from "./hlo-descheduler.js";
 import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
+import { hloTrivialScheduler } from "./hlo-trivial-scheduler.js";
+import { rootInstructionSinker } from "./root-instruction-sinker.js";
 import { shardingRemover } from "./sharding-remover.js";
 
 export const structurePasses: readonly AnyPassFactory[] = [
@@ -14,5 +16,7 @@ export const structurePasses: readonly AnyPassFactory[] = [
   shardingRemover,
   hloMemoryScheduler,
   hloDescheduler,
+  hloTrivialScheduler,
+  rootInstructionSinker,
   despecializer,
 ];

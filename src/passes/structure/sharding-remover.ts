@@ -22,6 +22,7 @@ import {
 export const shardingRemover = definePass({
   name: "sharding-remover",
   summary: "Remove every sharding, and the custom calls that only state one, to run the module on one device.",
+  lowers: { removes: anyOp("custom-call").where(({ attrs }) => attrs.custom_call_target === "Sharding"), emits: [] },
   run(module) {
     const regions = manualRegionsOf(module);
     const staying = regions && !regions.areTransparent ? regions.members : new Set<Instruction>();

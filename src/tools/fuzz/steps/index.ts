@@ -9,6 +9,7 @@ import { contractionIdioms, contractionSteps } from "./contractions.js";
 import { conversionIdioms } from "./conversions.js";
 import { effectIdioms, effectSteps } from "./effects.js";
 import { elementwiseIdioms, plainElementwise, specialElementwiseSteps } from "./elementwise.js";
+import { formIdioms } from "./forms.js";
 import { indexingIdioms, indexingSteps } from "./indexing.js";
 import { movementIdioms, movementSteps } from "./movement.js";
 import { numericSteps } from "./numerics.js";
@@ -46,6 +47,7 @@ const STEPS = new Map<string, Step>([
     callIdioms,
     effectIdioms,
     collectiveIdioms,
+    formIdioms,
   ].flatMap((steps) => Object.entries<Step>(steps)),
 ]);
 
@@ -55,7 +57,7 @@ export const stepNamed = (name: string): Step =>
 /** These need a host that feeds them, or make values that depend on the order of a run or on the implementation. */
 const ONLY_IF_ASKED = ["infeed", "send", "send-done", "recv", "recv-done", "rng-get-and-update-state", "boundedDraws"];
 
-export const USUAL_STEPS = [...STEPS.keys()].filter((name) => !ONLY_IF_ASKED.includes(name));
+export const USUAL_STEPS = [...STEPS.keys()].filter((name) => !ONLY_IF_ASKED.includes(name) && !(name in formIdioms));
 
 /** By an opcode, the idioms whose result is of it. A pattern that does not look at its operands may take these. */
 const ENDINGS = new Map<Opcode, readonly Step[]>([

@@ -25,7 +25,7 @@ const batchNorm =
   };
 
 /** A square matrix whose diagonal dominates, so that it can be factored and solved with. */
-function dominant(g: Grower, x: Instruction, side: number): Instruction {
+export function dominant(g: Grower, x: Instruction, side: number): Instruction {
   const { emit } = g;
   const dims = [...x.dims.slice(0, -2), side, side];
   const isDiagonal = emit.eq(emit.iota("s32", dims, dims.length - 2), emit.iota("s32", dims, dims.length - 1));
