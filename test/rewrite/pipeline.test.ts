@@ -46,6 +46,12 @@ test("a fixpoint that is never reached names the pass", () => {
 });
 
 test.each([
+  [
+    "host_offloader",
+    1,
+    "Pass host_offloader not found. It is left out on purpose: it serves one backend's memory spaces",
+  ],
+  ["layout-assignment", 1, "it serves one backend's layouts"],
   ["grow,recrod", 6, 'INVALID_ARGUMENT: Pass recrod not found. Did you mean "record"?'],
   ["record{lout}", 8, 'record has no option "lout"; did you mean "loud"?'],
   ["record{mode=c}", 13, 'expected one of a, b, got "c"'],

@@ -20,12 +20,18 @@ type Lookup = Instruction<"gather" | "scatter">;
 const indexingOf = (instr: Lookup): Indexing =>
   instr.opcode === "gather" ? gatherIndexing(instr.attrs) : scatterIndexing(instr.attrs);
 
+/** XLA's verifier lets a dimension be both indexed and batching, which no one index can say. */
+export const canUnbatch = ({ indexMap, inputBatching }: Indexing): boolean =>
+  !inputBatching.some((d) => indexMap.includes(d));
+
 export const batchedGatherScatterNormalizer = defineExpander({
   name: "batched_gather_scatter_normalizer",
   summary: "Turn the batching dimensions of each gather and scatter into indices that count along them.",
   // Without batching dimensions a scatter may count as a long sum, which is rounded less often.
   exact: false,
-  pattern: anyOp("gather", "scatter").where((instr) => indexingOf(instr).inputBatching.length > 0 && canReform(instr)),
+  pattern: anyOp("gather", "scatter").where(
+    (instr) => indexingOf(instr).inputBatching.length > 0 && canUnbatch(indexingOf(instr)) && canReform(instr),
+  ),
   emits: ["gather", "scatter", "iota", "reshape", "concatenate"],
   expand: ({ root }, b) => normalize(b, root),
 });

@@ -10,7 +10,7 @@ import {
   type Builder,
   type Instruction,
 } from "../../toolkit/index.js";
-import { unbatched } from "./batched-gather-scatter-normalizer.js";
+import { canUnbatch, unbatched } from "./batched-gather-scatter-normalizer.js";
 import { canReform, withSettingsOf } from "./forms.js";
 import { batchFirst, indexRows, isRowByRow } from "./windows.js";
 
@@ -20,7 +20,9 @@ const isSimple = ({ operands, attrs }: Instruction<"gather">): boolean =>
 export const gatherSimplifier = defineExpander({
   name: "gather_simplifier",
   summary: "Give each gather a matrix of indices, and a result that stacks whole slices along its first dimension.",
-  pattern: anyOp("gather").where((gather) => !isSimple(gather) && canReform(gather)),
+  pattern: anyOp("gather").where(
+    (gather) => !isSimple(gather) && canUnbatch(gatherIndexing(gather.attrs)) && canReform(gather),
+  ),
   emits: ["gather", "transpose", "reshape", "broadcast", "iota", "concatenate"],
   expand: ({ root }, b) => simplify(b, root),
 });

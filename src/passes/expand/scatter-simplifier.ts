@@ -11,7 +11,7 @@ import {
   type Builder,
   type Instruction,
 } from "../../toolkit/index.js";
-import { unbatched } from "./batched-gather-scatter-normalizer.js";
+import { canUnbatch, unbatched } from "./batched-gather-scatter-normalizer.js";
 import { canReform, withSettingsOf } from "./forms.js";
 import { batchFirst, indexRows, isRowByRow } from "./windows.js";
 
@@ -24,7 +24,9 @@ export const scatterSimplifier = defineExpander({
   summary: "Give each scatter a matrix of indices into its leading dimensions, and a stack of whole windows.",
   // Without batching dimensions a scatter may count as a long sum, which is rounded less often.
   exact: false,
-  pattern: anyOp("scatter").where((scatter) => !isSimple(scatter) && canReform(scatter)),
+  pattern: anyOp("scatter").where(
+    (scatter) => !isSimple(scatter) && canUnbatch(scatterIndexing(scatter.attrs)) && canReform(scatter),
+  ),
   emits: ["scatter", "transpose", "reshape", "broadcast", "iota", "concatenate", "slice"],
   expand: ({ root }, b) => simplify(b, root),
 });

@@ -20,7 +20,7 @@ export const eighExpander = defineExpander({
   summary: "Turn the custom call Eigh into sweeps of Jacobi rotations, and a sort.",
   exact: false,
   pattern: matrixCall(isEigh),
-  emits: [...MATRIX_OPS, "reduce", "sort", "pad", "abs", "maximum", "sqrt", "rsqrt", "negate", "and", "or"],
+  emits: [...MATRIX_OPS, "reduce", "sort", "pad", "abs", "maximum", "sqrt", "rsqrt", "and", "or"],
   dissolvesFusions: true,
   expand: ({ root }, b) => expandEigh(Matrices.in(b), root),
 });

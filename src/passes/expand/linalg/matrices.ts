@@ -20,6 +20,7 @@ type Index = Instruction | number;
 export const MATRIX_OPS: readonly Opcode[] = [
   ...LOOP_OPS,
   "subtract",
+  "negate",
   "multiply",
   "divide",
   "select",

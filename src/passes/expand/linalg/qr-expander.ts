@@ -18,7 +18,7 @@ export const qrExpander = defineExpander({
   summary: "Turn the custom calls Qr and ProductOfElementaryHouseholderReflectors into loops of reflections.",
   exact: false,
   pattern: matrixCall((call, a) => isQr(call, a) || isProduct(call, a)),
-  emits: [...MATRIX_OPS, "reduce", "abs", "maximum", "sqrt", "negate", "and"],
+  emits: [...MATRIX_OPS, "reduce", "abs", "maximum", "sqrt", "and"],
   dissolvesFusions: true,
   expand(
     {
