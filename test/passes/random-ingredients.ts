@@ -84,6 +84,7 @@ const INGREDIENTS = {
   tree_reduction_rewriter: favouring("longReduce"),
   "reduce-window-rewriter": favouring("cumulative"),
   "conditional-canonicalizer": favouring("conditional", "bareConditional"),
+  "conditional-to-while": favouring("conditional", "bareConditional"),
   "hlo-trivial-scheduler": { scheduled: false },
   "root-instruction-sinker": { ...favouring("call", "conditional", "outfeed"), scheduled: true },
 

@@ -8,6 +8,7 @@ export const conditionalCanonicalizer = defineExpander({
   summary: "Make each branch of a conditional take a tuple and give one.",
   pattern: anyOp("conditional").where((site) => ![site, ...site.operands.slice(1)].every(isTuple)),
   emits: ["conditional"],
+  dissolvesFusions: true,
   expand: ({ root }, b) => withTuples(b, root),
 });
 

@@ -3,6 +3,7 @@ import { callInliner } from "./call-inliner.js";
 import { computationDeduplicator } from "./computation-deduplicator.js";
 import { conditionalCanonicalizer } from "./conditional-canonicalizer.js";
 import { conditionalToSelect } from "./conditional-to-select.js";
+import { conditionalToWhile } from "./conditional-to-while.js";
 import { flattenCallGraph } from "./flatten-call-graph.js";
 import { mapInline } from "./map-inline.js";
 import { simplifyConditional } from "./simplify-conditional.js";
@@ -22,5 +23,6 @@ export const controlPasses: readonly AnyPassFactory[] = [
   flattenCallGraph,
   whileLoopInvariantCodeMotion,
   whileLoopTripCountAnnotator,
+  conditionalToWhile,
   conditionalToSelect,
 ];

@@ -7,6 +7,8 @@ import {
   definePass,
   expandMatches,
   identityOf,
+  isIdentityOf,
+  product,
   range,
   type Builder,
   type Computation,
@@ -44,12 +46,9 @@ export const reduceWindowExpander = definePass({
   run(module) {
     // Side by side, the windows of a cumulative sum would take the square of its length.
     rewriteScans(module);
-    expandMatches(module, pattern, ({ root }, b) => expandReduceWindow(b, root));
+    expandMatches(module, pattern, ({ root }, b) => expandReduceWindow(b, root), { dissolvesFusions: true });
   },
 });
-
-const hasHoles = (window: Window): boolean =>
-  window.some(({ padLow, padHigh, baseDilation }) => padLow > 0 || padHigh > 0 || baseDilation > 1);
 
 function expandReduceWindow(b: Builder, instr: Instruction<"reduce-window">): Instruction | Instruction[] {
   const { operands, attrs, shape } = instr;
@@ -59,18 +58,31 @@ function expandReduceWindow(b: Builder, instr: Instruction<"reduce-window">): In
   const { dims } = at(arraysIn(shape), 0);
   if (dims.includes(0)) return b.zeros(shape);
 
-  const dimensions = range(dims.length, dims.length + window.filter(({ size }) => size > 1).length);
+  const dimensions = [dims.length];
+  const taps = product(window.map(({ size }) => size));
   const unfold = (x: Instruction, hole: Instruction): Instruction =>
-    unfolded(b, padded(b, x, hole, window), window, dims);
-  const combiner = combinerOf(to_apply);
-  const holes = inputs.map(({ type }) => b.splat(arrayShape(type), combiner ? identityOf(combiner, type) : 0));
-  const arrays = inputs.map((x, i) => unfold(x, at(holes, i)));
-  if (combiner || !hasHoles(window)) return b.emit("reduce", [...arrays, ...inits], { dimensions, to_apply });
+    b.reshape(unfolded(b, padded(b, x, hole, window), window, dims), [...dims, taps]);
 
-  // No value is known that this reducer ignores, so each element comes with whether it is real.
+  // A backend may take the initial value of a reduce any number of times, so each of these starts from an identity.
+  const combiner = combinerOf(to_apply);
+  if (combiner) {
+    const x = b.convert(at(inputs, 0), instr.type);
+    const init = b.convert(at(inits, 0), instr.type);
+    const identity = b.splat(arrayShape(x.type), identityOf(combiner, x.type));
+    if (isIdentityOf(combiner, init)) return b.reduce(unfold(x, identity), init, dimensions, to_apply);
+    return b.emit(combiner, [b.broadcast(init, dims), b.reduce(unfold(x, identity), identity, dimensions, to_apply)]);
+  }
+  // None is known for another reducer, so each element comes with whether it is real.
   const yes = b.scalar("pred", true);
-  const areReal = unfold(b.broadcast(yes, at(inputs, 0).dims), b.scalar("pred", false));
-  const all = b.emit("reduce", [...arrays, areReal, ...inits, yes], { dimensions, to_apply: skipping(b, to_apply) });
+  const no = b.scalar("pred", false);
+  const row = (x: Instruction, first: Instruction, hole: Instruction): Instruction =>
+    b.concatenate(
+      [b.broadcast(b.convert(first, x.type), [...dims, 1]), unfold(x, b.convert(hole, x.type))],
+      dims.length,
+    );
+  const rows = inputs.map((x, i) => row(x, at(inits, i), at(inits, i)));
+  const areReal = row(b.broadcast(yes, at(inputs, 0).dims), yes, no);
+  const all = b.emit("reduce", [...rows, areReal, ...inits, no], { dimensions, to_apply: skipping(b, to_apply) });
   return inputs.map((_, i) => b.getTupleElement(all, i));
 }
 

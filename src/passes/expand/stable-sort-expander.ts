@@ -18,6 +18,7 @@ export const stableSortExpander = defineExpander({
   // The comparator is then asked twice.
   pattern: anyOp("sort").where(({ attrs }) => attrs.is_stable && !attrs.to_apply.hasSideEffect),
   emits: ["sort", "iota", "compare", "select"],
+  dissolvesFusions: true,
   expand: ({ root }, b) => expandSort(b, root),
 });
 

@@ -2,6 +2,7 @@
 import { HloError, resultOrFault, type ErrorKind } from "../../ir/error.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { comparerFor } from "./comparer.js";
+import { isLeftOpen } from "./outputs.js";
 import {
   DEFAULT_TIMEOUT,
   leavesTheFiniteRange,
@@ -28,6 +29,9 @@ export interface Runs {
 }
 
 const rngCount = (module: Module): number => allInstructions(module).filter(({ opcode }) => opcode === "rng").length;
+
+const openCallCount = (module: Module): number =>
+  allInstructions(module).filter((instr) => instr.opcode === "custom-call" && isLeftOpen(module, instr)).length;
 
 const unchecked = (message: string, cause?: ErrorKind): Runs => ({
   comparison: { status: "unchecked", message, cause },
@@ -58,6 +62,8 @@ export function runBoth(before: Module, after: Module, isExact: boolean, inputs:
       for (const array of proven) unproven.delete(array);
     } else if (isExact || !leavesTheFiniteRange(before, trial, options)) {
       if (!isExact && rngCount(after) < rngCount(before)) return unchecked("it draws other random numbers");
+      if (!isExact && openCallCount(after) < openCallCount(before))
+        return unchecked("it replaces a custom call that has more than one right result");
       const differs = (version: Module): boolean => compare(version).difference !== undefined;
       return { comparison: { status: "failed", message: difference, cause }, differs };
     }

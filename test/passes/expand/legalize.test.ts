@@ -31,6 +31,15 @@ test("it stops at ops that the backend has", () => {
   expect(opcodesOf(module)).toEqual(expect.arrayContaining(["scatter", "reduce-window"]));
 });
 
+test("a conditional with an effect becomes loops, and any other selects", () => {
+  const text = (effect) => `yes { ROOT x = f32[] parameter(0) ${effect} }  no { ROOT x = f32[] parameter(0) }
+    ENTRY e { p = pred[] parameter(0)  x = f32[] parameter(1)
+      ROOT y = conditional(p, x, negate(x)), true_computation=yes, false_computation=no }`;
+  const hasLoop = (effect) => opcodesOf(transformed(text(effect), "legalize{except=conditional}")).includes("while");
+  expect(hasLoop("t = after-all() o = token[] outfeed(x, t), outfeed_shape=f32[]")).toBe(true);
+  expect(hasLoop("")).toBe(false);
+});
+
 test("a scatter of two arrays loses its maps too", () => {
   const text = `both { a = s32[] parameter(0) b = s32[] parameter(1) c = s32[] parameter(2) d = s32[] parameter(3)
       ROOT r = tuple(add(a, c), maximum(b, d)) }
@@ -109,10 +118,8 @@ describe("a plugin's expanders", () => {
   });
 });
 
-const UNDECLARED = [
-  ...["parameter", "constant", "tuple", "get-tuple-element", "convert", "copy"],
-  ...["get-dimension-size", "set-dimension-size", "real", "imag", "complex"],
-];
+const UNDECLARED =
+  "parameter constant tuple get-tuple-element convert copy get-dimension-size set-dimension-size real imag complex".split(" ");
 const lowering = builtInPasses.filter(({ definition }) => definition.lowers).map(({ definition }) => definition.name);
 
 test.each(lowering)("%s emits only what it declares", (name) => {

@@ -102,14 +102,20 @@ function rotatePairs(m: Matrices, a: Instruction, basis: Instruction): Instructi
   const cotangent = m.div(m.mul(gap, 0.5), magnitude);
   const root = m.sqrt(m.add(1, m.mul(cotangent, cotangent)));
   const tangent = m.select(isClear, 0, m.div(1, m.add(cotangent, m.select(m.lt(cotangent, 0), m.neg(root), root))));
-  const cosine = m.convert(m.rsqrt(m.add(1, m.mul(tangent, tangent))), a.type);
+  const cosine = m.rsqrt(m.add(1, m.mul(tangent, tangent)));
+  const realSine = m.mul(cosine, tangent);
   const phase = m.select(isClear, 0, m.div(joint, m.convert(magnitude, a.type)));
-  const sine = m.mul(m.mul(cosine, m.convert(tangent, a.type)), phase);
+  const sine = m.mul(m.convert(realSine, a.type), phase);
+  // 1 - cos. The cosine of a small angle rounds to 1, with which every rotation would stretch the matrix a little.
+  const versine = m.convert(m.div(m.mul(realSine, realSine), m.add(1, cosine)), a.type);
 
   const rotated = (x: Instruction, axis: Axis): Instruction => {
-    const [cos, sin] = axis === COLUMNS ? [cosine, sine] : [m.flipped(cosine), m.adjoint(sine)];
+    const ver = axis === COLUMNS ? versine : m.flipped(versine);
+    const sin = axis === COLUMNS ? sine : m.adjoint(sine);
     const [p, q] = m.cut(x, axis, half);
-    return m.concatenate([m.sub(m.mul(cos, p), m.mul(m.conjugate(sin), q)), m.add(m.mul(sin, p), m.mul(cos, q))], axis);
+    const first = m.sub(p, m.add(m.mul(m.conjugate(sin), q), m.mul(ver, p)));
+    const second = m.add(q, m.sub(m.mul(sin, p), m.mul(ver, q)));
+    return m.concatenate([first, second], axis);
   };
   const isJoint = m.eq(m.abs(m.sub(m.places(a, ROWS), m.places(a, COLUMNS))), half);
   const cleared = m.select(isJoint, 0, rotated(rotated(a, COLUMNS), ROWS));
