@@ -13,7 +13,7 @@ import {
   type Factor,
   type Instruction,
 } from "../../toolkit/index.js";
-import { isMarker, splittableFactors } from "./factors.js";
+import { isCheap, isMarker, splittableFactors } from "./factors.js";
 import { edgeAt, isEdge } from "./manual.js";
 import { Propagator, Slot, type End } from "./propagator.js";
 import { WholeValues } from "./whole-values.js";
@@ -158,10 +158,12 @@ export class Links {
   #addOp(instr: Instruction, inputs: readonly Slot[]): void {
     const factors = splittableFactors(this.annotations.module, instr);
     if (!factors) return;
-    const passesThrough =
-      instr.hasTrait("elementwise") || (instr.hasTrait("data-movement") && !instr.hasTrait("costly"));
-    if (passesThrough || inputs.length === 0)
-      for (const result of this.#slotsOf(instr).leaves) this.wholeValues.add(result, inputs);
+    const passesThrough = isCheap(instr);
+    for (const result of passesThrough || inputs.length === 0 ? this.#slotsOf(instr).leaves : []) {
+      this.wholeValues.add(result, inputs);
+      result.isMadeUp =
+        !result.statement && !instr.sharding && inputs.every(({ isMadeUp, dims }) => isMadeUp || dims.length === 0);
+    }
     if (inputs.length === 0) return;
     const results = this.#slotsOf(instr).leaves.map((slot, i): End => ({ slot, factors: at(factors.results, i) }));
     const operands = inputs.map((slot, i): End => ({ slot, factors: at(factors.operands, i) }));

@@ -4,6 +4,7 @@ import {
   at,
   elementsOf,
   product,
+  sameList,
   sum,
   type ArrayFactors,
   type Axes,
@@ -17,7 +18,7 @@ import { isUnsplit, splitKey } from "../splits.js";
 import { Assignment } from "./assignment.js";
 import type { Device } from "./device.js";
 import { methodsOf } from "./methods/index.js";
-import type { Method } from "./methods/method.js";
+import { plainMethod, type Method } from "./methods/method.js";
 import type { Piece, Place } from "./piece.js";
 import { bytesSent } from "./reshard.js";
 
@@ -53,7 +54,20 @@ function arrangements<T>(items: readonly T[]): T[][] {
   return [...items.flatMap((item, i) => arrangements(items.toSpliced(i, 1)).map((rest) => [item, ...rest])), []];
 }
 
-export function planOf({ system }: Device, { instr, factors, inputs, places }: Op): Plan {
+/** Most ops are elementwise, and have their operands where their result is to lie. */
+function effortlessPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op): Plan | undefined {
+  if (!instr.hasTrait("elementwise") || places.length > 1) return undefined;
+  const { split } = at(places, 0);
+  const operands = inputs.map(({ whole }) => (whole.dims.length === 0 ? [] : split));
+  const isAtHand = (input: Piece, i: number): boolean =>
+    sameList(input.whole.dims, input.whole.dims.length === 0 ? [] : instr.dims) && input.costOf(at(operands, i)) === 0;
+  if (!inputs.every(isAtHand)) return undefined;
+  return { method: plainMethod(factors), assignment: new Assignment(system), operands, results: [split], partial: [] };
+}
+
+export const planOf = ({ system }: Device, op: Op): Plan => effortlessPlan(system, op) ?? cheapestPlan(system, op);
+
+function cheapestPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op): Plan {
   const splits = [...places, ...inputs.map(({ place }) => place)].map(({ split }) => split);
   const plans = methodsOf(instr, factors).flatMap((method) => plansFor(system, method, splits));
   if (plans.length === 1) return at(plans, 0);
@@ -89,7 +103,7 @@ function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]):
   const keyOf = (assignment: Assignment): string => splitKey(all.map((factor) => assignment.axesOf(factor)));
 
   const allows = (factor: Factor, parts: number): boolean =>
-    factor.kind === "parallel" || parts === 1 || method.canSplit(factor, parts);
+    parts === 1 || (factor.size > 0 && (factor.kind === "parallel" || method.canSplit(factor, parts)));
   const granting = (wishes: readonly Wish[], test: typeof allows): Assignment =>
     wishes
       .reduce((assignment, wish) => assignment.with(wish.factors, wish.split, test), new Assignment(system))
@@ -102,7 +116,7 @@ function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]):
   const orders = [wishes, ...arrangements(wishes.slice(0, MOST_ORDERED))];
   const tests = all.every(({ kind }) => kind === "parallel")
     ? [allows]
-    : [allows, (factor: Factor): boolean => factor.kind === "parallel"];
+    : [allows, (factor: Factor): boolean => factor.kind === "parallel" && factor.size > 0];
   const candidates = new Map(
     tests.flatMap((test) => orders.map((order) => granting(order, test))).map((each) => [keyOf(each), each]),
   );
