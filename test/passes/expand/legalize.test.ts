@@ -119,7 +119,9 @@ describe("a plugin's expanders", () => {
 });
 
 const UNDECLARED =
-  "parameter constant tuple get-tuple-element convert copy get-dimension-size set-dimension-size real imag complex".split(" ");
+  "parameter constant tuple get-tuple-element convert copy get-dimension-size set-dimension-size real imag complex".split(
+    " ",
+  );
 const lowering = builtInPasses.filter(({ definition }) => definition.lowers).map(({ definition }) => definition.name);
 
 test.each(lowering)("%s emits only what it declares", (name) => {
