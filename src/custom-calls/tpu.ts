@@ -1,6 +1,6 @@
 // The decompositions that XLA's own expanders spell out for a TPU, as calls of LAPACK. Layouts mean nothing to them.
 import type { Builder } from "../builder/builder.js";
-import type { CustomCallTarget } from "../ir/custom-call.js";
+import type { CustomCallTarget, CustomCallTrait } from "../ir/custom-call.js";
 import { workingType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
@@ -16,9 +16,10 @@ import { ensureStatic } from "./matrix-memory.js";
 type Expand = (b: Builder, operands: readonly Instruction[], instr: Call) => Instruction[];
 
 /** LAPACK has no narrow floats, so those are computed in f32. */
-const define = (target: string, expand: Expand): CustomCallTarget =>
+const define = (target: string, expand: Expand, traits: readonly CustomCallTrait[] = []): CustomCallTarget =>
   defineCustomCall({
     targets: [target],
+    traits,
     check: ensureStatic,
     expand(operands, _, b, instr) {
       const widened = operands.map((x) => b.convert(x, workingType(asArray(x.shape).type)));
@@ -46,7 +47,8 @@ const eigh: Expand = (b, operands, { backendConfig }) => {
 
 export const tpuTargets = [
   define("LuDecomposition", lu),
-  define("Qr", (b, operands) => callLapack(b, ROUTINES.geqrf, operands)),
+  // The last reflectors of a singular matrix are made of rounding errors.
+  define("Qr", (b, operands) => callLapack(b, ROUTINES.geqrf, operands), ["not-unique"]),
   define("ProductOfElementaryHouseholderReflectors", (b, operands) => callLapack(b, ROUTINES.orgqr, operands)),
   define("Eigh", eigh),
 ];

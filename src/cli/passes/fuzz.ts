@@ -32,7 +32,9 @@ function variantsOf({ definition: { name, options = {}, exact } }: AnyPassFactor
 
 function defaultPasses({ plugins, tested }: FuzzRequest): string {
   const named = [...passesIn(plugins).flatMap(variantsOf), ...tested.spellings];
-  return (named.length > 0 ? named : builtInPasses.flatMap(variantsOf)).join();
+  // Without options, legalize has nothing to do.
+  const builtIn = builtInPasses.flatMap(variantsOf).filter((pass) => pass !== "legalize");
+  return (named.length > 0 ? named : builtIn).join();
 }
 
 function tableOf(reports: readonly FuzzReport[]): string {

@@ -63,9 +63,12 @@ export const USUAL_STEPS = [...STEPS.keys()].filter((name) => !ONLY_IF_ASKED.inc
 const ENDINGS = new Map<Opcode, readonly Step[]>([
   ["dot", [contractionIdioms.dotOfUnits, contractionIdioms.denseLayer, contractionIdioms.wideningDot]],
   ["concatenate", [movementIdioms.cutAndJoined]],
+  ["custom-call", [formIdioms.qr, formIdioms.eigenvalues]],
+  ["dynamic-slice", [formIdioms.vectorOfStarts]],
   ["dynamic-update-slice", [indexingIdioms.writtenBack]],
   ["get-tuple-element", [valueIdioms.nestedRead]],
   ["reduce", [reductionIdioms.argmax]],
+  ["reduce-window", [formIdioms.cumulative]],
   ["tuple", [valueIdioms.rebuiltTuple]],
 ]);
 
