@@ -80,11 +80,12 @@ const INGREDIENTS = {
   broadcast_canonicalizer: favouring("shuffledBroadcast"),
   "dynamic-index-splitter": favouring("vectorOfStarts"),
   "reduce-decomposer": { ...favouring("reduceOfLayout"), sizes: [2, 3], steps: 60 },
-  "reshape-decomposer": favouring("reshapeOfLayout"),
+  "reshape-decomposer": { ...favouring("reshapeOfLayout"), sizes: [2, 3, 4], steps: 40 },
   tree_reduction_rewriter: favouring("longReduce"),
   "reduce-window-rewriter": favouring("cumulative"),
   "conditional-canonicalizer": favouring("conditional", "bareConditional"),
-  "conditional-to-while": favouring("conditional", "bareConditional"),
+  // The check compares a new loop only if some trial enters it, so there are few.
+  "conditional-to-while": { only: ["conditional", "bareConditional", "binary", "binary", "unary"], steps: 4 },
   "hlo-trivial-scheduler": { scheduled: false },
   "root-instruction-sinker": { ...favouring("call", "conditional", "outfeed"), scheduled: true },
 

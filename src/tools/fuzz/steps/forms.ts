@@ -70,10 +70,9 @@ export const formIdioms = {
     return g.dice.chance(0.5) ? part : g.emit("dynamic-update-slice", [g.twin(x), part, starts]);
   },
   bareConditional: (g, x) => {
+    if (g.depth > 0) return undefined;
     const branches = range(2).map(() => g.callee([x.shape], (inner) => inner.twin(x), { grid: undefined }));
-    return (
-      g.depth === 0 && g.emit("conditional", [g.like("pred", []), x, g.twin(x)], { branch_computations: branches })
-    );
+    return g.emit("conditional", [g.like("pred", []), x, g.twin(x)], { branch_computations: branches });
   },
   reduceOfLayout: (g, x) =>
     g.dice.oneOf<Step>([reductionSteps.reduce, reductionIdioms.argmax])(g, g.emit("copy", [x], {}, laidOut(g, x))),
