@@ -1,7 +1,9 @@
 import type { AnyPassFactory } from "../../toolkit/index.js";
 import { callInliner } from "./call-inliner.js";
 import { computationDeduplicator } from "./computation-deduplicator.js";
+import { conditionalCanonicalizer } from "./conditional-canonicalizer.js";
 import { conditionalToSelect } from "./conditional-to-select.js";
+import { conditionalToWhile } from "./conditional-to-while.js";
 import { flattenCallGraph } from "./flatten-call-graph.js";
 import { mapInline } from "./map-inline.js";
 import { simplifyConditional } from "./simplify-conditional.js";
@@ -17,8 +19,10 @@ export const controlPasses: readonly AnyPassFactory[] = [
   simplifyConditional,
   whileLoopConstantSinking,
   mapInline,
+  conditionalCanonicalizer,
   flattenCallGraph,
   whileLoopInvariantCodeMotion,
   whileLoopTripCountAnnotator,
+  conditionalToWhile,
   conditionalToSelect,
 ];

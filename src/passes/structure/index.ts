@@ -4,6 +4,8 @@ import { defuser } from "./defuser.js";
 import { despecializer } from "./despecializer/index.js";
 import { fusion } from "./fusion.js";
 import { hloDescheduler } from "./hlo-descheduler.js";
+import { hloTrivialScheduler } from "./hlo-trivial-scheduler.js";
+import { rootInstructionSinker } from "./root-instruction-sinker.js";
 import { shardingRemover } from "./sharding-remover.js";
 
 export const structurePasses: readonly AnyPassFactory[] = [
@@ -12,5 +14,7 @@ export const structurePasses: readonly AnyPassFactory[] = [
   controlDepRemover,
   shardingRemover,
   hloDescheduler,
+  hloTrivialScheduler,
+  rootInstructionSinker,
   despecializer,
 ];

@@ -59,7 +59,14 @@ export class Loops {
     const given = new Set(first);
     const likeness = (loop: Loop): number =>
       loop.first.filter((term) => given.has(term)).length + (loop === hinted ? 0.5 : 0);
-    return this.#old.get(instr.offset)?.reduce((best, loop) => (likeness(loop) >= likeness(best) ? loop : best));
+    // Loops that were never read from a text all have one offset, which then shows no kinship.
+    const isKin = (loop: Loop): boolean =>
+      instr.offset >= 0 || loop === hinted || 2 * likeness(loop) >= loop.first.length;
+    const copies = this.#old.get(instr.offset)?.filter(isKin) ?? [];
+    return copies.reduce<Loop | undefined>(
+      (best, loop) => (!best || likeness(loop) >= likeness(best) ? loop : best),
+      undefined,
+    );
   }
 
   /** The same for equal loops that have no side effect and start from the same. */
