@@ -1,5 +1,5 @@
 // Sums, products and quotients.
-import { anyOp, op, rule, type Instruction, type Rule } from "../../../toolkit/index.js";
+import { anyOp, isUnsigned, op, rule, typeInfo, type Instruction, type Rule } from "../../../toolkit/index.js";
 import { boundsOf, isNonNegative } from "./bounds.js";
 import { ofFloats, ofIntegers, ofReals, ofRounded, such, usedOnce, type Topic } from "./match.js";
 import { gatherConstants, joinsSafely, PRODUCTS, SUMS } from "./regrouping.js";
@@ -101,6 +101,23 @@ const exact = [
     // A sum that may wrap has no lower bound above zero.
     ({ x, n, sum }, b) => isNonNegative(x) && boundsOf(n)[0] > 0n && boundsOf(sum)[0] > 0n && b.rem(x, n),
   ),
+  rule(
+    "unsigned-by-power-of-two",
+    op(["divide", "remainder"], "x", POWER_OF_TWO.as("n")).where(({ type }) => isUnsigned(type)),
+    ({ root, x, n }, b) => {
+      const [divisor] = boundsOf(n);
+      // A double may have rounded it to a power of two.
+      if ((divisor & (divisor - 1n)) !== 0n) return false;
+      return root.opcode === "divide" ? b.shiftRightLogical(x, Math.log2(numberOf(n))) : b.and(x, divisor - 1n);
+    },
+  ),
+  // A subnormal factor would be flushed to zero on some backends.
+  rule("divide-by-power-of-two", op("divide", "x", POWER_OF_TWO.as("c")).where(ofFloats), ({ x, c }, b) => {
+    const size = Math.abs(numberOf(c));
+    const widest = 2 ** (typeInfo[x.type].exponentBits - 1) - 2;
+    const exponent = Math.log2(size);
+    return 2 ** exponent === size && Math.abs(exponent) <= widest && b.mul(x, 1 / numberOf(c));
+  }),
 ];
 
 const inexact = [

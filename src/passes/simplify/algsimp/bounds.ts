@@ -67,6 +67,11 @@ function unwrappedBounds(instr: Instruction, depth: number): Bounds | undefined 
       const divisor = operand(1);
       return divisor[0] > 0n ? corners((x, y) => x / y, operand(0), divisor) : undefined;
     }
+    case "shift-right-logical": {
+      const [low, high] = operand(0);
+      const [shortest] = operand(1);
+      return low >= 0n && shortest >= 0n && shortest < 64n ? [0n, high >> shortest] : undefined;
+    }
     case "remainder": {
       const [low] = operand(0);
       const [smallest, largest] = operand(1);

@@ -14,8 +14,10 @@ import { order } from "./order.js";
 import { powers } from "./powers.js";
 import { reductions } from "./reductions.js";
 import { reshapes } from "./reshapes.js";
+import { sharedResults } from "./shared-results.js";
 import { slices } from "./slices.js";
 import { values } from "./values.js";
+import { windowsFirst } from "./windows-first.js";
 
 // Earlier rules win, so those that remove an instruction come before those that move one.
 const topics = [
@@ -29,7 +31,9 @@ const topics = [
   slices,
   concatenations,
   indexing,
+  windowsFirst,
   reductions,
+  sharedResults,
   contractions,
   broadcasts,
 ];

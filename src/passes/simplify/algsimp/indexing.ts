@@ -44,8 +44,8 @@ const knownCorner = (instr: Windowed): readonly number[] | undefined =>
 const sameWindow = (a: Windowed, b: Windowed): boolean =>
   sameList(sizesOf(a), sizesOf(b)) && sameList(cornerOf(a), cornerOf(b));
 
-const READ = anyOp("dynamic-slice").where(hasScalarStarts);
-const WRITE = anyOp("dynamic-update-slice").where(hasScalarStarts);
+export const READ = anyOp("dynamic-slice").where(hasScalarStarts);
+export const WRITE = anyOp("dynamic-update-slice").where(hasScalarStarts);
 const isWrite = (instr: Instruction): instr is Instruction<"dynamic-update-slice"> =>
   instr.opcode === "dynamic-update-slice" && isPlain(instr) && hasScalarStarts(instr);
 

@@ -38,6 +38,11 @@ const inexact = [
   rule("root-of-square", op("sqrt", op("multiply", "x", "x")).where(ofFloats), ({ x }, b) => b.abs(x)),
   rule("square-of-root", op("multiply", op("sqrt", NON_NEGATIVE.as("x")), op("sqrt", "x")), ({ x }) => x),
   rule(
+    "square-of-rsqrt",
+    op("multiply", op("rsqrt", NON_NEGATIVE.as("x")).where(hasFreeAccuracy).as("r"), "r"),
+    ({ root, r, x }, b) => !r.isRoot && !r.someUser((user) => user !== root) && b.div(1, x),
+  ),
+  rule(
     "reciprocal-of-root",
     op("divide", ONE, op("sqrt", "x").where(hasFreeAccuracy).where(usedOnce)).where(ofFloats),
     ({ x }, b) => b.rsqrt(x),

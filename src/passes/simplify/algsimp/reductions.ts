@@ -20,6 +20,7 @@ import {
   type Rule,
   type WindowDimension,
 } from "../../../toolkit/index.js";
+import { sliceOf, span } from "./build.js";
 import { combinersAt, isOrderFree } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";
 import { ofDiscrete, ofPreds, ofReals, usedOnce, type Topic } from "./match.js";
@@ -121,8 +122,8 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
         const { dimensions: varying } = inner.attrs;
         const repeated = root.attrs.dimensions.filter((d) => !varying.includes(d));
         const copies = product(pick(inner.dims, repeated));
-        if (!combiner || repeated.length === 0 || copies === 0 || !isAscending(varying)) return false;
-        const scales = !isIdempotent(combiner);
+        if (!combiner || inner.dims.length === x.dims.length || copies === 0) return false;
+        const scales = repeated.length > 0 && !isIdempotent(combiner);
         if (scales && (combiner !== "add" || !canCount(root, copies))) return false;
         if (scales && !inner.hasOneUse && !isUniform(inner)) return false;
 
@@ -131,14 +132,14 @@ function regroupings(domain: string, isInDomain: (combiner: Combiner, root: Inst
         const places = varying
           .filter((d) => !root.attrs.dimensions.includes(d))
           .map((d) => afterDropping(d, root.attrs.dimensions));
-        return b.broadcastInDim(reduceLike(b, root, terms, init, reduced), root.dims, places);
+        return isAscending(places) && b.broadcastInDim(reduceLike(b, root, terms, init, reduced), root.dims, places);
       },
     ),
   ];
 }
 
 /** Whether `count` is a number of this type, roughly at least. A sum of preds does not count. */
-function canCount(instr: Instruction, count: number): boolean {
+export function canCount(instr: Instruction, count: number): boolean {
   if (ofDiscrete(instr)) return !ofPreds(instr) && Number.isSafeInteger(count);
   return ofReals(instr) && Math.abs(roundedTo(instr.type, count) - count) <= count / 256;
 }
@@ -192,6 +193,24 @@ const exact = [
           (whole.includes(d) || (each.size === 1 && each.stride === 1)),
       );
       return isReduce && b.reshape(reduceLike(b, inner, x, init, whole), root.dims);
+    },
+  ),
+  // The last of a running sum is the whole sum.
+  rule(
+    "last-of-scan",
+    op("slice", op("reduce-window", "x", "init").where(usedOnce).where(keepsType).as("inner")),
+    ({ root, inner, x, init }, b) => {
+      const { window } = inner.attrs;
+      const isPointwise = (each: WindowDimension): boolean => each.size === 1 && each.stride === 1 && isUnpadded(each);
+      const scanned = range(window.length).filter((d) => !isPointwise(at(window, d)));
+      const seesAll = (d: number): boolean => {
+        const { size, stride, padLow, baseDilation, windowDilation, reversed } = at(window, d);
+        const isDense = baseDilation === 1 && windowDilation === 1 && !reversed;
+        return isDense && root.dims[d] === 1 && size === x.dims[d] && at(root.attrs.slice, d).start * stride === padLow;
+      };
+      if (!scanned.every(seesAll)) return false;
+      const slice = root.attrs.slice.map((each, d) => (scanned.includes(d) ? span(0, at(x.dims, d)) : each));
+      return scanned.length > 0 && b.reshape(reduceLike(b, inner, sliceOf(b, x, slice), init, scanned), root.dims);
     },
   ),
   ...regroupings("orderless", isOrderFree),
