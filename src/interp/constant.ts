@@ -16,18 +16,22 @@ function emptyModule(): Module {
 
 /**
  * The value of an instruction whose operands are constants, or a few steps from them, by the reference interpreter.
- * Nothing if it cannot run, or not within the limits.
+ * Nothing if it cannot run, or not within the limits. `given` holds values for instructions that are no constants.
  */
 export function evaluateConstant(
   instr: Instruction,
   limits: { readonly maxSteps?: number; readonly maxMemory?: number } = {},
+  given?: ReadonlyMap<Instruction, Literal>,
 ): Literal | undefined {
   nowhere ??= emptyModule();
   const context = createContext(nowhere, limits);
-  const valueOf = (each: Instruction): Literal =>
-    each.opcode === "constant" && each.attrs.literal
-      ? each.attrs.literal
-      : evaluateInstruction(each, operandsOf(each).map(valueOf), context);
-  const value = resultOrFault(() => valueOf(instr));
-  return value instanceof HloError ? undefined : value;
+  const known = new Map(given);
+  function valueOf(each: Instruction): Literal {
+    if (each.opcode === "constant" && each.attrs.literal) return each.attrs.literal;
+    const value = known.get(each) ?? evaluateInstruction(each, operandsOf(each).map(valueOf), context);
+    known.set(each, value);
+    return value;
+  }
+  const result = resultOrFault(() => valueOf(instr));
+  return result instanceof HloError ? undefined : result;
 }

@@ -26,6 +26,8 @@ export interface Pass {
   readonly isExact: boolean;
   /** @internal Whether side effects keep the order that control edges give them. */
   readonly keepsOrder: boolean;
+  /** @internal Whether each loop holds on every trip what it held before. */
+  readonly keepsTrips: boolean;
   /** @internal Whether it only runs other passes. */
   readonly isComposite: boolean;
   /** @internal As it was written, options included, if it is a step of a written pipeline. */
@@ -47,6 +49,8 @@ export interface PassDefinition<O extends Options = Options> {
   readonly exact?: boolean | Exactness<O>;
   /** Set to false if its job is to drop control edges, those between side effects too. */
   readonly keepsOrder?: boolean;
+  /** Set to false if it changes what a loop holds on some trip, as unrolling does. Only a whole run can then fail it. */
+  readonly keepsTrips?: boolean;
   /** The rules it applies; the snapshot kit fails a suite in which one never fires. */
   readonly rules?: readonly Rule[];
   /** Set if all it does is `context.run` other passes. */
@@ -104,6 +108,7 @@ export function configure(definition: PassDefinition, given: Readonly<Record<str
     name,
     isExact: typeof exact === "function" ? exact(settings) : exact,
     keepsOrder: definition.keepsOrder ?? true,
+    keepsTrips: definition.keepsTrips ?? true,
     isComposite: definition.composite ?? false,
     run: (module, context) => definition.run(module, settings, context),
   };

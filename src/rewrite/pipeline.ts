@@ -23,6 +23,7 @@ export const repeating = (passes: readonly Pass[], rounds: number, giveUp?: (pas
   name: "fixpoint",
   isExact: passes.every((pass) => pass.isExact),
   keepsOrder: passes.every((pass) => pass.keepsOrder),
+  keepsTrips: passes.every((pass) => pass.keepsTrips),
   isComposite: true,
   run(module, context) {
     // Counts the passes since the last change, so that the final round stops where it has come full circle.

@@ -127,6 +127,7 @@ export {
 
 // Analyses
 export { dependsOn, depthsIn } from "../analysis/reachability.js";
+export { independentBatches, type Mergeable } from "../analysis/batches.js";
 export { leanestOrder, peakMemory } from "../analysis/liveness.js";
 export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
 export { Workload } from "../analysis/workload.js";
@@ -200,7 +201,7 @@ export {
 } from "../ir/literal.js";
 
 // Lists of dimensions
-export { remembered } from "../ir/remembered.js";
+export { memoized, remembered } from "../ir/remembered.js";
 export {
   at,
   gcd,

@@ -1,8 +1,6 @@
 import {
   combinerOf,
   definePass,
-  deviceCount,
-  deviceGroups,
   groupMode,
   isAsyncWrapper,
   isInteger,
@@ -13,13 +11,11 @@ import {
   scalarLiteral,
   splice,
   typeInfo,
-  type GroupAttrs,
   type Instruction,
   type Module,
 } from "../../toolkit/index.js";
+import { groupSize, type Collective } from "./kinds.js";
 import { ACROSS_REPLICAS, EVERYWHERE, findUniformity, VARIES } from "./uniformity.js";
-
-type Collective = Instruction<"all-reduce" | "all-gather" | "reduce-scatter">;
 
 export const allReduceSimplifier = definePass({
   name: "all-reduce-simplifier",
@@ -74,12 +70,4 @@ function factorOf(instr: Collective, module: Module, levels: ReadonlyMap<Instruc
     default:
       return undefined;
   }
-}
-
-/** The size that all groups share. A header that names one device is no proof: older dumps leave the counts out. */
-function groupSize(attrs: GroupAttrs, { header }: Module): number | undefined {
-  const needsHeader = attrs.replica_groups.groups.length === 0 || groupMode(attrs) === "cross-replica-and-partition";
-  if (needsHeader && deviceCount(header) === 1) return undefined;
-  const [size, ...others] = new Set(deviceGroups(attrs, header).map(({ length }) => length));
-  return others.length === 0 ? size : undefined;
 }

@@ -3,12 +3,14 @@ import { callInliner } from "./call-inliner.js";
 import { computationDeduplicator } from "./computation-deduplicator.js";
 import { conditionalToSelect } from "./conditional-to-select.js";
 import { flattenCallGraph } from "./flatten-call-graph.js";
+import { hloModuleDce } from "./hlo-module-dce.js";
 import { mapInline } from "./map-inline.js";
 import { simplifyConditional } from "./simplify-conditional.js";
 import { simplifyWhileLoops } from "./simplify-while-loops.js";
 import { whileLoopConstantSinking } from "./while-loop-constant-sinking.js";
 import { whileLoopInvariantCodeMotion } from "./while-loop-invariant-code-motion.js";
 import { whileLoopTripCountAnnotator } from "./while-loop-trip-count-annotator.js";
+import { whileLoopUnroller } from "./while-loop-unroller.js";
 
 export const controlPasses: readonly AnyPassFactory[] = [
   callInliner,
@@ -20,5 +22,7 @@ export const controlPasses: readonly AnyPassFactory[] = [
   flattenCallGraph,
   whileLoopInvariantCodeMotion,
   whileLoopTripCountAnnotator,
+  whileLoopUnroller,
+  hloModuleDce,
   conditionalToSelect,
 ];

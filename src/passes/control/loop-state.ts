@@ -95,7 +95,11 @@ const dropDeadElements: Step = (shared) => {
   const read = elementsRead([shared.site]);
   if (!read) return;
   const kept = liveElements(shared, read);
-  if (kept.length === shared.elements.length) return;
+  return kept.length < shared.elements.length ? keepElements(shared, kept) : undefined;
+};
+
+/** Leaves a loop with only the elements `kept`. Nothing that is needed may read another. */
+export function keepElements(shared: Loop, kept: readonly number[]): While {
   const { site, body, states } = shared.owned();
   narrowTuple(body.root, kept);
   for (const state of states) {
@@ -106,9 +110,9 @@ const dropDeadElements: Step = (shared) => {
   const isOwn = init.opcode === "tuple" && init.hasOneUse;
   const narrowed = narrowTuple(site, kept, { operands: [isOwn ? narrowTuple(init, kept) : subtuple(init, kept)] });
   site.parent.prune([init, ...operandsOf(init)]);
-  forgetIndices(narrowed);
+  forgetSettings(narrowed, INDEXED_SETTINGS);
   return narrowed;
-};
+}
 
 export const stateSteps: readonly Step[] = [propagateConstants, mergeRepeats, bypassInvariants, dropDeadElements];
 
@@ -148,10 +152,11 @@ function liveElements(loop: Loop, wanted: readonly number[]): number[] {
 /** How XLA's notes on a loop start that name elements by index. It works them out again. */
 const INDEXED_SETTINGS = ["known_induction_variable", "known_init_step", "dynamic_variable"];
 
-function forgetIndices(site: While): void {
+/** Removes from its backend config the settings whose names start in one of these ways. */
+export function forgetSettings(site: While, prefixes: readonly string[]): void {
   const config = site.backendConfig;
   const names = Object.keys(config?.json ?? {});
-  const stale = names.filter((name) => INDEXED_SETTINGS.some((prefix) => name.startsWith(prefix)));
+  const stale = names.filter((name) => prefixes.some((prefix) => name.startsWith(prefix)));
   if (!config || stale.length === 0) return;
   const removals = Object.fromEntries(stale.map((name) => [name, undefined]));
   site.parent.annotate(site, { backend_config: stale.length < names.length ? config.with(removals) : undefined });

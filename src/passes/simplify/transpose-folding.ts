@@ -11,47 +11,9 @@ import {
   range,
   rule,
   sameList,
-  type Instruction,
 } from "../../toolkit/index.js";
-import { others } from "./algsimp/dimensions.js";
 import { isPlain, onRegular, usedOnce } from "./algsimp/match.js";
-
-type Dot = Instruction<"dot">;
-
-/** An operand of a dot, with the roles of its dimensions. */
-export interface Side {
-  readonly value: Instruction;
-  readonly batch: readonly number[];
-  readonly contracting: readonly number[];
-}
-
-export const sideOf = ({ operands, attrs }: Dot, index: 0 | 1): Side =>
-  index === 0
-    ? { value: operands[0], batch: attrs.lhs_batch_dims, contracting: attrs.lhs_contracting_dims }
-    : { value: operands[1], batch: attrs.rhs_batch_dims, contracting: attrs.rhs_contracting_dims };
-
-const freeDimensions = ({ value, batch, contracting }: Side): number[] =>
-  others(value.dims.length, [...batch, ...contracting]);
-
-/** A copy of `dot` on other operands, to stand for `result`. */
-export function dotOf(
-  dot: Dot,
-  lhs: Side,
-  rhs: Side,
-  result: Instruction = dot,
-  precisions = dot.attrs.operand_precision,
-): Dot {
-  const attrs = {
-    lhs_batch_dims: lhs.batch,
-    lhs_contracting_dims: lhs.contracting,
-    rhs_batch_dims: rhs.batch,
-    rhs_contracting_dims: rhs.contracting,
-    operand_precision: precisions,
-  };
-  const copy = dot.parent.clone(dot, { operands: [lhs.value, rhs.value], attrs, shape: result.shape });
-  dot.parent.annotate(copy, { sharding: result.sharding, origin: result.origin });
-  return copy;
-}
+import { dotOf, freeDimensions, sideOf, type Side } from "./dots.js";
 
 /** The side before its transpose, if its free dimensions were in the same order there. */
 function untransposed(side: Side): Side | undefined {

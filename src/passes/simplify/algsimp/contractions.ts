@@ -14,7 +14,8 @@ import {
   type Instruction,
   type Rule,
 } from "../../../toolkit/index.js";
-import { dotOf, dotTransposeRules, sideOf, type Side } from "../transpose-folding.js";
+import { dotOf, sideOf, type Side } from "../dots.js";
+import { dotTransposeRules } from "../transpose-folding.js";
 import { transposeOf } from "./build.js";
 import { combinersAt } from "./combiners.js";
 import { afterDropping, complete, others, survivors } from "./dimensions.js";

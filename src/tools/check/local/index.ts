@@ -55,7 +55,18 @@ export function changeChecker(before: Module, pass: Pass, options: TrialOptions)
   let baseline: Baseline | undefined;
   return (after) => {
     const findings = resultOrFault(() => (baseline ??= new Baseline(before, pass, options)).findingsIn(after));
-    return findings instanceof HloError ? [{ status: "unchecked", message: findings.message }] : findings;
+    if (findings instanceof HloError) return [{ status: "unchecked", message: findings.message }];
+    return pass.keepsTrips ? findings : findings.map(leftToWholeRun);
+  };
+}
+
+/** Loops are matched trip by trip, so a difference says nothing against a pass that means to change their trips. */
+function leftToWholeRun(finding: Finding): Finding {
+  if (finding.status !== "failed" || finding.isCertain) return finding;
+  return {
+    ...finding,
+    status: "unchecked",
+    message: "it changes the trips of a loop, which only a whole run can check",
   };
 }
 

@@ -19,7 +19,7 @@ interface Grouped extends Channel {
   readonly replica_groups: { readonly groups: readonly (readonly number[])[] };
 }
 
-const onGrid =
+export const onGrid =
   (step: GridStep): Step =>
   (g, x) =>
     g.climate.grid && step(g, x, g.climate.grid);
@@ -32,7 +32,7 @@ function groupsOf({ dice }: Grower, count: number): Grouped["replica_groups"] {
 }
 
 /** Groups of replicas or, with a channel, of all devices. */
-function amongDevices(g: Grower, grid: DeviceGrid): Grouped & { readonly use_global_device_ids: boolean } {
+export function amongDevices(g: Grower, grid: DeviceGrid): Grouped & { readonly use_global_device_ids: boolean } {
   const { replicaCount, partitionCount } = grid;
   const isGlobal = g.dice.chance(replicaCount > 1 ? 0.4 : 0.9);
   return {
@@ -56,7 +56,7 @@ function alongOneAxis(g: Grower, { replicaCount, partitionCount }: DeviceGrid): 
 const firstGroup = ({ replica_groups }: Grouped): readonly number[] => at(replica_groups.groups, 0);
 
 /** `x`, if its first dimension has a row for each of the group, or else values like it stacked so that it has. */
-function rowForEach(g: Grower, x: Instruction, attrs: Grouped): Instruction {
+export function rowForEach(g: Grower, x: Instruction, attrs: Grouped): Instruction {
   const group = firstGroup(attrs);
   if (x.dims[0] === group.length) return x;
   return g.emit.concatenate(group.map(() => g.emit.reshape(g.like(x.type, x.dims), [1, ...x.dims])));

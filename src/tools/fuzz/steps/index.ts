@@ -13,6 +13,8 @@ import { indexingIdioms, indexingSteps } from "./indexing.js";
 import { movementIdioms, movementSteps } from "./movement.js";
 import { numericSteps } from "./numerics.js";
 import { reductionIdioms, reductionSteps } from "./reductions.js";
+import { repeatIdioms } from "./repeats.js";
+import { trafficIdioms } from "./traffic.js";
 import { valueIdioms, valueSteps } from "./values.js";
 
 /** The step of an async op makes both its start and its done. Nobody knows what an unknown op takes. */
@@ -46,6 +48,8 @@ const STEPS = new Map<string, Step>([
     callIdioms,
     effectIdioms,
     collectiveIdioms,
+    trafficIdioms,
+    repeatIdioms,
   ].flatMap((steps) => Object.entries<Step>(steps)),
 ]);
 
@@ -69,7 +73,7 @@ const ENDINGS = new Map<Opcode, readonly Step[]>([
 
 export const idiomsEndingIn = (opcode: Opcode): readonly Step[] => ENDINGS.get(opcode) ?? [];
 
-export const COLLECTIVE_STEPS = [...Object.keys(collectiveSteps), ...Object.keys(collectiveIdioms)];
+export const COLLECTIVE_STEPS = [collectiveSteps, collectiveIdioms, trafficIdioms].flatMap(Object.keys);
 
 /** The operand that the step of an op is given. It asks for the others in their order. */
 export const givenOperandOf = (opcode: Opcode): number =>
