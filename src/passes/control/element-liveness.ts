@@ -18,9 +18,9 @@ export function findLiveElements(module: Module): (instr: Instruction) => Readon
   const pending: (readonly [Instruction, number])[] = [];
   const neededWhole = new Set<Instruction>();
 
-  /** An array counts as its own element 0. */
+  /** An array counts as its own element 0. XLA's verifier lets a loop start with fewer elements than it gives. */
   function need(instr: Instruction, index: number): void {
-    if (liveIn(instr).has(index)) return;
+    if (index >= elementsOf(instr.shape).length || liveIn(instr).has(index)) return;
     liveIn(instr).add(index);
     pending.push([instr, index]);
   }
