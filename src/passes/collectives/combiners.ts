@@ -1,22 +1,31 @@
 // Merging collectives of one operand into variadic ones, which pay the latency once.
 import {
+  arrayShape,
   at,
   builderOf,
   byteSize,
   definePass,
+  elementCount,
   independentBatches,
+  invert,
+  isDynamic,
+  isSharded,
+  omit,
   option,
+  pick,
+  range,
   tupleShape,
   type Instruction,
   type Option,
   type PassFactory,
 } from "../../toolkit/index.js";
-import { isMovable, kindOf, type Collective } from "./kinds.js";
+import { isMovable, kindAlongAnyAxis, kindOf, type Collective } from "./kinds.js";
 
+type AllGather = Instruction<"all-gather">;
 type Combiner = PassFactory<{ bytes: Option<number>; count: Option<number> }>;
 
 export const allReduceCombiner = defineCombiner("all-reduce", "groups and reduction");
-export const allGatherCombiner = defineCombiner("all-gather", "groups and dimension");
+export const allGatherCombiner = defineCombiner("all-gather", "groups");
 export const reduceScatterCombiner = defineCombiner("reduce-scatter", "groups, dimension and reduction");
 
 function defineCombiner(opcode: Collective["opcode"], likeness: string): Combiner {
@@ -30,17 +39,44 @@ function defineCombiner(opcode: Collective["opcode"], likeness: string): Combine
     },
     run(module, { bytes, count }) {
       const limits = { bytes, count, keepsSchedule: module.header.isScheduled };
+      // A scheduled module has its layouts, and a reshape could not keep a sharding or a dynamic size.
+      const goesFlat = (instr: Collective): instr is AllGather =>
+        instr.opcode === "all-gather" && !module.header.isScheduled && !isSharded(instr) && !isDynamic(instr.shape);
+      const kindFor = (instr: Collective): string => (goesFlat(instr) ? kindAlongAnyAxis(instr) : kindOf(instr));
       for (const graph of module.computations) {
         const collectives = graph.instructions().filter(hasOpcode).filter(isMovable);
-        const candidates = collectives.map((instr) => ({ instr, kind: kindOf(instr), bytes: byteSize(instr.shape) }));
+        const candidates = collectives.map((instr) => ({ instr, kind: kindFor(instr), bytes: byteSize(instr.shape) }));
         for (const batch of independentBatches(graph, candidates, limits)) {
-          // Merging collectives that nothing uses removes them, and whatever only they used.
-          const members = batch.map(({ instr }) => instr).filter((member) => graph.has(member));
+          // Replacing collectives that nothing uses removes them, and whatever only they used.
+          const remains = (member: Collective): boolean => graph.has(member);
+          const ready = batch.map(({ instr }) => (remains(instr) && goesFlat(instr) ? flattened(instr) : instr));
+          const members = ready.filter(remains);
           if (members.length > 1) combine(members);
         }
       }
     },
   });
+}
+
+/**
+ * Makes it gather a vector, so that it goes with those along other dimensions. XLA:CPU also gives wrong results for a
+ * variadic all-gather of higher rank, if it lays out another dimension as the major one.
+ */
+function flattened(gather: AllGather): AllGather {
+  const { parent: graph, dims, attrs } = gather;
+  if (dims.length === 1) return gather;
+  const b = builderOf(graph);
+  const [x] = gather.operands;
+  const order = [...attrs.dimensions, ...omit(range(dims.length), attrs.dimensions)];
+  let heir = gather;
+  graph.replace(gather, () => {
+    const operands = [b.reshape(b.transpose(x, order), [elementCount(x.shape)])];
+    const shape = arrayShape(gather.type, [elementCount(gather.shape)]);
+    heir = graph.clone(gather, { operands, shape, attrs: { dimensions: [0] } });
+    graph.annotate(heir, { origin: undefined });
+    return { result: b.transpose(b.reshape(heir, pick(dims, order)), invert(order)), heir };
+  });
+  return heir;
 }
 
 /** The merged instruction stands where the last member did, so a schedule stays in its order. */

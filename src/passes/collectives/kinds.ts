@@ -3,6 +3,7 @@ import {
   combinerOf,
   deviceCount,
   deviceGroups,
+  elementCount,
   groupMode,
   isArray,
   isDynamic,
@@ -37,19 +38,21 @@ const reducerNumbers = new WeakMap<Computation, number>();
 let reducerCount = 0;
 const numberOfReducer = (reducer: Computation): number => remembered(reducerNumbers, reducer, () => reducerCount++);
 
-/** Equal for movable collectives that do the same to their operands, whatever their channels and dimensions. */
-export function kindOf(instr: Collective): string {
-  const { opcode, type, dims, operands, attrs, sharding } = instr;
+/** Equal for movable collectives that do the same to their operands, whatever their channels and sizes. */
+export function kindAlongAnyAxis(instr: Collective): string {
+  const { opcode, type, shape, operands, attrs, sharding } = instr;
   const [operand] = operands;
-  const axes = "dimensions" in attrs ? attrs.dimensions : [];
   return JSON.stringify([
-    [opcode, type, operand.type],
-    axes.map((axis) => [axis, Number(dims[axis]) / Number(operand.dims[axis])]),
+    [opcode, type, operand.type, elementCount(shape) / elementCount(operand.shape)],
     instr.callees.map((reducer) => [reducer.root.shape.type, combinerOf(reducer) ?? numberOfReducer(reducer)]),
     [groupMode(attrs), attrs.replica_groups.groups],
     [sharding && shardingKey(sharding), instr.frontendAttributes?.text, instr.backendConfig?.text],
   ]);
 }
+
+/** The same, and along one dimension. */
+export const kindOf = (instr: Collective): string =>
+  kindAlongAnyAxis(instr) + ("dimensions" in instr.attrs ? instr.attrs.dimensions.join() : "");
 
 /** The size that all groups share. A header that names one device is no proof: older dumps leave the counts out. */
 export function groupSize(attrs: GroupAttrs, { header }: Module): number | undefined {
