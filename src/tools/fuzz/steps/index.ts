@@ -59,7 +59,10 @@ export const stepNamed = (name: string): Step =>
 /** These need a host that feeds them, or make values that depend on the order of a run or on the implementation. */
 const ONLY_IF_ASKED = ["infeed", "send", "send-done", "recv", "recv-done", "rng-get-and-update-state", "boundedDraws"];
 
-export const USUAL_STEPS = [...STEPS.keys()].filter((name) => !ONLY_IF_ASKED.includes(name));
+/** Each of these is there for one pass, and is made of the usual ops. */
+const FOR_ONE_PASS = [trafficIdioms, repeatIdioms].flatMap(Object.keys);
+
+export const USUAL_STEPS = [...STEPS.keys()].filter((name) => ![...ONLY_IF_ASKED, ...FOR_ONE_PASS].includes(name));
 
 /** By an opcode, the idioms whose result is of it. A pattern that does not look at its operands may take these. */
 const ENDINGS = new Map<Opcode, readonly Step[]>([
@@ -73,7 +76,7 @@ const ENDINGS = new Map<Opcode, readonly Step[]>([
 
 export const idiomsEndingIn = (opcode: Opcode): readonly Step[] => ENDINGS.get(opcode) ?? [];
 
-export const COLLECTIVE_STEPS = [collectiveSteps, collectiveIdioms, trafficIdioms].flatMap(Object.keys);
+export const COLLECTIVE_STEPS = [...Object.keys(collectiveSteps), ...Object.keys(collectiveIdioms)];
 
 /** The operand that the step of an op is given. It asks for the others in their order. */
 export const givenOperandOf = (opcode: Opcode): number =>
