@@ -128,9 +128,12 @@ export {
 // Analyses
 export { dependsOn, depthsIn } from "../analysis/reachability.js";
 export { independentBatches, type Mergeable } from "../analysis/batches.js";
-export { leanestOrder, peakMemory } from "../analysis/liveness.js";
+export { leanestOrder, peakMemory, type MemoryProfile, type Peak } from "../analysis/memory/peak.js";
+export { formatBytes } from "../ir/units.js";
+export { PriorityQueue } from "../ir/priority-queue.js";
 export { annotatedTripCount, knownScalar, provenTripCount, tripCount } from "../analysis/trip-count.js";
 export { Workload } from "../analysis/workload.js";
+export { isPartitioned } from "../analysis/partitioned.js";
 export { factorsOf } from "../analysis/factors.js";
 export { newFactors, type ArrayFactors, type Factor, type Factors } from "../ir/ops/factors.js";
 export { Equivalence, InternTable, hashOperands } from "../analysis/equivalence.js";
@@ -205,6 +208,7 @@ export { memoized, remembered } from "../ir/remembered.js";
 export {
   at,
   gcd,
+  dependenciesFirst,
   groupBy,
   invert,
   isAscending,

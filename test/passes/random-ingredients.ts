@@ -51,7 +51,7 @@ const INGREDIENTS = {
   "bf16-mixed-precision-removal": inBf16("mixedPrecision"),
   operand_upcaster: favouring("wideningDot"),
   convert_operand_folding: favouring("dotOfWidened"),
-  result_caster: favouring("narrowingDot"),
+  result_caster: { ...favouring("narrowingDot"), types: ["f32", "bf16", "s32", "s8"] },
   "bfloat16-propagation": { ...favouring("narrowedAfterMove"), types: ["f32", "bf16"], steps: 24 },
   "change-op-data-type": { ...favouring("binary"), types: ["f16", "f32"] },
   "convert-mover": favouring("movedAfterWidening", "narrowedAfterMove"),
@@ -61,7 +61,7 @@ const INGREDIENTS = {
   // Its numbers are not the interpreter's, so no result may show them. `boundedDraws` shows their range and spread.
   "rng-expander": { ...favouring("boundedDraws"), without: ["rng"] },
   "rng-bit-generator-expander": { ...favouring("rng-bit-generator"), steps: 8 },
-  "logistic-expander": { ...favouring("logistic"), steps: 12 },
+  "logistic-expander": favouring("logistic"),
   "comparison-expander": favouring("totalOrderCompare"),
   dot_decomposer: favouring("dot"),
   gather_expander: favouring("gather"),
@@ -75,6 +75,9 @@ const INGREDIENTS = {
   // Without their edges, side effects have no one right order.
   "control-dep-remover": { ...favouring("controlEdge"), effects: false },
   "sharding-remover": favouring("shardingMarker"),
+  // test/passes/spmd has the tests under all kinds of sharding.
+  "sharding-propagation": { ...favouring("shardingMarker"), grids: [undefined] },
+  "spmd-partitioning": { ...favouring("shardingMarker"), grids: [undefined] },
   "hlo-descheduler": { ...favouring("outfeed"), scheduled: true },
 
   "collective-broadcast-tree": onDevices("collective-broadcast"),
