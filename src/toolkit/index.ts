@@ -134,6 +134,7 @@ export {
 
 // Analyses
 export { dependsOn, depthsIn } from "../analysis/reachability.js";
+export { independentBatches, type Mergeable } from "../analysis/batches.js";
 export { leanestOrder, peakMemory, type MemoryProfile, type Peak } from "../analysis/memory/peak.js";
 export { formatBytes } from "../ir/units.js";
 export { PriorityQueue } from "../ir/priority-queue.js";
@@ -210,7 +211,7 @@ export {
 } from "../ir/literal.js";
 
 // Lists of dimensions
-export { remembered } from "../ir/remembered.js";
+export { memoized, remembered } from "../ir/remembered.js";
 export {
   at,
   gcd,

@@ -68,7 +68,10 @@ export function partitionStats(original: Module, options: PartitionStatsOptions 
   ensure(!isDone || !options.mesh, () => "the module is partitioned already, so its mesh cannot change");
   if (options.mesh) resizeMeshes(module, options.mesh);
   const meshes = namedMeshesOf(module);
-  if (!isDone) runPasses(module, "spmd-partitioning{explain},optimize", { warn });
+  if (!isDone)
+    runPasses(module, "spmd-partitioning{explain},optimize,all-reduce-reassociate,reduce-scatter-reassociate", {
+      warn,
+    });
   const mesh = meshes.find(({ order }) => order.count === module.header.partitionCount);
   const devices = deviceCount(module.header);
   ensure(

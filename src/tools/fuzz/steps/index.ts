@@ -14,6 +14,8 @@ import { indexingIdioms, indexingSteps } from "./indexing.js";
 import { movementIdioms, movementSteps } from "./movement.js";
 import { numericSteps } from "./numerics.js";
 import { reductionIdioms, reductionSteps } from "./reductions.js";
+import { repeatIdioms } from "./repeats.js";
+import { trafficIdioms } from "./traffic.js";
 import { valueIdioms, valueSteps } from "./values.js";
 
 /** The step of an async op makes both its start and its done. Nobody knows what an unknown op takes. */
@@ -48,6 +50,8 @@ const STEPS = new Map<string, Step>([
     effectIdioms,
     collectiveIdioms,
     formIdioms,
+    trafficIdioms,
+    repeatIdioms,
   ].flatMap((steps) => Object.entries<Step>(steps)),
 ]);
 
@@ -57,7 +61,10 @@ export const stepNamed = (name: string): Step =>
 /** These need a host that feeds them, or make values that depend on the order of a run or on the implementation. */
 const ONLY_IF_ASKED = ["infeed", "send", "send-done", "recv", "recv-done", "rng-get-and-update-state", "boundedDraws"];
 
-export const USUAL_STEPS = [...STEPS.keys()].filter((name) => !ONLY_IF_ASKED.includes(name) && !(name in formIdioms));
+/** Each of these is there for one pass, and is made of the usual ops. */
+const FOR_ONE_PASS = [formIdioms, trafficIdioms, repeatIdioms].flatMap(Object.keys);
+
+export const USUAL_STEPS = [...STEPS.keys()].filter((name) => ![...ONLY_IF_ASKED, ...FOR_ONE_PASS].includes(name));
 
 /** By an opcode, the idioms whose result is of it. A pattern that does not look at its operands may take these. */
 const ENDINGS = new Map<Opcode, readonly Step[]>([
