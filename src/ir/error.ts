@@ -121,6 +121,7 @@ export function inSource<T>(sourceName: string, action: () => T): T {
   return result;
 }
 
+/** Throws an `HloError`. */
 export function fail(message: string, details?: ErrorDetails): never {
   throw new HloError(message, details);
 }

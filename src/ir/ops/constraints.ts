@@ -16,6 +16,7 @@ import {
   type Signature,
 } from "../shape.js";
 
+/** As in `(f32[2], s32[]) -> f32[2]`. */
 export const printSignature = ({ parameters, result }: Signature): string =>
   `(${parameters.map(printShape).join(", ")}) -> ${printShape(result)}`;
 

@@ -15,7 +15,7 @@ export interface DeviceOrder {
   readonly count: number;
   /** In XLA's spelling. */
   readonly text: string;
-  /** @internal Major first; absent for a list. */
+  /** Major first; absent for a list. */
   readonly iota?: readonly Digit[];
   ids(): readonly number[];
 }

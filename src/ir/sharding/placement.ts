@@ -129,6 +129,7 @@ function printRoles(placement: MeshPlacement): string {
   return `[${dimensions.map((dimension) => printAxes(dimension)).join(", ")}]${lists.join("")}`;
 }
 
+/** As XLA writes it between the braces of a sharding. */
 export function printPlacement(placement: Placement): string {
   switch (placement.kind) {
     case "tiled":

@@ -10,6 +10,7 @@ import {
   option,
   provenTripCount,
   range,
+  sameShape,
   splice,
   tidyCallGraph,
   type Computation,
@@ -45,7 +46,8 @@ function canUnroll(site: While): boolean {
   const { body, condition } = site.attrs;
   // Two transfers may not share a channel.
   const transfers = body.instructions().some(({ opcode }) => opcode === "send" || opcode === "recv");
-  return !transfers && !condition.hasSideEffect && canInline(site, body, site.operands);
+  const keepsShape = sameShape(site.shape, site.operands[0].shape);
+  return keepsShape && !transfers && !condition.hasSideEffect && canInline(site, body, site.operands);
 }
 
 function unrollFully(site: While, trips: number): void {

@@ -95,7 +95,7 @@ export class StepPartitioner {
     });
     this.#rewrite.finish(site ? this.#returned(site) : this.#result());
     // What was made in vain, as a slice that a concatenate looks through, is gone by now.
-    for (const { made, message } of this.#warnings) if (made.isLive) this.partitioning.warn(message);
+    for (const { made, message } of this.#warnings) if (this.graph.has(made)) this.partitioning.warn(message);
   }
 
   #statementsOf(instr: Instruction): Statements {
