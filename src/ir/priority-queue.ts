@@ -9,6 +9,10 @@ interface Entry<T> {
 export class PriorityQueue<T> {
   readonly #heap: Entry<T>[] = [];
 
+  get first(): T | undefined {
+    return this.#heap[0]?.item;
+  }
+
   /** Infinity if it is empty. */
   get lowestRank(): number {
     return this.#rankAt(0);

@@ -114,6 +114,65 @@ it("holds a loop's invariants, and what it updates in place, once", () => {
   expect(peakOf(text.replace("iota(), iota_dimension=0", "parameter(2)")).bytes).toBe(2105);
 });
 
+const looping = (next, first) => `body {
+    state = (u8[100], u8[100]) parameter(0)
+    a = u8[100] get-tuple-element(state), index=0
+    b = u8[100] get-tuple-element(state), index=1
+    zero = s32[] constant(0)
+    row = u8[0] constant({})
+    c = u8[100] ${next("a")}
+    d = u8[100] ${next("b")}
+    ROOT next = (u8[100], u8[100]) tuple(c, d)
+  }
+  condition {
+    unused = (u8[100], u8[100]) parameter(0)
+    ROOT no = pred[] constant(false)
+  }
+  ENTRY main {
+    p = u8[100] iota(), iota_dimension=0
+    q = u8[100] iota(), iota_dimension=0
+    first = (u8[100], u8[100]) tuple(${first})
+    loop = (u8[100], u8[100]) while(first), condition=condition, body=body
+    last = u8[100] get-tuple-element(loop), index=0
+    ROOT none = u8[0] slice(last), slice={[0:0]}
+  }`;
+
+it("gives each array of a loop's state one place, and a second only if the body cannot write over it", () => {
+  expect(peakOf(looping((x) => `not(${x})`, "p, q")).bytes).toBe(205);
+  expect(peakOf(looping((x) => `reverse(${x}), dimensions={0}`, "p, q")).bytes).toBe(405);
+});
+
+it("counts two arrays of a loop's state that start as one", () => {
+  expect(peakOf(looping((x) => `dynamic-update-slice(${x}, row, zero)`, "p, p")).bytes).toBe(205);
+});
+
+it("lets a branch write straight to the module's result", () => {
+  const text = `branch {
+    p = u8[] parameter(0)
+    ROOT wide = u8[100] broadcast(p), dimensions={}
+  }
+  ENTRY main {
+    which = pred[] parameter(0)
+    x = u8[] parameter(1)
+    ROOT r = u8[100] conditional(which, x, x), true_computation=branch, false_computation=branch
+  }`;
+  expect(peakOf(text).bytes).toBe(102);
+});
+
+it("sorts in place", () => {
+  const text = `less {
+    a = u8[] parameter(0)
+    b = u8[] parameter(1)
+    ROOT c = pred[] compare(a, b), direction=LT
+  }
+  ENTRY main {
+    x = u8[100] iota(), iota_dimension=0
+    sorted = u8[100] sort(x), dimensions={0}, to_apply=less
+    ROOT least = u8[1] slice(sorted), slice={[0:1]}
+  }`;
+  expect(peakOf(text).bytes).toBe(101);
+});
+
 it("writes an aliased output over its parameter", () => {
   const text = "ENTRY main {\nx = u8[10] parameter(0)\nROOT y = u8[10] not(x)\n}";
   expect(peakOf(text).bytes).toBe(20);

@@ -4,7 +4,7 @@ import { runsCallees, type Instruction } from "../../ir/instruction.js";
 import { at, sum } from "../../ir/lists.js";
 import type { Module } from "../../ir/module.js";
 import { remembered } from "../../ir/remembered.js";
-import { bytesOf, follow, isOwned, Lifetimes, type Value } from "./lifetimes.js";
+import { bytesOf, follow, isOwned, leavesOfValue, Lifetimes, type Value } from "./lifetimes.js";
 import { lodgersIn, type Room } from "./lodging.js";
 
 export type Frames = ReadonlyMap<Computation, Frame>;
@@ -16,10 +16,22 @@ export interface Lifetime {
   /** None for parameters and constants. */
   readonly bytes: number;
   readonly lastStep: number;
+  /** Whether it is an array that the computation returns. */
+  readonly isResult: boolean;
 }
 
-function leavesOfValue(value: Value): Value[] {
-  return value.buffer ? [value] : value.elements.flatMap(leavesOfValue);
+const isLoopBody = (graph: Computation): boolean =>
+  graph.callerCount > 0 && graph.callers().every((caller) => caller.opcode === "while" && caller.attrs.body === graph);
+
+/** The results of a loop's body that are written straight over the state, because that is no longer needed. */
+function writtenOverState(lifetimes: Lifetimes): Set<Value> {
+  const state = leavesOfValue(lifetimes.of(at(lifetimes.graph.parameters, 0)));
+  return new Set(
+    leavesOfValue(lifetimes.result).filter(({ firstStep, donors }, i) => {
+      const old = state[i];
+      return old && (old.lastStep < firstStep || (old.lastStep === firstStep && donors.includes(old)));
+    }),
+  );
 }
 
 export class Frame {
@@ -36,6 +48,7 @@ export class Frame {
   readonly atPeak: ReadonlySet<Value>;
   /** The results of calls that are no temporaries, by step. A callee writes those straight to where they belong. */
   readonly #placed = new Map<number, Value[]>();
+  readonly #results: ReadonlySet<Value>;
 
   constructor(
     module: Module,
@@ -44,11 +57,16 @@ export class Frame {
     readonly order: readonly Instruction[] = module.executionOrder(graph),
   ) {
     this.lifetimes = new Lifetimes(module, graph, order, (callee) => frames.get(callee)?.lifetimes);
+    this.#results = new Set(leavesOfValue(this.lifetimes.result).filter(isOwned));
     const owned = this.lifetimes.values.filter(isOwned);
     let temporaries = owned;
     if (graph === module.entry) ({ outputs: this.outputs, temporaries } = this.#placeInOutputs(module, owned));
+    else if (isLoopBody(graph)) {
+      const inState = writtenOverState(this.lifetimes);
+      temporaries = owned.filter((value) => !inState.has(value));
+    }
     const isTemporary = new Set(temporaries);
-    for (const value of owned.filter((each) => each.origin && !isTemporary.has(each)))
+    for (const value of owned.filter((each) => each.origins && !isTemporary.has(each)))
       remembered(this.#placed, value.firstStep, () => []).push(value);
 
     const born = new Float64Array(order.length);
@@ -64,10 +82,11 @@ export class Frame {
     for (const [step, instr] of order.entries()) {
       let added = at(born, step);
       let inner: Frame | undefined;
-      // A callee's peak includes its results. Nothing inside a fusion reaches memory.
+      // A callee's peak includes its results, but not a loop's state. Nothing inside a fusion reaches memory.
+      const state = instr.opcode === "while" ? added : 0;
       for (const callee of runsCallees(instr) && instr.opcode !== "fusion" ? instr.callees : []) {
         const frame = frames.get(callee);
-        const bytes = frame ? frame.peakBytes - sum(this.#placedWithin(frame, step).map(bytesOf)) : 0;
+        const bytes = frame ? state + frame.peakBytes - sum(this.#placedWithin(frame, step).map(bytesOf)) : 0;
         if (bytes <= added) continue;
         added = bytes;
         inner = frame;
@@ -80,7 +99,7 @@ export class Frame {
       this.during[step] = live + added;
       live += at(born, step) - at(freed, step);
     }
-    const lastBirth = this.inner ? this.peakStep - 1 : this.peakStep;
+    const lastBirth = this.inner && at(order, this.peakStep).opcode !== "while" ? this.peakStep - 1 : this.peakStep;
     this.atPeak = new Set(
       temporaries.filter(({ firstStep, lastStep }) => firstStep <= lastBirth && lastStep >= this.peakStep),
     );
@@ -93,7 +112,7 @@ export class Frame {
   lifetimeOf(instr: Instruction): Lifetime {
     const value = this.lifetimes.of(instr);
     const bytes = sum(leavesOfValue(value).filter(isOwned).map(bytesOf));
-    return { owner: value.buffer?.instr, bytes, lastStep: value.lastStep };
+    return { owner: value.buffer?.instr, bytes, lastStep: value.lastStep, isResult: this.#results.has(value) };
   }
 
   /** Itself, the callee that is running at its peak, and so on. */
@@ -105,17 +124,20 @@ export class Frame {
 
   /** The temporaries at the peak, with those of its callees. */
   temporariesAtPeak(): Value[] {
-    const placed = new Set(this.inner ? this.#placedWithin(this.inner, this.peakStep) : []);
-    return this.stack.flatMap(({ atPeak }) => [...atPeak].filter((value) => !placed.has(value)));
+    const { stack } = this;
+    const placed = new Set(
+      stack.flatMap((frame) => (frame.inner ? frame.#placedWithin(frame.inner, frame.peakStep) : [])),
+    );
+    return stack.flatMap(({ atPeak }) => [...atPeak].filter((value) => !placed.has(value)));
   }
 
   /** What a callee takes for its temporaries at its peak, but is placed. */
   #placedWithin(callee: Frame, step: number): Value[] {
     const found = new Set<Value>();
-    for (const { origin } of this.#placed.get(step) ?? []) {
-      let value = origin;
-      for (let frame: Frame | undefined = callee; frame && value; frame = frame.inner, value = value.origin)
-        if (frame.atPeak.has(value)) found.add(value);
+    let values = this.#placed.get(step) ?? [];
+    for (let frame: Frame | undefined = callee; frame && values.length > 0; frame = frame.inner) {
+      values = [...new Set(values.flatMap(({ origins }) => origins ?? []))];
+      for (const value of values) if (frame.atPeak.has(value)) found.add(value);
     }
     return [...found];
   }
@@ -129,7 +151,7 @@ export class Frame {
         follow(lifetimes.of(at(entry.parameters, parameter)), parameterIndex),
       ]),
     );
-    const results = new Set(leavesOfValue(lifetimes.result).filter(isOwned));
+    const results = this.#results;
     const rooms = Array.from(results, (result): Room => ({
       bytes: bytesOf(result),
       from: donors.get(result)?.lastStep ?? 0,

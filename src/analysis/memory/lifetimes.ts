@@ -23,14 +23,17 @@ export interface Value {
   lastStep: number;
   /** The operands that it can be written over, if nothing needs them later. */
   donors: readonly Value[];
-  /** For the result of a call, the same buffer as the callee knows it. */
-  readonly origin?: Value;
+  /** For the result of a call, the same buffer as each callee knows it. */
+  readonly origins?: readonly Value[];
 }
 
 const NONE: readonly never[] = [];
 
 export const follow = (value: Value | undefined, path: readonly number[]): Value | undefined =>
   path.reduce((outer, index) => outer?.elements[index], value);
+
+export const leavesOfValue = (value: Value): Value[] =>
+  value.buffer ? [value] : value.elements.flatMap(leavesOfValue);
 
 export const bytesOf = ({ buffer }: Value): number => buffer?.bytes ?? 0;
 
@@ -88,10 +91,12 @@ export class Lifetimes {
     if (instr.hasTrait("updates-part")) {
       return this.#overwrite(at(operandsOf(instr), 0), at(inputs, 0), instr.shape) ?? fresh();
     }
-    if (instr.opcode === "while") return this.#resultOfCall(instr, instr.attrs.body, inputs);
+    if (instr.opcode === "while") return this.#resultOfLoop(instr, at(inputs, 0));
+    if (instr.opcode === "conditional") return this.#resultOfBranches(instr);
     const isPlainCall = instr.opcode === "call" || instr.opcode === "fusion";
     const value = isPlainCall ? this.#resultOfCall(instr, at(instr.callees, 0), inputs) : fresh();
-    if (value.firstStep === this.#step) value.donors = this.#donorsOf(instr, inputs);
+    if (instr.opcode === "sort") leavesOfValue(value).forEach((sorted, i) => (sorted.donors = [at(inputs, i)]));
+    else if (value.firstStep === this.#step) value.donors = this.#donorsOf(instr, inputs);
     return value;
   }
 
@@ -138,7 +143,30 @@ export class Lifetimes {
     return this.#allocate(instr, instr.shape, NONE, (path, shape) => {
       const returned = follow(inner?.result, path);
       if (!returned || shape.type === "tuple") return undefined;
-      return handedOn(returned) ?? Object.assign(this.#allocate(instr, shape, path), { origin: returned });
+      return handedOn(returned) ?? Object.assign(this.#allocate(instr, shape, path), { origins: [returned] });
+    });
+  }
+
+  #resultOfBranches(instr: Instruction): Value {
+    return this.#allocate(instr, instr.shape, NONE, (path, shape) => {
+      if (shape.type === "tuple") return undefined;
+      const origins = instr.callees.flatMap((branch) => follow(this.ofCallee(branch)?.result, path) ?? []);
+      return Object.assign(this.#allocate(instr, shape, path), { origins });
+    });
+  }
+
+  /** Each array of the state has one place throughout: that of its first value, if nothing else needs that. */
+  #resultOfLoop(instr: Instruction<"while">, initial: Value): Value {
+    const body = this.ofCallee(instr.attrs.body);
+    const state = body?.of(at(body.graph.parameters, 0));
+    return this.#allocate(instr, instr.shape, NONE, (path, shape) => {
+      const first = follow(initial, path);
+      if (!body || !first || shape.type === "tuple") return undefined;
+      const returned = follow(body.result, path);
+      const staysPut = returned !== undefined && returned === follow(state, path);
+      if (staysPut && !body.#overwritten.has(returned)) return first;
+      const updated = staysPut && !isOwned(first) ? this.#overwrite(at(operandsOf(instr), 0), first, shape) : undefined;
+      return updated ?? Object.assign(this.#allocate(instr, shape, path), { donors: [first] });
     });
   }
 

@@ -4,6 +4,7 @@ import {
   isArray,
   isDynamic,
   operandsOf,
+  PriorityQueue,
   type Instruction,
   type MemoryProfile,
   type Workload,
@@ -26,6 +27,16 @@ function canRunAgain(instr: Instruction): boolean {
 const mayKeepOperands = (instr: Instruction): boolean =>
   instr.hasTrait("view") || instr.hasTrait("async") || instr.hasTrait("updates-part") || instr.callKind === "steps";
 
+const isArrayView = ({ opcode, shape }: Instruction): boolean =>
+  opcode === "bitcast" || (opcode === "opt-barrier" && isArray(shape));
+
+/** The array that `instr` only shows anew, as a bitcast does, or else itself. Such a view is made again for nothing. */
+export function sourceOf(instr: Instruction): Instruction {
+  if (!isArrayView(instr) || instr.hasControlEdges || instr.isRoot) return instr;
+  const source = at(operandsOf(instr), 0);
+  return isArrayView(source) ? instr : source;
+}
+
 export class Cell {
   readonly operands: readonly Cell[];
   readonly bytes: number;
@@ -42,6 +53,9 @@ export class Cell {
   usesDone = 0;
   /** The absent cells that will be computed from it again, and before which step. */
   readonly claims = new Map<Cell, number>();
+  /** Those by their steps, with some that are settled. */
+  #claimants = new PriorityQueue<Cell>();
+  #lastClaim = -1;
 
   constructor(
     readonly instr: Instruction,
@@ -50,27 +64,36 @@ export class Cell {
     workload: Workload,
     cellOf: (operand: Instruction) => Cell,
   ) {
-    this.operands = [...new Set(operandsOf(instr))].map(cellOf);
-    ({ bytes: this.bytes, lastStep: this.lastStep } = profile.lifetimeOf(instr));
-    const isResult = this.lastStep >= profile.order.length - 1;
+    this.operands = sourceOf(instr) === instr ? [...new Set(operandsOf(instr).map(sourceOf))].map(cellOf) : [];
+    const { bytes, lastStep, isResult } = profile.lifetimeOf(instr);
+    this.bytes = bytes;
+    this.lastStep = lastStep;
     this.cost = canRunAgain(instr) && !isResult ? workload.oneRunOf(instr).flops + this.bytes : Infinity;
   }
 
   get nextUse(): number {
-    let next = this.uses[this.usesDone] ?? Infinity;
-    for (const step of this.claims.values()) next = Math.min(next, step);
-    return next;
+    const claimants = this.#claimants;
+    while (claimants.first && this.claims.get(claimants.first) !== claimants.lowestRank) claimants.pop();
+    return Math.min(this.uses[this.usesDone] ?? Infinity, claimants.lowestRank);
+  }
+
+  claim(claimant: Cell, step: number): void {
+    this.claims.set(claimant, step);
+    this.#claimants.push(claimant, step);
+    this.#lastClaim = Math.max(this.#lastClaim, step);
   }
 
   /** Whether it takes no room, or is wanted at `step` or later anyway. */
   lastsUntil(step: number): boolean {
-    return this.bytes === 0 || this.lastStep >= step || [...this.claims.values()].some((claim) => claim >= step);
+    return this.bytes === 0 || this.lastStep >= step || this.#lastClaim >= step;
   }
 
   reset(): void {
     this.isPresent = false;
     this.usesDone = 0;
     this.claims.clear();
+    this.#claimants = new PriorityQueue();
+    this.#lastClaim = -1;
   }
 }
 
@@ -79,10 +102,10 @@ export function cellsOf(profile: MemoryProfile, workload: Workload): Cell[] {
   const byId = Array.from<Cell>({ length: profile.graph.idLimit });
   return profile.order.map((instr, step) => {
     const cell = (byId[instr.id] = new Cell(instr, step, profile, workload, ({ id }) => at(byId, id)));
+    const { owner } = profile.lifetimeOf(instr);
     for (const operand of cell.operands) {
       operand.uses.push(step);
-      const isOverwritten = profile.lifetimeOf(instr).owner === operand.instr;
-      if (mayKeepOperands(instr) || isOverwritten) operand.sharedFrom = Math.min(operand.sharedFrom, step);
+      if (mayKeepOperands(instr) || owner === operand.instr) operand.sharedFrom = Math.min(operand.sharedFrom, step);
       operand.lastStep = Math.max(operand.lastStep, step);
     }
     return cell;

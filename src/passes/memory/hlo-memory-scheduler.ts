@@ -1,16 +1,18 @@
-import { definePass, leanestOrder } from "../../toolkit/index.js";
+import { definePass, leanestOrder, type Module } from "../../toolkit/index.js";
 import { candidateOrders } from "./schedules.js";
 
 export const hloMemoryScheduler = definePass({
   name: "hlo-memory-scheduler",
   summary: "Schedule each computation for a low peak of memory, never above that of its present order.",
-  run(module) {
-    const choose = leanestOrder(module);
-    for (const graph of module.computations) {
-      const present = module.executionOrder(graph);
-      if (graph.isCalledBy("fusion")) choose(graph, [present]);
-      else graph.reorder(choose(graph, candidateOrders(graph, present)));
-    }
-    module.setHeader({ isScheduled: true });
-  },
+  run: scheduleForMemory,
 });
+
+export function scheduleForMemory(module: Module): void {
+  const choose = leanestOrder(module);
+  for (const graph of module.computations) {
+    const present = module.executionOrder(graph);
+    if (graph.isCalledBy("fusion")) choose(graph, [present]);
+    else graph.reorder(choose(graph, candidateOrders(graph, present)));
+  }
+  module.setHeader({ isScheduled: true });
+}

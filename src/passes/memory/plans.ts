@@ -10,7 +10,7 @@ import {
   type MemoryProfile,
   type Module,
 } from "../../toolkit/index.js";
-import { cellsOf } from "./cells.js";
+import { cellsOf, sourceOf } from "./cells.js";
 import { Rehearsal, type Repeat } from "./rehearsal.js";
 
 /** A rehearsal only estimates the peak, and lowers it in one computation, so there are several rounds. */
@@ -71,21 +71,32 @@ export function carryOut(module: Module, { computation, repeats }: Plan): Instru
   const reads = order.map((instr) => [...operandsOf(instr)]);
   const repeatsBefore = groupBy(repeats, ({ beforeStep }) => beforeStep);
   const latest = new Map<Instruction, Instruction>();
-  const latestReadsOf = (step: number): Instruction[] =>
-    at(reads, step).map((operand) => latest.get(operand) ?? operand);
+  const schedule: Instruction[] = [];
   const copies: Instruction[] = [];
-  const schedule = order.flatMap((instr, now) => {
-    const made = (repeatsBefore.get(now) ?? []).map(({ step }) => {
-      const copy = graph.clone(at(order, step), { operands: latestReadsOf(step) });
-      latest.set(at(order, step), copy);
-      copies.push(copy);
-      return copy;
-    });
-    latestReadsOf(now).forEach((operand, i) => {
-      if (operand !== at(reads, now)[i]) graph.setOperand(instr, i, operand);
-    });
-    return [...made, instr];
-  });
+
+  function repeat(original: Instruction, operands: readonly Instruction[]): Instruction {
+    const copy = graph.clone(original, { operands });
+    latest.set(original, copy);
+    schedule.push(copy);
+    copies.push(copy);
+    return copy;
+  }
+
+  /** A view is repeated when it is read and its source has been. */
+  function latestOf(operand: Instruction): Instruction {
+    const known = latest.get(operand) ?? operand;
+    const source = latest.get(sourceOf(operand));
+    return !source || source === known || source === sourceOf(known) ? known : repeat(operand, [source]);
+  }
+
+  for (const [now, instr] of order.entries()) {
+    for (const { step } of repeatsBefore.get(now) ?? []) repeat(at(order, step), at(reads, step).map(latestOf));
+    if (sourceOf(instr) === instr) {
+      for (const [i, operand] of at(reads, now).map(latestOf).entries())
+        if (operand !== at(reads, now)[i]) graph.setOperand(instr, i, operand);
+    }
+    schedule.push(instr);
+  }
   graph.reorder(schedule);
   graph.prune([...latest.keys()]);
   return copies;

@@ -9,6 +9,8 @@ const LONGEST_CHAIN = 256;
 const SMALL = 8;
 /** A rehearsal that repeats more instructions than this for each one is given up. */
 const MOST_REPEATS = 4;
+/** Ranks rise at every step. A value within this factor of the best will do, or all would be ranked again each time. */
+const NEARLY = 1.05;
 
 /** One step of the schedule is to be run again before another. */
 export interface Repeat {
@@ -83,7 +85,7 @@ export class Rehearsal {
       if (!cell) return false;
       const rank = this.#trueRank(cell);
       if (rank === Infinity) continue;
-      if (rank > this.#candidates.lowestRank) this.#candidates.push(cell, rank);
+      if (rank > NEARLY * this.#candidates.lowestRank) this.#candidates.push(cell, rank);
       else this.#drop(cell);
     }
     return true;
@@ -94,6 +96,7 @@ export class Rehearsal {
     const due = cell.nextUse;
     const isShared = cell.sharedFrom < this.#step && cell.lastStep >= this.#step;
     if (!cell.isPresent || due === this.#step || due === Infinity || isShared) return Infinity;
+    if (cell.claims.size > LONGEST_CHAIN) return Infinity;
     const chain = new Set([cell]);
     const kept = new Set<Cell>();
     for (const { operands } of chain) {
@@ -106,8 +109,8 @@ export class Rehearsal {
     }
     const waiting = new Set(cell.claims.keys());
     for (const { claims } of waiting) {
+      if (waiting.size + claims.size > LONGEST_CHAIN) return Infinity;
       for (const claimant of claims.keys()) waiting.add(claimant);
-      if (waiting.size > LONGEST_CHAIN) return Infinity;
     }
     const freed = cell.bytes - sum(Array.from(kept, ({ bytes }) => bytes));
     return freed > 0 ? this.#rank(cell, sum([...chain, ...waiting].map(({ cost }) => cost)), freed) : Infinity;
@@ -122,7 +125,7 @@ export class Rehearsal {
     for (const claimant of claimants) {
       for (const operand of claimant.operands.filter(({ bytes, isPresent }) => bytes > 0 || !isPresent)) {
         if (!operand.isPresent && due < operand.nextUse) claimants.push(operand);
-        operand.claims.set(claimant, due);
+        operand.claim(claimant, due);
       }
     }
   }

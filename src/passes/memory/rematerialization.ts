@@ -1,5 +1,6 @@
 import {
   anyOp,
+  applyRules,
   cloneModule,
   definePass,
   deviceBytes,
@@ -16,8 +17,9 @@ import {
   type Module,
   type Peak,
 } from "../../toolkit/index.js";
+import { tupleRules } from "../simplify/tuple-simplifier.js";
 import { fenceOff } from "./fences.js";
-import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
+import { hloMemoryScheduler, scheduleForMemory } from "./hlo-memory-scheduler.js";
 import { carryOut, plansFor } from "./plans.js";
 
 /** The copies of constants that inlining makes may take this share of the temporaries. */
@@ -36,20 +38,33 @@ export const rematerialization = definePass({
     context.run([hloMemoryScheduler()]);
     const scheduled = peakMemory(module);
     if (scheduled.bytes <= limit) return;
-    inlineCalls(module, scheduled.temporaryBytes * CONSTANTS_SHARE);
-    context.run([hloMemoryScheduler()]);
-    fenceOff(plansFor(cloneModule(module), limit).flatMap((plan) => carryOut(module, plan)));
+    if (inliningHelps(module, scheduled, limit)) inlineCalls(module, scheduled);
+    repeatValues(module, limit);
     const peak = peakMemory(module);
     if (limit > 0 && peak.bytes > limit) context.warn(describeMiss(peak, limit));
   },
 });
 
+function repeatValues(module: Module, limit: number): void {
+  fenceOff(plansFor(cloneModule(module), limit).flatMap((plan) => carryOut(module, plan)));
+}
+
+/** Inlining may raise the peak by more than can be won back. */
+function inliningHelps(module: Module, scheduled: Peak, limit: number): boolean {
+  if (!module.computations.some((graph) => graph.isCalledBy("call"))) return false;
+  const trial = cloneModule(module);
+  inlineCalls(trial, scheduled);
+  if (peakMemory(trial).bytes <= scheduled.bytes) return true;
+  repeatValues(trial, limit);
+  return peakMemory(trial).bytes < scheduled.bytes;
+}
+
 const constantBytesIn = (graph: Computation): number =>
   sum(graph.instructions().map(({ opcode, shape }) => (opcode === "constant" ? deviceBytes(shape) : 0)));
 
 /** What a call gives can only be computed again with all the rest of it. */
-function inlineCalls(module: Module, allowance: number): void {
-  let left = allowance;
+function inlineCalls(module: Module, { temporaryBytes }: Peak): void {
+  let left = temporaryBytes * CONSTANTS_SHARE;
   const known = new Map<Computation, number>();
   function inline(call: Instruction<"call">): readonly Instruction[] | undefined {
     const callee = call.attrs.to_apply;
@@ -59,6 +74,8 @@ function inlineCalls(module: Module, allowance: number): void {
     return inlineCall(call);
   }
   editMatches(module, anyOp("call"), ({ root }) => inline(root), { from: "callers" });
+  applyRules(module, tupleRules);
+  scheduleForMemory(module);
 }
 
 function describeMiss({ bytes, temporaryBytes, instr, buffers }: Peak, limit: number): string {

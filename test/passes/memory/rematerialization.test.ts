@@ -52,6 +52,23 @@ test("repeats nothing in a module that fits", () => {
   expect(module.instructionCount).toBe(instructionCount);
 });
 
+test("leaves calls alone if inlining would only raise the peak", () => {
+  const module = parseModule(`shifted {
+    p = f32[1000] parameter(0)
+    one = f32[] constant(1)
+    ROOT padded = f32[1000] pad(p, one), padding=1_-1
+  }
+  ENTRY main {
+    x = f32[1000] parameter(0)
+    y = f32[1000] call(x), to_apply=shifted
+    z = f32[1000] call(y), to_apply=shifted
+    ROOT w = f32[1000] call(z), to_apply=shifted
+  }`);
+  const before = peakOf(module);
+  runPasses(module, "rematerialization");
+  expect(peakOf(module)).toBe(before);
+});
+
 test("says how near it came, and what holds the rest", () => {
   const warnings = [];
   runPasses(trainStep(8), "rematerialization{limit=1k}", { warn: (text) => warnings.push(text) });
