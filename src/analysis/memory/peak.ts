@@ -61,16 +61,20 @@ export function peakMemory(module: Module): Peak {
   };
 }
 
-/** Gives a function that picks the first of a computation's orders to need least memory. Ask it about callees first. */
+/**
+ * Gives a function that picks the first of a computation's orders to need least memory: at its peak, or else by
+ * `measure`. Ask it about callees first.
+ */
 export function leanestOrder(
   module: Module,
+  measure = (profile: MemoryProfile): number => profile.peakBytes,
 ): (graph: Computation, orders: readonly (readonly Instruction[])[]) => readonly Instruction[] {
   const frames = new Map<Computation, Frame>();
   return (graph, orders) => {
     let best = new Frame(module, graph, frames, orders[0]);
     for (const order of orders.slice(1)) {
       const frame = new Frame(module, graph, frames, order);
-      if (frame.peakBytes < best.peakBytes) best = frame;
+      if (measure(frame) < measure(best)) best = frame;
     }
     frames.set(graph, best);
     return best.order;

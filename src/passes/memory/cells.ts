@@ -54,7 +54,7 @@ export class Cell {
   /** The absent cells that will be computed from it again, and before which step. */
   readonly claims = new Map<Cell, number>();
   /** Those by their steps, with some that are settled. */
-  #claimants = new PriorityQueue<Cell>();
+  #claimants: PriorityQueue<Cell> | undefined;
   #lastClaim = -1;
 
   constructor(
@@ -73,13 +73,13 @@ export class Cell {
 
   get nextUse(): number {
     const claimants = this.#claimants;
-    while (claimants.first && this.claims.get(claimants.first) !== claimants.lowestRank) claimants.pop();
-    return Math.min(this.uses[this.usesDone] ?? Infinity, claimants.lowestRank);
+    while (claimants?.first && this.claims.get(claimants.first) !== claimants.lowestRank) claimants.pop();
+    return Math.min(this.uses[this.usesDone] ?? Infinity, claimants?.lowestRank ?? Infinity);
   }
 
   claim(claimant: Cell, step: number): void {
     this.claims.set(claimant, step);
-    this.#claimants.push(claimant, step);
+    (this.#claimants ??= new PriorityQueue()).push(claimant, step);
     this.#lastClaim = Math.max(this.#lastClaim, step);
   }
 
@@ -91,8 +91,8 @@ export class Cell {
   reset(): void {
     this.isPresent = false;
     this.usesDone = 0;
-    this.claims.clear();
-    this.#claimants = new PriorityQueue();
+    if (this.claims.size > 0) this.claims.clear();
+    this.#claimants = undefined;
     this.#lastClaim = -1;
   }
 }

@@ -38,7 +38,7 @@ export const rematerialization = definePass({
     context.run([hloMemoryScheduler()]);
     const scheduled = peakMemory(module);
     if (scheduled.bytes <= limit) return;
-    if (inliningHelps(module, scheduled, limit)) inlineCalls(module, scheduled);
+    if (preparingHelps(module, scheduled, limit)) prepare(module, scheduled);
     repeatValues(module, limit);
     const peak = peakMemory(module);
     if (limit > 0 && peak.bytes > limit) context.warn(describeMiss(peak, limit));
@@ -49,11 +49,17 @@ function repeatValues(module: Module, limit: number): void {
   fenceOff(plansFor(cloneModule(module), limit).flatMap((plan) => carryOut(module, plan)));
 }
 
-/** Inlining may raise the peak by more than can be won back. */
-function inliningHelps(module: Module, scheduled: Peak, limit: number): boolean {
-  if (!module.computations.some((graph) => graph.isCalledBy("call"))) return false;
+/** An order that holds little at all steps leaves less to repeat than one that is only as good at its peak. */
+function prepare(module: Module, { temporaryBytes }: Peak): void {
+  inlineCalls(module, temporaryBytes * CONSTANTS_SHARE);
+  applyRules(module, tupleRules);
+  scheduleForMemory(module, ({ during }) => sum(Array.from(during)));
+}
+
+/** It may raise the peak by more than can be won back. */
+function preparingHelps(module: Module, scheduled: Peak, limit: number): boolean {
   const trial = cloneModule(module);
-  inlineCalls(trial, scheduled);
+  prepare(trial, scheduled);
   if (peakMemory(trial).bytes <= scheduled.bytes) return true;
   repeatValues(trial, limit);
   return peakMemory(trial).bytes < scheduled.bytes;
@@ -63,8 +69,8 @@ const constantBytesIn = (graph: Computation): number =>
   sum(graph.instructions().map(({ opcode, shape }) => (opcode === "constant" ? deviceBytes(shape) : 0)));
 
 /** What a call gives can only be computed again with all the rest of it. */
-function inlineCalls(module: Module, { temporaryBytes }: Peak): void {
-  let left = temporaryBytes * CONSTANTS_SHARE;
+function inlineCalls(module: Module, allowance: number): void {
+  let left = allowance;
   const known = new Map<Computation, number>();
   function inline(call: Instruction<"call">): readonly Instruction[] | undefined {
     const callee = call.attrs.to_apply;
@@ -74,8 +80,6 @@ function inlineCalls(module: Module, { temporaryBytes }: Peak): void {
     return inlineCall(call);
   }
   editMatches(module, anyOp("call"), ({ root }) => inline(root), { from: "callers" });
-  applyRules(module, tupleRules);
-  scheduleForMemory(module);
 }
 
 function describeMiss({ bytes, temporaryBytes, instr, buffers }: Peak, limit: number): string {

@@ -7,21 +7,22 @@ import { randomModule } from "../../../src/testing/index.js";
 import { expectAtLeast, faultsOver, runsOr, seedsFor, Tally } from "../../support/tally.js";
 import { WRAPPERS } from "../random-ingredients.js";
 
+const dot = (b, x, y, left, right) =>
+  b.emit("dot", [x, y], { lhs_contracting_dims: [left], rhs_contracting_dims: [right] });
+
 /** The gradients of a chain of `tanh(h @ w)`. */
 function trainStep(layers) {
   const b = new Builder();
-  const dot = (x, y, left, right) =>
-    b.emit("dot", [x, y], { lhs_contracting_dims: [left], rhs_contracting_dims: [right] });
   const activations = [b.parameterOf(arrayShape("f32", [64, 4]))];
   const weights = range(layers).map(() => b.parameterOf(arrayShape("f32", [4, 4])));
-  for (const w of weights) activations.push(b.tanh(dot(activations.at(-1), w, 1, 0)));
+  for (const w of weights) activations.push(b.tanh(dot(b, activations.at(-1), w, 1, 0)));
   let back = activations.at(-1);
   const gradients = range(layers)
     .reverse()
     .map((i) => {
       const slope = b.mul(back, b.sub(1, b.mul(activations[i + 1], activations[i + 1])));
-      back = dot(slope, weights[i], 1, 1);
-      return dot(activations[i], slope, 0, 0);
+      back = dot(b, slope, weights[i], 1, 1);
+      return dot(b, activations[i], slope, 0, 0);
     });
   return b.build(b.tuple(gradients));
 }
@@ -43,6 +44,29 @@ test("halves the peak of a deep network for under a third more FLOPs, and keeps 
   const { flops } = moduleStats(module);
   runPasses(module, "cse");
   expect(moduleStats(module).flops).toBeGreaterThan((flops + before.flops) / 2);
+});
+
+test("repeats little although the gradients of all weights come last, as JAX writes them", () => {
+  const b = new Builder();
+  let h = b.parameterOf(arrayShape("f32", [1024, 64]));
+  const layers = range(16).map(() => {
+    const layer = { input: h, w: b.parameterOf(arrayShape("f32", [64, 64])) };
+    const z = dot(b, h, layer.w, 1, 0);
+    const gates = [b.tanh(z), b.exp(z)];
+    h = b.mul(b.mul(z, gates[0]), gates[1]);
+    return { ...layer, kept: [z, ...gates] };
+  });
+  const gradients = layers.toReversed().map(({ input, w, kept }) => {
+    const slope = kept.reduce((product, each) => b.mul(product, each), h);
+    h = dot(b, slope, w, 1, 1);
+    return dot(b, input, slope, 0, 0);
+  });
+  const module = parseModule(printModule(b.build(b.tuple(gradients.toReversed()))));
+  const before = moduleStats(module);
+  const limit = Math.floor(before.peak.bytes * 0.4);
+  runPasses(module, `rematerialization{limit=${limit}}`);
+  expect(peakOf(module)).toBeLessThanOrEqual(limit);
+  expect(moduleStats(module).flops / before.flops).toBeLessThan(1.2);
 });
 
 test("repeats nothing in a module that fits", () => {
