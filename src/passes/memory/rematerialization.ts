@@ -1,5 +1,6 @@
 import {
   anyOp,
+  applyRules,
   cloneModule,
   definePass,
   deviceBytes,
@@ -16,8 +17,9 @@ import {
   type Module,
   type Peak,
 } from "../../toolkit/index.js";
+import { tupleRules } from "../simplify/tuple-simplifier.js";
 import { fenceOff } from "./fences.js";
-import { hloMemoryScheduler } from "./hlo-memory-scheduler.js";
+import { hloMemoryScheduler, scheduleForMemory } from "./hlo-memory-scheduler.js";
 import { carryOut, plansFor } from "./plans.js";
 
 /** The copies of constants that inlining makes may take this share of the temporaries. */
@@ -36,13 +38,32 @@ export const rematerialization = definePass({
     context.run([hloMemoryScheduler()]);
     const scheduled = peakMemory(module);
     if (scheduled.bytes <= limit) return;
-    inlineCalls(module, scheduled.temporaryBytes * CONSTANTS_SHARE);
-    context.run([hloMemoryScheduler()]);
-    fenceOff(plansFor(cloneModule(module), limit).flatMap((plan) => carryOut(module, plan)));
+    if (preparingHelps(module, scheduled, limit)) prepare(module, scheduled);
+    repeatValues(module, limit);
     const peak = peakMemory(module);
     if (limit > 0 && peak.bytes > limit) context.warn(describeMiss(peak, limit));
   },
 });
+
+function repeatValues(module: Module, limit: number): void {
+  fenceOff(plansFor(cloneModule(module), limit).flatMap((plan) => carryOut(module, plan)));
+}
+
+/** An order that holds little at all steps leaves less to repeat than one that is only as good at its peak. */
+function prepare(module: Module, { temporaryBytes }: Peak): void {
+  inlineCalls(module, temporaryBytes * CONSTANTS_SHARE);
+  applyRules(module, tupleRules);
+  scheduleForMemory(module, ({ during }) => sum(Array.from(during)));
+}
+
+/** It may raise the peak by more than can be won back. */
+function preparingHelps(module: Module, scheduled: Peak, limit: number): boolean {
+  const trial = cloneModule(module);
+  prepare(trial, scheduled);
+  if (peakMemory(trial).bytes <= scheduled.bytes) return true;
+  repeatValues(trial, limit);
+  return peakMemory(trial).bytes < scheduled.bytes;
+}
 
 const constantBytesIn = (graph: Computation): number =>
   sum(graph.instructions().map(({ opcode, shape }) => (opcode === "constant" ? deviceBytes(shape) : 0)));
