@@ -172,7 +172,8 @@ export class Links {
     const operands = inputs.map((slot, i): End => ({ slot, factors: at(factors.operands, i) }));
     const ends = [...results, ...operands];
     const isKept = ({ kind }: Factor): boolean => kind === "parallel" || kind === "shifted";
-    const kinds = new Set(ends.flatMap((end) => end.factors.flat().map(({ kind }) => kind)));
+    const has = (kind: Factor["kind"]): boolean =>
+      ends.some((end) => end.factors.some((parts) => parts.some((factor) => factor.kind === kind)));
     const { propagator } = this;
     if (instr.opcode === "broadcast") {
       propagator.add({
@@ -182,8 +183,8 @@ export class Links {
       });
       propagator.add({ ends, carries: always, level: 2 });
     } else {
-      propagator.add({ ends, carries: isKept, level: passesThrough && !kinds.has("shifted") ? 0 : 1 });
-      if (kinds.has("reduced"))
+      propagator.add({ ends, carries: isKept, level: passesThrough && !has("shifted") ? 0 : 1 });
+      if (has("reduced"))
         propagator.add({ ends, carries: (factor) => isKept(factor) || factor.kind === "reduced", level: 2 });
     }
     if (instr.hasTrait("updates-part"))

@@ -136,6 +136,9 @@ export class Propagator {
 
   /** Where two dimensions are offered one axis, the offer of the larger array wins. */
   #extend({ slot, factors }: End, offers: ReadonlyMap<Factor, Offer>): void {
+    const mayGrow = (parts: readonly Factor[], d: number): boolean =>
+      parts.length > 1 || parts.some((factor) => (offers.get(factor)?.axes.length ?? 0) > at(slot.split, d).length);
+    if (!factors.some(mayGrow)) return;
     const weightOf = (parts: readonly Factor[]): number =>
       Math.max(0, ...parts.map((factor) => offers.get(factor)?.weight ?? 0));
     const dimensions = [...factors.entries()].filter(([d, parts]) => weightOf(parts) > 0 && this.#isOpen(slot, d));

@@ -2,6 +2,7 @@
 import {
   arrayShape,
   at,
+  remembered,
   sameList,
   type ArrayShape,
   type Axes,
@@ -14,7 +15,10 @@ import {
 export const unsplit = ({ dims }: Pick<Shape, "dims">): Split => dims.map(() => []);
 export const isUnsplit = (split: Split): boolean => split.every((axes) => axes.length === 0);
 export const sameSplit = (a: Split, b: Split): boolean => a.every((axes, d) => sameList(axes, at(b, d)));
-export const splitKey = (split: Split): string => split.join(";");
+
+const keys = new WeakMap<Split, string>();
+export const splitKey = (split: Split): string => remembered(keys, split, () => split.join(";"));
+
 export const startsWith = (axes: Axes, start: Axes): boolean => start.every((axis, i) => axes[i] === axis);
 export const without = (axes: Axes, others: Axes): Axes => axes.filter((axis) => !others.includes(axis));
 
@@ -48,9 +52,8 @@ export function dealOut(system: DeviceAxes, axes: Axes, factors: readonly Factor
 
 /** The inverse of `dealOut`, as far as the factors' axes fit together. */
 export function gatherUp(system: DeviceAxes, factors: readonly Factor[], axesOf: (factor: Factor) => Axes): Axes {
-  const axes = factors.flatMap(axesOf);
-  if (factors.length === 1) return axes;
-  const dealt = dealOut(system, axes, factors);
+  if (factors.length === 1) return axesOf(at(factors, 0));
+  const dealt = dealOut(system, factors.flatMap(axesOf), factors);
   const fitting: number[] = [];
   for (const [i, factor] of factors.entries()) {
     const own = axesOf(factor);

@@ -68,7 +68,10 @@ export class Annotations {
     this.#meshes = shardyMeshesOf(module);
     const tiled = new Map<string, TiledPlacement>();
     const meshes = new Set(this.#meshes.values());
+    const seen = new Set<unknown>();
+    const isNew = (annotation: unknown): boolean => seen.size < seen.add(annotation).size;
     for (const instr of allInstructions(module).filter(isSharded)) {
+      if (![instr.sharding, instr.frontendAttributes].map(isNew).includes(true)) continue;
       for (const placement of this.#at(instr, () => this.#placementsOn(instr))) {
         if (placement.kind === "mesh") meshes.add(placement.mesh);
         const key = printPlacement(placement);

@@ -54,6 +54,13 @@ test.each([
   ["another dimension", copying("ROWS", "COLUMNS"), ["all-to-all"]],
   ["other devices", copying("GRID", "TURNED"), [PERMUTE]],
   ["uneven shards", copying("ROWS", "COLUMNS", "7,5"), ["all-to-all"]],
+  [
+    "reshapes that differ only in a dimension of size 1",
+    `x = f32[1] parameter(0) @ALL\n s = f32[] reshape(x)\n t = f32[1] reshape(s)\n u = f32[] reshape(t)
+     wide = f32[1,8] broadcast(t), dimensions={0} @COLUMNS\n more = f32[1,8] broadcast(u), dimensions={}
+     y = f32[1,8] add(wide, more)`,
+    [],
+  ],
   ["a product by rows", product("ROWS", "ALL", "ROWS"), []],
   ["partial sums", product("COLUMNS", "ROWS", "ALL"), [SUM]],
   ["partial sums of uneven shards", product("COLUMNS", "ROWS", "ALL", 61), [SUM]],

@@ -15,7 +15,8 @@ import {
 import { shardShape, takeWhile } from "../splits.js";
 import { sumOf, type Device } from "./device.js";
 import { Piece, type Place } from "./piece.js";
-import { planOf, stuckAxes, type Op } from "./plan.js";
+import { stuckAxes } from "./candidates.js";
+import { planOf, type Op } from "./plan.js";
 import { reshard } from "./reshard.js";
 
 /** Emits an instruction again, on shards. */

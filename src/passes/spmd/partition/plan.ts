@@ -6,27 +6,21 @@ import {
   product,
   sameList,
   sum,
-  type ArrayFactors,
-  type Axes,
   type DeviceAxes,
-  type Factor,
   type Factors,
   type Instruction,
-  type Split,
 } from "../../../toolkit/index.js";
-import { isUnsplit, without } from "../splits.js";
+import { without } from "../splits.js";
 import { Assignment } from "./assignment.js";
+import { isParallel, plansFor, type Plan } from "./candidates.js";
 import type { Device } from "./device.js";
 import { methodsOf } from "./methods/index.js";
-import { plainMethod, type Method } from "./methods/method.js";
+import { plainMethod } from "./methods/method.js";
 import type { Piece, Place } from "./piece.js";
 import { bytesSent } from "./reshard.js";
 
 /** What a multiplication with its addition is worth in bytes sent. It is high, so that work that users have split stays split. */
 const BYTES_PER_STEP = 1 / 4;
-
-/** More distinct splits than this among an op's arrays are not tried in every order. */
-const MOST_ORDERED = 3;
 
 export interface Op {
   readonly instr: Instruction;
@@ -34,26 +28,6 @@ export interface Op {
   readonly inputs: readonly Piece[];
   /** Where its results are to lie. */
   readonly places: readonly Place[];
-}
-
-export interface Plan {
-  readonly method: Method;
-  readonly assignment: Assignment;
-  readonly operands: readonly Split[];
-  readonly results: readonly Split[];
-  readonly partial: Axes;
-}
-
-interface Wish {
-  readonly factors: ArrayFactors;
-  readonly split: Split;
-}
-
-const isParallel = ({ kind, size }: Factor): boolean => kind === "parallel" && size > 0;
-
-/** Each list of distinct items, the longer ones first. */
-function arrangements<T>(items: readonly T[]): T[][] {
-  return [...items.flatMap((item, i) => arrangements(items.toSpliced(i, 1)).map((rest) => [item, ...rest])), []];
 }
 
 /** Most ops are elementwise, and have their operands where their result is to lie. */
@@ -97,56 +71,4 @@ function cheapestPlan(system: DeviceAxes, { instr, factors, inputs, places }: Op
     return sum(taking) + sum(giving) + (method.bytesSent?.(assignment) ?? 0) + work;
   });
   return at(plans, costs.indexOf(Math.min(...costs)));
-}
-
-/** The axes of an array's split along which a method cannot cut its op. */
-export const stuckAxes = (system: DeviceAxes, method: Method, array: ArrayFactors, split: Split): Axes =>
-  split.flatMap((axes, d) => {
-    const [first] = at(array, d);
-    const isStuck =
-      axes.length > 0 && first && first.kind !== "parallel" && !method.canSplit(first, system.sizeOf(axes));
-    return isStuck ? axes : [];
-  });
-
-/** The plans that the splits of an op's results and operands suggest. The first follows the results. */
-function plansFor(system: DeviceAxes, method: Method, splits: readonly Split[]): Plan[] {
-  const { factors } = method;
-  const arrays = [...factors.results, ...factors.operands];
-  const all = [...new Set(arrays.flat(2))];
-  const compound = [...new Set(arrays.flat())].filter((dimension) => dimension.length > 1);
-  const kept = new Set(factors.results.flat(2));
-  const planFor = (assignment: Assignment): Plan => ({
-    method,
-    assignment,
-    operands: factors.operands.map((array) => assignment.splitOf(array)),
-    results: factors.results.map((array) => assignment.splitOf(array)),
-    partial: assignment.axesWhere((factor) => !kept.has(factor)),
-  });
-  const numbers = new Map(all.map((factor, i) => [factor, i]));
-  const keyOf = (assignment: Assignment): string =>
-    [...assignment.axes]
-      .flatMap(([factor, axes]) => (axes.length > 0 ? `${numbers.get(factor)}: ${axes.join()}` : []))
-      .sort()
-      .join(";");
-
-  const allows = (factor: Factor, parts: number): boolean =>
-    parts === 1 || (factor.size > 0 && (factor.kind === "parallel" || method.canSplit(factor, parts)));
-  const granting = (wishes: readonly Wish[], test: typeof allows): Assignment =>
-    wishes
-      .reduce((assignment, wish) => assignment.with(wish.factors, wish.split, test), new Assignment(system))
-      .fitting(compound, test);
-  const stated = splits.map((split, i): Wish => ({ factors: at(arrays, i), split }));
-  const distinct = new Map(
-    stated.filter(({ split }) => !isUnsplit(split)).map((wish) => [keyOf(granting([wish], allows)), wish]),
-  );
-  const wishes = [...distinct.values()];
-  const orders = [wishes, ...arrangements(wishes.slice(0, MOST_ORDERED))];
-  const tests = all.every(({ kind }) => kind === "parallel") ? [allows] : [allows, isParallel];
-  const granted = tests.flatMap((test) => orders.map((order) => granting(order, test)));
-  // Axes that the op cannot follow may cut another of its dimensions meanwhile: that is an all-to-all, not an all-gather.
-  const stuck = wishes.flatMap((wish) => stuckAxes(system, method, wish.factors, wish.split));
-  const spare = all.filter((factor) => isParallel(factor) && kept.has(factor)).sort((a, b) => b.size - a.size);
-  const moved = stuck.length > 0 ? granted.map((each) => each.housing(stuck, spare).fitting(compound, allows)) : [];
-  const candidates = new Map([...granted, ...moved].map((each) => [keyOf(each), each]));
-  return [...candidates.values()].map(planFor);
 }

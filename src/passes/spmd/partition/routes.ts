@@ -49,7 +49,7 @@ export class Route {
   }
 
   static cheapest(system: DeviceAxes, trip: Trip): Route {
-    const key = [trip.from, trip.to, [trip.partial, trip.manual]].map(splitKey).join(" ");
+    const key = `${splitKey(trip.from)} ${splitKey(trip.to)} ${trip.partial.join()} ${trip.manual.join()}`;
     const known = remembered(routes, system, () => new Map<string, Route>());
     return remembered(known, key, () => Route.#search(system, trip));
   }

@@ -53,7 +53,7 @@ export function canSlide(slides: readonly Slide[], factor: Factor, parts: number
 export function haloBytes(slides: readonly Slide[], input: Shape, assignment: Assignment, shards: number): number {
   const shares = slides.map((slide) => {
     const parts = assignment.system.sizeOf(assignment.axesOf(slide.factor));
-    return parts === 1 ? 0 : positionsSent(reachOf(slide, parts)) / slide.inputs;
+    return parts === 1 || slide.factor.kind === "parallel" ? 0 : positionsSent(reachOf(slide, parts)) / slide.inputs;
   });
   return (sum(shares) * byteSize(input)) / shards;
 }
@@ -69,7 +69,7 @@ export function withHalos(
   const windows = slides.map((slide) => {
     const { d, window, inputs } = slide;
     const axes = assignment.axesOf(slide.factor);
-    if (axes.length === 0) return window;
+    if (axes.length === 0 || slide.factor.kind === "parallel") return window;
     const parts = system.sizeOf(axes);
     const reach = reachOf(slide, parts);
     const { start, step, length, padding } = reach;
