@@ -26,8 +26,8 @@ const MOST_WORK = 3_000_000_000;
 const MOST_COMPILED = 3000;
 const MOST_DRAWN_BYTES = 2 ** 23;
 
-export const hasArguments = ({ args, deviceArgs }: TrialOptions): boolean =>
-  args !== undefined || deviceArgs !== undefined;
+export const hasArguments = (options: TrialOptions): boolean =>
+  options.args !== undefined || options.deviceArgs !== undefined;
 
 /** To clear a change that has differed alone, a module must meet the values that it met, unless they may keep a loop going. */
 function trialsAgainst(findings: readonly Finding[], module: Module, isExact: boolean): TrialOptions["moreTrials"] {

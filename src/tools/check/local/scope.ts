@@ -33,7 +33,8 @@ export class Scope {
     if (offset >= 0) this.#byOffset.set(offset, this.#byOffset.has(offset) ? undefined : entry);
   }
 
-  hintFor({ name, offset, opcode }: Instruction): Hint | undefined {
+  hintFor(instr: Instruction): Hint | undefined {
+    const { name, offset, opcode } = instr;
     const named = this.#byName.get(name);
     if (named?.instr.opcode === opcode) return { entry: named, isSurvivor: true };
     const placed = this.#byOffset.get(offset);

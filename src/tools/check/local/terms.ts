@@ -82,7 +82,8 @@ export class Terms {
   }
 
   /** The attributes as text, but for the computations among them. */
-  attributeText({ anyAttrs }: Instruction): string {
+  attributeText(instr: Instruction): string {
+    const { anyAttrs } = instr;
     let text = this.#attributeTexts.get(anyAttrs);
     if (text !== undefined) return text;
     text = JSON.stringify(anyAttrs, (_, value: unknown) => {
