@@ -7,10 +7,10 @@ import {
   editMatches,
   formatBytes,
   inlineCall,
+  memoized,
   option,
   peakMemory,
   printShape,
-  remembered,
   sum,
   type Computation,
   type Instruction,
@@ -71,10 +71,10 @@ const constantBytesIn = (graph: Computation): number =>
 /** What a call gives can only be computed again with all the rest of it. */
 function inlineCalls(module: Module, allowance: number): void {
   let left = allowance;
-  const known = new Map<Computation, number>();
+  const constantBytesOf = memoized(constantBytesIn);
   function inline(call: Instruction<"call">): readonly Instruction[] | undefined {
     const callee = call.attrs.to_apply;
-    const copied = callee.callerCount > 1 ? remembered(known, callee, () => constantBytesIn(callee)) : 0;
+    const copied = callee.callerCount > 1 ? constantBytesOf(callee) : 0;
     if (copied > left) return undefined;
     left -= copied;
     return inlineCall(call);
