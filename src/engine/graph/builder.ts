@@ -7,10 +7,9 @@ import { type Point, flatten, unflatten } from "../kernel/affine.js";
 import { type Constant, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { remembered } from "../../ir/remembered.js";
-import { conversionSteps } from "../vector/conversions.js";
-import { settlingNaNs } from "../vector/nans.js";
-import { findOperation, isComputable } from "../vector/operations.js";
-import type { Operation } from "../vector/vector.js";
+import { conversionSteps, widensHalf } from "../scalar/conversions.js";
+import { type Operation, findOperation, settlingNaNs } from "../scalar/operations.js";
+import { isComputable } from "../scalar/types.js";
 import {
   type ArrayType,
   type Formula,
@@ -226,8 +225,7 @@ export class GraphBuilder {
       t.terms.apply(operation, ...nodes.map((node) => t.read(node, point)));
     const array = { type: operation.type, dims };
     // Widening is repeated where it is needed, so that only the narrow array takes memory.
-    const isWidening = operation.after !== undefined;
-    return isWidening
+    return widensHalf(operation)
       ? this.movement(operation.name, array, operands, element, { operation })
       : this.formula(operation.name, array, operands, element, { operation });
   }

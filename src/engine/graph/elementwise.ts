@@ -1,8 +1,7 @@
 import { byteWidth, isFloat, widerType, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { reinterpret } from "../vector/conversions.js";
-import { reducePrecision } from "../vector/float-operations.js";
-import { arithmeticType, comparison, isComputable, selection, totalOrderKey } from "../vector/operations.js";
+import { comparison, reducePrecision, reinterpret, selection, totalOrderKey } from "../scalar/operations.js";
+import { arithmeticType, isComputable } from "../scalar/types.js";
 import { type GraphBuilder, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { ArrayNode } from "./nodes.js";

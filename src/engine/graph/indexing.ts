@@ -5,7 +5,8 @@ import { gatherIndexing, scatterIndexing, type Indexing } from "../../ir/ops/ind
 import { Index, type Point, flatten } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
-import { comparison, isComputable } from "../vector/operations.js";
+import { comparison } from "../scalar/operations.js";
+import { isComputable } from "../scalar/types.js";
 import { accumulation } from "./accumulation.js";
 import { type GraphBuilder, inMemory, readFrom, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";

@@ -5,7 +5,7 @@ import type { ArrayLiteral } from "../../ir/literal.js";
 import type { Index, Point } from "../kernel/affine.js";
 import type { Constant, Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
-import type { Operation } from "../vector/vector.js";
+import type { Operation } from "../scalar/operations.js";
 
 /** How an item reads an operand, which decides whether the operand may be computed on the spot. */
 export type Access =

@@ -3,8 +3,8 @@ import { isFloat, isSigned } from "../../ir/element-type.js";
 import { invert, omit, range } from "../../ir/lists.js";
 import type { Point } from "../kernel/affine.js";
 import type { Tracer } from "../kernel/tracer.js";
-import { arithmeticType, comparison, isComputable, operation } from "../vector/operations.js";
-import { isWide } from "../vector/vector.js";
+import { comparison, operation } from "../scalar/operations.js";
+import { arithmeticType, isComputable, isWide } from "../scalar/types.js";
 import { type GraphBuilder, inMemory, supported } from "./builder.js";
 import { inTotalOrder } from "./elementwise.js";
 import { fold, monoid } from "./folds.js";
@@ -20,7 +20,7 @@ const inputsOf = (node: ArrayNode): ArrayNode[] => node.operands.map((operand) =
 const isOperation = (node: ArrayNode, name: string): boolean =>
   node.kind === "formula" && node.operation?.name === name;
 const directionOf = (node: ArrayNode): string | undefined =>
-  node.kind === "formula" ? node.operation?.direction : undefined;
+  node.kind === "formula" && node.operation?.kind === "compare" ? node.operation.direction : undefined;
 
 function reaches(node: ArrayNode, targets: readonly ArrayNode[]): boolean {
   const found = new Set([node]);

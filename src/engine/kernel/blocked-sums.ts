@@ -1,14 +1,7 @@
 // A long float sum goes in blocks, then in blocks of blocks, so that its error grows with the logarithm of its length.
 import type { Monoid } from "../graph/nodes.js";
-import {
-  type Site,
-  type Variable,
-  type Vector,
-  applyOperation,
-  assign,
-  constantParts,
-  variable,
-} from "../vector/vector.js";
+import { applyOperation } from "../vector/operations.js";
+import { type Site, type Variable, type Vector, assign, constantParts, variable } from "../vector/vector.js";
 import { type Local, i32, plus } from "../wasm/index.js";
 
 const BLOCK = 256;

@@ -3,12 +3,12 @@ import { byteWidth, type ElementType } from "../../ir/element-type.js";
 import { product, range } from "../../ir/lists.js";
 import type { ArrayNode } from "../graph/nodes.js";
 import { remembered } from "../../ir/remembered.js";
+import { applyOperation } from "../vector/operations.js";
 import {
   type Address,
   LANES,
   type Site,
   type Vector,
-  applyOperation,
   constantParts,
   fromLanes,
   loadAdjacent,

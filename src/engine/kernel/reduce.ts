@@ -1,17 +1,8 @@
 import { omit, pick, product, range } from "../../ir/lists.js";
 import type { Monoid, ArrayNode, Reduction } from "../graph/nodes.js";
-import {
-  LANES,
-  type Vector,
-  applyOperation,
-  assign,
-  blend,
-  constantParts,
-  firstLanes,
-  isWide,
-  maskFor,
-  variable,
-} from "../vector/vector.js";
+import { isWide } from "../scalar/types.js";
+import { applyOperation } from "../vector/operations.js";
+import { LANES, type Vector, assign, blend, constantParts, firstLanes, maskFor, variable } from "../vector/vector.js";
 import { type V128, shuffle32 } from "../wasm/index.js";
 import { type Index, type Loop, type Point, flatten } from "./affine.js";
 import { BlockedSums, needsBlocks } from "./blocked-sums.js";

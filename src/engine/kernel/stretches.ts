@@ -40,7 +40,7 @@ export function decided(term: Term, { verdicts }: Stretch): Term | undefined {
   if (term.kind !== "apply") return undefined;
   const [first, second, third] = term.args;
   const verdict = verdicts.get(first!);
-  if (verdict !== undefined && term.operation.name.startsWith("select ")) return verdict ? second : third;
+  if (verdict !== undefined && term.operation.kind === "select") return verdict ? second : third;
   if (term.operation.name !== "and pred") return undefined;
   if (verdict !== undefined) return verdict ? second : first;
   return verdicts.get(second!) ? first : undefined;

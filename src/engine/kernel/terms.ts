@@ -3,9 +3,8 @@ import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js"
 import { type ArrayLiteral, type Scalar, bytesOf, scalarAt, scalarLiteral } from "../../ir/literal.js";
 import type { ArrayNode } from "../graph/nodes.js";
 import { remembered } from "../../ir/remembered.js";
-import { conversionSteps } from "../vector/conversions.js";
-import { masking, operation, selection } from "../vector/operations.js";
-import type { Operation } from "../vector/vector.js";
+import { conversionSteps, roundTrip } from "../scalar/conversions.js";
+import { type Operation, masking, operation, selection } from "../scalar/operations.js";
 import { type Computed, Index } from "./affine.js";
 
 export interface Constant {
@@ -80,8 +79,9 @@ export class Terms {
 
   apply(operation: Operation, ...args: readonly Term[]): Term {
     const [first] = args;
-    if (first?.kind === "apply" && first.operation.name === operation.after?.name) {
-      return this.apply(operation.after.both, ...first.args);
+    if (first?.kind === "apply") {
+      const both = roundTrip(first.operation, operation);
+      if (both) return this.apply(both, ...first.args);
     }
     const key = `${operation.name}(${args.map((arg) => arg.id).join()})`;
     const loops = args.reduce((all, arg) => all | arg.loops, 0);

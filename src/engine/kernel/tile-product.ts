@@ -3,10 +3,10 @@
 import { byteWidth, isFloat, type ElementType } from "../../ir/element-type.js";
 import { range } from "../../ir/lists.js";
 import type { Contraction } from "../graph/nodes.js";
-import { unlessHole } from "../vector/holes.js";
-import { settled } from "../vector/nans.js";
+import { isWide } from "../scalar/types.js";
+import { settled, unlessHole } from "../vector/nans.js";
 import { Reals } from "../vector/reals.js";
-import { type Site, isWide } from "../vector/vector.js";
+import type { Site } from "../vector/vector.js";
 import { type Assembler, type Func, type V128, i32, i32x4, i64x2, plus, splat32, times, v128 } from "../wasm/index.js";
 
 /** The bytes of a tile's row that hold elements. */

@@ -6,7 +6,8 @@ import type { Kernel } from "../kernel/kernel.js";
 import { type BufferPlan, type Move, type Place, bytesIn } from "../plan/buffers.js";
 import type { Stage, Step } from "../plan/stages.js";
 import { sharedDispatch, soloDispatch } from "../threads/protocol.js";
-import { fitsLanes, loadOne, storeAdjacent } from "../vector/vector.js";
+import { fitsLanes } from "../scalar/types.js";
+import { loadOne, storeAdjacent } from "../vector/vector.js";
 import {
   Assembler,
   type Block,

@@ -1,21 +1,12 @@
 import { integerRange, isFloat, isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { range } from "../../ir/lists.js";
+import { type HalfType, isHalf, isWide } from "../scalar/types.js";
 import { type V128, f32, f32x4, f64, f64x2, i32, i32x4, i64, i64x2, shuffle32, splat32, v128 } from "../wasm/index.js";
 import { Integers, extended } from "./integer-operations.js";
 import { Reals } from "./reals.js";
-import { type Operation, type Site, blend, fromLanes, isWide, lowHalves, upperLanes } from "./vector.js";
+import { type Site, blend, fromLanes, lowHalves, upperLanes } from "./vector.js";
 
-type Convert = (site: Site, parts: readonly V128[]) => readonly V128[];
-
-const step = (name: string, type: ElementType, cost: number, convert: Convert): Operation => ({
-  name: `${name} to ${type}`,
-  type,
-  cost,
-  emit: (site, [x]) => convert(site, x!.parts),
-});
-
-const single = (name: string, type: ElementType, cost: number, f: (r: Reals, x: V128) => V128): Operation =>
-  step(name, type, cost, (site, [x]) => [f(new Reals(site, false), x!)]);
+type ByHalfType = Record<HalfType, (r: Reals, x: V128) => V128>;
 
 /** The rounded value is in the high half of each lane; the low half is left over. */
 function roundHighHalf(r: Reals, x: V128): V128 {
@@ -32,120 +23,100 @@ function roundedMagnitude(r: Reals, x: V128): V128 {
 
 const F16_REBIAS = 127 - 15;
 
-const NARROW = {
-  bf16: single("f32", "bf16", 8, (r, x) => r.shiftRight(roundHighHalf(r, x), 16)),
-  f16: single("f32", "f16", 18, (r, x) => {
+const NARROW: ByHalfType = {
+  bf16: (r, x) => r.shiftRight(roundHighHalf(r, x), 16),
+  f16: (r, x) => {
     const size = roundedMagnitude(r, x);
     const normal = i32x4.minU(i32x4.sub(r.shiftRight(size, 13), splat32(F16_REBIAS << 10)), splat32(0x7e00));
     const subnormal = r.subBits(r.add(size, 0.5), 0.5);
     return v128.or(blend(r.less(size, 2 ** -14), subnormal, normal), r.shiftRight(r.signBit(x), 16));
-  }),
+  },
 };
 
-const ROUND = {
-  bf16: single("f32 through bf16", "f32", 8, (r, x) => v128.and(roundHighHalf(r, x), splat32(0xffff0000))),
-  f16: single("f32 through f16", "f32", 11, (r, x) => {
+const ROUND: ByHalfType = {
+  bf16: (r, x) => v128.and(roundHighHalf(r, x), splat32(0xffff0000)),
+  f16: (r, x) => {
     const size = roundedMagnitude(r, x);
     return r.withSignOf(x, r.choose(r.equal(size, 65536), Infinity, size));
-  }),
+  },
 };
 
-const WIDEN = {
-  bf16: single("bf16", "f32", 1, (r, x) => r.shiftLeft(x, 16)),
-  f16: single("f16", "f32", 11, (r, x) => {
+const WIDEN: ByHalfType = {
+  bf16: (r, x) => r.shiftLeft(x, 16),
+  f16: (r, x) => {
     const moved = r.let(r.shiftLeft(v128.and(x, splat32(0x7fff)), 13));
     const isSpecial = v128.and(i32x4.gtS(moved, splat32((0x7c00 << 13) - 1)), r.of(Infinity));
     const normal = v128.or(i32x4.add(moved, splat32(F16_REBIAS << 23)), isSpecial);
     const subnormal = r.sub(r.addBits(moved, 2 ** -14), 2 ** -14);
     return r.withSignOf(r.shiftLeft(x, 16), blend(i32x4.ltS(moved, splat32(1 << 23)), subnormal, normal));
-  }),
+  },
 };
 
-export const isHalf = (type: ElementType): type is "bf16" | "f16" => type === "bf16" || type === "f16";
+export const roundThrough = (site: Site, type: HalfType, x: V128): V128 => ROUND[type](new Reals(site, false), x);
 
 const halves = (x: V128): V128[] => [x, upperLanes(x)];
 const demote = ([low, high]: readonly V128[]): V128 =>
   shuffle32(f32x4.demoteF64x2Zero(low!), f32x4.demoteF64x2Zero(high!), [0, 1, 4, 5]);
 
 /** Rounds toward zero and sets the last bit if anything was lost, so that a second rounding is as good as one. */
-const TO_ODD = step("f64 rounded odd", "f32", 16, ({ block }, parts) => {
+export function roundToOdd({ block }: Site, parts: readonly V128[]): V128 {
   const nearest = block.let(demote(parts));
   const back = halves(nearest).map((half) => block.let(f64x2.promoteLowF32x4(half)));
   const sizes = back.map((y, i) => ({ rounded: f64x2.abs(y), exact: f64x2.abs(parts[i]!) }));
   const grew = block.let(lowHalves(sizes.map(({ rounded, exact }) => f64x2.gt(rounded, exact))));
   const shrank = lowHalves(sizes.map(({ rounded, exact }) => f64x2.lt(rounded, exact)));
   const isInexact = v128.or(grew, shrank);
-  return [v128.or(i32x4.add(nearest, grew), i32x4.shrU(isInexact, i32.const(31)))];
-});
-
-function integerToInteger(from: ElementType, to: ElementType): Convert {
-  return (_, parts) => {
-    if (!isWide(to)) return [extended(isWide(from) ? lowHalves(parts) : parts[0]!, typeInfo[to].bits, isSigned(to))];
-    if (isWide(from)) return parts;
-    const sign = isSigned(from) ? "S" : "U";
-    return [i64x2[`extendLowI32x4${sign}`](parts[0]!), i64x2[`extendHighI32x4${sign}`](parts[0]!)];
-  };
+  return v128.or(i32x4.add(nearest, grew), i32x4.shrU(isInexact, i32.const(31)));
 }
 
-function integerToFloat(from: ElementType, to: ElementType): Convert {
+function integerToInteger(from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
+  if (!isWide(to)) return [extended(isWide(from) ? lowHalves(parts) : parts[0]!, typeInfo[to].bits, isSigned(to))];
+  if (isWide(from)) return parts;
+  const sign = isSigned(from) ? "S" : "U";
+  return [i64x2[`extendLowI32x4${sign}`](parts[0]!), i64x2[`extendHighI32x4${sign}`](parts[0]!)];
+}
+
+function integerToFloat(from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
   const sign = from === "u32" || from === "u64" ? "U" : "S";
-  return (_, parts) => {
-    if (!isWide(from)) {
-      return to === "f32"
-        ? [f32x4[`convertI32x4${sign}`](parts[0]!)]
-        : halves(parts[0]!).map(f64x2[`convertLowI32x4${sign}`]);
-    }
-    const lanes = parts.map((part) => range(2).map((lane) => i64x2.extractLane(part, lane)));
-    if (to === "f32") return [fromLanes(lanes.flat().map(f32[`convertI64${sign}`]), f32x4)];
-    return lanes.map((pair) => fromLanes(pair.map(f64[`convertI64${sign}`]), f64x2));
-  };
+  if (!isWide(from)) {
+    return to === "f32"
+      ? [f32x4[`convertI32x4${sign}`](parts[0]!)]
+      : halves(parts[0]!).map(f64x2[`convertLowI32x4${sign}`]);
+  }
+  const lanes = parts.map((part) => range(2).map((lane) => i64x2.extractLane(part, lane)));
+  if (to === "f32") return [fromLanes(lanes.flat().map(f32[`convertI64${sign}`]), f32x4)];
+  return lanes.map((pair) => fromLanes(pair.map(f64[`convertI64${sign}`]), f64x2));
 }
 
 /** Saturates, and takes NaN to zero. */
-function floatToInteger(from: ElementType, to: ElementType): Convert {
+function floatToInteger(from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
   const sign = to === "u32" || to === "u64" ? "U" : "S";
-  return (_, parts) => {
-    const lanes = parts.map((part) => range(2).map((lane) => f64x2.extractLane(part, lane)));
-    if (isWide(to)) return lanes.map((pair) => fromLanes(pair.map(i64[`truncSatF64${sign}`]), i64x2));
-    const whole =
-      from === "f32"
-        ? i32x4[`truncSatF32x4${sign}`](parts[0]!)
-        : fromLanes(lanes.flat().map(i32[`truncSatF64${sign}`]), i32x4);
-    if (typeInfo[to].bits === 32) return [whole];
-    const [min, max] = integerRange(to);
-    return [i32x4.minS(i32x4.maxS(whole, splat32(Number(min))), splat32(Number(max)))];
-  };
+  const lanes = parts.map((part) => range(2).map((lane) => f64x2.extractLane(part, lane)));
+  if (isWide(to)) return lanes.map((pair) => fromLanes(pair.map(i64[`truncSatF64${sign}`]), i64x2));
+  const whole =
+    from === "f32"
+      ? i32x4[`truncSatF32x4${sign}`](parts[0]!)
+      : fromLanes(lanes.flat().map(i32[`truncSatF64${sign}`]), i32x4);
+  if (typeInfo[to].bits === 32) return [whole];
+  const [min, max] = integerRange(to);
+  return [i32x4.minS(i32x4.maxS(whole, splat32(Number(min))), splat32(Number(max)))];
 }
 
-function toPred(from: ElementType): Convert {
-  return (site, parts) => {
-    const { simd } = new Integers(site.block, from);
-    const differs = isFloat(from) ? new Reals(site, isWide(from)).floats.ne : simd.ne;
-    const masks = parts.map((part) => differs(part, splat32(0)));
-    return isWide(from) ? [lowHalves(masks)] : masks;
-  };
+function toPred(site: Site, from: ElementType, parts: readonly V128[]): readonly V128[] {
+  const { simd } = new Integers(site.block, from);
+  const differs = isFloat(from) ? new Reals(site, isWide(from)).floats.ne : simd.ne;
+  const masks = parts.map((part) => differs(part, splat32(0)));
+  return isWide(from) ? [lowHalves(masks)] : masks;
 }
 
-/** The operations that take one computable type to another, in order. */
-export function conversionSteps(from: ElementType, to: ElementType): Operation[] {
-  const via = (first: Operation): Operation[] => [first, ...conversionSteps(first.type, to)];
-  if (from === to) return [];
-  if (isHalf(from)) return via({ ...WIDEN[from], after: { name: NARROW[from].name, both: ROUND[from] } });
-  if (from === "pred") return via(step(from, "u8", 1, (_, [mask]) => [i32x4.neg(mask!)]));
-  if (to === "pred") return [step(from, to, 2, toPred(from))];
-  if (isHalf(to)) {
-    if (from === "f32") return [NARROW[to]];
-    if (from === "f64") return via(TO_ODD);
-    // XLA rounds twice here too. It cannot matter to f16, which overflows long before f32 loses a bit.
-    return via(step(from, "f32", 2, integerToFloat(from, "f32")));
-  }
-  if (!isFloat(from)) return [step(from, to, 2, isFloat(to) ? integerToFloat(from, to) : integerToInteger(from, to))];
-  if (from === "f32" && isWide(to)) return via(step(from, "f64", 3, (_, [x]) => halves(x!).map(f64x2.promoteLowF32x4)));
-  if (to === "f32") return [step(from, to, 3, (_, parts) => [demote(parts)])];
-  return [step(from, to, 8, floatToInteger(from, to))];
-}
-
-/** The same bits as another type of the same width. */
-export function reinterpret(to: ElementType): Operation {
-  return step("bits", to, 0, (_, parts) => parts.map((part) => extended(part, typeInfo[to].bits, isSigned(to))));
+/** One of the steps that `conversionSteps` gives. */
+export function convert(site: Site, from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
+  const x = parts[0]!;
+  if (isHalf(from)) return [WIDEN[from](new Reals(site, false), x)];
+  if (isHalf(to)) return [NARROW[to](new Reals(site, false), x)];
+  if (from === "pred") return [i32x4.neg(x)];
+  if (to === "pred") return toPred(site, from, parts);
+  if (!isFloat(from)) return isFloat(to) ? integerToFloat(from, to, parts) : integerToInteger(from, to, parts);
+  if (!isFloat(to)) return floatToInteger(from, to, parts);
+  return to === "f32" ? [demote(parts)] : halves(x).map(f64x2.promoteLowF32x4);
 }

@@ -1,6 +1,7 @@
 import { isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { range } from "../../ir/lists.js";
-import type { Opcode } from "../../ir/ops/index.js";
+import type { IntegerOpcode } from "../scalar/costs.js";
+import { isWide } from "../scalar/types.js";
 import {
   type Block,
   type I32,
@@ -19,12 +20,11 @@ import {
 } from "../wasm/index.js";
 import {
   LANES,
-  type Operation,
+  type Site,
   type Vector,
   areUniform,
   blend,
   fromLanes,
-  isWide,
   lowHalves,
   perPart,
   upperLanes,
@@ -143,52 +143,34 @@ const leadingZeros: Formula = (n, a) => {
   return n.simd.sub(inLane, n.of(Math.max(32 - n.bits, 0)));
 };
 
-const DEFINITIONS = new Map<Opcode, readonly [cost: number, formula: Formula]>([
-  ["and", [1, (_, a, b) => v128.and(a, b)]],
-  ["or", [1, (_, a, b) => v128.or(a, b)]],
-  ["xor", [1, (_, a, b) => v128.xor(a, b)]],
-  ["not", [1, (n, a) => n.wrap(v128.not(a))]],
-  ["add", [1, (n, a, b) => n.wrap(n.simd.add(a, b))]],
-  ["subtract", [1, (n, a, b) => n.wrap(n.simd.sub(a, b))]],
-  ["multiply", [2, (n, a, b) => n.wrap(n.simd.mul(a, b))]],
-  ["negate", [1, (n, a) => n.wrap(n.simd.neg(a))]],
-  ["abs", [1, (n, a) => (n.isSigned ? n.wrap(n.simd.abs(a)) : a)]],
-  ["sign", [3, (n, a) => n.simd.sub(n.less(a, n.of(0)), n.less(n.of(0), a))]],
-  ["maximum", [1, extreme("max")]],
-  ["minimum", [1, extreme("min")]],
-  ["divide", [30, division("div")]],
-  ["remainder", [30, division("rem")]],
-  ["shift-left", [3, shift("shl")]],
-  ["shift-right-arithmetic", [3, shift("shrS")]],
-  ["shift-right-logical", [3, shift("shrU")]],
-  ["popcnt", [8, popcnt]],
-  ["count-leading-zeros", [12, leadingZeros]],
-]);
+const FORMULAS: Record<IntegerOpcode, Formula> = {
+  and: (_, a, b) => v128.and(a, b),
+  or: (_, a, b) => v128.or(a, b),
+  xor: (_, a, b) => v128.xor(a, b),
+  not: (n, a) => n.wrap(v128.not(a)),
+  add: (n, a, b) => n.wrap(n.simd.add(a, b)),
+  subtract: (n, a, b) => n.wrap(n.simd.sub(a, b)),
+  multiply: (n, a, b) => n.wrap(n.simd.mul(a, b)),
+  negate: (n, a) => n.wrap(n.simd.neg(a)),
+  abs: (n, a) => (n.isSigned ? n.wrap(n.simd.abs(a)) : a),
+  sign: (n, a) => n.simd.sub(n.less(a, n.of(0)), n.less(n.of(0), a)),
+  maximum: extreme("max"),
+  minimum: extreme("min"),
+  divide: division("div"),
+  remainder: division("rem"),
+  "shift-left": shift("shl"),
+  "shift-right-arithmetic": shift("shrS"),
+  "shift-right-logical": shift("shrU"),
+  popcnt: popcnt,
+  "count-leading-zeros": leadingZeros,
+};
 
-/** What each opcode comes to on masks. */
-const ON_PRED = new Map<Opcode, Opcode>([
-  ["and", "and"],
-  ["or", "or"],
-  ["xor", "xor"],
-  ["not", "not"],
-  ["minimum", "and"],
-  ["maximum", "or"],
-  ["multiply", "and"],
-  ["add", "or"],
-]);
-
-export function integerOperation(opcode: Opcode, type: ElementType): Operation | undefined {
-  const meaning = type === "pred" ? ON_PRED.get(opcode) : opcode;
-  const definition = meaning && DEFINITIONS.get(meaning);
-  if (!definition) return undefined;
-  const [cost, formula] = definition;
-  return {
-    name: `${meaning} ${type}`,
-    type,
-    cost: isWide(type) ? 2 * cost : cost,
-    emit({ block }, args) {
-      const integers = new Integers(block, type === "pred" ? "s32" : type, args);
-      return perPart(block, args, (a, b = a) => formula(integers, a, b));
-    },
-  };
+export function integerArithmetic(
+  { block }: Site,
+  opcode: IntegerOpcode,
+  type: ElementType,
+  args: readonly Vector[],
+): V128[] {
+  const integers = new Integers(block, type === "pred" ? "s32" : type, args);
+  return perPart(block, args, (a, b = a) => FORMULAS[opcode](integers, a, b));
 }

@@ -1,9 +1,9 @@
-// The interpreter's rule for the NaN that arithmetic gives: positive if an operand is a positive NaN, else negative.
+// NaNs that arithmetic must give, and those that it must not.
+import { HOLE } from "../scalar/operations.js";
 import { type V128, v128 } from "../wasm/index.js";
-import { Reals } from "./reals.js";
-import { type Operation, isWide } from "./vector.js";
+import type { Reals } from "./reals.js";
 
-/** `value`, with each NaN replaced by the one that `operands` call for. */
+/** `value`, with the interpreter's sign on each NaN: positive if an operand is a positive NaN, else negative. */
 export function settled(r: Reals, value: V128, operands: readonly V128[]): V128 {
   const { block } = r.site;
   const result = block.let(value);
@@ -18,16 +18,5 @@ export function settled(r: Reals, value: V128, operands: readonly V128[]): V128 
   return result;
 }
 
-/** An operation on f32 or f64 that follows the rule. */
-export function settlingNaNs(operation: Operation): Operation {
-  return {
-    name: `settled ${operation.name}`,
-    type: operation.type,
-    cost: operation.cost + 2,
-    emit(site, args) {
-      const r = new Reals(site, isWide(operation.type));
-      const operandsOf = (i: number): V128[] => args.map(({ parts }) => parts[i]!);
-      return operation.emit(site, args).map((part, i) => settled(r, part, operandsOf(i)));
-    },
-  };
-}
+/** `value`, or zero where `factor` is a hole. */
+export const unlessHole = (r: Reals, factor: V128, value: V128): V128 => v128.andnot(value, r.sameBits(factor, HOLE));

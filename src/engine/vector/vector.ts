@@ -3,6 +3,7 @@
 // An element of up to 32 bits fills a 32-bit lane: integers are extended, pred is a mask of all ones or none, and
 // floats narrower than f32 are their bits. 64-bit elements take two registers.
 import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js";
+import { isWide } from "../scalar/types.js";
 import {
   type Assembler,
   type Block,
@@ -48,30 +49,7 @@ export interface Site {
   readonly block: Block;
 }
 
-/** An elementwise function at fixed types. */
-export interface Operation {
-  /** Equal only for equal functions. */
-  readonly name: string;
-  /** Of the result. */
-  readonly type: ElementType;
-  /** Roughly, in instructions. */
-  readonly cost: number;
-  /** Stands for this operation applied to the result of the one called `name`. */
-  readonly after?: { readonly name: string; readonly both: Operation };
-  /** Set for a comparison. */
-  readonly direction?: string;
-  emit(site: Site, args: readonly Vector[]): readonly V128[];
-}
-
-export const isWide = (type: ElementType): boolean => byteWidth(type) === 8;
-export const fitsLanes = (type: ElementType): boolean => byteWidth(type) <= 8;
-
 export const areUniform = (vectors: readonly Vector[]): boolean => vectors.every((vector) => vector.isUniform);
-
-export function applyOperation(site: Site, operation: Operation, args: readonly Vector[]): Vector {
-  const parts = operation.emit(site, args).map((part) => ("index" in part ? part : site.block.let(part)));
-  return { parts, isUniform: areUniform(args) };
-}
 
 /** Applies `f` to the first register of each argument and, where that is not all, to the second. */
 export function perPart(block: Block, args: readonly Vector[], f: (...parts: V128[]) => V128): V128[] {
