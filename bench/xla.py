@@ -1,7 +1,6 @@
 """Times XLA:CPU on an HLO file, and prints {"first": seconds, "run": seconds}. Needs JAX."""
 import json
 import pathlib
-import statistics
 import sys
 import time
 
@@ -39,4 +38,4 @@ build("ENTRY warm { p = f32[] parameter(0) ROOT n = f32[] negate(p) }")
 args = [argument(shape) for shape in parse(text).program_shape().parameter_shapes()]
 compiling, executable = timed(lambda: build(text))
 seconds = [timed(lambda: jax.block_until_ready(executable.execute(args)))[0] for _ in range(1 + runs)]
-print(json.dumps({"first": compiling + seconds[0], "run": statistics.median(seconds[1:])}))
+print(json.dumps({"first": compiling + seconds[0], "run": min(seconds[1:])}))

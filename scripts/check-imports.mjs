@@ -26,7 +26,7 @@ const MAY_IMPORT = {
   ir: [],
   linalg: [],
 };
-const MAY_USE_NODE = /^(cli|testing|xla|engine\/threads)\//;
+const MAY_USE_NODE = /^(cli|testing|xla|engine\/threads|engine\/native)\//;
 
 const faults = [];
 for (const entry of readdirSync("src", { recursive: true })) {

@@ -6,12 +6,13 @@ import { ONE_DEVICE } from "../ir/groups.js";
 import type { Instruction } from "../ir/instruction.js";
 import { sum } from "../ir/lists.js";
 import type { Module } from "../ir/module.js";
-import { printShape } from "../ir/shape.js";
+import { elementCount, printShape } from "../ir/shape.js";
 import { verifyModule } from "../ir/verify/index.js";
 import { ensureRunnable } from "../ir/verify/runnable.js";
 import type { CompileOptions, Executable } from "./executable.js";
 import { lower } from "./graph/lower.js";
 import { WASM_MEMORY_BYTES } from "./index.js";
+import type { NativeCode } from "./native/host.js";
 import { assignAddresses, assignGuardedAddresses, MARGIN } from "./plan/addresses.js";
 import { BufferPlan, type Place } from "./plan/buffers.js";
 import { FusionPlan } from "./plan/fusion.js";
@@ -19,8 +20,9 @@ import { planSteps, type Step } from "./plan/stages.js";
 import { Generator } from "./program/generate.js";
 import { hasStaticShapes, interpreted } from "./program/interpreted.js";
 import { executableOf } from "./program/program.js";
-import { hireCrew, usableThreads } from "./threads/pool.js";
-import { CONTROL } from "./threads/protocol.js";
+import { WASM } from "./target.js";
+import { hireCrew, isNode, usableThreads } from "./threads/pool.js";
+import { frameOf } from "./threads/protocol.js";
 import { PAGE_BYTES } from "./wasm/index.js";
 
 const MOST_THREADS = 256;
@@ -28,6 +30,10 @@ const MOST_THREADS = 256;
 const LEAST_SHARED_WORK = 400_000;
 /** A guess at how often a loop's body runs. */
 const ITERATIONS = 16;
+/** In elements of all arrays together. Loading the means to run native code takes some milliseconds. */
+const SMALLEST_NATIVE_MODULE = 2 ** 18;
+/** In instructions. A call of native code takes about as long as this much work. */
+const LEAST_NATIVE_WORK = 600;
 
 export async function compile(original: Module, options: CompileOptions = {}): Promise<Executable> {
   const { threads: wanted } = options;
@@ -39,17 +45,29 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   if (!hasStaticShapes(module)) return interpreted(module, options);
   const available = await usableThreads(wanted);
   await expandBatchNorms(module);
-  const { binary, threads, link } = generate(module, options, available);
+  const { binary, threads, link } = generate(module, options, available, await nativeCodeFor(module, options));
   const crewFor = threads > 1 ? await hireCrew(threads) : undefined;
   return link(await WebAssembly.compile(binary), crewFor);
 }
 
-/** For a caller that cannot wait. It has one thread, leaves batch norms to the interpreter, and may not work in a browser. */
+/** For a caller that cannot wait. It has one thread and no native code, leaves batch norms to the interpreter, and may not work in a browser. */
 export function compileAtOnce(original: Module, options: CompileOptions): Executable {
   const module = checkedCopy(original, options);
   if (!hasStaticShapes(module)) return interpreted(module, options);
   const { binary, link } = generate(module, options, 1);
   return link(new WebAssembly.Module(binary), undefined);
+}
+
+async function nativeCodeFor(module: Module, { native, isAllNative }: CompileOptions): Promise<NativeCode | undefined> {
+  if (native === false || !isNode() || !(isAllNative || isLarge(module))) return undefined;
+  return (await import("./native/host.js")).newNativeCode?.();
+}
+
+function isLarge({ computations }: Module): boolean {
+  const instructions = computations.flatMap((computation) => computation.instructions());
+  const elements = sum(instructions.map(({ shape }) => elementCount(shape)));
+  const repeats = instructions.some(({ opcode }) => opcode === "while") ? ITERATIONS : 1;
+  return repeats * elements >= SMALLEST_NATIVE_MODULE;
 }
 
 function checkedCopy(original: Module, options: CompileOptions): Module {
@@ -68,17 +86,22 @@ interface Generated {
   readonly link: (code: WebAssembly.Module, crewFor: Awaited<ReturnType<typeof hireCrew>> | undefined) => Executable;
 }
 
-function generate(module: Module, options: CompileOptions, available: number): Generated {
+function generate(module: Module, options: CompileOptions, available: number, nativeCode?: NativeCode): Generated {
+  const target = nativeCode?.target ?? WASM;
   const graph = lower(module, options);
-  const steps = planSteps(graph.main, new FusionPlan(graph.main), available);
+  const steps = planSteps(graph.main, new FusionPlan(graph.main), target, available);
   const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
   const buffers = new BufferPlan(graph, steps, threads);
   const assign = options.guard ? assignGuardedAddresses : assignAddresses;
-  const bytes = assign(buffers.places, CONTROL.end);
-  ensureRoom(module, buffers.places, bytes, options.maxMemory);
+  const firstAddress = frameOf(threads);
+  const bytes = assign(buffers.places, firstAddress);
+  ensureRoom(module, buffers.places, bytes, firstAddress, options.maxMemory);
 
   const limits = { pages: Math.ceil(bytes / PAGE_BYTES), shared: threads > 1 };
   const settings = {
+    target,
+    translator: nativeCode?.translator,
+    leastNativeWork: options.isAllNative ? 0 : LEAST_NATIVE_WORK,
     isShared: limits.shared,
     isTimed: options.timeout !== undefined,
     isProfiled: options.profile === true,
@@ -87,7 +110,9 @@ function generate(module: Module, options: CompileOptions, available: number): G
   const link: Generated["link"] = (code, crewFor) => {
     const memory = allocate(limits.pages, limits.shared);
     const generator = { fallbacks, sections };
-    return executableOf({ module, options, graph, buffers, generator, code, memory, crew: crewFor?.(code, memory) });
+    const native = nativeCode?.link(memory);
+    const crew = crewFor?.({ module: code, memory, nativeEntry: native?.portable });
+    return executableOf({ module, options, graph, buffers, generator, code, memory, crew, native });
   };
   return { binary: assembler.encode(limits), threads, link };
 }
@@ -114,9 +139,15 @@ function describeBytes(bytes: number): string {
   return `${bytes} bytes (${rounded})`;
 }
 
-function ensureRoom(module: Module, places: readonly Place[], bytes: number, maxMemory = Infinity): void {
+function ensureRoom(
+  module: Module,
+  places: readonly Place[],
+  bytes: number,
+  firstAddress: number,
+  maxMemory = Infinity,
+): void {
   // The caller's limit is on arrays, and the margins are never written.
-  const arrayBytes = bytes - 2 * MARGIN - CONTROL.end;
+  const arrayBytes = bytes - 2 * MARGIN - firstAddress;
   const isOverLimit = arrayBytes > maxMemory;
   if (!isOverLimit && bytes <= WASM_MEMORY_BYTES) return;
   const limit = isOverLimit ? `the memory limit of ${maxMemory} bytes` : "the 4 GiB that WebAssembly can address";

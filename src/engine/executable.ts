@@ -9,6 +9,10 @@ export interface CompileOptions extends EvaluateOptions {
   readonly guard?: boolean | undefined;
   /** Times every kernel; see `Executable.profile`. */
   readonly profile?: boolean | undefined;
+  /** Whether large kernels may be native code, where that can run. The default is true; false leaves only WebAssembly. */
+  readonly native?: boolean | undefined;
+  /** @internal Makes native code of small kernels too. */
+  readonly isAllNative?: boolean | undefined;
   /** @internal Whether the caller goes on to read the bits of the result's NaNs. */
   readonly showsNaNs?: boolean | undefined;
 }
@@ -17,6 +21,8 @@ export interface CompileOptions extends EvaluateOptions {
 export interface KernelProfile {
   /** What kind of kernel it is, such as "matrix product". Kernels that take turns on the same rows are joined by "+". */
   readonly kernel: string;
+  /** "wasm", or the processor that it is native code for. */
+  readonly target: "wasm" | "avx2" | "avx512";
   /** The names of the instructions that it computes. */
   readonly instructions: readonly string[];
   /** Whether the interpreter ran it. */

@@ -36,6 +36,8 @@ export async function expectAgreement(text, { tolerance = EXACT, awkward = false
   const { result, profile } = await run(module, args, { threads: 1 });
   expectSame(result, want, tolerance);
   expectSame((await run(module, args, { guard: false, profile: false, threads: 3 })).result, result);
+  const native = await run(module, args, { threads: 1, isAllNative: true });
+  expectSame(native.result, want, tolerance);
   if (!mayFallBack) expect(profile.filter(({ fellBack }) => fellBack)).toEqual([]);
   return profile;
 }

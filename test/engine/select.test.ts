@@ -4,6 +4,7 @@ import { lower } from "../../src/engine/graph/lower.js";
 import { BufferPlan } from "../../src/engine/plan/buffers.js";
 import { FusionPlan } from "../../src/engine/plan/fusion.js";
 import { planSteps } from "../../src/engine/plan/stages.js";
+import { WASM } from "../../src/engine/target.js";
 import { randomArguments } from "../../src/interp/index.js";
 import { literalOf } from "../../src/ir/literal.js";
 import { expectAgreement, parsed } from "./harness.js";
@@ -25,7 +26,7 @@ function rows(type, head, row) {
 /** How many buffers as long as the longest row the plan has. */
 function longBuffers(text) {
   const graph = lower(parsed(text));
-  const { places } = new BufferPlan(graph, planSteps(graph.main, new FusionPlan(graph.main), 1), 1);
+  const { places } = new BufferPlan(graph, planSteps(graph.main, new FusionPlan(graph.main), WASM, 1), 1);
   return places.filter(({ node }) => node.size === LONGEST).length;
 }
 

@@ -28,7 +28,7 @@ async function runStage(tasks, onWorker) {
   );
   const module = new WebAssembly.Module(assembler.encode({ pages: 1, shared: true }));
   const memory = new WebAssembly.Memory({ initial: 1, maximum: 1, shared: true });
-  const crew = (await hireCrew(3))(module, memory);
+  const crew = (await hireCrew(3))({ module, memory });
   try {
     crew.helpWith(
       exportedFunction(

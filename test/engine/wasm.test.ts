@@ -28,8 +28,8 @@ const snakeCase = (name) =>
     .replace(/^atomic_(rmw_)?/, (prefix) => prefix.replaceAll("_", "."));
 
 /** Code that cannot be reached validates with operands of any type, so these need no code. */
-const UNREACHABLE = 0;
-const OPERAND = { code: [] };
+const UNREACHABLE = { args: [], code: 0 };
+const OPERAND = { args: [], code: [] };
 
 function sampleArguments(name, build) {
   if (name === "shuffle") return [OPERAND, OPERAND, Array.from({ length: 16 }, (_, i) => i)];

@@ -4,7 +4,7 @@ import { LANES } from "../vector/vector.js";
 import { i32x4 } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
 import { Emitter, type Pack, whole } from "./emitter.js";
-import { type Kernel, Nest, emitWrites, extentOf, widthFor, writesOf } from "./kernel.js";
+import { type Kernel, Nest, type Setting, emitWrites, extentOf, widthFor, writesOf } from "./kernel.js";
 import type { Load, Survey } from "./terms.js";
 import { traceDomain } from "./tracer.js";
 
@@ -18,7 +18,7 @@ function transposes(loads: readonly Load[], row: Loop, column: Loop): boolean {
   return loads.some(({ index }) => index.strideAlong(row) === 1 && (index.strideAlong(column) ?? 0) >= 64);
 }
 
-export function loopKernel(outputs: readonly ArrayNode[], isFused: (node: ArrayNode) => boolean): Kernel {
+export function loopKernel(outputs: readonly ArrayNode[], { target, isFused }: Setting): Kernel {
   const { dims } = outputs[0]!;
   const groups = dims.map(() => "all");
   const { traced, survey, loopsOf } = traceDomain(dims, groups, isFused, (t, point) => {
@@ -29,7 +29,7 @@ export function loopKernel(outputs: readonly ArrayNode[], isFused: (node: ArrayN
   const loops = loopsOf("all");
   const outer = loops.slice(0, -1);
   const vector = loops.at(-1);
-  const nest = new Nest(outer, vector, widthFor(survey, extentOf(loops)));
+  const nest = new Nest(outer, vector, widthFor(survey, extentOf(loops)), target);
   const isTransposing = loops.length > 1 && transposes(survey.loads, outer.at(-1)!, vector!);
   const { value, index, buffer } = writes[0]!;
   const isCopy =
@@ -55,7 +55,7 @@ export function loopKernel(outputs: readonly ArrayNode[], isFused: (node: ArrayN
   };
 }
 
-export function updateKernel(update: Update, isFused: (node: ArrayNode) => boolean): Kernel {
+export function updateKernel(update: Update, { target, isFused }: Setting): Kernel {
   const { dims, results, isOrdered } = update;
   const groups = dims.map(() => "all");
   const { traced, survey, loopsOf } = traceDomain(dims, groups, isFused, (t, point) => {
@@ -71,7 +71,7 @@ export function updateKernel(update: Update, isFused: (node: ArrayNode) => boole
   const suitsLanes = last && index.strideAlong(last) && ((condition?.loops ?? 0) & last.loops) === 0;
   const vector = suitsLanes ? last : undefined;
   const outer = vector ? loops.slice(0, -1) : loops;
-  const nest = isOrdered ? undefined : new Nest(outer, vector, 1);
+  const nest = isOrdered ? undefined : new Nest(outer, vector, 1, target);
   return {
     name: isOrdered ? "scatter" : "update",
     reads: survey.loads.filter(({ buffer }) => !results.some((result) => result === buffer)),

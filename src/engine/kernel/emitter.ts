@@ -1,22 +1,12 @@
-// Turns terms into WebAssembly. Each value is computed once, in the outermost loop that fixes it.
+// Turns terms into code. Each value is computed once, in the outermost loop that fixes it.
 import { byteWidth, type ElementType } from "../../ir/element-type.js";
 import { product, range } from "../../ir/lists.js";
 import type { ArrayNode } from "../graph/nodes.js";
 import { remembered } from "../../ir/remembered.js";
 import { applyOperation } from "../vector/operations.js";
-import {
-  type Address,
-  LANES,
-  type Site,
-  type Vector,
-  constantParts,
-  fromLanes,
-  loadAdjacent,
-  loadEach,
-  loadOne,
-  storeAdjacent,
-  storeEach,
-} from "../vector/vector.js";
+import { lanesOf } from "../target.js";
+import { type Address, loadAdjacent, loadEach, loadOne, storeAdjacent, storeEach } from "../vector/access.js";
+import { LANES, type Site, type Vector, constantParts, fromLanes, inGroups, laneConstants } from "../vector/vector.js";
 import {
   type Block,
   type I32,
@@ -29,13 +19,13 @@ import {
   select,
   splat32,
   times,
-  v128,
+  wide,
 } from "../wasm/index.js";
 import { type Atom, type Index, type Loop } from "./affine.js";
 import { type Stretch, decided, stretchesOf } from "./stretches.js";
 import type { Term, Within } from "./terms.js";
 
-/** Up to four neighbouring steps of the vector loop, `offset` past its counter. */
+/** Up to a vector's worth of neighbouring steps of the vector loop, `offset` past its counter. */
 export interface Pack {
   readonly offset: number;
   readonly count: number;
@@ -95,6 +85,9 @@ export class Emitter {
   get block(): Block {
     return this.frames.at(-1)!.block;
   }
+  get lanes(): number {
+    return lanesOf(this.block);
+  }
   get site(): Site {
     return { assembler: this.start.assembler, block: this.block };
   }
@@ -131,13 +124,14 @@ export class Emitter {
   vectorize(span: Span | undefined, width: number, body: (packs: readonly Pack[]) => void): void {
     if (!span) return body([ONE_ELEMENT]);
     const { loop, bounds } = span;
-    const step = width * LANES;
+    const { lanes } = this;
+    const step = width * lanes;
     const rest = loop.extent % step;
     const edge = i32.const(loop.extent - rest);
     const run = (block: Block, counter: I32, elements: number): void => {
-      const packs = range(Math.ceil(elements / LANES)).map((i) => ({
-        offset: i * LANES,
-        count: Math.min(LANES, elements - i * LANES),
+      const packs = range(Math.ceil(elements / lanes)).map((i) => ({
+        offset: i * lanes,
+        count: Math.min(lanes, elements - i * lanes),
       }));
       this.enter(block, [[loop, counter]], () => body(packs));
     };
@@ -202,10 +196,10 @@ export class Emitter {
       case "load":
         return { parts: this.load(block, term.type, term.buffer, term.index, pack), isUniform };
       case "index":
-        return { parts: [block.let(this.lanesOf(term.index, pack))], isUniform };
+        return { parts: [block.let(this.inLanes(term.index, pack))], isUniform };
       case "within": {
         // A signed comparison is the quickest, and moving the range to the bottom makes one enough.
-        const lanes = this.lanesOf(term.index, pack, -(2 ** 31));
+        const lanes = this.inLanes(term.index, pack, -(2 ** 31));
         return { parts: [block.let(i32x4.ltS(lanes, splat32(term.size - 2 ** 31)))], isUniform };
       }
       case "variable":
@@ -219,30 +213,32 @@ export class Emitter {
     const address = (lane: number): Address => this.address(buffer, index, pack, lane);
     const stride = this.strideOf(index);
     if (stride === 0) return loadOne(block, type, address(0));
-    return stride === 1 ? loadAdjacent(block, type, address(0)) : loadEach(block, type, range(pack.count).map(address));
+    if (stride === 1) return loadAdjacent(block, type, address(0), pack.count);
+    return loadEach(block, type, range(pack.count).map(address));
   }
 
   /** The index plus `bias` in each lane. */
-  private lanesOf(index: Index, pack: Pack, bias = 0): V128 {
+  private inLanes(index: Index, pack: Pack, bias = 0): V128 {
     const stride = this.strideOf(index);
     if (stride === undefined) {
       const at = (lane: number): I32 => plus(this.scalar(index, 1, pack, lane), bias);
-      return fromLanes(range(pack.count).map(at), i32x4);
+      return wide.join(inGroups(range(pack.count).map(at)).map((group) => fromLanes(group, i32x4)));
     }
     if (stride === 0) return i32x4.splat(plus(this.scalar(index, 1, pack, 0), bias));
     // V8 shares the moving part among packs and conditions, and takes the rest out of the loop.
     const loop = this.vectorLoop!;
     const rest = i32x4.splat(this.scalar(index.without(loop), 1, pack, 0));
-    const steps = v128.const(Int32Array.from(range(LANES), (lane) => (pack.offset + lane) * stride + bias));
+    const steps = laneConstants(this.block, (lane) => (pack.offset + lane) * stride + bias);
     return i32x4.add(i32x4.splat(times(this.counter(loop), stride)), i32x4.add(rest, steps));
   }
 
   private address(buffer: ArrayNode, index: Index, pack: Pack, lane: number): Address {
     const width = byteWidth(buffer.type);
-    if (Math.max(-index.min, index.max - buffer.size + LANES) * width > REACH) {
+    const { lanes } = this;
+    if (Math.max(-index.min, index.max - buffer.size + lanes) * width > REACH) {
       // The element is masked off if it is outside, but the lanes after it may still be wanted.
       const at = this.scalar(index, 1, pack, lane);
-      const isNear = i32.ltU(plus(at, LANES - 1), i32.const(buffer.size + LANES - 1));
+      const isNear = i32.ltU(plus(at, lanes - 1), i32.const(buffer.size + lanes - 1));
       return [i32.add(this.memory.pointer(buffer), times(select(isNear, at, i32.const(0)), width)), 0];
     }
     const stride = this.strideOf(index);
@@ -271,7 +267,9 @@ export class Emitter {
   private atom(atom: Atom, pack: Pack, lane: number): I32 {
     if (atom.kind === "loop") return plus(this.counter(atom), atom === this.vectorLoop ? pack.offset + lane : 0);
     if (atom.kind === "quotient") return i32.divU(this.scalar(atom.dividend, 1, pack, lane), i32.const(atom.divisor));
-    return i32x4.extractLane(this.value(atom.term, pack).parts[0]!, this.varies(atom.loops) ? lane : 0);
+    const own = this.varies(atom.loops) ? lane : 0;
+    const group = wide.group(this.value(atom.term, pack).parts[0]!, Math.floor(own / LANES));
+    return i32x4.extractLane(group, own % LANES);
   }
 
   private depthOf(loops: number): number {

@@ -1,6 +1,7 @@
 import { product, sameList } from "../../ir/lists.js";
 import type { ArrayNode } from "../graph/nodes.js";
-import { LANES, type Site } from "../vector/vector.js";
+import { type Target, lanesOf } from "../target.js";
+import type { Site } from "../vector/vector.js";
 import type { I32 } from "../wasm/index.js";
 import { type Index, type Loop, type Point, boundsOf, flatten, unflatten } from "./affine.js";
 import { type Emitter, type Memory, type Pack, whole } from "./emitter.js";
@@ -27,6 +28,13 @@ export interface Share {
   readonly scratch: I32;
 }
 
+/** What a kernel is made for. */
+export interface Setting {
+  readonly target: Target;
+  readonly threads: number;
+  readonly isFused: (node: ArrayNode) => boolean;
+}
+
 /** One pass over memory. Its work comes in rows, which may run in any order and on any thread. */
 export interface Kernel {
   readonly name: string;
@@ -44,6 +52,8 @@ export interface Kernel {
   readonly copies?: ArrayNode | undefined;
   /** Whether it has no loop, and reads and writes through registers where they are given. */
   readonly isScalar?: boolean | undefined;
+  /** Whether its inner loop is native code, whatever the rest is. */
+  readonly callsNativeCode?: boolean | undefined;
   emit(site: Site, memory: Memory, share: Share): void;
 }
 
@@ -112,12 +122,13 @@ export class Nest {
     scalars: readonly Loop[],
     private readonly vector: Loop | undefined,
     private readonly width: number,
+    target: Target,
     depth = 1,
   ) {
     if (vector && (scalars.length === 0 || (extentOf(scalars) < 8 && vector.extent >= 1024))) {
       this.rowLoops = [vector];
       this.inner = scalars;
-      this.rowMultiple = width * LANES;
+      this.rowMultiple = width * lanesOf(target);
     } else {
       let count = scalars.length;
       while (count > 1 && extentOf(scalars.slice(count)) * (vector?.extent ?? 1) * depth < SHORTEST_ROW) count--;

@@ -2,12 +2,21 @@ import { omit, pick, product, range } from "../../ir/lists.js";
 import type { Monoid, ArrayNode, Reduction } from "../graph/nodes.js";
 import { isWide } from "../scalar/types.js";
 import { applyOperation } from "../vector/operations.js";
-import { LANES, type Vector, assign, blend, constantParts, firstLanes, maskFor, variable } from "../vector/vector.js";
-import { type V128, shuffle32 } from "../wasm/index.js";
+import {
+  LANES,
+  type Vector,
+  assign,
+  blend,
+  constantParts,
+  laneConstants,
+  maskFor,
+  variable,
+} from "../vector/vector.js";
+import { type V128, shuffle32, wide } from "../wasm/index.js";
 import { type Index, type Loop, type Point, flatten } from "./affine.js";
 import { BlockedSums, needsBlocks } from "./blocked-sums.js";
 import { Emitter, ONE_ELEMENT, type Pack, whole } from "./emitter.js";
-import { type Kernel, Nest, type Write, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
+import { type Kernel, Nest, type Setting, type Write, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
 import type { Load, Survey, Term } from "./terms.js";
 import { type Traced, type Tracer, traceDomain } from "./tracer.js";
 
@@ -58,7 +67,7 @@ function packsAtOnce({ cost, loads }: Survey, results: readonly ArrayNode[]): nu
 export function reduceKernel(
   reduction: Reduction,
   outputs: readonly ArrayNode[],
-  isFused: (node: ArrayNode) => boolean,
+  { target, isFused }: Setting,
 ): Kernel {
   const { inputs, reduced, combiner, results, isRunning } = reduction;
   const { dims } = inputs[0]!;
@@ -72,8 +81,8 @@ export function reduceKernel(
   const width = packsAtOnce(survey, results);
   const depth = extentOf(summed);
   const nest = isAlongRows
-    ? new Nest(kept, undefined, 1, depth)
-    : new Nest(kept.slice(0, -1), kept.at(-1), width, depth);
+    ? new Nest(kept, undefined, 1, target, depth)
+    : new Nest(kept.slice(0, -1), kept.at(-1), width, target, depth);
   const direction = isAlongRows ? "row" : "column";
   const finalWrites = isRunning ? [] : results.map((buffer) => ({ buffer, index: traced.resultIndex }));
   return {
@@ -136,15 +145,20 @@ function foldLanes(e: Emitter, parts: Parts, summed: readonly Loop[], width: num
   const neutral = constantParts(type, bits);
   const elementsOf = (pack: Pack): Vector => {
     const element = e.value(parts.elements[0]!, pack);
-    if (pack.count === LANES) return element;
-    const masks = maskFor(type, firstLanes(pack.count));
+    if (pack.count === e.lanes) return element;
+    const masks = maskFor(
+      type,
+      laneConstants(e.block, (lane) => (lane < pack.count ? -1 : 0)),
+    );
     return varying(masks.map((mask, i) => e.block.let(blend(mask, element.parts[i]!, neutral[i]!))));
   };
 
   const outer = summed.slice(0, -1);
   const last = summed.at(-1)!;
-  const totals = range(Math.min(width, Math.ceil(last.extent / LANES))).map(() => variable(e.block, varying(neutral)));
-  const steps = extentOf(outer) * Math.ceil(last.extent / (width * LANES));
+  const totals = range(Math.min(width, Math.ceil(last.extent / e.lanes))).map(() =>
+    variable(e.block, varying(neutral)),
+  );
+  const steps = extentOf(outer) * Math.ceil(last.extent / (width * e.lanes));
   const blocks = needsBlocks(monoid, steps) ? new BlockedSums(e.site, monoid, totals, steps) : undefined;
   e.loops(whole(outer), () => {
     e.vectorize({ loop: last }, width, (packs) => {
@@ -157,7 +171,9 @@ function foldLanes(e: Emitter, parts: Parts, summed: readonly Loop[], width: num
   blocks?.finish(e.site);
 
   const rotated = (x: V128, order: readonly number[]): V128 => e.block.let(shuffle32(x, x, order));
-  const lanes = totals.slice(1).reduce(combine, totals[0]!);
+  const all = totals.slice(1).reduce(combine, totals[0]!);
+  const groupOf = (group: number): Vector => varying(all.parts.map((part) => e.block.let(wide.group(part, group))));
+  const lanes = range(1, e.block.groups).map(groupOf).reduce(combine, all);
   const neighbours = isWide(type) ? lanes.parts.toReversed() : [rotated(lanes.parts[0]!, [1, 0, 3, 2])];
   const pairs = combine(lanes, varying(neighbours));
   const total = combine(pairs, varying(pairs.parts.map((part) => rotated(part, [2, 3, 0, 1]))));

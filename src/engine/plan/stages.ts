@@ -7,9 +7,10 @@ import { gcd } from "../../ir/lists.js";
 import type { Conditional, Fallback, ArrayNode, Region, While } from "../graph/nodes.js";
 import { contractionKernel } from "../kernel/contraction.js";
 import { loopKernel, updateKernel } from "../kernel/elementwise.js";
-import { type Kernel, alignedRows } from "../kernel/kernel.js";
+import { type Kernel, type Setting, alignedRows } from "../kernel/kernel.js";
 import { rankingKernel } from "../kernel/ranking.js";
 import { reduceKernel } from "../kernel/reduce.js";
+import type { Target } from "../target.js";
 import type { Fusion, FusionPlan } from "./fusion.js";
 
 /** A kernel, with the items that it computes. */
@@ -103,20 +104,20 @@ export class Stage {
   }
 }
 
-function kernelFor({ root, fused, outputs, product }: Fusion, threads: number): Kernel {
-  const isFused = (node: ArrayNode): boolean => fused.has(node);
-  if (product) return contractionKernel(product, outputs, isFused, threads);
-  if (root.kind === "reduction") return reduceKernel(root, outputs, isFused);
-  if (root.kind === "update") return updateKernel(root, isFused);
-  return root.kind === "ranking" ? rankingKernel(root) : loopKernel(outputs, isFused);
+function kernelFor({ root, fused, outputs, product }: Fusion, target: Target, threads: number): Kernel {
+  const setting: Setting = { target, threads, isFused: (node) => fused.has(node) };
+  if (product) return contractionKernel(product, outputs, setting);
+  if (root.kind === "reduction") return reduceKernel(root, outputs, setting);
+  if (root.kind === "update") return updateKernel(root, setting);
+  return root.kind === "ranking" ? rankingKernel(root) : loopKernel(outputs, setting);
 }
 
-export function planSteps(region: Region, plan: FusionPlan, threads: number): Step[] {
+export function planSteps(region: Region, plan: FusionPlan, target: Target, threads: number): Step[] {
   const steps: Step[] = [];
-  const inner = (nested: Region): Step[] => planSteps(nested, plan, threads);
+  const inner = (nested: Region): Step[] => planSteps(nested, plan, target, threads);
   for (const item of region.items) {
     const fusion = plan.fusions.get(item);
-    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, threads) });
+    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, target, threads) });
     if (!plan.live.has(item)) continue;
     if (item.kind === "while") {
       steps.push({ kind: "while", statement: item, condition: inner(item.condition), body: inner(item.body) });

@@ -5,15 +5,17 @@ import type { Memory } from "../kernel/emitter.js";
 import type { Kernel } from "../kernel/kernel.js";
 import { type BufferPlan, type Move, type Place, bytesIn } from "../plan/buffers.js";
 import type { Stage, Step } from "../plan/stages.js";
+import { type Target, WASM } from "../target.js";
 import { sharedDispatch, soloDispatch } from "../threads/protocol.js";
 import { fitsLanes } from "../scalar/types.js";
-import { loadOne, storeAdjacent } from "../vector/vector.js";
+import { loadOne, storeAdjacent } from "../vector/access.js";
 import {
   Assembler,
   type Block,
   type Func,
   type I32,
   type Local,
+  type Translator,
   type V128,
   call,
   callFor,
@@ -22,10 +24,15 @@ import {
   memory,
   minU,
   plus,
+  returning,
   times,
 } from "../wasm/index.js";
 
 export interface Settings {
+  readonly target: Target;
+  readonly translator: Translator | undefined;
+  /** In instructions, for one call of a kernel. */
+  readonly leastNativeWork: number;
   readonly isShared: boolean;
   readonly isTimed: boolean;
   readonly isProfiled: boolean;
@@ -34,7 +41,16 @@ export interface Settings {
 /** What the profile has a line for. */
 export interface Section {
   readonly kernel: string;
+  readonly target: Target["name"];
   readonly sources: readonly Instruction[];
+}
+
+interface CompiledKernel {
+  readonly kernel: Kernel;
+  /** The arrays whose addresses it takes. */
+  readonly nodes: readonly ArrayNode[];
+  readonly func: Func;
+  readonly target: Target;
 }
 
 type WhileStep = Extract<Step, { kind: "while" }>;
@@ -58,7 +74,7 @@ const resultsOf = (step: Step): readonly ArrayNode[] =>
     : step.statement.results;
 
 export class Generator {
-  readonly assembler = new Assembler();
+  readonly assembler: Assembler;
   /** By the number that `host.fallback` gets. */
   readonly fallbacks: Fallback[] = [];
   /** By the number that `host.mark` gets. */
@@ -72,7 +88,8 @@ export class Generator {
     private readonly buffers: BufferPlan,
     private readonly settings: Settings,
   ) {
-    const { assembler } = this;
+    const assembler = new Assembler(settings.translator);
+    this.assembler = assembler;
     const poll = (): Func => assembler.import("host", "poll", []);
     this.poll = settings.isTimed ? poll() : undefined;
     this.dispatch = settings.isShared
@@ -99,7 +116,6 @@ export class Generator {
     switch (step.kind) {
       case "stage":
         if (registers && isScalar(step)) return this.inline(block, step, registers);
-        this.mark(block, step.members.map(({ kernel }) => kernel.name).join(" + "), () => sourcesOf(step));
         return this.stage(block, step);
       case "while":
         return this.loop(block, step);
@@ -125,6 +141,12 @@ export class Generator {
     const { assembler, buffers } = this;
     const { rows, rowsPerTask, tasks } = stage;
     const scratch = buffers.scratch.get(stage);
+    const kernels = stage.members.map(({ kernel }) => kernel);
+    const compiled = kernels
+      .filter((kernel) => !this.changesNothing(kernel))
+      .map((kernel) => this.compiled(kernel, tasks));
+    const target = compiled.find((each) => each.target !== WASM)?.target;
+    this.mark(block, kernels.map(({ name }) => name).join(" + "), () => sourcesOf(stage), target);
     const run = (body: Block, begin: I32, end: I32, thread: I32): void => {
       const ownPart = (place: Place): I32 => i32.add(addressOf(place), times(thread, place.bytesPerThread!));
       const pointer = (node: ArrayNode): I32 => {
@@ -134,18 +156,16 @@ export class Generator {
           ? addressOf(place)
           : i32.sub(ownPart(place), times(begin, bytesIn(node) / rows));
       };
-      for (const { kernel } of stage.members) {
-        if (this.changesNothing(kernel)) continue;
-        const nodes = [...new Set([...kernel.reads, ...kernel.writes].map(({ buffer }) => buffer))];
+      for (const { kernel, nodes, func } of compiled) {
         const share = [
           times(begin, kernel.rows / rows),
           times(end, kernel.rows / rows),
           scratch ? ownPart(scratch) : i32.const(0),
         ];
-        body.do(call(this.kernelFunction(kernel, nodes), ...share, ...nodes.map(pointer)));
+        body.do(call(func, ...share, ...nodes.map(pointer)));
       }
     };
-    if (stage.members.every(({ kernel }) => this.changesNothing(kernel))) return;
+    if (compiled.length === 0) return;
     if (tasks === 1) return run(block, i32.const(0), i32.const(rows), i32.const(0));
     const func = assembler.function((body) => {
       const task = body.parameter("i32");
@@ -161,8 +181,11 @@ export class Generator {
   }
 
   /** Addresses are arguments, so the layers of a model share their kernels. */
-  private kernelFunction(kernel: Kernel, nodes: readonly ArrayNode[]): Func {
-    return this.assembler.function((block) => {
+  private compiled(kernel: Kernel, calls: number): CompiledKernel {
+    const { target } = this.settings;
+    const nodes = [...new Set([...kernel.reads, ...kernel.writes].map(({ buffer }) => buffer))];
+    const isWorthNative = kernel.callsNativeCode || kernel.work / calls >= this.settings.leastNativeWork;
+    const func = this.assembler.nativeFunction(isWorthNative ? target.groups : 1, (block) => {
       const begin = block.parameter("i32");
       const end = block.parameter("i32");
       const scratch = block.parameter("i32");
@@ -170,6 +193,8 @@ export class Generator {
       const access: Memory = { pointer: (node) => pointers.get(node)! };
       kernel.emit({ assembler: this.assembler, block }, access, { begin, end, scratch });
     });
+    const isNative = kernel.callsNativeCode || func.nativeOffset !== undefined;
+    return { kernel, nodes, func, target: isNative ? target : WASM };
   }
 
   private inline(block: Block, { members }: Stage, registers: Registers): void {
@@ -195,7 +220,7 @@ export class Generator {
       func.doWhile((iteration) => {
         this.region(iteration, statement.condition, condition, registers);
         const goesOn = this.integerIn(iteration, statement.condition.results[0]!, registers);
-        iteration.if(i32.eqz(goesOn), (done) => done.return(i32.const(0)));
+        iteration.if(i32.eqz(goesOn), (done) => done.do(returning(i32.const(0))));
         this.region(iteration, statement.body, body, registers);
         if (scalars.length < steps.length) this.enter(iteration, section);
         iteration.set(iterations, plus(iterations, -1));
@@ -250,9 +275,9 @@ export class Generator {
     }
   }
 
-  private section(kernel: string, sources: () => readonly Instruction[]): number | undefined {
+  private section(kernel: string, sources: () => readonly Instruction[], target = WASM): number | undefined {
     if (!this.settings.isProfiled) return undefined;
-    this.sections.push({ kernel, sources: [...new Set(sources())] });
+    this.sections.push({ kernel, target: target.name, sources: [...new Set(sources())] });
     return this.sections.length - 1;
   }
 
@@ -261,7 +286,7 @@ export class Generator {
     if (section !== undefined) block.do(call(this.assembler.import("host", "mark", ["i32"]), i32.const(section)));
   }
 
-  private mark(block: Block, kernel: string, sources: () => readonly Instruction[]): void {
-    this.enter(block, this.section(kernel, sources));
+  private mark(block: Block, kernel: string, sources: () => readonly Instruction[], target?: Target): void {
+    this.enter(block, this.section(kernel, sources, target));
   }
 }

@@ -32,7 +32,7 @@ export function interpreted(module: Module, options: CompileOptions): Executable
     if (options.profile) {
       const seconds = (performance.now() - start) / 1000;
       const instructions = module.entry.instructions().map(({ name }) => name);
-      profile = [{ kernel: "interpreter", instructions, fellBack: true, calls: 1, seconds }];
+      profile = [{ kernel: "interpreter", target: "wasm", instructions, fellBack: true, calls: 1, seconds }];
     }
     return result;
   };

@@ -28,8 +28,9 @@ export class Profiler {
   }
 
   report(): KernelProfile[] {
-    const lines = this.sections.map(({ kernel, sources }, i) => ({
+    const lines = this.sections.map(({ kernel, target, sources }, i) => ({
       kernel,
+      target,
       instructions: sources.map(({ name }) => name),
       fellBack: kernel === "interpreter",
       calls: this.calls[i]!,

@@ -6,8 +6,10 @@ import type { Module } from "../../ir/module.js";
 import { type ArrayShape, arrayShape } from "../../ir/shape.js";
 import type { BoundExecutable, CompileOptions, Executable, KernelProfile } from "../executable.js";
 import type { Fallback, Graph } from "../graph/nodes.js";
+import type { NativeEntry } from "../native/host.js";
 import type { BufferPlan, Place } from "../plan/buffers.js";
 import type { Crew } from "../threads/pool.js";
+import { frameOf } from "../threads/protocol.js";
 import { exportedFunction } from "../wasm/index.js";
 import type { Generator } from "./generate.js";
 import { Heap, assemble } from "./heap.js";
@@ -22,6 +24,7 @@ export interface Parts {
   readonly code: WebAssembly.Module;
   readonly memory: WebAssembly.Memory;
   readonly crew: Crew | undefined;
+  readonly native: NativeEntry | undefined;
 }
 
 /** The arguments of one `bind`. They are saved only if another run needs their place. */
@@ -56,7 +59,8 @@ class Program {
       mark: (section: number): void => this.profiler.mark(section),
       fallback: (number: number): void => this.interpret(generator.fallbacks[number]!),
     };
-    this.main = exportedFunction(new WebAssembly.Instance(code, { env: { memory }, math, host }), "main");
+    const native: WebAssembly.ModuleImports = parts.native ? { enter: parts.native.enter, frame: frameOf(0) } : {};
+    this.main = exportedFunction(new WebAssembly.Instance(code, { env: { memory }, math, host, native }), "main");
   }
 
   load(args: readonly Literal[], binding?: Binding): void {

@@ -1,13 +1,25 @@
 // The process's one pool of workers. It starts on demand and never keeps the process alive.
 import type { Worker } from "node:worker_threads";
-import { CONTROL } from "./protocol.js";
+import type { NativeEntry } from "../native/host.js";
+import { CONTROL, frameOf } from "./protocol.js";
 
 /** As text, so that a worker starts the same way from source and from any bundle. */
 const WORKER_SOURCE = `
-const { parentPort, workerData: { thread, CONTROL } } = require("node:worker_threads");
+const { parentPort, workerData: { thread, frame, CONTROL } } = require("node:worker_threads");
 const math = Object.create(Math, { remainder: { value: (a, b) => a % b } });
 const host = new Proxy({}, { get: () => () => {} });
 const programs = new Map();
+let signature;
+function functionAt({ koffiPath, address }) {
+  const koffi = require(koffiPath);
+  if (!signature) koffi.load(null); // It makes the stack for its calls only when it loads a library.
+  signature ??= koffi.proto("int32_t", ["int32_t"]);
+  return koffi.decode(address, signature);
+}
+function instantiate({ module, memory, nativeEntry }) {
+  const native = { enter: nativeEntry && functionAt(nativeEntry), frame };
+  return new WebAssembly.Instance(module, { env: { memory }, math, host, native });
+}
 parentPort.on("message", (message) => {
   if (message.isRetired) return parentPort.close();
   if (message.memory) return void programs.set(message.id, message);
@@ -16,7 +28,7 @@ parentPort.on("message", (message) => {
   const { buffer } = program.memory;
   const words = new Int32Array(buffer, 0, CONTROL.end / 4);
   try {
-    program.instance ??= new WebAssembly.Instance(program.module, { env: { memory: program.memory }, math, host });
+    program.instance ??= instantiate(program);
     Atomics.add(words, CONTROL.serving / 4, 1);
     try {
       program.instance.exports.serve(thread);
@@ -38,7 +50,7 @@ const MOST_DROPPED_BYTES = 2 ** 28;
 const LEAST_DROPPED_BYTES = 2 ** 22;
 const MOST_DEFAULT_THREADS = 16;
 
-const isNode = (): boolean => typeof process === "object" && process.versions?.node !== undefined;
+export const isNode = (): boolean => typeof process === "object" && process.versions?.node !== undefined;
 
 /** How many threads a program will have, given how many were asked for. */
 export async function usableThreads(wanted: number | undefined): Promise<number> {
@@ -57,7 +69,8 @@ const helpers: (Helper | undefined)[] = [];
 let nextId = 0;
 
 function start(spawn: typeof Worker, thread: number): Helper {
-  const worker = new spawn(WORKER_SOURCE, { eval: true, execArgv: [], workerData: { thread, CONTROL } });
+  const workerData = { thread, frame: frameOf(thread), CONTROL };
+  const worker = new spawn(WORKER_SOURCE, { eval: true, execArgv: [], workerData });
   const helper: Helper = { worker, programs: new Set(), droppedBytes: 0 };
   worker.on("error", (error) => (helper.failure = error));
   worker.unref();
@@ -78,10 +91,15 @@ function drop({ id, bytes }: { id: number; bytes: number }): void {
 
 const forgotten = new FinalizationRegistry(drop);
 
+/** What a worker needs to run a program. */
+export interface SharedProgram {
+  readonly module: WebAssembly.Module;
+  readonly memory: WebAssembly.Memory;
+  readonly nativeEntry?: NativeEntry["portable"] | undefined;
+}
+
 /** Starts workers, so that they are ready sooner, and returns the means to put them on a program. */
-export async function hireCrew(
-  threads: number,
-): Promise<(module: WebAssembly.Module, memory: WebAssembly.Memory) => Crew> {
+export async function hireCrew(threads: number): Promise<(program: SharedProgram) => Crew> {
   const { Worker: spawn } = await import("node:worker_threads");
   const hire = (): Helper[] =>
     Array.from({ length: threads - 1 }, (_, i) => {
@@ -89,7 +107,7 @@ export async function hireCrew(
       return helpers[i];
     });
   hire();
-  return (module, memory) => new Crew(hire, module, memory);
+  return (program) => new Crew(hire, program);
 }
 
 /** The workers, as one program sees them. */
@@ -101,9 +119,9 @@ export class Crew {
 
   constructor(
     private readonly hire: () => Helper[],
-    private readonly module: WebAssembly.Module,
-    private readonly memory: WebAssembly.Memory,
+    private readonly program: SharedProgram,
   ) {
+    const { memory } = program;
     this.ticket = { id: nextId++, bytes: memory.buffer.byteLength };
     this.words = new Int32Array(memory.buffer, 0, CONTROL.end / 4);
     this.ballast = new ArrayBuffer(Math.min(this.ticket.bytes, MOST_DROPPED_BYTES));
@@ -112,7 +130,7 @@ export class Crew {
 
   /** Calls `main` with the workers standing by. If it throws, they have all stopped by the time this does. */
   helpWith(main: () => void): void {
-    const { words, module, memory } = this;
+    const { words, program } = this;
     const { id } = this.ticket;
     Atomics.store(words, CONTROL.isRunning / 4, 1);
     try {
@@ -121,7 +139,7 @@ export class Crew {
           helpers[i] = undefined;
           throw new Error(`a worker thread failed: ${failure.message}`, { cause: failure });
         }
-        if (!programs.has(id)) worker.postMessage({ id, module, memory });
+        if (!programs.has(id)) worker.postMessage({ id, ...program });
         programs.add(id);
         worker.postMessage({ id });
       });
@@ -138,7 +156,9 @@ export class Crew {
   check(): void {
     const length = Atomics.load(this.words, CONTROL.failure / 4);
     if (length === 0) return;
-    const message = new TextDecoder().decode(new Uint8Array(this.memory.buffer, CONTROL.message, length).slice());
+    const message = new TextDecoder().decode(
+      new Uint8Array(this.program.memory.buffer, CONTROL.message, length).slice(),
+    );
     throw new Error(`a worker thread failed: ${message}`);
   }
 
@@ -154,7 +174,7 @@ export class Crew {
 
   private abandon(): void {
     const { words } = this;
-    Atomics.store(new BigInt64Array(this.memory.buffer, CONTROL.offer, 1), 0, 0n);
+    Atomics.store(new BigInt64Array(this.program.memory.buffer, CONTROL.offer, 1), 0, 0n);
     this.dismiss();
     let serving = Atomics.load(words, CONTROL.serving / 4);
     while (serving > 0) {

@@ -5,6 +5,7 @@
 import {
   type Assembler,
   type Block,
+  FRAME_BYTES,
   type Func,
   type I32,
   type I64,
@@ -32,6 +33,9 @@ export const CONTROL = {
   message: 384,
   end: 1024,
 } as const;
+
+/** After the control words comes a frame for each thread. */
+export const frameOf = (thread: number): number => CONTROL.end + thread * FRAME_BYTES;
 
 const TASK_BITS = 20;
 /** About 100 µs. Stages follow each other faster than a sleeping thread wakes. */

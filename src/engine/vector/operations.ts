@@ -2,7 +2,7 @@
 import { isFloat, isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
 import type { Direction, Operation } from "../scalar/operations.js";
 import { isWide } from "../scalar/types.js";
-import { type V128, i32, v128 } from "../wasm/index.js";
+import { type V128, i32, isLocal, v128 } from "../wasm/index.js";
 import { convert, roundThrough, roundToOdd } from "./conversions.js";
 import { floatArithmetic, isFinite, reducePrecision } from "./float-operations.js";
 import { Integers, extended, integerArithmetic } from "./integer-operations.js";
@@ -11,7 +11,7 @@ import { Reals } from "./reals.js";
 import { type Site, type Vector, areUniform, blend, lowHalves, maskFor, perPart } from "./vector.js";
 
 export function applyOperation(site: Site, operation: Operation, args: readonly Vector[]): Vector {
-  const parts = partsOf(site, operation, args).map((part) => ("index" in part ? part : site.block.let(part)));
+  const parts = partsOf(site, operation, args).map((part) => (isLocal(part) ? part : site.block.let(part)));
   return { parts, isUniform: areUniform(args) };
 }
 

@@ -1,43 +1,30 @@
-import { type Code, type I32, type Value, type ValueType, TYPE_CODES, list, unsigned } from "./encoding.js";
+import { unsigned } from "./encoding.js";
 import { i32, plus } from "./scalar.js";
+import type { Body, Effect, I32, Local, Statement, Value, ValueType } from "./tree.js";
 
-export interface Local<T extends ValueType = ValueType> extends Value<T> {
-  readonly index: number;
-}
-
-const BLOCK = 0x02;
-const LOOP = 0x03;
-const IF = 0x04;
-const ELSE = 0x05;
-const END = 0x0b;
-const BR = 0x0c;
-const BR_IF = 0x0d;
-const RETURN = 0x0f;
-const NO_RESULT = 0x40;
 const LOCAL_GET = 0x20;
-const LOCAL_SET = 0x21;
+const NONE: readonly never[] = [];
 
-/** The parameters and locals of one function. */
-export class Locals {
-  readonly parameters: ValueType[] = [];
-  private readonly declared: ValueType[] = [];
-
-  parameter<T extends ValueType>(type: T): Local<T> {
-    if (this.declared.length > 0) throw new Error("parameters come before locals");
-    return localAt(type, this.parameters.push(type) - 1);
-  }
-
-  declare<T extends ValueType>(type: T): Local<T> {
-    return localAt(type, this.parameters.length + this.declared.push(type) - 1);
-  }
-
-  encode(): Code {
-    return list(this.declared.map((type) => [1, TYPE_CODES[type]]));
-  }
+/** What the blocks of one function share. */
+interface Frame {
+  readonly groups: number;
+  readonly parameters: Local[];
+  readonly locals: Local[];
 }
 
 function localAt<T extends ValueType>(type: T, index: number): Local<T> {
-  return { type, index, code: [LOCAL_GET, unsigned(index)] };
+  const code = [LOCAL_GET, unsigned(index)];
+  return { type, op: localAt, args: NONE, immediates: NONE, code, index, isVariable: false };
+}
+
+/** Declares a function's parameters, adds its statements and returns its result, if there is one. */
+export type Build = (body: Block) => Value | void;
+
+export function trace(build: Build, groups: number): Body {
+  const frame: Frame = { groups, parameters: [], locals: [] };
+  const block = new Block(frame);
+  const result = build(block) ?? undefined;
+  return { ...frame, statements: block.statements, result };
 }
 
 /**
@@ -45,49 +32,58 @@ function localAt<T extends ValueType>(type: T, index: number): Local<T> {
  * parent meanwhile runs before it: that is how invariant code leaves a loop.
  */
 export class Block {
-  readonly code: Code[] = [];
+  readonly statements: Statement[] = [];
 
-  constructor(readonly locals = new Locals()) {}
+  constructor(private readonly frame: Frame) {}
 
-  parameter<T extends ValueType>(type: T): Local<T> {
-    return this.locals.parameter(type);
+  /** How many groups of 128 bits a vector has. */
+  get groups(): number {
+    return this.frame.groups;
   }
 
-  do(statement: Code): void {
-    this.code.push(statement);
+  parameter<T extends ValueType>(type: T): Local<T> {
+    const { parameters, locals } = this.frame;
+    if (locals.length > 0) throw new Error("parameters come before locals");
+    const parameter = localAt(type, parameters.length);
+    parameters.push(parameter);
+    return parameter;
+  }
+
+  do(effect: Effect): void {
+    this.statements.push({ kind: "do", effect });
   }
 
   /** Evaluates `value` here, into a new local. */
   let<T extends ValueType>(value: Value<T>): Local<T> {
-    const local = this.locals.declare(value.type);
-    this.set(local, value);
+    const { parameters, locals } = this.frame;
+    const local = localAt(value.type, parameters.length + locals.length);
+    locals.push(local);
+    this.statements.push({ kind: "set", local, value });
     return local;
   }
 
   set<T extends ValueType>(local: Local<T>, value: Value<T>): void {
-    this.code.push([value.code, LOCAL_SET, unsigned(local.index)]);
+    local.isVariable = true;
+    this.statements.push({ kind: "set", local, value });
   }
 
-  return(value?: Value): void {
-    this.code.push([value?.code ?? [], RETURN]);
-  }
-
-  if(condition: I32, ifTrue: (block: Block) => void, ifFalse?: (block: Block) => void): void {
-    const branches = [this.nested(ifTrue), ifFalse ? [ELSE, this.nested(ifFalse)] : []];
-    this.code.push([condition.code, IF, NO_RESULT, branches, END]);
+  if(condition: I32, whenTrue: (block: Block) => void, whenFalse?: (block: Block) => void): void {
+    const ifTrue = this.nested(whenTrue);
+    const ifFalse = whenFalse ? this.nested(whenFalse) : NONE;
+    this.statements.push({ kind: "if", condition, ifTrue, ifFalse });
   }
 
   /** Runs the body at least once, and again while the condition that it returns holds. */
-  doWhile(body: (block: Block) => I32): void {
-    const code = this.nested((block) => block.do(body(block).code));
-    this.code.push([LOOP, NO_RESULT, code, BR_IF, 0, END]);
+  doWhile(build: (block: Block) => I32): void {
+    const block = new Block(this.frame);
+    const condition = build(block);
+    this.statements.push({ kind: "doWhile", body: block.statements, condition });
   }
 
-  /** Runs `body` until one of `conditions` fails; each is evaluated only if those before it hold. */
-  while(conditions: readonly I32[], body: (block: Block) => void): void {
-    const tests = conditions.map((condition) => [i32.eqz(condition).code, BR_IF, 1]);
-    const code = this.nested(body);
-    this.code.push([BLOCK, NO_RESULT, LOOP, NO_RESULT, tests, code, BR, 0, END, END]);
+  /** Runs the body until one of `conditions` fails; each is evaluated only if those before it hold. */
+  while(conditions: readonly I32[], build: (block: Block) => void): void {
+    const body = this.nested(build);
+    this.statements.push({ kind: "while", conditions, body });
   }
 
   /** Counts from `begin` to below `end`. The range must not be empty. */
@@ -100,9 +96,9 @@ export class Block {
     });
   }
 
-  private nested(body: (block: Block) => void): Code {
-    const block = new Block(this.locals);
-    body(block);
-    return block.code;
+  private nested(build: (block: Block) => void): Statement[] {
+    const block = new Block(this.frame);
+    build(block);
+    return block.statements;
   }
 }

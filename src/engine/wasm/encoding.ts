@@ -1,19 +1,6 @@
 /** Bytes of WebAssembly's binary format. They nest, so that joining two pieces copies nothing. */
 export type Code = number | readonly Code[];
 
-export type ValueType = "i32" | "i64" | "f32" | "f64" | "v128";
-
-/** An expression tree. Each use evaluates it again; `Block.let` evaluates it once. */
-export interface Value<T extends ValueType = ValueType> {
-  readonly type: T;
-  readonly code: Code;
-}
-
-export type I32 = Value<"i32">;
-export type I64 = Value<"i64">;
-export type F64 = Value<"f64">;
-export type V128 = Value<"v128">;
-
 export const TYPE_CODES = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 
 export function unsigned(value: number): Code {

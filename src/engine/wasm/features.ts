@@ -1,4 +1,4 @@
-import type { V128 } from "./encoding.js";
+import type { V128 } from "./tree.js";
 import { Assembler, exportedFunction } from "./module.js";
 import { f32x4, v128 } from "./simd.js";
 

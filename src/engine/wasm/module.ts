@@ -1,22 +1,21 @@
 import { remembered } from "../../ir/remembered.js";
-import { Block } from "./block.js";
-import {
-  type Code,
-  type I32,
-  type Value,
-  type ValueType,
-  TYPE_CODES,
-  flatten,
-  list,
-  sized,
-  text,
-  unsigned,
-} from "./encoding.js";
+import { type Build, trace } from "./block.js";
+import { END, encodeBody } from "./body.js";
+import { type Code, TYPE_CODES, flatten, list, sized, text, unsigned } from "./encoding.js";
+import { drop, i32 } from "./scalar.js";
+import { type Body, type Effect, type I32, type Value, type ValueType, expression } from "./tree.js";
 
 export interface Func {
   /** Its index. That of a defined function is a placeholder until `encode`, as imports are numbered first. */
   readonly reference: Code;
   readonly typeIndex: number;
+  /** If all that it does is to call native code: where that begins. */
+  readonly nativeOffset?: number;
+}
+
+export interface Translator {
+  /** Adds a function to the native code and returns its offset, or nothing if it holds what has no translation. */
+  add(body: Body): number | undefined;
 }
 
 export interface MemoryLimits {
@@ -25,20 +24,34 @@ export interface MemoryLimits {
 }
 
 export const PAGE_BYTES = 65536;
+/** A thread calls native code by writing its offset and arguments to the thread's frame, which has this size. */
+export const FRAME_BYTES = 512;
 
 const SECTIONS = { type: 1, import: 2, function: 3, table: 4, export: 7, element: 9, code: 10 };
 const HEADER = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
-const END = 0x0b;
+const CALL = 0x10;
+const CALL_INDIRECT = 0x11;
+const GLOBAL_GET = 0x23;
 
-export function call(callee: Func, ...args: readonly Value[]): Code {
-  return [args.map((arg) => arg.code), 0x10, callee.reference];
+const nativeOffsetOf = ({ nativeOffset }: Func): number[] => (nativeOffset === undefined ? [] : [nativeOffset]);
+
+export function call(callee: Func, ...args: readonly Value[]): Effect {
+  return expression(undefined, call, args, [CALL, callee.reference], nativeOffsetOf(callee));
 }
 
 export function callFor<T extends ValueType>(type: T, callee: Func, ...args: readonly Value[]): Value<T> {
-  return { type, code: call(callee, ...args) };
+  return expression(type, call, args, [CALL, callee.reference], nativeOffsetOf(callee));
 }
 
-/** Assembles a module, which imports its memory as `env.memory`. Functions with the same code are stored once. */
+/** The address of this thread's frame, which is the module's only global. */
+const frame = (): I32 => expression("i32", frame, [], [GLOBAL_GET, 0]);
+
+const typesOf = (values: readonly Value[]): ValueType[] => values.map(({ type }) => type);
+
+/**
+ * Assembles a module, which imports its memory as `env.memory`, and `native.enter` and `native.frame` if it has a
+ * translator. Functions with the same code are stored once.
+ */
 export class Assembler {
   private readonly types = new Map<string, { index: number; code: Code }>();
   private readonly imports = new Map<string, Func & { code: Code }>();
@@ -46,6 +59,9 @@ export class Assembler {
   private readonly bodies: number[][] = [];
   private readonly exports: Code[] = [];
   private readonly table: Func[] = [];
+  private readonly translated = new Map<string, Func>();
+
+  constructor(private readonly translator?: Translator) {}
 
   import(module: string, name: string, parameters: readonly ValueType[], result?: ValueType): Func {
     return remembered(this.imports, `${module}.${name}`, () => {
@@ -55,15 +71,35 @@ export class Assembler {
     });
   }
 
-  /** `build` declares the parameters, adds the statements and returns the result, if there is one. */
-  function(build: (body: Block) => Value | void): Func {
-    const body = new Block();
-    const result = build(body) ?? undefined;
-    const typeIndex = this.typeIndex(body.locals.parameters, result?.type);
-    const bytes = flatten([body.locals.encode(), body.code, result?.code ?? [], END]);
+  function(build: Build): Func {
+    const body = trace(build, 1);
+    const typeIndex = this.typeIndex(typesOf(body.parameters), body.result?.type);
+    const bytes = encodeBody(body);
     return remembered(this.functions, `${typeIndex} ${bytes.join()}`, () => {
       this.bodies.push(bytes);
       return { reference: [-this.bodies.length, 0, 0], typeIndex };
+    });
+  }
+
+  /** Native code with vectors of `groups` groups, where that can be had. Otherwise `build` makes WebAssembly. */
+  nativeFunction(groups: number, build: Build): Func {
+    const { translator } = this;
+    if (!translator || groups === 1) return this.function(build);
+    const body = trace(build, groups);
+    const count = body.parameters.length;
+    return remembered(this.translated, `${groups} ${count} ${encodeBody(body).join()}`, () => {
+      const offset = 4 * (1 + count) <= FRAME_BYTES ? translator.add(body) : undefined;
+      return offset === undefined ? this.function(build) : { ...this.bridge(body, offset), nativeOffset: offset };
+    });
+  }
+
+  private bridge({ parameters, result }: Body, offset: number): Func {
+    const enter = this.import("native", "enter", ["i32"], "i32");
+    return this.function((block) => {
+      const words = [i32.const(offset), ...parameters.map(() => block.parameter("i32"))];
+      words.forEach((word, i) => block.do(i32.store(frame(), word, 4 * i)));
+      const returned = callFor("i32", enter, frame());
+      return result ? returned : block.do(drop(returned));
     });
   }
 
@@ -76,14 +112,14 @@ export class Assembler {
     return this.table.push(func) - 1;
   }
 
-  callSlot(slot: I32, ...args: readonly Value[]): Code {
-    const typeIndex = this.typeIndex(args.map((arg) => arg.type));
-    return [args.map((arg) => arg.code), slot.code, 0x11, unsigned(typeIndex), 0];
+  callSlot(slot: I32, ...args: readonly Value[]): Effect {
+    return expression(undefined, this, [...args, slot], [CALL_INDIRECT, unsigned(this.typeIndex(typesOf(args))), 0]);
   }
 
   encode({ pages, shared }: MemoryLimits): Uint8Array<ArrayBuffer> {
     const section = (id: number, items: readonly Code[]): Code => [id, sized(list(items))];
     const memory = [text("env"), text("memory"), 2, shared ? 3 : 1, unsigned(pages), unsigned(pages)];
+    const globals = this.translator ? [[text("native"), text("frame"), 3, TYPE_CODES.i32, 0]] : [];
     const slots = list(this.table.map((func) => func.reference));
     const bodies = [
       flatten(unsigned(this.bodies.length)),
@@ -96,7 +132,7 @@ export class Assembler {
     const head = flatten([
       HEADER,
       section(SECTIONS.type, types),
-      section(SECTIONS.import, [...imports, memory]),
+      section(SECTIONS.import, [...imports, memory, ...globals]),
       section(SECTIONS.function, signatures),
       section(SECTIONS.table, [[0x70, 0, unsigned(this.table.length)]]),
       section(SECTIONS.export, this.exports),

@@ -1,19 +1,22 @@
 // Scalar, memory and atomic instructions, named as in WebAssembly's text format.
-import {
-  type Code,
-  type F64,
-  type I32,
-  type I64,
-  type Value,
-  type ValueType,
-  bytesOf,
-  signed,
-  signed64,
-} from "./encoding.js";
-import { atomic, binary, comparison, load, store, unary } from "./forms.js";
+import { bytesOf, signed, signed64 } from "./encoding.js";
+import { atomic, binary, comparison, load, plain, store, unary } from "./forms.js";
+import { type Effect, type F64, type I32, type I64, type Value, type ValueType, expression } from "./tree.js";
+
+function i32Constant(value: number): I32 {
+  return expression("i32", i32Constant, [], [0x41, signed(value | 0)], [value | 0]);
+}
+
+function i64Constant(value: bigint): I64 {
+  return expression("i64", i64Constant, [], [0x42, signed64(BigInt.asIntN(64, value))]);
+}
+
+function f64Constant(value: number): F64 {
+  return expression("f64", f64Constant, [], [0x44, bytesOf(Float64Array.of(value))]);
+}
 
 export const i32 = {
-  const: (value: number): I32 => ({ type: "i32", code: [0x41, signed(value | 0)] }),
+  const: i32Constant,
   load: load("i32", 0x28),
   store: store("i32", 0x36),
   eqz: unary("i32", "i32", 0x45),
@@ -45,14 +48,11 @@ export const i32 = {
   truncSatF64U: unary("f64", "i32", [0xfc, 3]),
   atomicLoad: load("i32", atomic(0x10), 2),
   atomicStore: store("i32", atomic(0x17), 2),
-  atomicRmwAdd: (address: I32, value: I32): I32 => ({
-    type: "i32",
-    code: [address.code, value.code, atomic(0x1e), 2, 0],
-  }),
+  atomicRmwAdd: plain<[address: I32, value: I32], "i32">("i32", [atomic(0x1e), 2, 0]),
 };
 
 export const i64 = {
-  const: (value: bigint): I64 => ({ type: "i64", code: [0x42, signed64(BigInt.asIntN(64, value))] }),
+  const: i64Constant,
   load: load("i64", 0x29),
   store: store("i64", 0x37),
   clz: unary("i64", "i64", 0x79),
@@ -74,10 +74,7 @@ export const i64 = {
   truncSatF64U: unary("f64", "i64", [0xfc, 7]),
   atomicLoad: load("i64", atomic(0x11), 3),
   atomicStore: store("i64", atomic(0x18), 3),
-  atomicRmwCmpxchg: (address: I32, expected: I64, replacement: I64): I64 => ({
-    type: "i64",
-    code: [address.code, expected.code, replacement.code, atomic(0x49), 3, 0],
-  }),
+  atomicRmwCmpxchg: plain<[address: I32, expected: I64, replacement: I64], "i64">("i64", [atomic(0x49), 3, 0]),
 };
 
 export const f32 = {
@@ -86,29 +83,25 @@ export const f32 = {
 };
 
 export const f64 = {
-  const: (value: number): F64 => ({ type: "f64", code: [0x44, bytesOf(Float64Array.of(value))] }),
+  const: f64Constant,
   convertI64S: unary("i64", "f64", 0xb9),
   convertI64U: unary("i64", "f64", 0xba),
 };
 
 export const memory = {
-  copy: (to: I32, from: I32, bytes: I32): Code => [to.code, from.code, bytes.code, 0xfc, 10, 0, 0],
-  fill: (to: I32, byte: I32, bytes: I32): Code => [to.code, byte.code, bytes.code, 0xfc, 11, 0],
-  atomicNotify: (address: I32, count: I32): I32 => ({ type: "i32", code: [address.code, count.code, atomic(0), 2, 0] }),
-  atomicWait32: (address: I32, expected: I32, nanoseconds: I64): I32 => ({
-    type: "i32",
-    code: [address.code, expected.code, nanoseconds.code, atomic(1), 2, 0],
-  }),
+  copy: plain<[to: I32, from: I32, bytes: I32], undefined>(undefined, [0xfc, 10, 0, 0]),
+  fill: plain<[to: I32, byte: I32, bytes: I32], undefined>(undefined, [0xfc, 11, 0]),
+  atomicNotify: plain<[address: I32, count: I32], "i32">("i32", [atomic(0), 2, 0]),
+  atomicWait32: plain<[address: I32, expected: I32, nanoseconds: I64], "i32">("i32", [atomic(1), 2, 0]),
 };
 
 /** Evaluates all three operands. */
 export function select<T extends ValueType>(condition: I32, ifTrue: Value<T>, ifFalse: Value<T>): Value<T> {
-  return { type: ifTrue.type, code: [ifTrue.code, ifFalse.code, condition.code, 0x1b] };
+  return expression(ifTrue.type, select, [ifTrue, ifFalse, condition], 0x1b);
 }
 
-export function drop(value: Value): Code {
-  return [value.code, 0x1a];
-}
+export const drop: (value: Value) => Effect = plain(undefined, 0x1a);
+export const returning: (value: Value) => Effect = plain(undefined, 0x0f);
 
 /** `value + constant`, and below `value * constant`, with no code for what changes nothing. */
 export function plus(value: I32, constant: number): I32 {

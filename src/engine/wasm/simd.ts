@@ -1,22 +1,31 @@
 // SIMD instructions, named as in WebAssembly's text format. Those called `relaxed` need `features().relaxedSimd`.
-import { type V128, bytesOf } from "./encoding.js";
+import { bytesOf } from "./encoding.js";
 import {
   extract,
+  laneAccess,
   lanewise1,
   lanewise2,
   lanewise3,
   load,
-  loadLane,
   replace,
   shift,
   simd,
   store,
-  storeLane,
   unary,
 } from "./forms.js";
+import { type V128, expression } from "./tree.js";
+
+function constant(lanes: ArrayBufferView): V128 {
+  const bytes = bytesOf(lanes);
+  return expression("v128", constant, [], [simd(0x0c), bytes], bytes);
+}
+
+function shuffle(a: V128, b: V128, bytes: readonly number[]): V128 {
+  return expression("v128", shuffle, [a, b], [simd(0x0d), bytes], bytes);
+}
 
 export const v128 = {
-  const: (lanes: ArrayBufferView): V128 => ({ type: "v128", code: [simd(0x0c), bytesOf(lanes)] }),
+  const: constant,
   load: load("v128", simd(0x00)),
   load16x4S: load("v128", simd(0x03)),
   load16x4U: load("v128", simd(0x04)),
@@ -26,14 +35,14 @@ export const v128 = {
   load64Splat: load("v128", simd(0x0a)),
   load32Zero: load("v128", simd(0x5c)),
   store: store("v128", simd(0x0b)),
-  load8Lane: loadLane(0x54),
-  load16Lane: loadLane(0x55),
-  load32Lane: loadLane(0x56),
-  load64Lane: loadLane(0x57),
-  store8Lane: storeLane(0x58),
-  store16Lane: storeLane(0x59),
-  store32Lane: storeLane(0x5a),
-  store64Lane: storeLane(0x5b),
+  load8Lane: laneAccess("v128", 0x54),
+  load16Lane: laneAccess("v128", 0x55),
+  load32Lane: laneAccess("v128", 0x56),
+  load64Lane: laneAccess("v128", 0x57),
+  store8Lane: laneAccess(undefined, 0x58),
+  store16Lane: laneAccess(undefined, 0x59),
+  store32Lane: laneAccess(undefined, 0x5a),
+  store64Lane: laneAccess(undefined, 0x5b),
   not: lanewise1(0x4d),
   and: lanewise2(0x4e),
   andnot: lanewise2(0x4f),
@@ -44,10 +53,7 @@ export const v128 = {
 };
 
 export const i8x16 = {
-  shuffle: (a: V128, b: V128, bytes: readonly number[]): V128 => ({
-    type: "v128",
-    code: [a.code, b.code, simd(0x0d), bytes],
-  }),
+  shuffle,
   popcnt: lanewise1(0x62),
 };
 

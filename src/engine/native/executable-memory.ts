@@ -1,0 +1,44 @@
+// Pages of machine code. They are writable first and executable after, and never both.
+import type * as Koffi from "koffi";
+
+const READ = 1;
+const WRITE = 2;
+const EXECUTE = 4;
+const PRIVATE_AND_ANONYMOUS = 0x22;
+const MAP_FAILED = 2n ** 64n - 1n;
+
+export interface Pages {
+  readonly address: bigint;
+  readonly length: number;
+}
+
+/** Linux's memory calls. */
+export class ExecutableMemory {
+  private readonly map: (...args: number[]) => number | bigint;
+  private readonly copy: (to: bigint, from: Uint8Array, length: number) => void;
+  private readonly protect: (address: bigint, length: number, protection: number) => number;
+  private readonly unmap: (address: bigint, length: number) => number;
+
+  constructor(koffi: typeof Koffi) {
+    const libc = koffi.load(null);
+    this.map = libc.func("uint64_t mmap(uint64_t, size_t, int, int, int, int64_t)");
+    this.copy = libc.func("void memcpy(uint64_t, const uint8_t *, size_t)");
+    this.protect = libc.func("int mprotect(uint64_t, size_t, int)");
+    this.unmap = libc.func("int munmap(uint64_t, size_t)");
+  }
+
+  /** Nothing, if the system refuses. */
+  install(code: Uint8Array): Pages | undefined {
+    const { length } = code;
+    const address = BigInt(this.map(0, length, READ | WRITE, PRIVATE_AND_ANONYMOUS, -1, 0));
+    if (address === MAP_FAILED) return undefined;
+    this.copy(address, code, length);
+    if (this.protect(address, length, READ | EXECUTE) === 0) return { address, length };
+    this.release({ address, length });
+    return undefined;
+  }
+
+  release({ address, length }: Pages): void {
+    this.unmap(address, length);
+  }
+}
