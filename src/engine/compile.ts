@@ -88,7 +88,7 @@ interface Generated {
 
 function generate(module: Module, options: CompileOptions, available: number, nativeCode?: NativeCode): Generated {
   const target = nativeCode?.target ?? WASM;
-  const graph = lower(module, options);
+  const graph = lower(module, target, options);
   const steps = planSteps(graph.main, new FusionPlan(graph.main), target, available);
   const threads = sharedWork(steps) >= LEAST_SHARED_WORK ? available : 1;
   const buffers = new BufferPlan(graph, steps, threads);

@@ -1,4 +1,4 @@
-// What kernels are compiled for, and the choices that follow from that.
+// What kernels are compiled for, and the choices of tiling that follow from that.
 import type { ElementType } from "../ir/element-type.js";
 
 /** The sums that a tile product keeps in registers. */
@@ -15,19 +15,26 @@ export interface Target {
   readonly groups: number;
   /** Those that leave registers for the factors. */
   readonly blocks: readonly BlockShape[];
+  /** Products in one matrix below which tiles do not pay. */
+  readonly smallestTiled: number;
 }
 
 const shapes = (groups: number, ...sizes: [rows: number, vectors: number][]): BlockShape[] =>
   sizes.map(([rows, vectors]) => ({ rows, vectors, groups }));
 
 /** V8 spills any more than 4 rows of 2 vectors. */
-export const WASM: Target = { name: "wasm", groups: 1, blocks: shapes(1, [4, 2]) };
-export const AVX2: Target = { name: "avx2", groups: 2, blocks: shapes(2, [6, 2], [4, 3], [5, 2], [4, 2], [8, 1]) };
+export const WASM: Target = { name: "wasm", groups: 1, blocks: shapes(1, [4, 2]), smallestTiled: 2048 };
+export const AVX2: Target = {
+  name: "avx2",
+  groups: 2,
+  blocks: shapes(2, [6, 2], [4, 3], [5, 2], [4, 2], [8, 1]),
+  smallestTiled: 2048,
+};
 /** Its loops stay at 256 bits, where a comparison gives a vector, as in WebAssembly. */
 export const AVX512: Target = {
+  ...AVX2,
   name: "avx512",
-  groups: 2,
-  blocks: shapes(4, [6, 4], [4, 4], [12, 2], [8, 2], [8, 1]),
+  blocks: shapes(4, [6, 4], [4, 4], [12, 2], [8, 2], [4, 2], [8, 1]),
 };
 
 /** The elements that a step of a loop takes in one vector. */
@@ -35,12 +42,9 @@ export const lanesOf = ({ groups }: { readonly groups: number }): number => 4 * 
 
 export const columnBytes = ({ vectors, groups }: BlockShape): number => 16 * groups * vectors;
 
-/** Neither AVX2 nor WebAssembly's translation multiplies 64-bit integers. */
+/** Products of 64-bit integers have no translation to native code. */
 export const blocksFor = (target: Target, type: ElementType): readonly BlockShape[] =>
   type === "s64" ? WASM.blocks : target.blocks;
-
-/** Products in one matrix below which copying it into tiles does not pay. */
-const SMALLEST_TILED = 2048;
 
 export interface ProductSize {
   readonly rows: number;
@@ -49,8 +53,17 @@ export interface ProductSize {
 }
 
 /** Whether a matrix product should go in tiles, rather than be a reduction whose lanes run along its columns. */
-export function paysToTile({ rows, columns, depth }: ProductSize): boolean {
+export function paysToTile({ smallestTiled }: Target, { rows, columns, depth }: ProductSize): boolean {
   // A reduction would waste its lanes on two or three columns.
   const fewestColumns = depth >= 32 ? 2 : 4;
-  return rows >= 4 && columns >= fewestColumns && depth >= 4 && rows * columns * depth >= SMALLEST_TILED;
+  return rows >= 4 && columns >= fewestColumns && depth >= 4 && rows * columns * depth >= smallestTiled;
+}
+
+/** Against more rows than this, copying the right factor into tiles is a small part of the work. */
+const MOST_ROWS_FOR_PANELS = 64;
+
+/** How wide to cut the panels of a right factor that is laid out once for many products, if that pays. */
+export function panelBytes(target: Target, type: ElementType, { rows }: ProductSize): number | undefined {
+  const block = blocksFor(target, type).find(({ vectors }) => vectors === 2);
+  return block && rows <= MOST_ROWS_FOR_PANELS ? columnBytes(block) : undefined;
 }

@@ -25,7 +25,7 @@ function rows(type, head, row) {
 
 /** How many buffers as long as the longest row the plan has. */
 function longBuffers(text) {
-  const graph = lower(parsed(text));
+  const graph = lower(parsed(text), WASM);
   const { places } = new BufferPlan(graph, planSteps(graph.main, new FusionPlan(graph.main), WASM, 1), 1);
   return places.filter(({ node }) => node.size === LONGEST).length;
 }

@@ -1,4 +1,4 @@
-import { type ElementType, isFloat } from "../../ir/element-type.js";
+import { type ElementType, byteWidth, isFloat, isInteger } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { invert, isAscending, pick, product, sameList } from "../../ir/lists.js";
 import type { ArrayLiteral, Scalar } from "../../ir/literal.js";
@@ -10,6 +10,7 @@ import { remembered } from "../../ir/remembered.js";
 import { conversionSteps, widensHalf } from "../scalar/conversions.js";
 import { type Operation, findOperation, settlingNaNs } from "../scalar/operations.js";
 import { isComputable } from "../scalar/types.js";
+import type { Target } from "../target.js";
 import {
   type ArrayType,
   type Formula,
@@ -45,6 +46,15 @@ const LARGEST_MOVEMENT = 64;
 /** In formulas. Each use of a scalar function is a copy of it. */
 const LARGEST_FUNCTION = 200;
 
+/** In bytes. What is prepared for loops is a second copy, and saves time only while it stays in the cache. */
+const ROOM_BEFORE_LOOPS = 2 ** 25;
+
+interface LoopBody {
+  readonly body: Region;
+  readonly outside: Region;
+  readonly state: ReadonlySet<ArrayNode>;
+}
+
 type Details = Partial<Pick<Formula, "movementSize" | "operation" | "constant">>;
 
 /** Adds items to a region. Asking twice for the same formula gives the same node. */
@@ -52,11 +62,14 @@ export class GraphBuilder {
   region = new Region();
   private known = new Map<string, ArrayNode>();
   private nextId = 0;
+  private loop: LoopBody | undefined;
+  private roomBeforeLoops = ROOM_BEFORE_LOOPS;
 
   constructor(
     /** The instruction being lowered. */
     public source: Instruction,
     private readonly withVisibleNaNs: ReadonlySet<Instruction>,
+    readonly target: Target,
   ) {}
 
   /** Whether the NaNs that the source computes must have the interpreter's bits. */
@@ -105,6 +118,35 @@ export class GraphBuilder {
       this.known = known;
       this.source = source;
     }
+  }
+
+  loopBody(state: readonly ArrayNode[], build: () => readonly ArrayNode[]): Region {
+    const { loop, region: outside } = this;
+    try {
+      return this.nested(() => {
+        this.loop = { body: this.region, outside, state: new Set(state) };
+        return build();
+      });
+    } finally {
+      this.loop = loop;
+    }
+  }
+
+  /** Whether the current region is a loop's body, and `node` the same at each of its steps. */
+  isInvariant(node: ArrayNode): boolean {
+    return this.loop?.body === this.region && node.region !== this.region && !this.loop.state.has(node);
+  }
+
+  /** A formula of invariants that is computed before the loop, if there is room for it. */
+  beforeLoop(array: ArrayType, operands: readonly Operand[], element: Formula["element"]): ArrayNode | undefined {
+    const bytes = product(array.dims) * byteWidth(array.type);
+    if (bytes > this.roomBeforeLoops) return undefined;
+    this.roomBeforeLoops -= bytes;
+    const { body, outside } = this.loop!;
+    this.region = outside;
+    const node = this.formula(`before loop ${this.nextId}`, array, operands, element);
+    this.region = body;
+    return node;
   }
 
   /** The results of the branch that `number` picks: a u32 that is in range. */
@@ -233,6 +275,10 @@ export class GraphBuilder {
   convert(input: ArrayNode, type: ElementType): ArrayNode {
     if (input.type === type) return input;
     supported(isComputable(input.type) && isComputable(type));
+    const known = input.kind === "formula" ? input.constant : undefined;
+    if (known && isInteger(known.type) && isFloat(type) && Math.abs(known.value) <= 2 ** 24) {
+      return this.constant(constantOf(type, known.value), input.dims);
+    }
     return conversionSteps(input.type, type).reduce((node, step) => this.apply(step, node), input);
   }
 

@@ -6,12 +6,15 @@ import { type Term, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { operation, productWithHoles } from "../scalar/operations.js";
 import { isComputable, isWide } from "../scalar/types.js";
+import { paysToTile } from "../target.js";
 import { type GraphBuilder, readFrom, supported } from "./builder.js";
 import { blockLength, fold, monoid } from "./folds.js";
 import type { Lowerings } from "./lowering.js";
 import type { Contraction, ArrayNode, Operand, Role } from "./nodes.js";
+import { fromPanels } from "./panels.js";
 
 interface Product extends Pick<Contraction, "type" | "dims" | "roles" | "depthDims" | "factors" | "holesIn"> {
+  /** What each factor is made of. */
   readonly inputs: readonly ArrayNode[];
   /** Whether the larger input lies in memory along the result rather than along the depth. */
   readonly readsAcross?: boolean;
@@ -27,8 +30,6 @@ export function sumType(result: ElementType, inputs: readonly ArrayNode[]): Elem
   return isWide(result) ? "s64" : "s32";
 }
 
-/** Products in one matrix below which copying it into tiles does not pay. */
-const SMALLEST_TILED = 2048;
 /** Tiles are summed a slab of depth at a time, and the slabs in turn. This keeps them to a few hundred. */
 const DEEPEST_TILED = 2 ** 16;
 
@@ -37,29 +38,22 @@ export function contract(b: GraphBuilder, parts: Product): ArrayNode {
   const extent = (role: Role): number => product(dims.filter((_, d) => roles[d] === role));
   const depth = product(depthDims);
   const innermost = roles.findLast((role, d) => role !== "batch" && dims[d]! > 1);
-  // A reduction takes its lanes from the result's innermost side, and would waste them on two or three elements.
-  const isThin = (role: Role): boolean => extent(role) < (role === innermost && depth >= 32 ? 2 : 4);
-  const isTiny = extent("row") * extent("column") * depth < SMALLEST_TILED;
-  if (isThin("row") || isThin("column") || depth < 4 || isTiny) return sumOfProducts(b, parts);
+  const size = { rows: extent("row"), columns: extent("column"), depth };
   // Vectors run along the columns, so those should be the side that the result is contiguous in.
-  if (innermost === "row") return contract(b, swapped(parts));
+  const isSwapped = innermost === "row";
+  if (!paysToTile(b.target, isSwapped ? { rows: size.columns, columns: size.rows, depth } : size))
+    return sumOfProducts(b, parts);
+  if (isSwapped) return contract(b, swapped(parts));
   if (isFloat(type) && depth > 2 * DEEPEST_TILED) {
     return fold(b, contract(b, inBlocksOfDepth(parts)), b.number(type, 0), [0], monoid(b, "add", type));
   }
-  const operands = inputs.map((node): Operand => ({ node, access: "repeated" }));
+  const repeated = inputs.map((node): Operand => ({ node, access: "repeated" }));
   const isPaired = type === "s32" && inputs.every((input) => FIT_S16.includes(input.type));
-  const sum = isPaired ? inPairs(parts) : { depthDims, factors };
+  const sum = { type, dims, roles, operands: repeated, ...(isPaired ? inPairs(parts) : { depthDims, factors }) };
+  const read = fromPanels(b, sum, size) ?? sum;
   const manner = { isPaired, holesIn, settlesNaNs: b.settlesNaNs && isFloat(type) };
-  return b.add({
-    kind: "contraction",
-    ...b.place(operands),
-    type,
-    dims,
-    size: product(dims),
-    roles,
-    ...manner,
-    ...sum,
-  });
+  const place = b.place(read.operands);
+  return b.add({ kind: "contraction", ...sum, ...place, size: product(dims), ...manner, factors: read.factors });
 }
 
 const OPPOSITE_ROLE = { batch: "batch", row: "column", column: "row" } as const;
@@ -68,6 +62,7 @@ const OTHER_FACTOR = [1, 0] as const;
 function swapped(parts: Product): Product {
   return {
     ...parts,
+    inputs: parts.inputs.toReversed(),
     roles: parts.roles.map((role) => OPPOSITE_ROLE[role]),
     holesIn: parts.holesIn === undefined ? undefined : OTHER_FACTOR[parts.holesIn],
     factors(t, point, depth) {

@@ -11,6 +11,7 @@ import { firstConstant } from "../kernel/terms.js";
 import { remembered } from "../../ir/remembered.js";
 import { operation } from "../scalar/operations.js";
 import { fitsLanes } from "../scalar/types.js";
+import type { Target } from "../target.js";
 import { GraphBuilder, inMemory, supported, UNSUPPORTED } from "./builder.js";
 import { dotLowerings } from "./contractions.js";
 import { convolutionLowerings } from "./convolution.js";
@@ -62,11 +63,12 @@ class Lowerer implements LoweringContext {
   constructor(
     private readonly module: Module,
     { customCalls = {}, showsNaNs }: CompileOptions,
+    target: Target,
   ) {
     this.budget = inliningBudget(module);
     this.expansions = expansionsIn(module, customCalls);
     const { root } = module.entry;
-    this.b = new GraphBuilder(root, withVisibleNaNs(module, this.expansions, showsNaNs ? [root] : []));
+    this.b = new GraphBuilder(root, withVisibleNaNs(module, this.expansions, showsNaNs ? [root] : []), target);
   }
 
   inline(computation: Computation, args: readonly ArrayNode[]): ArrayNode[] {
@@ -187,7 +189,7 @@ class Lowerer implements LoweringContext {
     const state = initials.map((initial) => b.stored(initial));
     const regions = {
       condition: b.nested(() => this.call(condition, [replacing(state)])),
-      body: b.nested(() => {
+      body: b.loopBody(state, () => {
         const after = this.conform(this.call(body, [replacing(state)]), shape);
         return carried.map((i) => after[i]!);
       }),
@@ -213,8 +215,8 @@ class Lowerer implements LoweringContext {
   }
 }
 
-export function lower(module: Module, options: CompileOptions = {}): Graph {
-  const lowerer = new Lowerer(module, options);
+export function lower(module: Module, target: Target, options: CompileOptions = {}): Graph {
+  const lowerer = new Lowerer(module, options, target);
   const { b } = lowerer;
   const args = module.entry.parameters.map((parameter) => {
     b.source = parameter;

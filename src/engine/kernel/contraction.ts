@@ -4,13 +4,14 @@ import { byteWidth } from "../../ir/element-type.js";
 import { product } from "../../ir/lists.js";
 import type { Contraction, ArrayNode } from "../graph/nodes.js";
 import { blocksFor, lanesOf } from "../target.js";
-import { loadAdjacent, storeAdjacent } from "../vector/access.js";
+import { loadAdjacent } from "../vector/access.js";
 import { type I32, call, callFor, i32, plus } from "../wasm/index.js";
 import { Emitter, countersAt, digitsOf } from "./emitter.js";
+import { type Factor, arrange, cornerOf } from "./in-place.js";
 import { type Kernel, type Setting, emitWrites, extentOf, writesOf } from "./kernel.js";
-import type { Term } from "./terms.js";
+import { fillTile, visitRows } from "./tile-copies.js";
 import { TILE_PITCH, carefulArithmetic, quickArithmetic, tileHasNaN, tileProduct } from "./tile-product.js";
-import { type Side, chooseTiles, visitTile } from "./tiles.js";
+import { type Side, chooseTiles } from "./tiles.js";
 import { traceDomain } from "./tracer.js";
 
 export function contractionKernel(
@@ -31,14 +32,17 @@ export function contractionKernel(
   });
   const { factors, sum, writes } = traced;
   const batch = loopsOf("batch");
-  const rows = loopsOf("row");
-  const columns = loopsOf("column");
   const depth = loopsOf("depth");
+  const blocks = blocksFor(target, type);
+  const first = { term: factors[0], loops: loopsOf("row") };
+  const second = { term: factors[1], loops: loopsOf("column") };
+  const [left, right] = arrange([first, second], depth, blocks, node.holesIn === undefined);
   const width = byteWidth(type);
-  const space = { rows, columns, depth, batches: extentOf(batch), width };
-  const { down, across, deep, shape } = chooseTiles(space, blocksFor(target, type), lanesOf(target), threads);
+  const space = { left, right, depth, batches: extentOf(batch), width };
+  const { down, across, deep, shape } = chooseTiles(space, blocks, lanesOf(target), threads);
   const radices = [...batch.map((loop) => loop.extent), across.count, down.count];
   const rowsBytes = Math.ceil(down.size / shape.rows) * shape.rows * TILE_PITCH;
+  const layout = { left: left.matrix, right: right.matrix };
   return {
     name: "matrix product",
     reads: survey.loads,
@@ -50,34 +54,29 @@ export function contractionKernel(
     scratchBytes: 2 * rowsBytes + deep.size * TILE_PITCH,
     callsNativeCode: shape.groups > 1,
     emit(site, memory, { begin, end, scratch }) {
-      const e = new Emitter(site, memory, [...batch, ...rows, ...columns, ...depth]);
-      const left = scratch;
-      const sums = plus(scratch, rowsBytes);
-      const right = plus(scratch, 2 * rowsBytes);
-      const fill = (tile: I32, sides: readonly [Side, Side], factor: Term): void =>
-        visitTile(e, tile, sides, width, [factor], (packs, place) => {
-          for (const pack of packs) storeAdjacent(e.block, type, place(pack), e.value(factor, pack), pack.count);
-        });
       const { assembler } = site;
+      const e = new Emitter(site, memory, [...batch, ...left.loops, ...right.loops, ...depth]);
+      const sums = plus(scratch, rowsBytes);
+      const tileOf = ({ term, matrix }: Factor, address: I32, rows: Side, columns: Side): I32 => {
+        if (matrix) return cornerOf(e, matrix, rows, columns);
+        fillTile(e, { address, down: rows, across: columns, width }, term);
+        return address;
+      };
       const sumSlabs = (m: Side, n: Side, multiply: (args: readonly I32[]) => void): void => {
         e.block.for(i32.const(0), i32.const(deep.count), 1, (block, slab) => {
           e.enter(block, [], () => {
             deep.enter(e, slab, (k) => {
-              fill(left, [m, k], factors[0]);
-              fill(right, [k, n], factors[1]);
-              multiply([left, right, sums, m.size, n.size, k.size, slab]);
+              const tiles = [tileOf(left, scratch, m, k), tileOf(right, plus(scratch, 2 * rowsBytes), k, n)];
+              multiply([...tiles, sums, m.size, n.size, k.size, slab]);
             });
           });
         });
       };
-      const quick = tileProduct(assembler, quickArithmetic(node), shape);
+      const quick = tileProduct(assembler, quickArithmetic(node), shape, layout);
       /** Sums a tile quickly, and again with care if that gave a NaN. */
       const sumTwiceIfNaN = (m: Side, n: Side): void => {
-        const careful = tileProduct(assembler, carefulArithmetic(node), {
-          rows: shape.rows,
-          vectors: 1,
-          groups: target.groups,
-        });
+        const rowByRow = { rows: 1, vectors: (shape.vectors * shape.groups) / target.groups, groups: target.groups };
+        const careful = tileProduct(assembler, carefulArithmetic(node), rowByRow, layout);
         const isRetry = e.block.let(i32.const(0));
         const multiply = (args: readonly I32[]): void =>
           e.block.if(
@@ -95,7 +94,7 @@ export function contractionKernel(
       const computeTile = (m: Side, n: Side): void => {
         if (node.settlesNaNs || node.holesIn !== undefined) sumTwiceIfNaN(m, n);
         else sumSlabs(m, n, (args) => e.block.do(call(quick, ...args)));
-        visitTile(e, sums, [m, n], width, [], (packs, place) => {
+        visitRows(e, { address: sums, down: m, across: n, width }, (packs, place) => {
           for (const pack of packs) e.define(sum, pack, loadAdjacent(e.block, type, place(pack), pack.count));
           emitWrites(e, writes, packs);
         });

@@ -23,7 +23,7 @@ import {
 } from "../wasm/index.js";
 import { type Atom, type Index, type Loop } from "./affine.js";
 import { type Stretch, decided, stretchesOf } from "./stretches.js";
-import type { Term, Within } from "./terms.js";
+import type { Load, Term, Within } from "./terms.js";
 
 /** Up to a vector's worth of neighbouring steps of the vector loop, `offset` past its counter. */
 export interface Pack {
@@ -62,6 +62,8 @@ interface Frame {
 }
 
 export const whole = (loops: readonly Loop[]): Span[] => loops.map((loop) => ({ loop }));
+export const boundsOfSpan = ({ loop, bounds }: Span): readonly [begin: I32, end: I32] =>
+  bounds ?? [i32.const(0), i32.const(loop.extent)];
 const maskOf = (loops: readonly Loop[]): number => loops.reduce((mask, loop) => mask | loop.loops, 0);
 const newFrame = (block: Block, loops: number): Frame => ({ block, loops, vectors: new Map(), scalars: new Map() });
 
@@ -96,16 +98,17 @@ export class Emitter {
   }
 
   /** Runs `body` in a nested block, with some loops' counters at the given values. */
-  enter(block: Block, counters: Counters, body: () => void): void {
+  enter<T>(block: Block, counters: Counters, body: () => T): T {
     for (const [loop, counter] of counters) this.counters.set(loop, counter);
     this.frames.push(newFrame(block, this.frames.at(-1)!.loops | maskOf(counters.map(([loop]) => loop))));
-    body();
+    const result = body();
     this.frames.pop();
+    return result;
   }
 
   loops([span, ...inner]: readonly Span[], body: () => void): void {
     if (!span) return body();
-    const [begin, end] = span.bounds ?? [i32.const(0), i32.const(span.loop.extent)];
+    const [begin, end] = boundsOfSpan(span);
     this.block.for(begin, end, 1, (block, counter) =>
       this.enter(block, [[span.loop, counter]], () => this.loops(inner, body)),
     );
@@ -180,6 +183,11 @@ export class Emitter {
     if (pack.count === 1 || this.strideOf(index) === 1) {
       storeAdjacent(block, buffer.type, address(0), value, pack.count);
     } else storeEach(block, buffer.type, range(pack.count).map(address), value);
+  }
+
+  /** Where the counters point, outside any vector loop. */
+  addressOf({ buffer, index }: Load): I32 {
+    return plus(...this.address(buffer, index, ONE_ELEMENT, 0));
   }
 
   private compute(block: Block, term: Term, pack: Pack): Vector {

@@ -1,5 +1,4 @@
-// The inner loop of every matrix product. It works on tiles in scratch memory, whose layout never varies, so a few
-// functions serve a whole module.
+// The inner loop of every matrix product. The layout of tiles never varies, so a few functions serve a whole module.
 import { byteWidth, isFloat, type ElementType } from "../../ir/element-type.js";
 import { range } from "../../ir/lists.js";
 import type { Contraction } from "../graph/nodes.js";
@@ -22,6 +21,7 @@ import {
   v128,
   wide,
 } from "../wasm/index.js";
+import type { Matrix } from "./in-place.js";
 
 /** The bytes of a tile's row that hold elements. */
 export const TILE_WIDTH = 1024;
@@ -73,35 +73,44 @@ export function carefulArithmetic({ type, holesIn }: Contraction): TileArithmeti
   };
 }
 
+/** The factors that are not in tiles. */
+export interface Layout {
+  readonly left: Matrix | undefined;
+  readonly right: Matrix | undefined;
+}
+
 /**
- * `(left, right, sums, rows, columns, depth, slab)` adds left × right to sums, or for slab 0 sets them. The first three
- * are tiles; rows and columns are rounded up to whole blocks, so the tiles must have room for that.
+ * `(left, right, sums, rows, columns, depth, slab)` adds left × right to a tile of sums, or for slab 0 sets them. Rows
+ * and columns are rounded up to whole blocks, so all three must have room for that.
  */
-export function tileProduct(assembler: Assembler, arithmetic: TileArithmetic, shape: BlockShape): Func {
+export function tileProduct(assembler: Assembler, arithmetic: TileArithmetic, shape: BlockShape, layout: Layout): Func {
   const width = byteWidth(arithmetic.type);
+  const leftPitch = layout.left?.pitch ?? TILE_PITCH;
+  const rightPitch = layout.right?.pitch ?? TILE_PITCH;
+  const panels = layout.right?.panels;
   const splat = isWide(arithmetic.type) ? v128.load64Splat : v128.load32Splat;
   return assembler.nativeFunction(shape.groups, (body) => {
     const { groups } = body;
     const vectorBytes = 16 * groups;
     const [left, right, sums, rows, columns, depth, slab] = range(7).map(() => body.parameter("i32"));
     body.for(i32.const(0), body.let(times(columns!, width)), columnBytes({ ...shape, groups }), (panel, column) => {
-      panel.for(i32.const(0), panel.let(times(rows!, TILE_PITCH)), shape.rows * TILE_PITCH, (block, row) => {
+      panel.for(i32.const(0), rows!, shape.rows, (block, row) => {
         const totals = range(shape.rows).map(() => range(shape.vectors).map(() => block.let(splat32(0))));
-        const a = block.let(i32.add(left!, row));
-        const b = block.let(i32.add(right!, column));
+        const a = block.let(i32.add(left!, times(row, leftPitch)));
+        const b = block.let(i32.add(right!, times(column, panels ? panels.pitch / panels.width : 1)));
         const end = block.let(i32.add(a, times(depth!, width)));
         block.doWhile((step) => {
           const site = { assembler, block: step };
           const across = range(shape.vectors).map((j) => step.let(loadWhole(groups, b, vectorBytes * j)));
           totals.forEach((ofRow, i) => {
-            const factor = step.let(splat(a, i * TILE_PITCH));
+            const factor = step.let(splat(a, i * leftPitch));
             ofRow.forEach((total, j) => step.set(total, arithmetic.multiplyAdd(site, factor, across[j]!, total)));
           });
           step.set(a, plus(a, width));
-          step.set(b, plus(b, TILE_PITCH));
+          step.set(b, plus(b, rightPitch));
           return i32.ne(a, end);
         });
-        const corner = block.let(i32.add(sums!, i32.add(row, column)));
+        const corner = block.let(i32.add(sums!, i32.add(times(row, TILE_PITCH), column)));
         const cells = totals.flatMap((ofRow, i) =>
           ofRow.map((total, j) => ({ total, offset: i * TILE_PITCH + vectorBytes * j })),
         );

@@ -1,17 +1,18 @@
-// How a matrix product is cut into tiles, and how a tile is visited.
+// How a matrix product is cut into tiles.
 import { product } from "../../ir/lists.js";
 import { type BlockShape, columnBytes } from "../target.js";
-import type { Address } from "../vector/access.js";
 import { type I32, i32, minU, plus, times } from "../wasm/index.js";
 import type { Loop } from "./affine.js";
-import { type Emitter, type Pack, type Span, countersAt, digitsOf, whole } from "./emitter.js";
-import { extentOf, gathersAlong } from "./kernel.js";
-import { Survey, type Term } from "./terms.js";
-import { TILE_PITCH, TILE_WIDTH } from "./tile-product.js";
+import { type Emitter, type Span, countersAt, digitsOf, whole } from "./emitter.js";
+import type { Factor } from "./in-place.js";
+import { extentOf } from "./kernel.js";
+import { TILE_WIDTH } from "./tile-product.js";
 
 const MOST_ROWS = 256;
+/** The rows of a matrix in memory that the processor can fetch ahead side by side. */
+const MOST_STREAMS = 16;
 /** Packs that a step of a copying loop takes. */
-const COPY_WIDTH = 2;
+export const COPY_WIDTH = 2;
 /** Products below which a tile is not worth a thread. */
 const SMALLEST_TILE = 2 ** 17;
 
@@ -66,44 +67,9 @@ export interface Side {
   readonly size: I32;
 }
 
-/** How far the counters are into a side. */
-function positionIn(e: Emitter, { spans }: Side): I32 {
-  return spans.reduce((outer, { loop, bounds }) => {
-    const steps = bounds ? i32.sub(e.counter(loop), bounds[0]) : e.counter(loop);
-    return i32.add(times(outer, loop.extent), steps);
-  }, i32.const(0));
-}
-
-/** Visits a tile in the order that suits what `terms` read, and gives each pack's place in it. */
-export function visitTile(
-  e: Emitter,
-  tile: I32,
-  [down, across]: readonly [Side, Side],
-  width: number,
-  terms: readonly Term[],
-  body: (packs: readonly Pack[], place: (pack: Pack) => Address) => void,
-): void {
-  const run = (packs: readonly Pack[]): void => {
-    const rowStart = i32.add(tile, times(positionIn(e, down), TILE_PITCH));
-    const base = e.block.let(i32.add(rowStart, times(positionIn(e, across), width)));
-    body(packs, (pack) => [base, pack.offset * width]);
-  };
-  const vector = across.spans.at(-1);
-  const row = down.spans.at(-1);
-  const { loads } = new Survey(terms);
-  const isTransposing = vector && row && gathersAlong(row.loop, loads) < gathersAlong(vector.loop, loads);
-  const outer = across.spans.slice(0, -1);
-  if (isTransposing) {
-    const downColumns = (packs: readonly Pack[]): void => e.loops(down.spans, () => run(packs));
-    e.loops(outer, () => e.vectorize(vector, COPY_WIDTH, downColumns));
-  } else {
-    e.loops([...down.spans, ...outer], () => e.vectorize(vector, COPY_WIDTH, run));
-  }
-}
-
 export interface Space {
-  readonly rows: readonly Loop[];
-  readonly columns: readonly Loop[];
+  readonly left: Factor;
+  readonly right: Factor;
   readonly depth: readonly Loop[];
   readonly batches: number;
   /** The bytes of an element. */
@@ -124,21 +90,24 @@ const TIME_TO_COPY = 0.6;
 
 /** The largest tiles that still keep every thread busy. Only their depth has an effect on the result. */
 export function chooseTiles(space: Space, shapes: readonly BlockShape[], lanes: number, threads: number): Tiles {
-  const { rows, columns, depth, batches, width } = space;
-  const deep = new Tiling(depth, TILE_WIDTH / width, lanes);
+  const { left, right, depth, batches, width } = space;
+  const panels = right.matrix?.panels;
+  const fitting = shapes.filter((shape) => !panels || columnBytes(shape) === panels.width);
+  const deep = new Tiling(depth, right.matrix && !panels ? MOST_STREAMS : TILE_WIDTH / width, lanes);
   let best: Tiles | undefined;
   let leastTime = Infinity;
   for (let height = MOST_ROWS; height >= 16; height /= 2) {
-    const down = new Tiling(rows, height, lanes);
+    const down = new Tiling(left.loops, height, lanes);
     for (let breadth = TILE_WIDTH / width; breadth >= 32; breadth /= 2) {
-      const across = new Tiling(columns, breadth, lanes);
+      const across = new Tiling(right.loops, breadth, lanes);
       const count = batches * down.count * across.count;
       // Threads never finish quite together.
       const isShared = threads > 1 && down.size * across.size * extentOf(depth) >= SMALLEST_TILE;
       const rounds = isShared ? Math.ceil(count / threads) + 0.25 : count;
-      for (const shape of shapes) {
+      const copied = (left.matrix ? 0 : down.size) + (right.matrix ? 0 : across.size);
+      for (const shape of fitting) {
         const blocks = Math.ceil(down.size / shape.rows) * Math.ceil((across.size * width) / columnBytes(shape));
-        const time = rounds * (blocks * stepTime(shape) + TIME_TO_COPY * (down.size + across.size));
+        const time = rounds * (blocks * stepTime(shape) + TIME_TO_COPY * copied);
         if (time >= leastTime) continue;
         best = { down, across, deep, shape };
         leastTime = time;

@@ -6,7 +6,7 @@ import type { Target } from "../target.js";
 import type { Translator } from "../wasm/index.js";
 import { PROBE_WORDS, probeCode, processorOf } from "../x86/processor.js";
 import { X86Translator } from "../x86/translate.js";
-import { ExecutableMemory, type Pages } from "./executable-memory.js";
+import { Pager, type Pages } from "./pages.js";
 
 /** A program's native code, once it is in place. */
 export interface NativeEntry {
@@ -40,7 +40,7 @@ function start(): (() => NativeCode) | undefined {
   const found = findKoffi();
   if (!found) return undefined;
   const { koffi, koffiPath } = found;
-  const pages = new ExecutableMemory(koffi);
+  const pages = new Pager(koffi);
   const probe = pages.install(probeCode());
   if (!probe) return undefined;
   const words = new Int32Array(PROBE_WORDS);
@@ -54,7 +54,9 @@ function start(): (() => NativeCode) | undefined {
   return () => {
     const translator = new X86Translator(hasVnni);
     const link = (memory: WebAssembly.Memory): NativeEntry => {
-      const { bytes, entry } = translator.link(koffi.address(new Uint8Array(memory.buffer)));
+      const base = koffi.address(new Uint8Array(memory.buffer));
+      pages.preferHuge({ address: base, length: memory.buffer.byteLength });
+      const { bytes, entry } = translator.link(base);
       const code = pages.install(bytes) ?? fail("there is no memory left for native code", { kind: "out-of-memory" });
       unused.register(memory, code);
       const address = code.address + BigInt(entry);

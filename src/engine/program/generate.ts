@@ -61,6 +61,7 @@ const MOST_STEPS_IN_FUNCTION = 256;
 const MOST_INLINED_FORMULAS = 4000;
 /** The work after which a loop returns to its caller, so that the clock is read and optimized code takes over. */
 const LOOP_QUANTUM = 1_000_000;
+const COPY_TASK_BYTES = 2 ** 16;
 
 const addressOf = (place: Place): I32 => i32.const(place.actual.address);
 const isScalar = (step: Step): step is Stage => step.kind === "stage" && step.members[0]!.kernel.isScalar === true;
@@ -138,7 +139,7 @@ export class Generator {
   }
 
   private stage(block: Block, stage: Stage): void {
-    const { assembler, buffers } = this;
+    const { buffers } = this;
     const { rows, rowsPerTask, tasks } = stage;
     const scratch = buffers.scratch.get(stage);
     const kernels = stage.members.map(({ kernel }) => kernel);
@@ -167,13 +168,10 @@ export class Generator {
     };
     if (compiled.length === 0) return;
     if (tasks === 1) return run(block, i32.const(0), i32.const(rows), i32.const(0));
-    const func = assembler.function((body) => {
-      const task = body.parameter("i32");
-      const thread = body.parameter("i32");
+    this.share(block, tasks, (body, task, thread) => {
       const begin = body.let(times(task, rowsPerTask));
       run(body, begin, body.let(minU(plus(begin, rowsPerTask), i32.const(rows))), thread);
     });
-    block.do(call(this.dispatch, i32.const(assembler.addToTable(func)), i32.const(tasks)));
   }
 
   private changesNothing({ copies, writes }: Kernel): boolean {
@@ -270,9 +268,25 @@ export class Generator {
         block.do(i32.store(addressOf(to), i32.load(addressOf(from))));
       } else {
         if (node.size > 1) this.mark(block, "copy", () => [node.source]);
-        block.do(memory.copy(addressOf(to), addressOf(from), i32.const(bytesIn(node))));
+        this.copy(block, addressOf(to), addressOf(from), bytesIn(node));
       }
     }
+  }
+
+  /** Threads share a large copy as they share rows, so that each finds its part in its own cache. */
+  private copy(block: Block, to: I32, from: I32, bytes: number): void {
+    const tasks = Math.ceil(bytes / COPY_TASK_BYTES);
+    if (!this.settings.isShared || tasks < 4) return block.do(memory.copy(to, from, i32.const(bytes)));
+    this.share(block, tasks, (body, task) => {
+      const start = body.let(times(task, COPY_TASK_BYTES));
+      const length = minU(i32.sub(i32.const(bytes), start), i32.const(COPY_TASK_BYTES));
+      body.do(memory.copy(i32.add(to, start), i32.add(from, start), length));
+    });
+  }
+
+  private share(block: Block, tasks: number, build: (body: Block, task: I32, thread: I32) => void): void {
+    const func = this.assembler.function((body) => build(body, body.parameter("i32"), body.parameter("i32")));
+    block.do(call(this.dispatch, i32.const(this.assembler.addToTable(func)), i32.const(tasks)));
   }
 
   private section(kernel: string, sources: () => readonly Instruction[], target = WASM): number | undefined {

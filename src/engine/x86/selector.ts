@@ -50,6 +50,7 @@ export class Selector {
   /** The most arguments that one of its calls has. They go at the bottom of its stack frame. */
   outgoing = 0;
   private readonly locals = new Map<Local, Source>();
+  private readonly constants = new Map<string, Constant>();
   /** What the statement at hand has computed. */
   private readonly computed = new Map<Expression, Source>();
 
@@ -101,6 +102,11 @@ export class Selector {
 
   inRegister(node: Expression): Register {
     return this.held(this.value(node));
+  }
+
+  /** Equal constants are one object. An instruction may take one for any source; see `loadConstants`. */
+  constant(bytes: readonly number[]): Constant {
+    return remembered(this.constants, bytes.join(), () => ({ kind: "constant", bytes }));
   }
 
   held(source: Source): Register {

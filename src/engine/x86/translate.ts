@@ -1,6 +1,8 @@
 // Compiles functions of WebAssembly's instructions to x86-64, for the System V calling convention.
 import type { Body, Translator } from "../wasm/index.js";
 import { allocate } from "./allocate.js";
+import { loadConstants } from "./constants.js";
+import { splitLongLives } from "./split.js";
 import { MachineCode } from "./encode.js";
 import { general } from "./forms.js";
 import { Frame } from "./frame.js";
@@ -16,7 +18,7 @@ export class X86Translator implements Translator {
   add(body: Body): number | undefined {
     try {
       const selector = new Selector(body, this.hasVnni);
-      const lines = schedule(selector.lines);
+      const lines = loadConstants(splitLongLives(schedule(selector.lines), body.groups), body.groups);
       const vectorRegisters = body.groups === 4 ? 32 : 16;
       const frame = new Frame(allocate(lines, vectorRegisters), selector.outgoing, body.groups, vectorRegisters);
       return this.code.add(frame.around(lines));

@@ -24,10 +24,8 @@ import type { Rule, Selector, Source } from "./selector.js";
 
 type Entry = [op: object, rule: Rule];
 
-const inEveryGroup = (s: Selector, bytes: readonly number[]): Constant => ({
-  kind: "constant",
-  bytes: Array.from({ length: 16 * s.groups }, (_, i) => bytes[i % 16]!),
-});
+const inEveryGroup = (s: Selector, bytes: readonly number[]): Constant =>
+  s.constant(s.groups === 2 ? bytes.concat(bytes) : bytes.concat(bytes, bytes, bytes));
 
 const addressOf = (s: Selector, node: Expression): Memory => s.address(i32ArgsOf(node)[0]!, node.immediates[0]!);
 
@@ -36,11 +34,11 @@ function unary(form: Form, ...immediate: number[]): Rule {
 }
 
 function binary(form: Form, ...immediate: number[]): Rule {
-  return (s, { args: [a, b] }) => s.compute(form, [s.inRegister(a!), s.value(b!), ...immediate]);
+  return (s, { args: [a, b] }) => s.compute(form, [s.value(a!), s.value(b!), ...immediate]);
 }
 
 function swapped(form: Form, ...immediate: number[]): Rule {
-  return (s, { args: [a, b] }) => s.compute(form, [s.inRegister(b!), s.value(a!), ...immediate]);
+  return (s, { args: [a, b] }) => s.compute(form, [s.value(b!), s.value(a!), ...immediate]);
 }
 
 /** An instruction that is written in terms of others. */
@@ -56,12 +54,11 @@ function load(form: Form, groups?: number): Rule {
 }
 
 function loadLane(form: Form): Rule {
-  return (s, node) => s.compute(form, [s.inRegister(node.args[1]!), addressOf(s, node), node.immediates[1]!], 1);
+  return (s, node) => s.compute(form, [s.value(node.args[1]!), addressOf(s, node), node.immediates[1]!], 1);
 }
 
 function store(form: Form, groups?: number): Rule {
-  return (s, node) =>
-    s.emit(form, [addressOf(s, node), s.inRegister(node.args[1]!), ...node.immediates.slice(1)], groups);
+  return (s, node) => s.emit(form, [addressOf(s, node), s.value(node.args[1]!), ...node.immediates.slice(1)], groups);
 }
 
 function shift(byNumber: Form, byLanes?: Form): Rule {
@@ -69,9 +66,9 @@ function shift(byNumber: Form, byLanes?: Form): Rule {
     const [a] = node.args;
     const [count] = i32ArgsOf(node);
     const known = s.value(count!);
-    if (typeof known === "number") return s.compute(byNumber, [s.inRegister(a!), known]);
+    if (typeof known === "number") return s.compute(byNumber, [s.value(a!), known]);
     if (!byLanes) throw UNTRANSLATED;
-    return s.compute(byLanes, [s.inRegister(a!), s.value(i32x4.splat(i32.and(count!, i32.const(31))))]);
+    return s.compute(byLanes, [s.value(a!), s.value(i32x4.splat(i32.and(count!, i32.const(31))))]);
   };
 }
 
@@ -92,8 +89,8 @@ const join: Rule = (s, { args }) => {
   const low = s.value(first);
   const second = args[1]!;
   const high = second.op === v128.load ? addressOf(s, second) : s.value(second);
-  if (!isConstant(low) || !isConstant(high)) return s.compute(vector.insertGroup, [s.held(low), high, 1]);
-  return { kind: "constant", bytes: [...low.bytes.slice(0, 16), ...high.bytes.slice(0, 16)] };
+  if (!isConstant(low) || !isConstant(high)) return s.compute(vector.insertGroup, [low, high, 1]);
+  return s.constant([...low.bytes.slice(0, 16), ...high.bytes.slice(0, 16)]);
 };
 
 const splat: Rule = (s, { args: [a] }) => {
@@ -104,14 +101,14 @@ const splat: Rule = (s, { args: [a] }) => {
 
 const extractLane: Rule = (s, { args: [a], immediates }) => {
   const lane = register("general");
-  s.emit(vector.extract32, [lane, s.inRegister(a!), ...immediates], 1);
+  s.emit(vector.extract32, [lane, s.value(a!), ...immediates], 1);
   return lane;
 };
 
 /** Picks bytes within each group, and gives zero for this. */
 const NO_BYTE = 0x80;
 const pickBytes = (s: Selector, a: Expression, bytes: readonly number[]): Source =>
-  s.compute(vector.shuffle8, [s.inRegister(a), inEveryGroup(s, bytes)]);
+  s.compute(vector.shuffle8, [s.value(a), inEveryGroup(s, bytes)]);
 
 const shuffle: Rule = (s, { args: [a, b], immediates: bytes }) => {
   if (a === b)
@@ -124,7 +121,7 @@ const shuffle: Rule = (s, { args: [a, b], immediates: bytes }) => {
   const movesLanes = bytes.every((byte, i) => byte === 4 * lanes[i >> 2]! + (i % 4));
   if (!movesLanes || lanes.some((lane, i) => lane >> 2 !== i >> 1)) throw UNTRANSLATED;
   const control = lanes.reduceRight((high, lane) => (high << 2) | (lane & 3), 0);
-  return s.compute(vector.shuffle32, [s.inRegister(a!), s.value(b!), control]);
+  return s.compute(vector.shuffle32, [s.value(a!), s.value(b!), control]);
 };
 
 /** Doubles the width of the elements in the low half of each group. `signShift` makes that signed. */
@@ -171,14 +168,14 @@ const addIntegers: Rule = (s, node) => {
   const [product, sum] = node.args;
   if (!s.hasVnni || s.groups !== 4 || product!.op !== i32x4.dotI16x8S) return binary(doublewords.add)(s, node);
   const [a, b] = product!.args;
-  return s.modify(doublewords.dotAdd, s.value(sum!), [s.inRegister(a!), s.value(b!)]);
+  return s.modify(doublewords.dotAdd, s.value(sum!), [s.value(a!), s.value(b!)]);
 };
 
 function multiplyAdd({ multiplyThenAdd, addProduct }: FloatForms): Rule {
   return (s, { args }) => {
     const [a, b, sum] = args.map((arg) => s.value(arg));
-    if (isConstant(sum)) return s.modify(multiplyThenAdd, a!, [s.held(b!), sum]);
-    return s.modify(addProduct, sum!, [s.held(a!), b!]);
+    if (isConstant(sum)) return s.modify(multiplyThenAdd, a!, [b!, sum]);
+    return s.modify(addProduct, sum!, [a!, b!]);
   };
 }
 
@@ -243,7 +240,7 @@ export const VECTOR_RULES = new Map<object, Rule>([
   [v128.store64Lane, store(vector.extract64, 1)],
   [wide.store, store(vector.store)],
   [wide.join, join],
-  [wide.group, (s, { args: [a], immediates }) => s.compute(vector.extractGroup, [s.inRegister(a!), ...immediates])],
+  [wide.group, (s, { args: [a], immediates }) => s.compute(vector.extractGroup, [s.value(a!), ...immediates])],
 
   [v128.and, binary(vector.and)],
   [v128.andnot, swapped(vector.andNot)],
@@ -253,7 +250,7 @@ export const VECTOR_RULES = new Map<object, Rule>([
   [v128.bitselect, rewritten((a, b, mask) => v128.or(v128.and(a, mask), v128.andnot(b, mask)))],
   [
     i32x4.relaxedLaneselect,
-    (s, { args: [a, b, mask] }) => s.compute(vector.blend, [s.inRegister(b!), s.value(a!), s.inRegister(mask!)]),
+    (s, { args: [a, b, mask] }) => s.compute(vector.blend, [s.value(b!), s.value(a!), s.value(mask!)]),
   ],
   [i8x16.shuffle, shuffle],
   [i32x4.splat, splat],
