@@ -47,7 +47,8 @@ export async function compile(original: Module, options: CompileOptions = {}): P
   await expandBatchNorms(module);
   const { binary, threads, link } = generate(module, options, available, await nativeCodeFor(module, options));
   const crewFor = threads > 1 ? await hireCrew(threads) : undefined;
-  return link(await WebAssembly.compile(binary), crewFor);
+  // Waiting takes longer than compiling, but a browser may insist on it.
+  return link(isNode() ? new WebAssembly.Module(binary) : await WebAssembly.compile(binary), crewFor);
 }
 
 /** For a caller that cannot wait. It has one thread and no native code, leaves batch norms to the interpreter, and may not work in a browser. */
@@ -112,7 +113,17 @@ function generate(module: Module, options: CompileOptions, available: number, na
     const generator = { fallbacks, sections };
     const native = nativeCode?.link(memory);
     const crew = crewFor?.({ module: code, memory, nativeEntry: native?.portable });
-    return executableOf({ module, options, graph, buffers, generator, code, memory, crew, native });
+    return executableOf({
+      module,
+      options,
+      graph,
+      buffers,
+      generator,
+      code,
+      memory,
+      crew,
+      native,
+    });
   };
   return { binary: assembler.encode(limits), threads, link };
 }

@@ -6,11 +6,13 @@ import type { Target } from "../target.js";
 import type { Translator } from "../wasm/index.js";
 import { PROBE_WORDS, probeCode, processorOf } from "../x86/processor.js";
 import { X86Translator } from "../x86/translate.js";
-import { Pager, type Pages } from "./pages.js";
+import { HUGE_PAGE_BYTES, Pager, type Pages } from "./pages.js";
 
 /** A program's native code, once it is in place. */
 export interface NativeEntry {
   readonly enter: (frame: number) => number;
+  /** For an array that has not been touched yet. */
+  readonly preferHugePages: (bytes: Uint8Array) => void;
   /** What another thread makes its own `enter` of. */
   readonly portable: { readonly koffiPath: string; readonly address: bigint };
 }
@@ -51,16 +53,19 @@ function start(): (() => NativeCode) | undefined {
 
   const signature = koffi.proto("int32_t", ["int32_t"]);
   const unused = new FinalizationRegistry((code: Pages) => pages.release(code));
+  const preferHugePages = (bytes: Uint8Array): void => {
+    if (bytes.length >= 2 * HUGE_PAGE_BYTES) pages.preferHuge({ address: koffi.address(bytes), length: bytes.length });
+  };
   return () => {
     const translator = new X86Translator(hasVnni);
     const link = (memory: WebAssembly.Memory): NativeEntry => {
-      const base = koffi.address(new Uint8Array(memory.buffer));
-      pages.preferHuge({ address: base, length: memory.buffer.byteLength });
-      const { bytes, entry } = translator.link(base);
+      const heap = new Uint8Array(memory.buffer);
+      preferHugePages(heap);
+      const { bytes, entry } = translator.link(koffi.address(heap));
       const code = pages.install(bytes) ?? fail("there is no memory left for native code", { kind: "out-of-memory" });
       unused.register(memory, code);
       const address = code.address + BigInt(entry);
-      return { enter: koffi.decode(address, signature), portable: { koffiPath, address } };
+      return { enter: koffi.decode(address, signature), preferHugePages, portable: { koffiPath, address } };
     };
     return { target, translator, link };
   };

@@ -6,6 +6,7 @@ const WRITE = 2;
 const EXECUTE = 4;
 const PRIVATE_AND_ANONYMOUS = 0x22;
 const USE_HUGE_PAGES = 14;
+export const HUGE_PAGE_BYTES = 2 ** 21;
 const MAP_FAILED = 2n ** 64n - 1n;
 
 export interface Pages {
@@ -42,7 +43,8 @@ export class Pager {
 
   /** They are quicker both to touch for the first time and to walk through. */
   preferHuge({ address, length }: Pages): void {
-    this.advise(address, length, USE_HUGE_PAGES);
+    const skipped = Number(-address & BigInt(HUGE_PAGE_BYTES - 1));
+    this.advise(address + BigInt(skipped), length - skipped, USE_HUGE_PAGES);
   }
 
   release({ address, length }: Pages): void {

@@ -20,7 +20,10 @@ export function assemble(shape: Shape, next: (array: ArrayShape) => ArrayLiteral
 
 /** A program's memory, seen from JavaScript. */
 export class Heap {
-  constructor(readonly buffer: ArrayBufferLike) {}
+  constructor(
+    readonly buffer: ArrayBufferLike,
+    private readonly preferHugePages?: (bytes: Uint8Array) => void,
+  ) {}
 
   bytesAt(address: number, length: number): Uint8Array {
     return new Uint8Array(this.buffer, address, length);
@@ -32,6 +35,7 @@ export class Heap {
 
   copy({ address }: Place, shape: ArrayShape): ArrayLiteral {
     const literal = arrayLiteral(shape);
+    this.preferHugePages?.(bytesOf(literal));
     bytesOf(literal).set(this.bytesAt(address, literal.data.byteLength));
     return literal;
   }

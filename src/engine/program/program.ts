@@ -47,7 +47,7 @@ class Program {
 
   constructor(readonly parts: Parts) {
     const { graph, buffers, generator, code, memory, options } = parts;
-    this.heap = new Heap(memory.buffer);
+    this.heap = new Heap(memory.buffer, parts.native?.preferHugePages);
     this.profiler = new Profiler(generator.sections);
     this.parameters = graph.parameters.map((parameter) => buffers.permanent.get(parameter));
     if (options.guard) this.heap.setCanaries(buffers.places);

@@ -67,6 +67,8 @@ interface Helper {
 
 const helpers: (Helper | undefined)[] = [];
 let nextId = 0;
+/** The programs that have been neither disposed nor collected. */
+const undropped = new Set<number>();
 
 function start(spawn: typeof Worker, thread: number): Helper {
   const workerData = { thread, frame: frameOf(thread), CONTROL };
@@ -78,6 +80,7 @@ function start(spawn: typeof Worker, thread: number): Helper {
 }
 
 function drop({ id, bytes }: { id: number; bytes: number }): void {
+  undropped.delete(id);
   helpers.forEach((helper, i) => {
     if (!helper?.programs.delete(id)) return;
     helper.worker.postMessage({ id, isDropped: true });
@@ -114,7 +117,10 @@ export async function hireCrew(threads: number): Promise<(program: SharedProgram
 export class Crew {
   private readonly ticket: { id: number; bytes: number };
   private readonly words: Int32Array;
-  /** V8 does not count shared memory when it decides to collect garbage. It counts this, whose pages are never touched. */
+  /**
+   * V8 does not count shared memory when it decides to collect garbage. It counts this, whose pages are never touched.
+   * It is empty while no other program could be garbage, since collecting takes time.
+   */
   readonly ballast: ArrayBuffer;
 
   constructor(
@@ -124,7 +130,8 @@ export class Crew {
     const { memory } = program;
     this.ticket = { id: nextId++, bytes: memory.buffer.byteLength };
     this.words = new Int32Array(memory.buffer, 0, CONTROL.end / 4);
-    this.ballast = new ArrayBuffer(Math.min(this.ticket.bytes, MOST_DROPPED_BYTES));
+    this.ballast = new ArrayBuffer(undropped.size > 0 ? Math.min(this.ticket.bytes, MOST_DROPPED_BYTES) : 0);
+    undropped.add(this.ticket.id);
     forgotten.register(this, this.ticket);
   }
 

@@ -17,7 +17,7 @@ export function signed64(value: bigint): Code {
 }
 
 export function bytesOf(view: ArrayBufferView): number[] {
-  return Array.from(new Uint8Array(view.buffer, view.byteOffset, view.byteLength));
+  return [...new Uint8Array(view.buffer, view.byteOffset, view.byteLength)];
 }
 
 export function flatten(code: Code, bytes: number[] = []): number[] {

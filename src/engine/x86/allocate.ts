@@ -1,16 +1,7 @@
 // Gives each value a register for all its life, or else a slot on the stack.
 import { range } from "../../ir/lists.js";
 import { general, vector } from "./forms.js";
-import {
-  type Bank,
-  type Label,
-  type Line,
-  type Register,
-  isLabel,
-  isRegister,
-  sourcesOf,
-  targetOf,
-} from "./machine.js";
+import { type Bank, type Label, type Line, type Register, isLabel, isRegister } from "./machine.js";
 
 /** All but rax, rdx, rsp, rbp and rdi, which have jobs. */
 export const GENERAL_REGISTERS = [1, 3, 6, ...range(8, 16)];
@@ -44,48 +35,51 @@ function livesIn(lines: readonly Line[]): Life[] {
   const ends = loopEnds(lines);
   const lives = new Map<Register, Life>();
   const loops: { start: number; end: number }[] = [];
+  const use = (register: Register, at: number): void => {
+    const life = lives.get(register);
+    if (!life) return;
+    // What a loop takes from outside must last through all its steps.
+    life.end = Math.max(life.end, loops.find(({ start }) => start > life.start)?.end ?? at);
+    life.uses += LOOP_WEIGHT ** loops.length;
+  };
   lines.forEach((line, at) => {
     if (line.kind === "label") {
       if (ends.has(line)) loops.push({ start: at, end: ends.get(line)! });
       return;
     }
-    const target = targetOf(line);
+    const { target } = line;
     if (target && target.number < 0 && !lives.has(target)) {
       const [, source] = line.operands;
       const isCopy = (line.form === vector.move || line.form === general.move) && isRegister(source);
       lives.set(target, { register: target, start: at, end: at, uses: 0, original: isCopy ? source : undefined });
     }
-    for (const register of [target, ...sourcesOf(line)]) {
-      const life = register && lives.get(register);
-      if (!life) continue;
-      // What a loop takes from outside must last through all its steps.
-      life.end = Math.max(life.end, loops.find(({ start }) => start > life.start)?.end ?? at);
-      life.uses += LOOP_WEIGHT ** loops.length;
-    }
+    if (target) use(target, at);
+    for (const source of line.sources) use(source, at);
     if (loops.at(-1)?.end === at) loops.pop();
   });
   return [...lives.values()];
 }
 
+const isCall = (line: Line): boolean => line.kind === "instruction" && line.form === general.call;
 const worthOf = ({ uses, start, end }: Life): number => uses / (end - start + 1);
 
 /** Returns the lives that got no register. */
 function assign(lives: readonly Life[], numbers: readonly number[]): Life[] {
-  const holders = new Map<number, Life>();
+  const holders: Life[] = [];
   const spilled: Life[] = [];
   for (const life of lives) {
-    const isFree = (number: number): boolean => (holders.get(number)?.end ?? 0) <= life.start;
+    const isFree = (number: number): boolean => (holders[number]?.end ?? 0) <= life.start;
     const wished = life.original?.number ?? -1;
     let number = numbers.includes(wished) && isFree(wished) ? wished : numbers.find(isFree);
     if (number === undefined) {
-      const least = [...holders.values()].reduce((a, b) => (worthOf(b) < worthOf(a) ? b : a), life);
+      const least = holders.reduce((a, b) => (worthOf(b) < worthOf(a) ? b : a), life);
       number = least.register.number;
       least.register.number = -1;
       spilled.push(least);
       if (least === life) continue;
     }
     life.register.number = number;
-    holders.set(number, life);
+    holders[number] = life;
   }
   return spilled;
 }
@@ -94,7 +88,7 @@ function assign(lives: readonly Life[], numbers: readonly number[]): Life[] {
 export function allocate(lines: readonly Line[], vectorRegisters: number): Life[] {
   const lives = livesIn(lines);
   const inBank = (bank: Bank): Life[] => lives.filter(({ register }) => register.bank === bank);
-  const calls = lines.flatMap((line, at) => (line.kind === "instruction" && line.form === general.call ? [at] : []));
+  const calls = range(lines.length).filter((at) => isCall(lines[at]!));
   // A callee keeps the general registers, and no vectors.
   const spansCall = ({ start, end }: Life): boolean => calls.some((at) => start < at && at < end);
   const vectors = inBank("vector").filter((life) => !spansCall(life));

@@ -101,7 +101,8 @@ export class MachineCode {
     const fields = fieldsOf(line);
     const { rm } = fields;
     const reg = (fields.reg & 7) << 3;
-    bytes.push(...prefixOf(line, fields), form.opcode);
+    for (const byte of prefixOf(line, fields)) bytes.push(byte);
+    bytes.push(form.opcode);
     if (isRegister(rm)) bytes.push(0xc0 | reg | (rm.number & 7));
     if (isMemory(rm)) this.address(reg, rm, groups);
     if (isConstant(rm) || isLabel(rm)) bytes.push(reg | 5, 0, 0, 0, 0);

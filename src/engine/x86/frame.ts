@@ -73,9 +73,11 @@ export class Frame {
   /** A slot may be the instruction's one operand in memory. Others go through spare registers. */
   private addReachingSlots(line: Instruction, lines: Line[]): void {
     const { form } = line;
-    const [first, second] = line.operands;
+    const first = line.operands[0];
+    const second = line.operands[1];
     const isCopy = (form === vector.move || form === general.move) && isRegister(first) && isRegister(second);
     if (isCopy && first.number >= 0 && first.number === second.number) return;
+    if (line.target?.number !== -1 && line.sources.every(({ number }) => number >= 0)) return void lines.push(line);
     const spares = { general: [RAX, RDX], vector: [...this.spareVectors] };
     const loaded = (value: Register): Register => {
       const slot = this.slots.get(value);

@@ -65,12 +65,23 @@ export interface Instruction {
   readonly operands: readonly Operand[];
   /** The width of its vectors, in groups of 128 bits. */
   readonly groups: number;
+  /** The register that it writes, if any, and those that it reads. */
+  readonly target: Register | undefined;
+  readonly sources: readonly Register[];
 }
 
 export type Line = Instruction | Label;
 
 export function instruction(form: Form, operands: readonly Operand[], groups = 1): Instruction {
-  return { kind: "instruction", form, operands, groups };
+  const first = operands[0];
+  const target = form.access !== "read" && isRegister(first) ? first : undefined;
+  const sources: Register[] = [];
+  for (let i = 0; i < operands.length; i++) {
+    const operand = operands[i];
+    if (isRegister(operand) && (i > 0 || form.access !== "write")) sources.push(operand);
+    if (isMemory(operand)) sources.push(operand.base, operand.index ?? operand.base);
+  }
+  return { kind: "instruction", form, operands, groups, target, sources };
 }
 
 export function register(bank: Bank, number = -1, isVariable = false): Register {
@@ -103,19 +114,3 @@ export const RBX = register("general", 3);
 export const RSP = register("general", 4);
 export const RBP = register("general", 5);
 export const RDI = register("general", 7);
-
-/** The register that it writes, if any. */
-export function targetOf({ form, operands: [first] }: Instruction): Register | undefined {
-  return form.access !== "read" && isRegister(first) ? first : undefined;
-}
-
-export function sourcesOf({ form, operands }: Instruction): Register[] {
-  const sources: Register[] = [];
-  operands.forEach((operand, i) => {
-    if (isRegister(operand) && (i > 0 || form.access !== "write")) sources.push(operand);
-    if (!isMemory(operand)) return;
-    sources.push(operand.base);
-    if (operand.index) sources.push(operand.index);
-  });
-  return sources;
-}

@@ -30,7 +30,6 @@ import {
   label,
   memory,
   register,
-  targetOf,
 } from "./machine.js";
 import { OPPOSITE, SCALAR_RULES, setFlags } from "./scalar-rules.js";
 import { VECTOR_RULES } from "./vector-rules.js";
@@ -181,7 +180,7 @@ export class Selector {
   /** Has the instruction that just made `source` write `own` instead, if it can. So a sum grows in place. */
   private redirect(source: Source, own: Register): boolean {
     const last = this.lines.at(-1);
-    if (last?.kind !== "instruction" || targetOf(last) !== source) return false;
+    if (last?.kind !== "instruction" || last.target !== source) return false;
     const previous = this.lines.at(-2);
     const isModified = last.form.access === "modify";
     const isCopyOfOwn =
