@@ -59,9 +59,12 @@ export function compileAtOnce(original: Module, options: CompileOptions): Execut
   return link(new WebAssembly.Module(binary), undefined);
 }
 
-async function nativeCodeFor(module: Module, { native, isAllNative }: CompileOptions): Promise<NativeCode | undefined> {
-  if (native === false || !isNode() || !(isAllNative || isLarge(module))) return undefined;
-  return (await import("./native/host.js")).newNativeCode?.();
+async function nativeCodeFor(
+  module: Module,
+  { native, forcedTarget }: CompileOptions,
+): Promise<NativeCode | undefined> {
+  if (native === false || !isNode() || !(forcedTarget || isLarge(module))) return undefined;
+  return (await import("./native/host.js")).newNativeCode?.(forcedTarget);
 }
 
 function isLarge({ computations }: Module): boolean {
@@ -102,7 +105,7 @@ function generate(module: Module, options: CompileOptions, available: number, na
   const settings = {
     target,
     translator: nativeCode?.translator,
-    leastNativeWork: options.isAllNative ? 0 : LEAST_NATIVE_WORK,
+    leastNativeWork: options.forcedTarget ? 0 : LEAST_NATIVE_WORK,
     isShared: limits.shared,
     isTimed: options.timeout !== undefined,
     isProfiled: options.profile === true,

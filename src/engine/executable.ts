@@ -11,8 +11,8 @@ export interface CompileOptions extends EvaluateOptions {
   readonly profile?: boolean | undefined;
   /** Whether large kernels may be native code, where that can run. The default is true; false leaves only WebAssembly. */
   readonly native?: boolean | undefined;
-  /** @internal Makes native code of small kernels too. */
-  readonly isAllNative?: boolean | undefined;
+  /** @internal Makes native code of small kernels too, for this target or a lesser one. */
+  readonly forcedTarget?: "avx2" | "avx512" | undefined;
   /** @internal Whether the caller goes on to read the bits of the result's NaNs. */
   readonly showsNaNs?: boolean | undefined;
 }

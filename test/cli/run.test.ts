@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { readNpy, writeNpy } from "../../src/formats/npy.js";
 import { unpackNpz, writeNpz } from "../../src/formats/npz.js";
 import { literalFromJSON, parseLiteral, printLiteral } from "../../src/index.js";
+import { NATIVE_TARGETS } from "../engine/harness.js";
 import { hloOpt, scratch } from "./harness.js";
 
 const example = (name) => resolve(`examples/${name}.hlo`);
@@ -155,6 +156,17 @@ describe("results", () => {
     const { stdout, stderr } = run(AXPY, ...ARGS, "--profile", "--threads=2");
     expect(stdout).toBe(RESULT);
     expect(stderr).toMatch(/kernel +instructions\n.*%scaled %sum\n/);
+  });
+
+  test("--profile says which code ran, and without native code the result is the same", () => {
+    const input = "x = f32[600,600] parameter(0)\nROOT y = f32[600,600] exponential(x)";
+    const profiled = (flags, env) => hloOpt(["run", "-", "--profile", "--json", ...flags], { input, env });
+    const usual = profiled([]);
+    expect(usual.stderr).toContain(` ${NATIVE_TARGETS.at(-1) ?? "wasm"}  loop`);
+    for (const { stdout, stderr } of [profiled(["--no-native"]), profiled([], { NODE_OPTIONS: "--no-addons" })]) {
+      expect(stderr).toContain(" wasm  loop");
+      expect(stdout === usual.stdout).toBe(true);
+    }
   });
 });
 

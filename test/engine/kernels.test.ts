@@ -56,6 +56,65 @@ describe("dot", () => {
   ])("%s by %s", async (lhs, rhs, root, kernel) => {
     expect(kernelsIn(await expectAgreement(binaryModule(lhs, rhs, root), close(1e-4)))[0]).toBe(kernel);
   });
+
+  // Few rows or columns are read in place or change sides, and the last rows and columns of a transpose are ragged.
+  describe.each(["f32", "f64", "s32"])("on %s", (type) => {
+    const layouts = [0, 1].flatMap((lhs) => [0, 1].map((rhs) => [lhs, rhs]));
+    const sizes = [
+      [5, 301, 270],
+      [19, 67, 301],
+      [301, 67, 7],
+      [133, 22, 135],
+    ];
+    test.each(sizes)("%i by %i by %i in every layout", async (m, k, n) => {
+      for (const [lhs, rhs] of layouts) {
+        const text = binaryModule(
+          `${type}[${lhs ? [m, k] : [k, m]}]`,
+          `${type}[${rhs ? [n, k] : [k, n]}]`,
+          `${type}[${m},${n}] dot(a, b), lhs_contracting_dims={${lhs}}, rhs_contracting_dims={${rhs}}`,
+        );
+        expect(kernelsIn(await expectAgreement(text, close(type === "s32" ? 0 : 1e-4)))).toEqual(["matrix product"]);
+      }
+    });
+  });
+});
+
+describe("a product in a loop", () => {
+  const recurrence = (type, sums, axis, nextWeights) => {
+    const state = `(s32[], ${type}[7,96], ${type}[96,96])`;
+    return `
+      more { s = ${state} parameter(0)  i = s32[] get-tuple-element(s), index=0  n = s32[] constant(3)
+             ROOT r = pred[] compare(i, n), direction=LT }
+      step {
+        s = ${state} parameter(0)
+        i = s32[] get-tuple-element(s), index=0  one = s32[] constant(1)  j = s32[] add(i, one)
+        h = ${type}[7,96] get-tuple-element(s), index=1  w = ${type}[96,96] get-tuple-element(s), index=2
+        d = ${sums}[7,96] dot(h, w), lhs_contracting_dims={1}, rhs_contracting_dims={${axis}}
+        next = ${type}[7,96] convert(d)  negated = ${type}[96,96] negate(w)
+        ROOT r = ${state} tuple(j, next, ${nextWeights})
+      }
+      ENTRY main {
+        zero = s32[] constant(0)  h = ${type}[7,96] parameter(0)  w = ${type}[96,96] parameter(1)
+        s = ${state} tuple(zero, h, w)  end = ${state} while(s), condition=more, body=step
+        ROOT r = ${type}[7,96] get-tuple-element(end), index=1
+      }`;
+  };
+  const callsFor = (profile) =>
+    profile
+      .filter(({ kernel, instructions }) => kernel !== "copy" && instructions.includes("d"))
+      .map(({ calls }) => calls);
+
+  test.each([
+    ["f32", "f32", 0, 1e-3],
+    ["f64", "f64", 1, 1e-11],
+    ["s8", "s32", 1, 0],
+  ])("lays out its constant %s factor once", async (type, sums, axis, error) => {
+    expect(callsFor(await expectAgreement(recurrence(type, sums, axis, "w"), close(error)))).toEqual([1, 3]);
+  });
+
+  test("reads afresh a factor that changes", async () => {
+    expect(callsFor(await expectAgreement(recurrence("s32", "s32", 0, "negated")))).toEqual([3]);
+  });
 });
 
 test.each([

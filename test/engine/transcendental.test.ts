@@ -57,6 +57,12 @@ describe.each(["f32", "f64"])("%s", (type) => {
     expect(worst.error, `at ${worst.x}`).toBeLessThanOrEqual(BOUNDS[opcode][type === "f32" ? 0 : 1]);
   });
 
+  test.each(Object.keys(BOUNDS))("%s gives the same numbers natively as in WebAssembly", async (opcode) => {
+    const module = moduleFor(opcode, type, values.length);
+    const args = [literalOf(type, [values.length], values)];
+    expectSame((await run(module, args)).result, (await run(module, args, { native: false })).result);
+  });
+
   test.each(Object.keys(BOUNDS))("%s is exact at the extremes", async (opcode) => {
     const huge = type === "f32" ? 3.4028234e38 : Number.MAX_VALUE;
     const tiny = 2 ** (format.leastExponent - format.mantissa);

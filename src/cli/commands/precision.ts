@@ -10,7 +10,7 @@ import { formatShare } from "../../ir/units.js";
 import { needsDevices } from "../flags/devices.js";
 import { addInputOptions, MODULE_HELP, toOption } from "../flags/formats.js";
 import { outputsOption, type OutputFlags } from "../flags/precision.js";
-import { addArgumentOptions, threadsOption } from "../flags/run.js";
+import { addArgumentOptions, nativeOption, threadsOption } from "../flags/run.js";
 import { positiveNumber } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, ensureNothingLost, type ModuleOptions } from "../io/modules.js";
@@ -127,6 +127,6 @@ export function defineCommand(command: Command): void {
     .option("-o, --output <file>", "where to write the module (default: only report)")
     .addOption(toOption())
     .option("--json", "print the report as JSON");
-  addArgumentOptions(command, "Running:").addOption(threadsOption());
+  addArgumentOptions(command, "Running:").addOption(threadsOption()).addOption(nativeOption());
   addInputOptions(command).action(search);
 }

@@ -18,7 +18,7 @@ import {
   type PassOptions,
 } from "../flags/passes.js";
 import { outputsOption, type OutputFlags } from "../flags/precision.js";
-import { addRunOptions, threadsOption } from "../flags/run.js";
+import { addRunOptions, nativeOption, threadsOption } from "../flags/run.js";
 import { positiveWholeNumber, regularExpression } from "../flags/values.js";
 import { UsageError } from "../io/diagnostics.js";
 import { chosenInput, chosenPair, ensureNothingLost, type Input, type ModuleOptions } from "../io/modules.js";
@@ -231,6 +231,7 @@ export function defineCommand(command: Command): void {
         .conflicts(["profile", "against"]),
     )
     .addOption(threadsOption())
+    .addOption(nativeOption())
     .option("--profile", "report the time that each of the wasm engine's kernels takes")
     .optionsGroup("Debugging:")
     .addOption(watching("--find-nan", "find where a NaN that reaches a result was made, and its path"))

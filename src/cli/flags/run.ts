@@ -10,6 +10,8 @@ export interface RunOptions {
   readonly fillElided?: boolean;
   /** Only `run` has this flag. */
   readonly fillUnknown?: boolean;
+  /** Only `run` and `precision` have `--no-native`. */
+  readonly native?: boolean;
   readonly maxMemory?: number;
   readonly timeout?: number;
   readonly atol?: number;
@@ -43,6 +45,9 @@ export const threadsOption = (): Option =>
   new Option("--threads <count>", "threads for the wasm engine (default: one for each core, up to 16)").argParser(
     positiveWholeNumber,
   );
+
+export const nativeOption = (): Option =>
+  new Option("--no-native", "keep the wasm engine from compiling large kernels to native code");
 
 export const memoryLimit = ({ maxMemory }: RunOptions): number =>
   maxMemory ?? Math.min(totalmem(), process.constrainedMemory() || Infinity);

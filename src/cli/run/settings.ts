@@ -1,5 +1,5 @@
 // What the interpreter and the engine take, from the flags.
-import type { EvaluateOptions } from "../../interp/index.js";
+import type { CompileOptions } from "../../engine/index.js";
 import { unknownCallsIn } from "../../interp/unknown-targets.js";
 import { describeSource } from "../../ir/annotations/metadata.js";
 import type { Instruction } from "../../ir/instruction.js";
@@ -17,10 +17,11 @@ export function printCallback(values: readonly Literal[], instr: Instruction, de
   note(`${printable(place)}${device === undefined ? "" : ` on device ${device}`}: ${shown}`);
 }
 
-export const runSettingsOf = (options: RunOptions): Omit<EvaluateOptions, "infeed" | "outfeed" | "observe"> => ({
+export const runSettingsOf = (options: RunOptions): Omit<CompileOptions, "infeed" | "outfeed" | "observe"> => ({
   seed: options.seed ?? 0,
   fillElided: options.fillElided ?? false,
   fillUnknown: options.fillUnknown ?? false,
+  native: options.native,
   maxMemory: memoryLimit(options),
   timeout: options.timeout,
   onCallback: (values, instr) => printCallback(values, instr),

@@ -11,19 +11,20 @@ export function formatProfile(kernels: readonly KernelProfile[]): string {
   const total = sum(kernels.map(({ seconds }) => seconds));
   const rows = kernels
     .toSorted((a, b) => b.seconds - a.seconds)
-    .map(({ seconds, calls, kernel, fellBack, instructions }) => {
+    .map(({ seconds, calls, kernel, target, fellBack, instructions }) => {
       const names = instructions.slice(0, MAX_NAMES_SHOWN).map((name) => `%${name}`);
       const hidden = instructions.length - names.length;
       return [
         (seconds * 1000).toFixed(3),
         `${((100 * seconds) / (total || 1)).toFixed(1)}%`,
         String(calls),
+        fellBack ? "" : target,
         fellBack ? `${kernel} (fell back to the interpreter)` : kernel,
         names.join(" ") + (hidden > 0 ? ` and ${hidden} more` : ""),
       ];
     });
-  const header = ["ms", "share", "calls", "kernel", "instructions"];
-  return formatTable([header, ...rows, [(total * 1000).toFixed(3), "", "", "total"]], "rrrll");
+  const header = ["ms", "share", "calls", "code", "kernel", "instructions"];
+  return formatTable([header, ...rows, [(total * 1000).toFixed(3), "", "", "", "total"]], "rrrlll");
 }
 
 export function formatTimes(compileSeconds: number | undefined, seconds: readonly number[]): string {

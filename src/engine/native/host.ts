@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import type * as Koffi from "koffi";
 import { fail } from "../../ir/error.js";
-import type { Target } from "../target.js";
+import { AVX2, type Target } from "../target.js";
 import type { Translator } from "../wasm/index.js";
 import { PROBE_WORDS, probeCode, processorOf } from "../x86/processor.js";
 import { X86Translator } from "../x86/translate.js";
@@ -38,7 +38,7 @@ function findKoffi(): { koffi: typeof Koffi; koffiPath: string } | undefined {
   }
 }
 
-function start(): (() => NativeCode) | undefined {
+function start(): ((atMost?: Target["name"]) => NativeCode) | undefined {
   const found = findKoffi();
   if (!found) return undefined;
   const { koffi, koffiPath } = found;
@@ -56,7 +56,7 @@ function start(): (() => NativeCode) | undefined {
   const preferHugePages = (bytes: Uint8Array): void => {
     if (bytes.length >= 2 * HUGE_PAGE_BYTES) pages.preferHuge({ address: koffi.address(bytes), length: bytes.length });
   };
-  return () => {
+  return (atMost) => {
     const translator = new X86Translator(hasVnni);
     const link = (memory: WebAssembly.Memory): NativeEntry => {
       const heap = new Uint8Array(memory.buffer);
@@ -67,7 +67,7 @@ function start(): (() => NativeCode) | undefined {
       const address = code.address + BigInt(entry);
       return { enter: koffi.decode(address, signature), preferHugePages, portable: { koffiPath, address } };
     };
-    return { target, translator, link };
+    return { target: atMost === AVX2.name ? AVX2 : target, translator, link };
   };
 }
 

@@ -19,6 +19,8 @@ export interface ShardedOptions extends Omit<DeviceOptions, "replicas" | "partit
   readonly engine?: "wasm" | "interp" | undefined;
   /** As for `compile`. */
   readonly threads?: number | undefined;
+  /** As for `compile`. */
+  readonly native?: boolean | undefined;
 }
 
 function partitionedFormOf(module: Module): Partitioned | undefined {
