@@ -12,10 +12,11 @@ const { values: options } = parseArgs({
   options: {
     from: { type: "string", default: here("programs") },
     only: { type: "string", default: "" },
-    runs: { type: "string", default: "21" },
+    runs: { type: "string", default: "25" },
     threads: { type: "string" },
     python: { type: "string", default: process.env.PYTHON ?? "python3" },
     "no-fma": { type: "boolean" },
+    "no-native": { type: "boolean" },
   },
 });
 
@@ -23,7 +24,6 @@ const { values: options } = parseArgs({
 if (Number.parseInt(process.versions.node) < 22 && !options["no-fma"])
   setFlagsFromString("--experimental-wasm-relaxed-simd");
 
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 const geometricMean = (numbers) => Math.exp(numbers.reduce((sum, x) => sum + Math.log(x), 0) / numbers.length);
 const milliseconds = (seconds) => String(+(1000 * seconds).toPrecision(3));
 
@@ -42,7 +42,10 @@ async function timeEngine(file) {
   const text = readFileSync(file, "utf8");
   const args = parseModule(text).entry.parameters.map(({ shape }) => argumentFor(shape));
   const [first, executable] = await timed(async () => {
-    const compiled = await compile(parseModule(text), { threads: options.threads && Number(options.threads) });
+    const compiled = await compile(parseModule(text), {
+      threads: options.threads && Number(options.threads),
+      native: !options["no-native"],
+    });
     compiled.run(args);
     return compiled;
   });
@@ -50,11 +53,13 @@ async function timeEngine(file) {
   const seconds = [];
   while (seconds.length < Number(options.runs)) seconds.push((await timed(() => bound.run()))[0]);
   executable.dispose();
-  return { first, run: median(seconds) };
+  return { first, run: Math.min(...seconds) };
 }
 
 function timeXla(file) {
-  const env = { ...process.env, XLA_FLAGS: "--xla_allow_excess_precision=false" };
+  // The allocator keeps what is freed, so that XLA's runs are not charged for fresh pages.
+  const malloc = { MALLOC_MMAP_THRESHOLD_: 2 ** 30, MALLOC_TRIM_THRESHOLD_: 2 ** 32, MALLOC_ARENA_MAX: 1 };
+  const env = { ...process.env, ...malloc, XLA_FLAGS: "--xla_allow_excess_precision=false" };
   return JSON.parse(execFileSync(options.python, [here("xla.py"), file, options.runs], { env, encoding: "utf8" }));
 }
 
@@ -83,8 +88,11 @@ for (const name of readdirSync(options.from).filter(
   });
   printRow(basename(name, ".hlo"), cells);
 }
-if (hasXla)
+const printMeans = (name, isCounted) =>
   printRow(
-    "geometric mean",
-    MEASURES.flatMap((measure) => ["", "", geometricMean(ratios[measure]).toFixed(2)]),
+    name,
+    MEASURES.flatMap((measure) => ["", "", geometricMean(ratios[measure].filter((_, i) => isCounted(i))).toFixed(2)]),
   );
+if (hasXla) printMeans("geometric mean", () => true);
+// One program that is far ahead would hide where the others stand.
+if (ratios.run.length > 1) printMeans("without the best", (i) => i !== ratios.run.indexOf(Math.min(...ratios.run)));

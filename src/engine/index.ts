@@ -12,7 +12,7 @@ export function declining(error: unknown): undefined {
   throw error;
 }
 
-/** Verifies a module, compiles it to WebAssembly SIMD, and leaves it as it was. The engine's code loads on the first call. */
+/** Verifies a module, compiles it to WebAssembly SIMD and native code, and leaves it as it was. The engine's code loads on the first call. */
 export async function compile(module: Module, options: CompileOptions = {}): Promise<Executable> {
   return (await import("./compile.js")).compile(module, options);
 }

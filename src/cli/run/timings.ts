@@ -23,7 +23,7 @@ export function formatProfile(kernels: readonly KernelProfile[]): string {
         names.join(" ") + (hidden > 0 ? ` and ${hidden} more` : ""),
       ];
     });
-  const header = ["ms", "share", "calls", "code", "kernel", "instructions"];
+  const header = ["ms", "share", "calls", "target", "kernel", "instructions"];
   return formatTable([header, ...rows, [(total * 1000).toFixed(3), "", "", "", "total"]], "rrrlll");
 }
 
