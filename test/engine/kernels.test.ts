@@ -69,8 +69,8 @@ describe("dot", () => {
     test.each(sizes)("%i by %i by %i in every layout", async (m, k, n) => {
       for (const [lhs, rhs] of layouts) {
         const text = binaryModule(
-          `${type}[${lhs ? [m, k] : [k, m]}]`,
-          `${type}[${rhs ? [n, k] : [k, n]}]`,
+          `${type}[${(lhs ? [m, k] : [k, m]).join()}]`,
+          `${type}[${(rhs ? [n, k] : [k, n]).join()}]`,
           `${type}[${m},${n}] dot(a, b), lhs_contracting_dims={${lhs}}, rhs_contracting_dims={${rhs}}`,
         );
         expect(kernelsIn(await expectAgreement(text, close(type === "s32" ? 0 : 1e-4)))).toEqual(["matrix product"]);
