@@ -1,4 +1,8 @@
 #!/usr/bin/env node
-import { main } from "../dist/cli.js";
+// CommonJS, which Node starts sooner than a module.
+const { loadScript } = require("../dist/launch.cjs");
 
-await main(process.argv.slice(2));
+const argv = process.argv.slice(2);
+void loadScript(argv)
+  .then((script) => script ?? import("../dist/cli.js"))
+  .then(({ main }) => main(argv));

@@ -1,5 +1,5 @@
 // Bundles the library, the test kit and the CLI. They share chunks, so a plugin and the CLI see the same classes.
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { build } from "esbuild";
 import { licensesOf } from "./licenses.mjs";
@@ -14,6 +14,14 @@ const importNodeModules = {
     onLoad({ filter: /./, namespace: "node" }, ({ path }) => ({
       contents: STAND_INS[path] ?? `import api from "${path}"; module.exports = api;`,
     }));
+  },
+};
+
+const withoutChildProcess = {
+  name: "without-child-process",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:child_process$/ }, ({ path, kind }) => (kind === "require-call" ? { path, namespace: "none" } : null));
+    onLoad({ filter: /./, namespace: "none" }, () => ({ contents: "" }));
   },
 };
 
@@ -69,32 +77,65 @@ const withoutLexer = {
   },
 };
 
-rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
+const common = {
   metafile: true,
-  entryPoints: {
-    index: "src/index.ts",
-    toolkit: "src/toolkit/index.ts",
-    testing: "src/testing/index.ts",
-    cli: "src/cli/main.ts",
-  },
   outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
   // Its build for Node imports worker threads, which we do not use and a browser lacks.
   alias: { fflate: "fflate/browser" },
   external: ["vitest", "@viz-js/viz", "jiti"],
-  plugins: [importNodeModules, inlinePage, fewerChunks, withoutLexer],
   // Reading the code is most of start-up. Names stay, for stack traces and profiles.
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
   logLevel: "warning",
+};
+
+rmSync("dist", { recursive: true, force: true });
+const { metafile } = await build({
+  ...common,
+  entryPoints: {
+    index: "src/index.ts",
+    toolkit: "src/toolkit/index.ts",
+    testing: "src/testing/index.ts",
+    cli: "src/cli/main.ts",
+  },
+  chunkNames: "chunks/[name]-[hash]",
+  splitting: true,
+  format: "esm",
+  plugins: [importNodeModules, inlinePage, fewerChunks, withoutLexer],
+});
+
+// The command line once more, as the one function that src/cli/launch.ts calls. A lazy import still runs only when asked.
+const SAMPLES = ["transformer-block", "nan-in-scan", "sharded-mlp", "data-parallel"];
+const asScript = await build({
+  ...common,
+  entryPoints: ["src/cli/script.ts"],
+  entryNames: "chunks/[name]-[hash]",
+  format: "cjs",
+  banner: { js: '(function (require, scriptUrl) { "use strict"; const module = {};' },
+  footer: { js: "return module.exports; })" },
+  supported: { "dynamic-import": false },
+  external: [...common.external, "hlo-opt:page"],
+  define: {
+    "import.meta.url": "scriptUrl",
+    SAMPLES: JSON.stringify(SAMPLES.map((name) => readFileSync(`examples/${name}.hlo`, "utf8"))),
+  },
+  plugins: [withoutChildProcess, withoutLexer],
+});
+// ASCII is read several times as fast as UTF-8, and esbuild leaves regular expressions as they are.
+const [scriptPath] = Object.keys(asScript.metafile.outputs);
+const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+writeFileSync(scriptPath, readFileSync(scriptPath, "utf8").replace(/[\u0080-\uffff]/g, escaped));
+await build({
+  ...common,
+  entryPoints: ["src/cli/launch.ts"],
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+  define: { SCRIPT: JSON.stringify(relative("dist", scriptPath)) },
 });
 
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licensesOf(metafile, script.metafile));
