@@ -20,7 +20,9 @@ const importNodeModules = {
 const withoutChildProcess = {
   name: "without-child-process",
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:child_process$/ }, ({ path, kind }) => (kind === "require-call" ? { path, namespace: "none" } : null));
+    onResolve({ filter: /^node:child_process$/ }, ({ path, kind }) =>
+      kind === "require-call" ? { path, namespace: "none" } : null,
+    );
     onLoad({ filter: /./, namespace: "none" }, () => ({ contents: "" }));
   },
 };

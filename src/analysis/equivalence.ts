@@ -5,6 +5,7 @@ import { hashText, mix } from "../ir/hash.js";
 import { isElided, operandsOf, type Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
 import { arraysOf, bytesOf, sameLiteral, type Literal } from "../ir/literal.js";
+import type { AnyAttrs } from "../ir/ops/index.js";
 import { identicalShape } from "../ir/shape.js";
 import { shardingKey } from "../ir/sharding/sharding.js";
 
@@ -22,7 +23,7 @@ export function hashLiteral(literal: Literal): number {
 
 /** Hashes the operands by `numberOf`, in either order if the op commutes. */
 export function hashOperands(instr: Instruction, numberOf: (operand: Instruction) => number): number {
-  const commutes = instr.hasTrait("commutative");
+  const commutes = instr.op.commutes;
   let hash = 0;
   const operands = operandsOf(instr);
   for (let i = 0; i < operands.length; i++) {
@@ -36,9 +37,14 @@ const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
   typeof value === "object" && value !== null;
 export const isLiteral = (value: object): value is Literal => "kind" in value && "shape" in value;
 
+interface Entry<T> {
+  readonly item: T;
+  readonly next: Entry<T> | undefined;
+}
+
 /** Keeps the first of each kind of item. */
 export class InternTable<T> {
-  readonly #buckets = new Map<number, T[]>();
+  readonly #buckets = new Map<number, Entry<T>>();
 
   constructor(readonly same: (a: T, b: T) => boolean) {}
 
@@ -46,24 +52,27 @@ export class InternTable<T> {
   intern(item: T, hash: number): T {
     // Small integers make the fastest keys.
     const key = hash >> 1;
-    const bucket = this.#buckets.get(key);
-    const first = bucket?.find((other) => this.same(other, item));
-    if (first) return first;
-    if (bucket) bucket.push(item);
-    else this.#buckets.set(key, [item]);
+    const newest = this.#buckets.get(key);
+    let first: Entry<T> | undefined;
+    for (let entry = newest; entry; entry = entry.next) if (this.same(entry.item, item)) first = entry;
+    if (first) return first.item;
+    this.#buckets.set(key, { item, next: newest });
     return item;
   }
 }
 
 interface Kind {
   readonly first: Computation;
+  /** Its instructions in post-order. */
+  readonly order: readonly Instruction[];
   readonly hash: number;
 }
 
 /** Compares by structure. Edits that change what a computation does make it stale. */
 export class Equivalence {
   readonly #kinds = new Map<Computation, Kind>();
-  readonly #table = new InternTable<Computation>((a, b) => this.#sameComputation(a, b));
+  readonly #attributeHashes = new Map<AnyAttrs, number>();
+  readonly #table = new InternTable<Kind>((a, b) => this.#sameComputation(a, b));
 
   /** The first computation asked about that does what `graph` does. */
   representative(graph: Computation): Computation {
@@ -79,7 +88,7 @@ export class Equivalence {
     if (sharding) hash = mix(hash, hashText(shardingKey(sharding)));
     if (frontend_attributes) hash = mix(hash, hashText(frontend_attributes.text));
     if (backend_config) hash = mix(hash, hashText(backend_config.key));
-    return instr.op.attributes.size === 0 ? hash : mix(hash, this.#hash(instr.anyAttrs));
+    return instr.op.attributes.size === 0 ? hash : mix(hash, this.#hashAttributes(instr.anyAttrs));
   }
 
   /** The same opcode, attributes and meaningful annotations. Operands and shapes are not compared. */
@@ -87,6 +96,15 @@ export class Equivalence {
     return (
       a.opcode === b.opcode && sameSettings(a.notes, b.notes) && !isElided(a) && this.#same(a.anyAttrs, b.anyAttrs)
     );
+  }
+
+  /** Copies share their attributes, and so do instructions that were spelled alike. */
+  #hashAttributes(attrs: AnyAttrs): number {
+    let hash = this.#attributeHashes.get(attrs);
+    if (hash !== undefined) return hash;
+    hash = this.#hash(attrs);
+    this.#attributeHashes.set(attrs, hash);
+    return hash;
   }
 
   #hash(value: unknown): number {
@@ -106,12 +124,19 @@ export class Equivalence {
     if (!isRecord(a) || !isRecord(b)) return false;
     if (a instanceof Computation) return b instanceof Computation && this.#kindOf(a).first === this.#kindOf(b).first;
     if (isLiteral(a)) return isLiteral(b) && sameLiteral(a, b);
-    if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((x, i) => this.#same(x, b[i]));
-    const keys = Object.keys(a);
-    return keys.length === Object.keys(b).length && keys.every((key) => this.#same(a[key], b[key]));
+    if (Array.isArray(a)) {
+      if (!Array.isArray(b) || a.length !== b.length) return false;
+      for (let i = 0; i < a.length; i++) if (!this.#same(a[i], b[i])) return false;
+      return true;
+    }
+    for (const key in a) if (!this.#same(a[key], b[key])) return false;
+    return Object.keys(a).length === Object.keys(b).length;
   }
 
   #kindOf(graph: Computation): Kind {
+    const known = this.#kinds.get(graph);
+    if (known) return known;
+    if (!graph.links.sites) return this.#classify(graph);
     const stack = [graph];
     for (;;) {
       const kind = this.#kinds.get(graph);
@@ -127,34 +152,44 @@ export class Equivalence {
     }
   }
 
-  #classify(graph: Computation): void {
-    const hashes = new Int32Array(graph.idLimit);
-    for (const instr of graph.schedule()) {
-      hashes[instr.id] = this.hashOperation(instr) ^ hashOperands(instr, ({ id }) => at(hashes, id));
-    }
-    const hash = mix(graph.size, at(hashes, graph.root.id));
+  #classify(graph: Computation): Kind {
+    const hashes = new Array<number>(graph.idLimit);
+    const hashOf = ({ id }: Instruction): number => hashes[id]!;
     // A computation with an elided constant equals no other, and must not crowd a bucket.
-    const isUnique = graph.instructions().some(isElided);
-    const first = isUnique ? graph : this.#table.intern(graph, hash);
-    this.#kinds.set(graph, { first, hash: isUnique ? mix(hash, this.#kinds.size) : hash });
+    let isUnique = false;
+    const order = graph.postOrder();
+    for (const instr of order) {
+      hashes[instr.id] = this.hashOperation(instr) ^ hashOperands(instr, hashOf);
+      isUnique ||= isElided(instr);
+    }
+    const hash = mix(graph.size, hashOf(graph.root));
+    const kind = isUnique
+      ? { first: graph, order, hash: mix(hash, this.#kinds.size) }
+      : this.#table.intern({ first: graph, order, hash }, hash);
+    this.#kinds.set(graph, kind);
+    return kind;
   }
 
-  #sameComputation(a: Computation, b: Computation): boolean {
-    if (a.size !== b.size || a.executionThread !== b.executionThread) return false;
-    const others = b.postOrder();
-    const partners = new Int32Array(a.idLimit).fill(-1);
-    const correspond = (xs: readonly Instruction[], ys: readonly Instruction[]): boolean =>
-      xs.length === ys.length && xs.every((x, i) => partners[x.id] === ys[i]?.id);
-    const matches = a.postOrder().every((instr, i) => {
-      const other = at(others, i);
-      partners[instr.id] = other.id;
-      return (
+  #sameComputation({ first: a, order }: Kind, { first: b, order: others }: Kind): boolean {
+    if (order.length !== others.length || a.executionThread !== b.executionThread) return false;
+    const partners = new Array<Instruction>(a.idLimit);
+    for (let i = 0; i < order.length; i++) {
+      const instr = order[i]!;
+      const other = others[i]!;
+      partners[instr.id] = other;
+      const isAlike =
         identicalShape(instr.shape, other.shape) &&
         this.sameOperation(instr, other) &&
-        correspond(operandsOf(instr), operandsOf(other)) &&
-        correspond(instr.controlPredecessors, other.controlPredecessors)
-      );
-    });
-    return matches && partners[a.root.id] === b.root.id;
+        correspond(operandsOf(instr), operandsOf(other), partners) &&
+        correspond(instr.controlPredecessors, other.controlPredecessors, partners);
+      if (!isAlike) return false;
+    }
+    return partners[a.root.id] === b.root;
   }
+}
+
+function correspond(xs: readonly Instruction[], ys: readonly Instruction[], partners: readonly Instruction[]): boolean {
+  if (xs.length !== ys.length) return false;
+  for (let i = 0; i < xs.length; i++) if (partners[xs[i]!.id] !== ys[i]) return false;
+  return true;
 }

@@ -10,8 +10,7 @@ import { ModuleAssembler } from "./module.js";
 /** An instruction as a reader has understood it. */
 export interface InstructionParts {
   readonly op: AnyOp;
-  /** The assembler keeps this list. */
-  readonly operands: Instruction[];
+  readonly operands: readonly Instruction[];
   /** Those that are left out take their defaults, and those that the op lacks are dropped. */
   readonly attrs: AnyAttrs | undefined;
   /** Inferred if it is left out. */

@@ -172,7 +172,7 @@ export class Builder extends ElementwiseBuilder {
 
   /** The op of `model`, with its attributes but not its annotations, on other operands and with other dimensions. */
   readonly like = (model: Instruction, operands: readonly Instruction[], dims: readonly number[]): Instruction =>
-    this.graph.add(model.op, arrayShape(model.type, dims), [...operands], model.anyAttrs);
+    this.graph.add(model.op, arrayShape(model.type, dims), operands, model.anyAttrs);
 
   /** Without `attrs`, contracts the last dimension of `lhs` with the first of `rhs`. */
   readonly dot = (lhs: Instruction, rhs: Instruction, attrs?: GivenAttrs<"dot">): Instruction =>

@@ -1,11 +1,18 @@
 // A computation's place in the call graph, kept in step with every edit.
 import type { Computation } from "./computation.js";
 import type { Instruction } from "./instruction.js";
-import type { Opcode } from "./ops/index.js";
+import type { AnyOp, Opcode } from "./ops/index.js";
 
 let callEdits = 0;
 /** Rises whenever any computation gains or loses a call site. */
 export const callGraphVersion = (): number => callEdits;
+
+/** How many callers have one op. Few computations have callers of two. */
+interface Tally {
+  readonly op: AnyOp;
+  count: number;
+  readonly next: Tally | undefined;
+}
 
 export class CallLinks {
   /** Its instructions that call a computation. */
@@ -17,10 +24,17 @@ export class CallLinks {
   /** It has left its module, and comes back only if it is called again. */
   isDisposed = false;
   /** Its callers by opcode, so that asking takes no walk over them. */
-  #counts: Map<Opcode, number> | undefined;
+  #tally: Tally | undefined = undefined;
 
   isCalledBy(opcode: Opcode): boolean {
-    return (this.#counts?.get(opcode) ?? 0) > 0;
+    for (let each = this.#tally; each; each = each.next) if (each.op.opcode === opcode) return each.count > 0;
+    return false;
+  }
+
+  get isCalledByCollective(): boolean {
+    for (let each = this.#tally; each; each = each.next)
+      if (each.count > 0 && each.op.traits.has("collective")) return true;
+    return false;
   }
 
   /** Notes that one of its own instructions comes or goes. */
@@ -61,11 +75,13 @@ export class CallLinks {
 
   #countCaller(site: Instruction, step: 1 | -1): void {
     this.callers ??= new Set();
-    this.#counts ??= new Map();
     const before = this.callers.size;
     if (step > 0) this.callers.add(site);
     else this.callers.delete(site);
-    this.#counts.set(site.opcode, (this.#counts.get(site.opcode) ?? 0) + this.callers.size - before);
+    let tally = this.#tally;
+    while (tally && tally.op !== site.op) tally = tally.next;
+    tally ??= this.#tally = { op: site.op, count: 0, next: this.#tally };
+    tally.count += this.callers.size - before;
   }
 }
 

@@ -1,7 +1,7 @@
-import { changeAnnotations, type AnnotationChanges } from "./annotations/index.js";
+import { changeAnnotations, withMetadata, type AnnotationChanges } from "./annotations/index.js";
 import { CallLinks } from "./call-links.js";
 import { ensure, fail } from "./error.js";
-import { linkUse, Node, operandsOf, unlinkUse, type Instruction, type Operands } from "./instruction.js";
+import { linkUse, Node, operandsOf, unlinkUse, type Instruction, type Operands, type Use } from "./instruction.js";
 import { at } from "./lists.js";
 import { opOf, type AnyAttrs, type AnyOp, type GivenAttrs, type Opcode, type Ops } from "./ops/index.js";
 import {
@@ -38,6 +38,12 @@ export interface Changes<I extends Instruction = Instruction> {
   readonly callee?: ((original: Computation) => Computation) | undefined;
 }
 
+/** V8 gives all such lists one layout and no spare room, where `map`, `slice` and `push` do not. */
+const listOfLength = <T>(length: number): T[] => new Array(length);
+const NO_OPERANDS = listOfLength<never>(1)
+  .fill(undefined as never)
+  .slice(1);
+
 /** One clock for all graphs, so that versions can be compared across them. */
 let clock = 0;
 export const tick = (): number => ++clock;
@@ -62,7 +68,9 @@ export class Computation {
   #listed: Instruction[] | undefined;
   #size = 0;
   #nextId = 0;
-  readonly #parameters = new Set<Instruction<"parameter">>();
+  /** In the order in which they came, with some that have gone since. */
+  #parameters: Instruction<"parameter">[] = [];
+  #parameterCount = 0;
   #sortedParameters: readonly Instruction<"parameter">[] | undefined;
   /** While a replacement is built: what it replaces, and what it has added. */
   #draft: { readonly old: Instruction; readonly added: Instruction[] } | undefined;
@@ -84,11 +92,16 @@ export class Computation {
   }
   /** In the order of their numbers. */
   get parameters(): readonly Instruction<"parameter">[] {
-    return (this.#sortedParameters ??= [...this.#parameters].sort((a, b) => a.attrs.number - b.attrs.number));
+    if (this.#sortedParameters) return this.#sortedParameters;
+    if (this.#parameters.length > this.#parameterCount)
+      this.#parameters = this.#parameters.filter(({ isLive }) => isLive);
+    this.#sortedParameters = this.#parameters.slice();
+    if (this.#parameters.every(({ attrs }, i) => attrs.number === i)) return this.#sortedParameters;
+    return (this.#sortedParameters = this.#parameters.toSorted((a, b) => a.attrs.number - b.attrs.number));
   }
   /** @internal */
   get parameterCount(): number {
-    return this.#parameters.size;
+    return this.#parameterCount;
   }
   get signature(): Signature {
     return { parameters: this.parameters.map((parameter) => parameter.shape), result: this.root.shape };
@@ -136,9 +149,11 @@ export class Computation {
   /** Those added since `version`, or touched since, or whose callees have changed since. */
   touchedSince(version: number): Instruction[] {
     const isNewer = (callee: Computation): boolean => callee.version > version;
-    return this.#list().filter(
-      (instr) => instr.touchedAt > version || (instr.callees.length > 0 && instr.callees.some(isNewer)),
-    );
+    const touched = [];
+    for (let instr = this.#first; instr; instr = instr.next) {
+      if (instr.touchedAt > version || (instr.callees.length > 0 && instr.callees.some(isNewer))) touched.push(instr);
+    }
+    return touched;
   }
 
   /** A snapshot, operands and control predecessors first, in the order that XLA prints. */
@@ -168,28 +183,29 @@ export class Computation {
   readonly emit = ((opcode: Opcode, operands: readonly Instruction[], given?: AnyAttrs, declared?: Shape) => {
     const op = opOf(opcode);
     const attrs = given ? { ...op.defaults, ...given } : op.defaults;
-    for (const name of op.requiredAttributes) ensure(attrs[name] !== undefined, () => `${opcode} needs ${name}`);
+    for (const name of op.requiredAttributes) if (attrs[name] === undefined) fail(`${opcode} needs ${name}`);
     const shapes = operands.map((operand) => operand.shape);
     const shape = op.resultShape(shapes, attrs, declared);
     op.declaration.checkRunnable?.(shapes, attrs);
-    return this.add(op, shape, [...operands], attrs);
+    return this.add(op, shape, operands, attrs);
   }) as unknown as Emit;
 
-  /** @internal Adds an instruction with no check at all, and keeps the list of operands that it is given. */
-  add(op: AnyOp, shape: Shape, operands: Instruction[], attrs: AnyAttrs): Instruction {
-    for (let i = 0; i < operands.length; i++) this.#ensureOwn(operands[i]!);
-    const instr = new Node(this, this.#nextId++, op, shape, operands as never, attrs as never) as Instruction;
-    if (operands.length > 0) {
-      instr.slots = operands.map((operand, index) =>
-        linkUse({ user: instr, index, previous: undefined, next: undefined }, operand),
-      );
+  /** @internal Adds an instruction with no check at all. */
+  add(op: AnyOp, shape: Shape, given: readonly Instruction[], attrs: AnyAttrs): Instruction {
+    for (let i = 0; i < given.length; i++) this.#ensureOwn(given[i]!);
+    const operands = given.length > 0 ? listOfLength<Instruction>(given.length) : NO_OPERANDS;
+    const slots = given.length > 0 ? listOfLength<Use>(given.length) : NO_OPERANDS;
+    const instr = new Node(this, this.#nextId++, op, shape, operands as never, slots, attrs as never) as Instruction;
+    for (let index = 0; index < given.length; index++) {
+      operands[index] = given[index]!;
+      slots[index] = linkUse({ user: instr, index, previous: undefined, next: undefined }, given[index]!);
     }
     const draft = this.#draft;
     this.#insert(instr, draft ? (draft.added.at(-1) ?? draft.old) : this.#last);
     if (draft) {
       draft.added.push(instr);
       instr.offset = draft.old.offset;
-      if (draft.old.notes.metadata) instr.notes = { metadata: draft.old.notes.metadata };
+      instr.notes = withMetadata(instr.notes, draft.old.metadata);
     }
     this.#register(instr, 1);
     this.#touch(instr);
@@ -200,12 +216,11 @@ export class Computation {
   clone<I extends Instruction>(original: I, changes: Changes<NoInfer<I>> = {}): I {
     const given = changes.attrs ? { ...original.anyAttrs, ...changes.attrs } : original.anyAttrs;
     const attrs = changes.callee ? original.op.mapCallees(given, changes.callee) : given;
-    const operands = [...(changes.operands ?? operandsOf(original))];
+    const operands = changes.operands ?? operandsOf(original);
     const copy = this.add(original.op, changes.shape ?? original.shape, operands, attrs);
     copy.name = original.name;
     if (original.offset >= 0) copy.offset = original.offset;
-    copy.notes =
-      original.notes.metadata || !copy.notes.metadata ? original.notes : { ...copy.notes, ...original.notes };
+    copy.notes = withMetadata(original.notes, original.metadata ?? copy.metadata);
     return copy as I;
   }
 
@@ -338,9 +353,11 @@ export class Computation {
   /** Removes an unused instruction, whatever its side effects. What came before it still precedes what came after. */
   remove(instr: Instruction): void {
     this.#ensureOwn(instr);
-    ensure(!instr.firstUse && instr !== this.#root, () => `${instr.name} is still in use`);
-    const successors = instr.controlSuccessors;
-    for (const earlier of instr.controlPredecessors) for (const later of successors) this.order(earlier, later);
+    if (instr.firstUse || instr === this.#root) fail(`${instr.name} is still in use`);
+    if (instr.control) {
+      const successors = instr.controlSuccessors;
+      for (const earlier of instr.controlPredecessors) for (const later of successors) this.order(earlier, later);
+    }
     this.#erase(instr);
   }
 
@@ -363,9 +380,9 @@ export class Computation {
 
   #list(): readonly Instruction[] {
     if (this.#listed) return this.#listed;
-    this.#listed = [];
-    for (let instr = this.#first; instr; instr = instr.next) this.#listed.push(instr);
-    return this.#listed;
+    const listed = listOfLength<Instruction>(this.#size);
+    for (let instr = this.#first, i = 0; instr; instr = instr.next) listed[i++] = instr;
+    return (this.#listed = listed);
   }
 
   #ensureOwn(instr: Instruction): void {
@@ -423,10 +440,10 @@ export class Computation {
 
   /** Keeps the size, the parameters, the call graph and the count of effects in step as `instr` comes or goes. */
   #register(instr: Instruction, step: 1 | -1): void {
-    const update = step > 0 ? "add" : "delete";
     this.#size += step;
     if (instr.opcode === "parameter") {
-      this.#parameters[update](instr);
+      this.#parameterCount += step;
+      if (step > 0) this.#parameters.push(instr);
       this.#sortedParameters = undefined;
     }
     if (instr.hasOwnEffect || instr.callees.length > 0) this.links.register(instr, step);

@@ -41,8 +41,9 @@ export class FloatFormat {
 
   /** The value of every code; each is exact in f32. */
   get values(): Float32Array {
+    if (this.#values) return this.#values;
     const count = this.signBit * 2 || 2 ** this.exponentBits;
-    return (this.#values ??= new Float32Array(count).map((_, code) => this.#compute(code)));
+    return (this.#values = new Float32Array(count).map((_, code) => this.#compute(code)));
   }
 
   decode(code: number): number {
@@ -83,7 +84,8 @@ export class FloatFormat {
       return this.specials === "ieee" && magnitude === this.#overflowCode ? sign * Infinity : NaN;
     }
     const exponent = magnitude >> this.mantissaBits;
-    const fraction = (magnitude / 2 ** this.mantissaBits) % 1;
-    return sign * (exponent === 0 ? fraction * 2 ** (1 - this.bias) : (1 + fraction) * 2 ** (exponent - this.bias));
+    const fraction = magnitude - (exponent << this.mantissaBits);
+    const significand = exponent === 0 ? fraction : fraction + (1 << this.mantissaBits);
+    return sign * significand * POWERS_OF_TWO[256 + Math.max(exponent, 1) - this.bias - this.mantissaBits]!;
   }
 }

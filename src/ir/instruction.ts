@@ -1,6 +1,6 @@
 import { BackendConfig } from "./annotations/backend-config.js";
 import { FrontendAttributes } from "./annotations/frontend-attributes.js";
-import { NO_ANNOTATIONS, printAnnotations, type Annotations } from "./annotations/index.js";
+import { NO_ANNOTATIONS, printAnnotations, type Annotations, type AnnotationValues } from "./annotations/index.js";
 import { Metadata } from "./annotations/metadata.js";
 import type { Computation } from "./computation.js";
 import type { ElementType } from "./element-type.js";
@@ -29,44 +29,70 @@ export interface ControlEdges {
 
 const NONE: readonly never[] = [];
 
+const hasSideEffect = (callee: Computation): boolean => callee.hasSideEffect;
+
 /** The one run-time class of all instructions. Every edit goes through its computation. */
 export class Node<in out K extends Opcode> {
   readonly opcode: K;
+  readonly operands: Operands<K>;
+  readonly shape: Shape;
+  readonly attrs: Attrs<K>;
+  readonly parent: Computation;
+  /** Unique in its computation. */
+  readonly id: number;
   /** A wish until the module makes it unique, as parsing, printing and running passes do. */
   name: string;
-  /** @internal */ hasUniqueName = false;
-  /** @internal Where it, or what it replaced, stands in the module's text; -1 if nowhere. */ offset = -1;
-  /** @internal */ notes = NO_ANNOTATIONS;
-  /** @internal */ control: ControlEdges | undefined = undefined;
-  /** @internal */ slots: readonly Use[] = NONE;
-  /** @internal */ firstUse: Use | undefined = undefined;
-  /** @internal Its neighbours in the order of definition. */ previous: Instruction | undefined = undefined;
-  /** @internal */ next: Instruction | undefined = undefined;
-  /** @internal */ isLive = true;
-  /** @internal Scratch space for one traversal at a time. */ mark = 0;
-  /** @internal The same for the rule driver, whose rules traverse. */ waveStamp = 0;
   /** When it was added, or last had its operands, users or annotations changed, on the clock of versions. */
-  touchedAt = 0;
-  /** @internal */ readonly op: AnyOp;
-  /** @internal */ readonly hasOwnEffect: boolean;
+  touchedAt: number;
   /** The computations that its attributes name, in their order. */
   readonly callees: readonly Computation[];
+  /** @internal */ readonly op: AnyOp;
+  /** @internal */ hasUniqueName: boolean;
+  /** @internal Where it, or what it replaced, stands in the module's text; -1 if nowhere. */ offset: number;
+  /** @internal */ notes: AnnotationValues;
+  /** @internal */ control: ControlEdges | undefined;
+  /** @internal */ readonly slots: readonly Use[];
+  /** @internal */ firstUse: Use | undefined;
+  /** @internal Its neighbours in the order of definition. */ previous: Instruction | undefined;
+  /** @internal */ next: Instruction | undefined;
+  /** @internal */ isLive: boolean;
+  /** @internal Scratch space for one traversal at a time. */ mark: number;
+  /** @internal The same for the rule driver, whose rules traverse. */ waveStamp: number;
+  /** @internal */ readonly hasOwnEffect: boolean;
 
   /** @internal */
   constructor(
-    readonly parent: Computation,
-    /** Unique in its computation. */
-    readonly id: number,
+    parent: Computation,
+    id: number,
     op: AnyOp,
-    readonly shape: Shape,
-    readonly operands: Operands<K>,
-    readonly attrs: Attrs<K>,
+    shape: Shape,
+    operands: Operands<K>,
+    slots: readonly Use[],
+    attrs: Attrs<K>,
   ) {
+    // This is their order in memory. What a walk over the graph reads comes first, to share a line of the cache.
+    this.next = undefined;
     this.op = op;
     this.opcode = op.opcode as K;
-    this.name = op.opcode;
-    this.hasOwnEffect = op.isEffectful(attrs as AnyAttrs);
+    this.operands = operands;
+    this.id = id;
+    this.mark = 0;
+    this.control = undefined;
+    this.shape = shape;
+    this.touchedAt = 0;
     this.callees = op.calleesIn(attrs as AnyAttrs);
+    this.waveStamp = 0;
+    this.isLive = true;
+    this.firstUse = undefined;
+    this.attrs = attrs;
+    this.notes = NO_ANNOTATIONS;
+    this.hasOwnEffect = op.isEffectful(attrs as AnyAttrs);
+    this.parent = parent;
+    this.name = op.opcode;
+    this.hasUniqueName = false;
+    this.offset = -1;
+    this.slots = slots;
+    this.previous = undefined;
   }
 
   /** The element type of an array result. */
@@ -140,7 +166,7 @@ export class Node<in out K extends Opcode> {
   }
   /** Whether it, or anything it calls, has a side effect. */
   get hasSideEffect(): boolean {
-    return this.hasOwnEffect || (this.callees.length > 0 && this.callees.some((callee) => callee.hasSideEffect));
+    return this.hasOwnEffect || (this.callees.length > 0 && this.callees.some(hasSideEffect));
   }
 
   /** @internal */
@@ -177,8 +203,18 @@ export class Node<in out K extends Opcode> {
 /** The operands of any instruction, as a plain list. */
 export const operandsOf = (instr: Instruction): readonly Instruction[] => instr.operands;
 
+const shapeOf = ({ shape }: Instruction): Shape => shape;
+
 /** The shapes of its operands. */
-export const operandShapes = (instr: Instruction): Shape[] => operandsOf(instr).map(({ shape }) => shape);
+export const operandShapes = (instr: Instruction): Shape[] => operandsOf(instr).map(shapeOf);
+
+/** Whether `values` have the same shape objects as the operands of `model`. */
+export function haveOperandShapesOf(values: readonly Instruction[], model: Instruction): boolean {
+  const operands = operandsOf(model);
+  if (values.length !== operands.length) return false;
+  for (let i = 0; i < values.length; i++) if (values[i]!.shape !== operands[i]!.shape) return false;
+  return true;
+}
 
 /** Whether it runs its callees once or in a loop, and not once for each element as a reduce does. */
 export const runsCallees = ({ callKind }: Instruction): boolean =>

@@ -19,7 +19,11 @@ export const pick = <T>(items: readonly T[], indices: readonly number[]): T[] =>
 export const omit = <T>(items: readonly T[], indices: readonly number[]): T[] =>
   items.filter((_, i) => !indices.includes(i));
 /** 1 for no numbers. */
-export const product = (numbers: readonly number[]): number => numbers.reduce((a, b) => a * b, 1);
+export function product(numbers: readonly number[]): number {
+  let result = 1;
+  for (let i = 0; i < numbers.length; i++) result *= numbers[i]!;
+  return result;
+}
 /** 0 for no numbers. */
 export const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
 /** The greatest common divisor. */

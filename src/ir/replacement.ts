@@ -1,4 +1,5 @@
 // What one instruction must have, and what it takes over, to stand in for another.
+import { overlaid } from "./annotations/index.js";
 import { ensure, fail } from "./error.js";
 import { Node, operandsOf, type Instruction } from "./instruction.js";
 import { identicalShape, isDynamic, printShape, sameShape, sameShapeUpToPrecision } from "./shape.js";
@@ -57,12 +58,8 @@ export function hasShardingsOf(result: Instruction, old: Instruction): boolean {
 export function inheritAnnotations(result: Instruction, old: Instruction): void {
   const { sharding, frontend_attributes, origin } = old.notes;
   if (!sharding && !frontend_attributes && !origin) return;
-  result.notes = {
-    ...result.notes,
-    sharding: sharding ?? result.notes.sharding,
-    frontend_attributes: result.notes.frontend_attributes ?? (old.opcode === "call" ? undefined : frontend_attributes),
-    origin: origin ?? result.notes.origin,
-  };
+  const attributes = result.frontendAttributes ?? (old.opcode === "call" ? undefined : frontend_attributes);
+  result.notes = overlaid(result.notes, { sharding, frontend_attributes: attributes, origin });
 }
 
 /** Without an heir the old instruction would have to stay, and its effect might then happen twice. */

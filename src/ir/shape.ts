@@ -49,6 +49,9 @@ const NO_DIMS: readonly number[] = [];
 export const TOKEN: TokenShape = { type: "token", dims: NO_DIMS };
 export const OPAQUE: TokenShape = { type: "opaque", dims: NO_DIMS };
 
+const isRowMajor = ({ details, minorToMajor }: Layout, rank: number): boolean =>
+  !details && minorToMajor.every((d, i) => d === rank - 1 - i);
+
 /** An array shape; with no dimensions, a scalar. */
 export function arrayShape(
   type: ElementType,
@@ -56,7 +59,7 @@ export function arrayShape(
   layout?: Layout,
   dynamic?: readonly boolean[],
 ): ArrayShape {
-  const plain = !layout?.details && layout?.minorToMajor.every((d, i) => d === dims.length - 1 - i);
+  const plain = layout && isRowMajor(layout, dims.length);
   return { type, dims, layout: plain ? undefined : layout, dynamic: dynamic?.includes(true) ? dynamic : undefined };
 }
 /** A tuple shape. */
@@ -153,9 +156,9 @@ function shapeEquality(sameArrays: (a: ArrayShape, b: ArrayShape) => boolean): (
     if (isArray(a)) return isArray(b) && sameList(a.dims, b.dims) && sameArrays(a, b);
     if (a.type === "buffer") return b.type === "buffer" && same(a.array, b.array);
     if (a.type !== "tuple" || b.type !== "tuple") return a.type === b.type;
-    return (
-      a.elements.length === b.elements.length && a.elements.every((element, i) => same(element, at(b.elements, i)))
-    );
+    if (a.elements.length !== b.elements.length) return false;
+    for (let i = 0; i < a.elements.length; i++) if (!same(a.elements[i]!, b.elements[i]!)) return false;
+    return true;
   };
 }
 
@@ -171,7 +174,7 @@ export const identicalShape = shapeEquality(
     a.type === b.type &&
     a.layout?.details === b.layout?.details &&
     sameList(a.layout?.minorToMajor ?? NO_DIMS, b.layout?.minorToMajor ?? NO_DIMS) &&
-    sameList(a.dynamic ?? [], b.dynamic ?? []),
+    (a.dynamic === b.dynamic || sameList(a.dynamic ?? [], b.dynamic ?? [])),
 );
 
 /** Joins as XLA does long lists: every fifth item is marked with its index. */

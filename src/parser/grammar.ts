@@ -109,7 +109,8 @@ export class Grammar extends StreamingParser {
       this.#scope = scope;
     });
     this.CONSUME(T.OpenBrace);
-    this.MANY(this.#instruction);
+    this.#readUsualLines();
+    this.MANY(this.#instructionAndUsualLines);
     this.ACTION(() => {
       if (this.LA(1).tokenType !== T.CloseBrace) this.expected([T.Target, T.CloseBrace]);
     });
@@ -195,10 +196,21 @@ export class Grammar extends StreamingParser {
   readonly #root = (): IToken => this.CONSUME(T.Root);
   readonly #shape = (): Shape => this.CONSUME(T.ShapeToken).payload;
   readonly #instruction = (): void => this.SUBRULE(this.instruction);
+  readonly #instructionAndUsualLines = (): void => {
+    this.#instruction();
+    this.#readUsualLines();
+  };
   readonly #attribute = (): void => {
     const { image, startOffset } = this.CONSUME(T.Attribute);
     if (!this.RECORDING_PHASE) this.#draft!.readAttribute(image, startOffset);
   };
+
+  #readUsualLines(): void {
+    if (this.RECORDING_PHASE) return;
+    const { cursor, lines } = this.#reading;
+    cursor.offset = this.forgetTokens()?.startOffset ?? cursor.offset;
+    lines.readUsual(this.#scope!);
+  }
 
   #attributes(draft: InstructionDraft): void {
     const outer = this.#draft;

@@ -1,5 +1,11 @@
 import { ensureSameChain } from "../assembler/async.js";
-import { ANNOTATION_NAMES, isAnnotation, type AnnotationDraft } from "../ir/annotations/index.js";
+import {
+  ANNOTATION_NAMES,
+  isAnnotation,
+  NO_ANNOTATIONS,
+  overlaid,
+  type AnnotationDraft,
+} from "../ir/annotations/index.js";
 import type { Attribute } from "../ir/attributes.js";
 import { ensure, fail, suggestion } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
@@ -22,7 +28,6 @@ function findAttribute(op: AnyOp, name: string): Attribute | undefined {
 
 /** An instruction while its text is read. */
 export class InstructionDraft {
-  readonly operands: Instruction[] = [];
   readonly #op: AnyOp;
   /** The op inside `negate-start` and its kin. */
   readonly #wrapped: AnyOp | undefined;
@@ -39,6 +44,7 @@ export class InstructionDraft {
     readonly opcode: string,
     readonly opcodeOffset: number,
     shape: Shape | undefined,
+    readonly operands: Instruction[] = [],
   ) {
     this.#shape = shape;
     const known = findOp(opcode);
@@ -73,7 +79,7 @@ export class InstructionDraft {
   readAttribute(name: string, offset: number): void {
     const { cursor } = this.context;
     if (isAnnotation(name)) {
-      this.#annotations ??= {};
+      this.#annotations ??= overlaid(NO_ANNOTATIONS, NO_ANNOTATIONS);
       if (this.#annotations[name] !== undefined) cursor.fail(`${name} is given twice`, offset);
       this.context.annotations.read(cursor, name, this.#annotations);
     } else if (name === "control-predecessors") {
@@ -144,8 +150,7 @@ export class InstructionDraft {
   #assemble(op: AnyOp, attrs: AnyAttrs | undefined, offset: number): Instruction {
     return this.scope.add({
       op,
-      // The copy sheds the spare room of a grown array.
-      operands: this.operands.slice(),
+      operands: this.operands,
       attrs,
       shape: this.#shape,
       annotations: this.#annotations,

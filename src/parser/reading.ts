@@ -7,6 +7,7 @@ import { sameShape } from "../ir/shape.js";
 import { Cursor } from "../ir/text/cursor.js";
 import type { ReadContext } from "./attributes.js";
 import { HeaderReader } from "./header.js";
+import { LineReader } from "./lines.js";
 import { ReplicaGroupReader } from "./replica-groups.js";
 import { ShapeReader } from "./shapes.js";
 import { StackFrameTables } from "./stack-frames.js";
@@ -19,6 +20,7 @@ export class Reading implements ReadContext {
   readonly headerReader: HeaderReader;
   readonly tables = new StackFrameTables();
   readonly annotations = new AnnotationReader();
+  readonly lines = new LineReader(this);
   #depth = 0;
   #isLoose = false;
 

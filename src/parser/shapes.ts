@@ -1,4 +1,4 @@
-import { ELEMENT_TYPES, isElementType } from "../ir/element-type.js";
+import { ELEMENT_TYPES } from "../ir/element-type.js";
 import { suggestion } from "../ir/error.js";
 import { LIMITS } from "../ir/limits.js";
 import {
@@ -14,7 +14,7 @@ import {
 import { Cursor } from "../ir/text/cursor.js";
 import { readLayout } from "./layouts.js";
 
-const COMMON_ARRAY = /\w+\[[\d,]*\](?:\{[\d,]*(?::[\w(),]+)?\}|(?!\s*\{))/y;
+export const COMMON_ARRAY = /\w+\[[\d,]*\](?:\{[\d,]*(?::[\w(),]+)?\}|(?!\s*\{))/y;
 
 /** Reads shapes, and gives equal spellings one object. */
 export class ShapeReader {
@@ -58,11 +58,12 @@ export class ShapeReader {
     return type === "token" ? TOKEN : OPAQUE;
   }
 
-  #readArray(type: string, layouts: "attached" | "any"): ArrayShape {
+  #readArray(name: string, layouts: "attached" | "any"): ArrayShape {
     const cursor: Cursor = this.cursor;
-    if (!isElementType(type)) {
-      cursor.fail(`unknown element type "${type}"${suggestion(type, ELEMENT_TYPES)}`, cursor.offset - type.length);
-    }
+    // The table's own string compares by identity, as a piece of the text does not.
+    const type = ELEMENT_TYPES.find((known) => known === name);
+    if (!type)
+      cursor.fail(`unknown element type "${name}"${suggestion(name, ELEMENT_TYPES)}`, cursor.offset - name.length);
     const dynamic: boolean[] = [];
     const dims = cursor.list("[", "]", () => {
       const isUnbounded = cursor.eat("?");

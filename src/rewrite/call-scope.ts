@@ -1,5 +1,6 @@
 // What the instructions of an inlined call take over from it, as in XLA.
 import { FrontendAttributes } from "../ir/annotations/frontend-attributes.js";
+import { withMetadata } from "../ir/annotations/index.js";
 import { Metadata } from "../ir/annotations/metadata.js";
 import type { Instruction } from "../ir/instruction.js";
 import { withOwnCallees } from "./call-graph.js";
@@ -23,7 +24,7 @@ export function passDownFromCall(
     if (original.opcode === "parameter") continue;
     const copy = copyOf(original);
     // Nothing has seen the copy yet, so this is no edit.
-    if (scope && original.metadata) copy.notes = { ...copy.notes, metadata: original.metadata.within(scope) };
+    if (scope && original.metadata) copy.notes = withMetadata(copy.notes, original.metadata.within(scope));
     if (marks.length === 0 || !canBeFused(copy)) continue;
     const own = copy.frontendAttributes;
     const values = Object.fromEntries(marks.map((key) => [key, own?.get(key) ?? given?.get(key)]));

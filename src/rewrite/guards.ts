@@ -14,7 +14,10 @@ const MANUAL_BODIES = ["xla.sdy.manual_computation_body", "shmap_body"];
 
 /** Whether a call, a loop or a branch is one that a partitioner or a backend relies on finding as it is. */
 export function mustStay(site: Instruction): boolean {
-  if (site.callKind !== "steps") return false;
+  return site.callKind === "steps" && isMarkedToStay(site);
+}
+
+function isMarkedToStay(site: Instruction): boolean {
   const attributes = site.frontendAttributes;
   const inlineable = attributes?.get("inlineable");
   if (inlineable === "false" || inlineable === "xla_late") return true;
@@ -38,7 +41,7 @@ export const isAsyncWrapper = (graph: Computation): boolean => graph.isCalledBy(
 
 /** A collective library knows a reduction by its one op, and XLA aborts on a reducer with more. */
 export const isCollectiveReducer = (graph: Computation): boolean =>
-  graph.size === 3 && combinerOf(graph) !== undefined && graph.callers().some((site) => site.hasTrait("collective"));
+  graph.size === 3 && graph.links.isCalledByCollective && combinerOf(graph) !== undefined;
 
 function isFlexible(site: Instruction): boolean {
   if (site.opcode !== "call" && site.opcode !== "fusion") return false;
@@ -57,14 +60,19 @@ export function isEditable(graph: Computation): boolean {
   return !isAsyncWrapper(graph) && !isCollectiveReducer(graph);
 }
 
+function convertsElements(instr: Instruction): boolean {
+  const results = elementsOf(instr.shape);
+  return operandsOf(instr).some(
+    ({ shape }, i) => isFloat(shape.type) && shape.type !== results[i % results.length]?.type,
+  );
+}
+
 function convertsImplicitly(instr: Instruction): boolean {
+  if (!isArray(instr.shape)) return convertsElements(instr);
   const operands = operandsOf(instr);
-  if (!isArray(instr.shape)) {
-    const results = elementsOf(instr.shape);
-    return operands.some(({ shape }, i) => isFloat(shape.type) && shape.type !== results[i % results.length]?.type);
-  }
   let type: string = instr.shape.type;
-  for (const { shape } of operands) {
+  for (let i = 0; i < operands.length; i++) {
+    const { shape } = operands[i]!;
     if (shape.type === type || !isFloat(shape.type)) continue;
     if (isFloat(type)) return true;
     type = shape.type;

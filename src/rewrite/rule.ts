@@ -4,7 +4,8 @@ import type { Instruction } from "../ir/instruction.js";
 import { opOf, type Opcode } from "../ir/ops/index.js";
 import type { Replacement } from "../ir/replacement.js";
 import { mixesPrecision, mustStay } from "./guards.js";
-import { Pattern, type Bindings, type Operand } from "./pattern.js";
+import { match, type Attempt, type Bindings } from "./matching.js";
+import { Pattern, type AnyPattern, type Operand } from "./pattern.js";
 
 /** A named local rewrite. */
 export interface Rule {
@@ -14,10 +15,8 @@ export interface Rule {
   /** Tries it on one instruction, with no driver. True if it fired. */
   apply(instr: Instruction): boolean;
   /** @internal What it looks for. */
-  readonly pattern: Operand;
-  /** @internal The first half of `apply`, which is cheap and settles most cases. */
-  mayApply(instr: Instruction): boolean;
-  /** @internal The second half. */
+  readonly pattern: AnyPattern;
+  /** @internal As `apply`, for an instruction that has passed the pattern's screen. */
   attempt(instr: Instruction): boolean;
   /** @internal Whether it may match an instruction of this opcode whose first operands have those. */
   admits(opcode: Opcode, operands: readonly Opcode[]): boolean;
@@ -45,40 +44,73 @@ export function rule<K extends Opcode, C extends object>(
   );
   const fits = (operands: readonly Opcode[]): boolean =>
     operands.every((opcode, i) => mayHave(pattern.operands?.[i], opcode));
-  const isSafe = (instr: Instruction): boolean => !mustStay(instr) && (mixedPrecision || !mixesPrecision(instr));
+  const restricted = (test: Test | undefined): Rule => {
+    const terms: Terms = { pattern, rewrite: rewrite as Rewrite, mixedPrecision, test };
+    const attempt = (root: Instruction): boolean => match(pattern, root, new RuleAttempt(terms, root));
+    return {
+      name,
+      pattern,
+      limitedTo: (further) => restricted(test ? (instr) => test(instr) && further(instr) : further),
+      admits: (opcode, operands) =>
+        mayHave(pattern, opcode) && (fits(operands) || (opOf(opcode).commutes && fits(operands.toReversed()))),
+      attempt,
+      apply: (root) => pattern.screen(root) && attempt(root),
+    };
+  };
+  return restricted(undefined);
+}
 
-  function attempt(root: Instruction, test: (instr: Instruction) => boolean): boolean {
-    const bound: Bindings = { root };
-    const graph = root.parent;
-    let effectful: Instruction | undefined;
-    function admits(instr: Instruction): boolean {
-      if (instr !== root && instr.hasControlEdges) return false;
-      if (instr !== root && instr.hasSideEffect) effectful = instr;
-      return test(instr) && isSafe(instr);
-    }
-    function build(): Replacement {
-      const firstNewId = graph.idLimit;
-      const replacement = rewrite(bound as never, builderOf(graph));
-      if (replacement && effectful) ensureNoSecondEffect(effectful, root, firstNewId);
-      return replacement;
-    }
-    const replace = (): boolean => (pattern.opcodes !== undefined || isSafe(root)) && graph.replace(root, build);
-    return pattern.match(root, { bound, admits }, replace);
+type Test = (instr: Instruction) => boolean;
+type Rewrite = (captures: never, b: RuleBuilder) => Replacement;
+
+interface Terms {
+  readonly pattern: AnyPattern;
+  readonly rewrite: Rewrite;
+  readonly mixedPrecision: boolean;
+  readonly test: Test | undefined;
+}
+
+/** One rule, tried on one instruction. */
+class RuleAttempt implements Attempt {
+  readonly bound: Bindings;
+  /** What the pattern has looked through in spite of its side effect. */
+  #effectful: Instruction | undefined;
+
+  constructor(
+    readonly terms: Terms,
+    readonly root: Instruction,
+  ) {
+    this.bound = { root };
   }
 
-  const { screen } = pattern;
-  const restricted = (test: (instr: Instruction) => boolean): Rule => ({
-    name,
-    pattern,
-    limitedTo: (further) => restricted((instr) => test(instr) && further(instr)),
-    admits: (opcode, operands) =>
-      mayHave(pattern, opcode) &&
-      (fits(operands) || (opOf(opcode).traits.has("commutative") && fits(operands.toReversed()))),
-    mayApply: screen,
-    attempt: (root) => attempt(root, test),
-    apply: (root) => screen(root) && attempt(root, test),
-  });
-  return restricted(() => true);
+  admits(instr: Instruction): boolean {
+    if (instr !== this.root) {
+      if (instr.hasControlEdges) return false;
+      if (instr.hasSideEffect) this.#effectful = instr;
+    }
+    const { test } = this.terms;
+    return (!test || test(instr)) && this.#isSafe(instr);
+  }
+
+  accepts(): boolean {
+    const { root } = this;
+    return (
+      (this.terms.pattern.opcodes !== undefined || this.#isSafe(root)) && root.parent.replace(root, () => this.#build())
+    );
+  }
+
+  #isSafe(instr: Instruction): boolean {
+    return !mustStay(instr) && (this.terms.mixedPrecision || !mixesPrecision(instr));
+  }
+
+  #build(): Replacement {
+    const { root } = this;
+    const { rewrite } = this.terms;
+    const firstNewId = root.parent.idLimit;
+    const replacement = rewrite(this.bound as never, builderOf(root.parent));
+    if (replacement && this.#effectful) ensureNoSecondEffect(this.#effectful, root, firstNewId);
+    return replacement;
+  }
 }
 
 const mayHave = (pattern: Operand | undefined, opcode: Opcode): boolean =>

@@ -4,6 +4,7 @@ import { fail, HloError, restated } from "../ir/error.js";
 import { operandsOf, type Instruction } from "../ir/instruction.js";
 import { Module } from "../ir/module.js";
 import { OPCODES } from "../ir/ops/index.js";
+import { remembered } from "../ir/remembered.js";
 import { editComputations, type EditOptions } from "./driver.js";
 import { isEditable } from "./guards.js";
 import { currentRuleMonitor } from "./monitor.js";
@@ -12,26 +13,36 @@ import { tidyIfFused } from "./signatures.js";
 import { Wave } from "./wave.js";
 
 /** Finds the rules worth trying on an instruction, by its opcode and those of its first three operands. */
-function indexOf(rules: readonly Rule[]): (instr: Instruction) => readonly Rule[] {
-  const byOpcode: (readonly Rule[] | undefined)[] = OPCODES.map(() => undefined);
-  const candidates = new Map<number, readonly Rule[]>();
-  return (instr) => {
-    const ofOpcode = (byOpcode[instr.op.index] ??= rules.filter((each) => each.admits(instr.opcode, [])));
+class RuleIndex {
+  readonly #byOpcode: (readonly Rule[] | undefined)[] = OPCODES.map(() => undefined);
+  readonly #byOperands = new Map<number, readonly Rule[]>();
+
+  constructor(readonly rules: readonly Rule[]) {}
+
+  candidatesFor(instr: Instruction): readonly Rule[] {
+    const ofOpcode = (this.#byOpcode[instr.op.index] ??= admitting(this.rules, instr, 0));
     if (ofOpcode.length < 2) return ofOpcode;
     const operands = operandsOf(instr);
     let key = instr.op.index;
     for (let i = 0; i < 3; i++)
       key = key * (OPCODES.length + 1) + (i < operands.length ? operands[i]!.op.index + 1 : 0);
-    let found = candidates.get(key);
+    let found = this.#byOperands.get(key);
     if (found) return found;
-    const opcodes = operands.slice(0, 3).map(({ opcode }) => opcode);
-    found = ofOpcode.filter((each) => each.admits(instr.opcode, opcodes));
-    candidates.set(key, found);
+    found = admitting(ofOpcode, instr, 3);
+    this.#byOperands.set(key, found);
     return found;
-  };
+  }
 }
 
-const indexes = new WeakMap<readonly Rule[], ReturnType<typeof indexOf>>();
+/** The rules that may match `instr`, going by its opcode and those of its first `count` operands. */
+function admitting(rules: readonly Rule[], instr: Instruction, count: number): Rule[] {
+  const opcodes = operandsOf(instr)
+    .slice(0, count)
+    .map(({ opcode }) => opcode);
+  return rules.filter((each) => each.admits(instr.opcode, opcodes));
+}
+
+const indexes = new WeakMap<readonly Rule[], RuleIndex>();
 
 /** How to apply rules. */
 export interface ApplyOptions extends Pick<EditOptions, "memo"> {
@@ -70,44 +81,56 @@ function settleModule(module: Module, rules: readonly Rule[], memo: object): voi
 const REACH = 2;
 
 function settle(graph: Computation, rules: readonly Rule[], since: number | undefined, module?: Module): void {
-  const candidatesFor = indexes.get(rules) ?? indexOf(rules);
-  indexes.set(rules, candidatesFor);
-  const monitor = currentRuleMonitor();
-  monitor?.seeks?.(rules);
-  const touched: Instruction[] = [];
-  let fuel = 1000 + 100 * graph.size;
+  currentRuleMonitor()?.seeks?.(rules);
+  const run = new RuleRun(
+    graph,
+    remembered(indexes, rules, () => new RuleIndex(rules)),
+    module,
+  );
+  const outer = graph.onTouch;
+  graph.onTouch = (instr) => run.touched.push(instr);
+  try {
+    if (since === 0) run.coverAll();
+    else if (since !== undefined) run.spread(graph.touchedSince(since));
+    // A rule may look further than `REACH`, so only a whole wave in which nothing fires shows that none can.
+    else while (run.coverAll());
+  } finally {
+    graph.onTouch = outer;
+  }
+}
 
-  function attempt(rule: Rule, instr: Instruction): boolean {
-    if (monitor?.allows(rule.name) === false) return false;
-    try {
-      return rule.attempt(instr);
-    } catch (error) {
-      if (!(error instanceof HloError)) throw error;
-      const reword = (message: string): string => `the rule ${rule.name}, at %${instr.name}: ${message}`;
-      throw restated(error, { reword, span: error.span ?? module?.locate(instr) });
-    }
+/** The rules at work on one computation. */
+class RuleRun {
+  readonly touched: Instruction[] = [];
+  readonly #wave = new Wave();
+  readonly #monitor = currentRuleMonitor();
+  #fuel: number;
+
+  constructor(
+    readonly graph: Computation,
+    readonly index: RuleIndex,
+    readonly module: Module | undefined,
+  ) {
+    this.#fuel = 1000 + 100 * graph.size;
   }
 
-  function fire(instr: Instruction): boolean {
-    const candidates = candidatesFor(instr);
-    for (let i = 0; i < candidates.length; i++) {
-      const each = candidates[i]!;
-      if (each.mayApply(instr) && attempt(each, instr)) {
-        monitor?.fired(each.name);
-        if (--fuel < 0) fail(`the rules do not converge in ${graph.name}; the last to fire was ${each.name}`);
-        return true;
-      }
-      // A rule that declined must not requeue what it emitted.
-      if (touched.length > 0) touched.length = 0;
-    }
-    return false;
+  /** Visits every instruction, and then what that changes. True if a rule fired. */
+  coverAll(): boolean {
+    const before = this.#fuel;
+    this.spread(this.#visit(this.#wave.cover(this.graph.instructions())));
+    return this.#fuel < before;
+  }
+
+  spread(start: Instruction[]): void {
+    for (let changed = start; changed.length > 0;) changed = this.#visit(this.#wave.surround(changed, REACH));
   }
 
   /**
    * Visits each of `wave` once, so that an instruction with many operands is not revisited for each of them, and with
    * them what they touch. Returns the touched instructions that have a user who may not have seen the change.
    */
-  function visit(wave: Wave): Instruction[] {
+  #visit(wave: Wave): Instruction[] {
+    const { graph, touched } = this;
     const unseen: Instruction[] = [];
     // What a rule emits is rewritten at once, so that its users see it in its final form.
     const urgent: Instruction[] = [];
@@ -116,7 +139,7 @@ function settle(graph: Computation, rules: readonly Rule[], since: number | unde
     for (let place = 0; place < queue.length; place++) {
       for (let instr = queue[place]; instr; instr = urgent.pop()) {
         wave.markVisited(instr);
-        if (!instr.isLive || !fire(instr)) continue;
+        if (!instr.isLive || !this.#fire(instr)) continue;
         for (let other = touched.pop(); other; other = touched.pop()) {
           if (!wave.isWhole || wave.hasVisited(other)) unseen.push(other);
           if (other.id >= firstNewId) urgent.push(other);
@@ -128,21 +151,34 @@ function settle(graph: Computation, rules: readonly Rule[], since: number | unde
     return unseen;
   }
 
-  const outer = graph.onTouch;
-  graph.onTouch = (instr) => touched.push(instr);
-  try {
-    const wave = new Wave();
-    const spread = (start: Instruction[]): void => {
-      for (let changed = start; changed.length > 0;) changed = visit(wave.surround(changed, REACH));
-    };
-    if (since === 0) return spread(visit(wave.cover(graph.instructions())));
-    if (since !== undefined) return spread(graph.touchedSince(since));
-    // A rule may look further than `REACH`, so only a whole wave in which nothing fires shows that none can.
-    for (let fuelBefore = Infinity; fuel < fuelBefore;) {
-      fuelBefore = fuel;
-      spread(visit(wave.cover(graph.instructions())));
+  #fire(instr: Instruction): boolean {
+    const candidates = this.index.candidatesFor(instr);
+    for (let i = 0; i < candidates.length; i++) {
+      const each = candidates[i]!;
+      if (each.pattern.screen(instr) && this.#attempt(each, instr)) return true;
     }
-  } finally {
-    graph.onTouch = outer;
+    return false;
+  }
+
+  #attempt(rule: Rule, instr: Instruction): boolean {
+    if (this.#monitor?.allows(rule.name) === false) return false;
+    try {
+      if (!rule.attempt(instr)) {
+        // A rule that declined must not requeue what it emitted.
+        if (this.touched.length > 0) this.touched.length = 0;
+        return false;
+      }
+    } catch (error) {
+      throw error instanceof HloError ? blaming(rule, instr, error, this.module) : error;
+    }
+    this.#monitor?.fired(rule.name);
+    if (--this.#fuel < 0) fail(`the rules do not converge in ${this.graph.name}; the last to fire was ${rule.name}`);
+    return true;
   }
 }
+
+const blaming = (rule: Rule, instr: Instruction, error: HloError, module: Module | undefined): HloError =>
+  restated(error, {
+    reword: (message) => `the rule ${rule.name}, at %${instr.name}: ${message}`,
+    span: error.span ?? module?.locate(instr),
+  });

@@ -31,7 +31,24 @@ export type AnnotationChanges = { readonly [N in AnnotationName]?: AnnotationVal
 /** Annotations while they are collected. */
 export type AnnotationDraft = { -readonly [N in AnnotationName]?: AnnotationValues[N] };
 
-export const NO_ANNOTATIONS: AnnotationValues = {};
+/** The annotations of `top`, and those of `base` where it has none. All that this makes share one object layout. */
+export const overlaid = (base: AnnotationValues, top: AnnotationValues): AnnotationDraft => ({
+  sharding: top.sharding ?? base.sharding,
+  frontend_attributes: top.frontend_attributes ?? base.frontend_attributes,
+  statistics: top.statistics ?? base.statistics,
+  origin: top.origin ?? base.origin,
+  metadata: top.metadata ?? base.metadata,
+  backend_config: top.backend_config ?? base.backend_config,
+});
+
+export const NO_ANNOTATIONS: AnnotationValues = overlaid({}, {});
+
+export function withMetadata(values: AnnotationValues, metadata: Metadata | undefined): AnnotationValues {
+  if (values.metadata === metadata) return values;
+  const changed = overlaid(NO_ANNOTATIONS, values);
+  changed.metadata = metadata;
+  return changed;
+}
 
 export const ANNOTATION_NAMES: readonly AnnotationName[] = [
   "sharding",
@@ -109,7 +126,7 @@ export function changeAnnotations(
   changes: AnnotationChanges,
   shape: Shape,
 ): AnnotationValues {
-  const draft: AnnotationDraft = { ...values };
+  const draft = overlaid(NO_ANNOTATIONS, values);
   for (const name in changes) {
     if (!isAnnotation(name)) fail(`there is no annotation "${name}"${suggestion(name, NAMES)}`);
     const value = changes[name];
@@ -135,6 +152,7 @@ export function changeAnnotations(
 
 /** Whether the annotations that can change what an instruction does mean the same. */
 export function sameSettings(a: AnnotationValues, b: AnnotationValues): boolean {
+  if (a === b) return true;
   return (
     sameSharding(a.sharding, b.sharding) &&
     a.frontend_attributes?.text === b.frontend_attributes?.text &&

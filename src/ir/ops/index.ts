@@ -1,6 +1,6 @@
 import type { Attribute, Given, Schema, Values } from "../attributes.js";
 import type { Computation } from "../computation.js";
-import { ensure, fail, plural } from "../error.js";
+import { fail, plural } from "../error.js";
 import { isArray, printShape, sameShape, sameShapeUpToPrecision, type Shape } from "../shape.js";
 import { asyncOps } from "./async.js";
 import { collectiveOps } from "./collectives.js";
@@ -56,7 +56,7 @@ interface Declaration {
   factors?(operands: readonly Shape[], attrs: AnyAttrs, results: readonly Shape[]): Factors;
   flops?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape, ofCallee: FlopsOfCallee): number;
   bytes?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape): number;
-  effectful?(attrs: AnyAttrs): boolean;
+  effectful?(this: void, attrs: AnyAttrs): boolean;
   checkRunnable?(operands: readonly Shape[], attrs: AnyAttrs): void;
   infer?(operands: readonly Shape[], attrs: AnyAttrs, declared: Shape | undefined): Shape;
   check?(operands: readonly Shape[], attrs: AnyAttrs, result: Shape): void;
@@ -72,11 +72,16 @@ export class AnyOp {
   /** Every attribute in order, so that all instructions of an op share one object layout. */
   readonly defaults: AnyAttrs;
   readonly requiredAttributes: readonly string[];
+  /** Those that print after the annotations. */
+  readonly lateAttributes: readonly (readonly [string, Attribute])[];
   readonly traits: ReadonlySet<Trait>;
+  /** The trait that is asked for most. */
+  readonly commutes: boolean;
   readonly isVariadic: boolean;
   readonly calls: CallKind | undefined;
   readonly async: AsyncRole | undefined;
   readonly #calleeAttributes: readonly string[];
+  readonly #isEffectful: ((attrs: AnyAttrs) => boolean) | undefined;
 
   constructor(
     readonly opcode: Opcode,
@@ -88,10 +93,13 @@ export class AnyOp {
     this.attributes = new Map(entries);
     this.defaults = Object.fromEntries(entries.map(([name, { fallback }]) => [name, fallback]));
     this.requiredAttributes = entries.filter(([, attribute]) => !("fallback" in attribute)).map(([name]) => name);
+    this.lateAttributes = entries.filter(([, { printed }]) => printed === "after-annotations");
     this.#calleeAttributes = entries.filter(([, { syntax }]) => syntax.startsWith("computation")).map(([name]) => name);
     this.calls = declaration.calls;
     this.async = declaration.async;
     this.traits = new Set<Trait>([...(declaration.traits ?? []), ...(this.async ? ["async" as const] : [])]);
+    this.commutes = this.traits.has("commutative");
+    this.#isEffectful = this.traits.has("side-effect") ? () => true : declaration.effectful;
     this.isVariadic = declaration.operands.at(-1)?.startsWith("...") ?? false;
   }
 
@@ -110,7 +118,7 @@ export class AnyOp {
       if (misfit) fail(`an operand must be an array, but is ${printShape(misfit)}`);
     }
     if (!declaration.infer) {
-      ensure(declared !== undefined, () => `${this.opcode} needs its result shape`);
+      if (!declared) fail(`${this.opcode} needs its result shape`);
       declaration.check?.(operands, attrs, declared);
       return declared;
     }
@@ -123,7 +131,7 @@ export class AnyOp {
   }
 
   isEffectful(attrs: AnyAttrs): boolean {
-    return this.traits.has("side-effect") || (this.declaration.effectful?.(attrs) ?? false);
+    return this.#isEffectful?.(attrs) ?? false;
   }
 
   calleesIn(attrs: AnyAttrs): readonly Computation[] {
@@ -135,7 +143,8 @@ export class AnyOp {
       if (Array.isArray(value)) for (const callee of value) callees.push(callee);
       else callees.push(value);
     }
-    return callees;
+    // The copy sheds the spare room of a grown array.
+    return callees.slice();
   }
 
   /** `attrs` with each callee swapped. */

@@ -113,9 +113,9 @@ export function printAttributes(instr: Instruction, sigil = "%"): string {
 /** The attributes that XLA prints after the sharding and the control edges. */
 export function printLateAttributes({ op, anyAttrs }: Instruction): string {
   let text = "";
-  if (anyAttrs === op.defaults) return text;
-  for (const [name, attribute] of op.attributes) {
-    if (attribute.printed === "after-annotations" && !isDefault(attribute, anyAttrs[name])) {
+  if (op.lateAttributes.length === 0) return text;
+  for (const [name, attribute] of op.lateAttributes) {
+    if (!isDefault(attribute, anyAttrs[name])) {
       text += `, ${name}=${printAttributeValue(attribute, anyAttrs[name])}`;
     }
   }

@@ -1,6 +1,8 @@
+import { overlaid } from "../annotations/index.js";
 import { AsyncChains, isSugared } from "../async.js";
 import type { Computation } from "../computation.js";
 import { operandsOf, type Instruction } from "../instruction.js";
+import type { AnyAttrs } from "../ops/index.js";
 import { elementCount, isArray, joinIndexed, printShape, printShapeWithLayout, type Shape } from "../shape.js";
 import { withoutMetadata } from "../sharding/sharding.js";
 import { printAttributes, printAttributeValue, printLateAttributes } from "./attributes.js";
@@ -38,6 +40,8 @@ export class InstructionPrinter {
   readonly sigil: string;
   readonly #chains = new AsyncChains();
   readonly #shape = remembering(printShapeWithLayout);
+  readonly #heads = new Map<string, Map<Shape, string>>();
+  readonly #tails = new Map<AnyAttrs, string>();
   readonly #plainShape = remembering(printShape);
 
   constructor(
@@ -60,21 +64,38 @@ export class InstructionPrinter {
 
   /** One line of HLO text, without indentation or `ROOT`. */
   print(instr: Instruction): string {
-    const calls = this.#chains.startOf(instr)?.attrs.calls;
+    const calls = instr.async && this.#chains.startOf(instr)?.attrs.calls;
     const wrapped = calls && isSugared(calls) ? calls.root : undefined;
     const opcode = instr.opcode === "unknown" ? instr.attrs.opcode : instr.opcode;
-    const head = `${this.sigil}${instr.name} = ${this.#shape(instr.shape)} `;
-    const operands = `(${this.#operands(instr)})`;
-    if (!wrapped)
-      return head + opcode + operands + printAttributes(instr, this.sigil) + this.#annotations(instr, instr);
-    const call = head + opcode.replace("async", wrapped.opcode) + operands;
-    if (instr.opcode !== "async-start") return call + this.#annotations(instr, instr);
-    return call + this.#sugaredAttributes(instr, wrapped) + this.#annotations(instr, wrapped);
+    const head =
+      this.sigil + instr.name + this.#head(instr.shape, wrapped ? opcode.replace("async", wrapped.opcode) : opcode);
+    const call = head + this.#operands(instr);
+    if (!wrapped) return call + this.#tail(instr) + this.#annotations(instr, instr);
+    if (instr.opcode !== "async-start") return `${call})${this.#annotations(instr, instr)}`;
+    return `${call})${this.#sugaredAttributes(instr, wrapped)}${this.#annotations(instr, wrapped)}`;
   }
 
   signature({ parameters, root }: Computation): string {
     const list = parameters.map(({ name, shape }) => `${name}: ${this.#plainShape(shape)}`).join(", ");
     return `(${list}) -> ${this.#plainShape(root.shape)}`;
+  }
+
+  /** ` = f32[2]{0} add(`. A line costs by the number of its pieces, so this is kept as one. */
+  #head(shape: Shape, opcode: string): string {
+    let ofOpcode = this.#heads.get(opcode);
+    if (!ofOpcode) this.#heads.set(opcode, (ofOpcode = new Map()));
+    let text = ofOpcode.get(shape);
+    if (text === undefined) ofOpcode.set(shape, (text = [" = ", this.#shape(shape), " ", opcode, "("].join("")));
+    return text;
+  }
+
+  /** The closing parenthesis and the attributes, which many instructions share unless they name a computation. */
+  #tail(instr: Instruction): string {
+    if (instr.op.attributes.size === 0) return ")";
+    if (instr.callees.length > 0) return `)${printAttributes(instr, this.sigil)}`;
+    let text = this.#tails.get(instr.anyAttrs);
+    if (text === undefined) this.#tails.set(instr.anyAttrs, (text = `)${printAttributes(instr, this.sigil)}`));
+    return text;
   }
 
   #reference(value: Instruction): string {
@@ -110,18 +131,20 @@ export class InstructionPrinter {
       : text;
   }
 
+  #predecessors({ controlPredecessors }: Instruction): string {
+    const names = controlPredecessors.map(({ name }) => this.sigil + name);
+    return names.length > 0 ? `, control-predecessors={${names.join(", ")}}` : "";
+  }
+
   /** A sugared start also speaks for the instruction that it wraps, which is `inner`. */
   #annotations(instr: Instruction, inner: Instruction): string {
-    const { options, sigil, frames } = this;
-    const notes = inner === instr ? instr.notes : { ...inner.notes, ...instr.notes };
+    const { options, frames } = this;
+    const notes = inner === instr ? instr.notes : overlaid(inner.notes, instr.notes);
     const { sharding, frontend_attributes, statistics, origin, backend_config } = notes;
     let text = "";
     if (sharding) text += `, sharding=${(options.metadata === false ? withoutMetadata(sharding) : sharding).text}`;
     if (frontend_attributes) text += `, frontend_attributes=${frontend_attributes.text}`;
-    const { controlPredecessors } = instr;
-    if (controlPredecessors.length > 0 && options.longText !== false) {
-      text += `, control-predecessors={${controlPredecessors.map(({ name }) => sigil + name).join(", ")}}`;
-    }
+    if (instr.control && options.longText !== false) text += this.#predecessors(instr);
     if (statistics) text += `, statistics=${statistics}`;
     text += printLateAttributes(inner);
     if (origin) text += `, origin=${origin}`;

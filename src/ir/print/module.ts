@@ -34,14 +34,28 @@ function printHeader({ name, header }: Module): string {
   return `HloModule ${name}${[...fields].map(([field, value]) => (value ? `, ${field}=${value}` : "")).join("")}\n\n`;
 }
 
-function printComputation(module: Module, graph: Computation, printer: InstructionPrinter): string {
-  const signature = printer.options.longText === false ? "" : ` ${printer.signature(graph)}`;
-  const lines = [`${graph === module.entry ? "ENTRY " : ""}${printer.sigil}${graph.name}${signature} {`];
-  for (const instr of module.executionOrder(graph)) {
-    if (!printer.isInlined(instr)) lines.push((instr.isRoot ? "  ROOT " : "  ") + printer.print(instr));
+/** Joins lines in batches, since one that is still in pieces takes several times the memory. */
+class Lines {
+  readonly #batches: string[] = [];
+  readonly #pending: string[] = [];
+
+  add(line: string): void {
+    if (this.#pending.push(line) === 256) this.#batches.push(this.#pending.splice(0).join("\n"));
   }
-  lines.push(graph.executionThread === "main" ? "}" : `}, execution_thread="${graph.executionThread}"`, "\n");
-  return lines.join("\n");
+
+  /** All of them, after a text that ends in a line feed. */
+  after(text: string): string {
+    return [text.slice(0, -1), ...this.#batches, ...this.#pending, ""].join("\n");
+  }
+}
+
+function printComputation(module: Module, graph: Computation, printer: InstructionPrinter, lines: Lines): void {
+  const signature = printer.options.longText === false ? "" : ` ${printer.signature(graph)}`;
+  lines.add(`${graph === module.entry ? "ENTRY " : ""}${printer.sigil}${graph.name}${signature} {`);
+  for (const instr of module.executionOrder(graph)) {
+    if (!printer.isInlined(instr)) lines.add((instr.isRoot ? "  ROOT " : "  ") + printer.print(instr));
+  }
+  lines.add(graph.executionThread === "main" ? "}\n" : `}, execution_thread="${graph.executionThread}"\n`);
 }
 
 const isHidden = (graph: Computation): boolean =>
@@ -53,6 +67,7 @@ export function printModule(module: Module, options: PrintOptions = {}): string 
   const frames = new UsedStackFrames();
   const printer = new InstructionPrinter(options, frames);
   const shown = printOrder(module).filter((graph) => graph === module.entry || !isHidden(graph));
-  const bodies = shown.map((graph) => printComputation(module, graph, printer));
-  return [printHeader(module), frames.print(), ...bodies].join("");
+  const lines = new Lines();
+  for (const graph of shown) printComputation(module, graph, printer, lines);
+  return lines.after(printHeader(module) + frames.print());
 }

@@ -10,7 +10,8 @@ const calleesOf = (site: Instruction): readonly Computation[] =>
 export function printOrder(module: Module): Computation[] {
   const all = module.computations;
   const callees = new Map(all.map((graph) => [graph, callsInOrder(graph)]));
-  const called = new Set([...callees.values()].flat());
+  const called = new Set<Computation>();
+  for (const list of callees.values()) for (const callee of list) called.add(callee);
   const uncalled = all.filter((graph) => !called.has(graph));
   return calleesFirst(uncalled, (graph) => callees.get(graph) ?? []);
 }
@@ -18,7 +19,9 @@ export function printOrder(module: Module): Computation[] {
 /** By where each call stands, which after an edit is no longer the order in which the calls were made. */
 function callsInOrder(graph: Computation): Computation[] {
   const sites = graph.callSites();
-  return (sites.length < 2 ? sites : graph.instructions().filter(({ callees }) => callees.length > 0)).flatMap(
-    calleesOf,
-  );
+  const calls = [];
+  for (const site of sites.length < 2 ? sites : graph.instructions()) {
+    if (site.callees.length > 0) for (const callee of calleesOf(site)) calls.push(callee);
+  }
+  return calls;
 }

@@ -27,6 +27,8 @@ export class UsedStackFrames {
 
   /** 0 for no frame. */
   idOf(innermost: StackFrame | undefined): number {
+    const known = innermost ? this.#frameIds.get(innermost) : 0;
+    if (known !== undefined) return known;
     const unseen: StackFrame[] = [];
     let ancestor = innermost;
     for (; ancestor && !this.#frameIds.has(ancestor); ancestor = ancestor.parent) unseen.push(ancestor);

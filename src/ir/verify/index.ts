@@ -1,13 +1,14 @@
 import { leavesOfOrigin } from "../annotations/provenance.js";
 import type { Computation } from "../computation.js";
 import { fail, HloError, restated } from "../error.js";
-import { operandShapes, operandsOf, type Instruction } from "../instruction.js";
+import { operandsOf, type Instruction } from "../instruction.js";
 import { sameList } from "../lists.js";
 import type { Module } from "../module.js";
-import { isArray, printShape, UNBOUNDED, type Shape } from "../shape.js";
+import { printShape, type Shape } from "../shape.js";
 import { ShapeTree } from "../shape-tree.js";
 import { Channels, checkCollective } from "./collectives.js";
 import { HEADER_CHECKS } from "./header.js";
+import { Shapes } from "./shapes.js";
 import { Shardings } from "./sharding.js";
 import { checkAsyncLinks, checkCallSite } from "./structure.js";
 
@@ -28,6 +29,7 @@ function findFaults(module: Module): HloError[] {
   module.settleNames();
   const { header, source } = module;
   const faults: HloError[] = [];
+  const shapes = new Shapes();
   const channels = new Channels();
   const shardings = new Shardings(module);
   for (const computation of module.computations) {
@@ -36,7 +38,7 @@ function findFaults(module: Module): HloError[] {
     for (const instr of computation.instructions()) {
       mayHaveCycle ||= instr.hasControlEdges || hasNewerOperand(instr);
       try {
-        checkShape(instr);
+        shapes.check(instr);
         if (instr.async) checkAsyncLinks(instr, instr.async);
         if (instr.hasTrait("collective")) {
           checkCollective(instr, header);
@@ -66,13 +68,6 @@ function findFaults(module: Module): HloError[] {
   return faults;
 }
 
-const isUnbounded = (shape: Shape): boolean => isArray(shape) && !!shape.dynamic && shape.dims.includes(UNBOUNDED);
-
-function checkShape(instr: Instruction): void {
-  if (isUnbounded(instr.shape)) fail(`${printShape(instr.shape)} has a dimension without a bound`);
-  instr.op.resultShape(operandShapes(instr), instr.anyAttrs, instr.shape);
-}
-
 function checkOrigin(origin: string, shape: Shape): void {
   const given = leavesOfOrigin(origin).map(String);
   const wanted = ShapeTree.of(shape, (_, index) => String(index)).leaves;
@@ -80,7 +75,8 @@ function checkOrigin(origin: string, shape: Shape): void {
 }
 
 function hasNewerOperand(instr: Instruction): boolean {
-  for (const operand of operandsOf(instr)) if (operand.id >= instr.id) return true;
+  const operands = operandsOf(instr);
+  for (let i = 0; i < operands.length; i++) if (operands[i]!.id >= instr.id) return true;
   return false;
 }
 
@@ -88,7 +84,7 @@ function findCycle(computation: Computation): Instruction | undefined {
   const done = new Uint8Array(computation.idLimit);
   const isPending = (input: Instruction): boolean => done[input.id] === 0;
   for (const instr of computation.schedule()) {
-    if (operandsOf(instr).some(isPending) || instr.controlPredecessors.some(isPending)) return instr;
+    if (operandsOf(instr).some(isPending) || (instr.control && instr.controlPredecessors.some(isPending))) return instr;
     done[instr.id] = 1;
   }
 }

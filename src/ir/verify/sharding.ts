@@ -3,6 +3,7 @@ import { ensure, fail, plural } from "../error.js";
 import type { Instruction } from "../instruction.js";
 import { at, isDistinct } from "../lists.js";
 import { Module } from "../module.js";
+import { remembered } from "../remembered.js";
 import { leavesOf, printShape, type Shape } from "../shape.js";
 import {
   leafShardings,
@@ -26,27 +27,32 @@ function listedDevices(sharding: ArraySharding): readonly number[] {
 
 /** Checks the shardings of one module, and the devices of each distinct one once. */
 export class Shardings {
-  readonly #checked = new Set<Sharding>();
+  /** The shapes that each sharding was found to fit. */
+  readonly #fitted = new Map<Sharding, Set<Shape>>();
 
   constructor(readonly module: Module) {}
 
   check(instr: Instruction): void {
     const { sharding, shape } = instr;
-    if (sharding && shape.type !== "token") {
-      ensure(
-        sharding.kind !== "tuple" || shape.type === "tuple",
-        () => `the sharding is a list, but ${printShape(shape)} is not a tuple`,
-      );
-      if (!this.#checked.has(sharding)) for (const leaf of leafShardings(sharding)) this.#checkDevices(leaf);
-      this.#checked.add(sharding);
-      checkFit(sharding, shape);
-    }
+    if (sharding && shape.type !== "token" && !this.#fitted.get(sharding)?.has(shape))
+      this.#checkFirst(sharding, shape);
     if (instr.opcode === "while") {
       const { body, condition } = instr.attrs;
       ensureAlike(this.module, [instr, body.root, ...body.parameters, ...condition.parameters]);
     } else if (instr.opcode === "conditional") {
       ensureAlike(this.module, [instr, ...instr.attrs.branch_computations.map(({ root }) => root)]);
     }
+  }
+
+  #checkFirst(sharding: Sharding, shape: Shape): void {
+    ensure(
+      sharding.kind !== "tuple" || shape.type === "tuple",
+      () => `the sharding is a list, but ${printShape(shape)} is not a tuple`,
+    );
+    if (!this.#fitted.has(sharding)) for (const leaf of leafShardings(sharding)) this.#checkDevices(leaf);
+    const shapes = remembered(this.#fitted, sharding, () => new Set());
+    checkFit(sharding, shape);
+    shapes.add(shape);
   }
 
   #checkDevices(sharding: ArraySharding): void {

@@ -40,6 +40,8 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
   const marked = new Uint8Array(graph.idLimit);
   const passedOver = new Uint8Array(graph.idLimit);
   const isMarked = ({ id }: Instruction): boolean => marked[id] === 1;
+  const isNewer = ({ version }: Computation): boolean => version > since;
+  const isNew = ({ touchedAt, callees }: Instruction): boolean => touchedAt > since || callees.some(isNewer);
   function catchUp(user: Instruction): void {
     if (passedOver[user.id]) intern(user);
     passedOver[user.id] = 0;
@@ -56,7 +58,7 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
     if (operands.length === 0) {
       if (hasDomains) continue;
     } else if (!operands.some(isMarked)) {
-      if (!isNew(instr, since) || !operands.every(isShared)) {
+      if (!isNew(instr) || !operands.every(isShared)) {
         passedOver[instr.id] = 1;
         continue;
       }
@@ -69,8 +71,6 @@ function mergeDuplicates(graph: Computation, since: number, equivalence: Equival
   }
 }
 
-const isNew = (instr: Instruction, since: number): boolean =>
-  instr.touchedAt > since || instr.callees.some(({ version }) => version > since);
 const isShared = (value: Instruction): boolean => value.isShared;
 /** Constants and their broadcasts have many users, which marking one would all look up. */
 const isLikelyRare = ({ opcode }: Instruction): boolean => opcode !== "broadcast" && opcode !== "constant";

@@ -30,8 +30,8 @@ function isLike(model: Rearrangement, other: Instruction): other is Rearrangemen
   return sameList(model.attrs.dimensions, other.attrs.dimensions);
 }
 
-const isOnlyFor = (value: Instruction, isOurs: (user: Instruction) => boolean): boolean =>
-  !value.isRoot && !value.someUser((user) => !isOurs(user));
+const isOnlyFor = (value: Instruction, owner: Instruction): boolean =>
+  !value.isRoot && !value.someUser((user) => user !== owner);
 
 /** It can be had in any dimensions with no instruction more, once its present form is no longer needed. */
 const isShapeless = (value: Instruction): boolean =>
@@ -47,7 +47,7 @@ function sink({ root }: { root: Instruction }, b: Builder): Instruction | undefi
   let freed = 0;
   for (const operand of new Set(operandsOf(root))) {
     if (isScalarFor(operand, root)) continue;
-    const isOwn = isOnlyFor(operand, (user) => user === root);
+    const isOwn = isOnlyFor(operand, root);
     if (isLike(model, operand)) {
       if (isOwn) freed++;
       continue;
@@ -80,16 +80,20 @@ function regionsOf(graph: Computation, since: number): Instruction[][] {
   const changed = graph.touchedSince(since).filter((instr) => since > 0 || instr.opcode === "reshape");
   const isTaken = new Uint8Array(changed.length > 0 ? graph.idLimit : 0);
   const regions: Instruction[][] = [];
+  const pending: Instruction[] = [];
+  function enqueue(instr: Instruction): void {
+    if (!isTaken[instr.id]) pending.push(instr);
+  }
   function grow(seed: Instruction): void {
     if (isTaken[seed.id] || !isMovable(seed)) return;
     const region = [];
-    const pending = [seed];
+    pending.push(seed);
     for (let next = pending.pop(); next; next = pending.pop()) {
       if (isTaken[next.id] || next.dims.length !== seed.dims.length || !isMovable(next)) continue;
       isTaken[next.id] = 1;
       region.push(next);
-      for (const operand of operandsOf(next)) pending.push(operand);
-      next.forEachUser((user) => pending.push(user));
+      operandsOf(next).forEach(enqueue);
+      next.forEachUser(enqueue);
     }
     regions.push(region);
   }
@@ -103,25 +107,29 @@ function regionsOf(graph: Computation, since: number): Instruction[][] {
 /** The dimensions in which a region needs the fewest reshapes around it, if they beat those that it has. */
 function bestDimensions(region: readonly Instruction[]): readonly number[] | undefined {
   const members = new Set(region);
-  const isMember = (instr: Instruction): boolean => members.has(instr);
   const votes = new Map<string, { dims: readonly number[]; count: number }>();
-  const vote = (dims: readonly number[]): void => {
+  function vote(dims: readonly number[]): void {
     const key = dims.join();
     votes.set(key, { dims, count: (votes.get(key)?.count ?? 0) + 1 });
-  };
+  }
+  const isOutsider = (user: Instruction): boolean => !members.has(user);
+  const needsReshape = (user: Instruction): boolean => isOutsider(user) && !isReshape(user);
+  function voteIfReshape(user: Instruction): void {
+    if (isReshape(user)) vote(user.dims);
+  }
   // What any other dimensions would add; each vote saves one of these, or a reshape that is there now.
   let cost = 0;
   const inputs = new Set<Instruction>();
   for (const member of region) {
     for (const operand of operandsOf(member)) {
-      if (!isMember(operand) && !isScalarFor(operand, member)) inputs.add(operand);
+      if (isOutsider(operand) && !isScalarFor(operand, member)) inputs.add(operand);
     }
-    if (!isOnlyFor(member, (user) => isMember(user) || isReshape(user))) cost++;
-    member.forEachUser((user) => isReshape(user) && vote(user.dims));
+    if (member.isRoot || member.someUser(needsReshape)) cost++;
+    member.forEachUser(voteIfReshape);
   }
   for (const input of inputs) {
     if (isReshape(input)) vote(input.operands[0].dims);
-    if (!(isReshape(input) || isShapeless(input)) || !isOnlyFor(input, isMember)) cost++;
+    if (!(isReshape(input) || isShapeless(input)) || input.isRoot || input.someUser(isOutsider)) cost++;
   }
   votes.delete(region[0]?.dims.join() ?? "");
   let best: readonly number[] | undefined;
@@ -175,7 +183,7 @@ const inOrderOf = (places: Int32Array, region: readonly Instruction[]): Instruct
 /** By id, where each instruction stands in an order that has operands first. */
 function placesIn(graph: Computation): Int32Array {
   const places = new Int32Array(graph.idLimit);
-  for (const [place, { id }] of graph.schedule().entries()) places[id] = place;
+  graph.schedule().forEach(({ id }, place) => (places[id] = place));
   return places;
 }
 

@@ -25,13 +25,17 @@ function untransposed(side: Side): Side | undefined {
 }
 
 export const dotTransposeRules = [
-  rule("dot-of-transpose", anyOp("dot"), ({ root }) => {
-    const lhs = sideOf(root, 0);
-    const rhs = sideOf(root, 1);
-    const left = untransposed(lhs);
-    const right = untransposed(rhs);
-    return (left ?? right) && dotOf(root, left ?? lhs, right ?? rhs);
-  }),
+  rule(
+    "dot-of-transpose",
+    anyOp("dot").where(({ operands }) => operands.some(({ opcode }) => opcode === "transpose")),
+    ({ root }) => {
+      const lhs = sideOf(root, 0);
+      const rhs = sideOf(root, 1);
+      const left = untransposed(lhs);
+      const right = untransposed(rhs);
+      return (left ?? right) && dotOf(root, left ?? lhs, right ?? rhs);
+    },
+  ),
   // (AB)ᵀ = BᵀAᵀ, and the batch dimensions may come in any order.
   rule("transpose-of-dot", op("transpose", anyOp("dot").where(usedOnce).as("dot")), ({ root, dot }) => {
     const batches = dot.attrs.lhs_batch_dims.length;

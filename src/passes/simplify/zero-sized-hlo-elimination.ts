@@ -18,6 +18,7 @@ import { onRegular, such } from "./algsimp/match.js";
 const MOST_ROWS = 1024;
 
 const isEmpty = (instr: Instruction): boolean => instr.dims.includes(0);
+const startsEmpty = (instr: Instruction): boolean => isEmpty(at(instr.operands, 0));
 const EMPTY = such(isEmpty);
 
 export const emptyRules = onRegular([
@@ -32,8 +33,7 @@ export const emptyRules = onRegular([
     { mixedPrecision: true },
   ),
   rule("pad-of-empty", op("pad", EMPTY, "fill"), ({ root, fill }, b) => b.broadcast(fill, root.dims)),
-  rule("reduce-of-empty", anyOp("reduce", "reduce-window"), ({ root }, b) => {
-    if (!isEmpty(at(root.operands, 0))) return false;
+  rule("reduce-of-empty", anyOp("reduce", "reduce-window").where(startsEmpty), ({ root }, b) => {
     const results = elementsOf(root.shape).map(({ dims }, i, { length }) =>
       b.broadcast(at(root.operands, length + i), dims),
     );
@@ -41,8 +41,8 @@ export const emptyRules = onRegular([
   }),
   rule(
     "contraction-of-empty",
-    anyOp("dot", "convolution"),
-    ({ root }, b) => root.operands.some(isEmpty) && b.splat(root.shape, 0),
+    anyOp("dot", "convolution").where(({ operands }) => operands.some(isEmpty)),
+    ({ root }, b) => b.splat(root.shape, 0),
   ),
   rule("write-nothing", anyOp("dynamic-update-slice"), ({ root }) => isEmpty(root.operands[1]) && root.operands[0]),
   rule("scatter-nothing", op("scatter", "x", "indices", EMPTY), ({ root, x }) => isArray(root.shape) && x),

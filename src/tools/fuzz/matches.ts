@@ -26,7 +26,8 @@ export interface Sketch {
 
 export function sketchOfPattern(pattern: Operand): Sketch {
   if (!(pattern instanceof Pattern)) return { names: typeof pattern === "string" ? [pattern] : [] };
-  const { names, opcodes, screen } = pattern;
+  const { names, opcodes } = pattern;
+  const screen = (instr: Instruction): boolean => pattern.screen(instr);
   return { names, opcodes, screen, operands: pattern.operands?.map(sketchOfPattern) };
 }
 

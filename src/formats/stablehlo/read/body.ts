@@ -1,7 +1,7 @@
 // A region becomes a computation. A region may use values from outside, which a computation must be given.
 import { ComputationAssembler } from "../../../assembler/computation.js";
 import { Builder } from "../../../builder/builder.js";
-import { NO_ANNOTATIONS } from "../../../ir/annotations/index.js";
+import { NO_ANNOTATIONS, overlaid } from "../../../ir/annotations/index.js";
 import type { Computation } from "../../../ir/computation.js";
 import { fail } from "../../../ir/error.js";
 import type { Instruction } from "../../../ir/instruction.js";
@@ -94,7 +94,7 @@ export class Body {
       const own = instr.opcode === "parameter" ? `Arg_${instr.attrs.number}` : instr.opcode;
       instr.name = translation.nextName(isPlumbing(instr) ? own : (stem ?? own));
       instr.offset = source.offset;
-      instr.notes = instr.notes === NO_ANNOTATIONS ? annotations : { ...annotations, ...instr.notes };
+      instr.notes = instr.notes === NO_ANNOTATIONS ? annotations : overlaid(annotations, instr.notes);
     }
     return added;
   }

@@ -102,20 +102,24 @@ const exact = [
   }),
   rule("flatten-concatenates", CONCATENATE, flatten),
   rule("concatenate-neighbours", CONCATENATE, joinNeighbours),
-  rule("concatenate-is-pad", CONCATENATE, ({ root }, b) => {
-    const { operands } = root;
-    const place = operands.findIndex((part) => !isUniform(part));
-    const x = operands[place];
-    const fill = operands.find(isUniform);
-    const isFill = (part: Instruction, i: number): boolean =>
-      i === place || (fill !== undefined && part.opcode === "broadcast" && isUniform(part) && sameValue(part, fill));
-    if (!x || !fill || !operands.every(isFill)) return false;
-    const axis = axisOf(root);
-    const low = sum(operands.slice(0, place).map(({ dims }) => at(dims, axis)));
-    const edges = { low, high: at(root.dims, axis) - low - at(x.dims, axis), interior: 0 };
-    const padding = root.dims.map((_, d) => (d === axis ? edges : { low: 0, high: 0, interior: 0 }));
-    return b.emit("pad", [x, scalarIn(b, fill)], { padding });
-  }),
+  rule(
+    "concatenate-is-pad",
+    CONCATENATE.where(({ operands }) => operands.some(isUniform)),
+    ({ root }, b) => {
+      const { operands } = root;
+      const place = operands.findIndex((part) => !isUniform(part));
+      const x = operands[place];
+      const fill = operands.find(isUniform);
+      const isFill = (part: Instruction, i: number): boolean =>
+        i === place || (fill !== undefined && part.opcode === "broadcast" && isUniform(part) && sameValue(part, fill));
+      if (!x || !fill || !operands.every(isFill)) return false;
+      const axis = axisOf(root);
+      const low = sum(operands.slice(0, place).map(({ dims }) => at(dims, axis)));
+      const edges = { low, high: at(root.dims, axis) - low - at(x.dims, axis), interior: 0 };
+      const padding = root.dims.map((_, d) => (d === axis ? edges : { low: 0, high: 0, interior: 0 }));
+      return b.emit("pad", [x, scalarIn(b, fill)], { padding });
+    },
+  ),
   rule("slice-of-concatenate", op("slice", CONCATENATE.as("whole")), ({ root, whole }, b) => {
     const axis = axisOf(whole);
     const { start, stride } = at(root.attrs.slice, axis);

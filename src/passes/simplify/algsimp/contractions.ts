@@ -107,7 +107,7 @@ const exact = [
     return operands.every(ofIntegers) && operands.some((side) => numberOf(side) === 0) && b.splat(root.shape, 0);
   }),
   ...dotTransposeRules,
-  rule("dot-of-unit-reshapes", anyOp("dot"), dropUnitContractions),
+  rule("dot-of-unit-reshapes", op("dot", anyOp("reshape"), anyOp("reshape")), dropUnitContractions),
   convolutionOfPad("integer", ofIntegers),
 ];
 
@@ -115,7 +115,7 @@ const inexact = [
   convolutionOfPad("float", ofRounded),
   rule(
     "dot-of-shuffled",
-    anyOp("dot"),
+    anyOp("dot").where(({ operands }) => operands.some(literalIn)),
     ({ root }, b) => shuffleConstantInstead(root, 0, b) ?? shuffleConstantInstead(root, 1, b),
   ),
   // Summing over a batch dimension contracts it.

@@ -7,6 +7,9 @@ const ALL_ONES = filled(isAllOnes);
 const choosesPerElement = ({ operands, dims }: Instruction<"select">): boolean => sameList(operands[0].dims, dims);
 const choosesPreds = (select: Instruction<"select">): boolean => ofPreds(select) && choosesPerElement(select);
 
+const areSame = (x: Instruction, y: Instruction): boolean =>
+  x === y || (isUniform(x) && isUniform(y) && sameValue(x, y));
+
 const exact = [
   rule("double-not", op("not", op("not", "x")), ({ x }) => x),
   rule("and-or-self", op(["and", "or"], "x", "x"), ({ x }) => x),
@@ -33,8 +36,8 @@ const exact = [
   rule("select-false", op("select", ZERO, "x", "y"), ({ y }) => y),
   rule(
     "select-same",
-    op("select", "p", "x", "y"),
-    ({ x, y }) => (x === y || (isUniform(x) && isUniform(y) && sameValue(x, y))) && x,
+    op("select", "p", "x", "y").where(({ operands }) => areSame(operands[1], operands[2])),
+    ({ x }) => x,
   ),
   rule("select-not", op("select", op("not", "p"), "x", "y"), ({ p, x, y }, b) => b.emit("select", [p, y, x])),
   rule("select-again-if-true", op("select", "p", op("select", "p", "x", "unreached"), "y"), ({ p, x, y }, b) =>

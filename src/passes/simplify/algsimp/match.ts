@@ -16,7 +16,6 @@ import {
   type Opcode,
   type Pattern,
   type Rule,
-  type Shape,
 } from "../../../toolkit/index.js";
 
 type AnyPattern = Pattern<Opcode, {}>;
@@ -30,12 +29,10 @@ export interface Topic {
 }
 
 /** These types lack a zero, a one or a sign, and so most identities. */
-const isAwkward = (shape: Shape): boolean =>
+const hasAwkwardShape = ({ shape }: Instruction): boolean =>
   shape.type === "f8e8m0fnu" || shape.type === "s1" || shape.type === "u1" || isDynamic(shape);
 
-const hasAwkwardShapes = shapeTest(
-  (instr) => isAwkward(instr.shape) || operandsOf(instr).some(({ shape }) => isAwkward(shape)),
-);
+const hasAwkwardShapes = shapeTest((instr) => hasAwkwardShape(instr) || operandsOf(instr).some(hasAwkwardShape));
 
 /** It has no control edge, no side effect, no dynamic dimension, and types in which the identities hold. */
 export const isRegular = (instr: Instruction): boolean =>

@@ -27,11 +27,16 @@ const HOLDS: Record<Direction, (a: Scalar, b: Scalar) => boolean> = {
   GE: (a, b) => a >= b,
 };
 
-const KNOWN = filled((instr) => uniformValue(instr) !== undefined);
+const isKnown = (instr: Instruction): boolean => uniformValue(instr) !== undefined;
+const KNOWN = filled(isKnown);
 const comparesDiscrete = ({ operands }: Compare): boolean => ofDiscrete(operands[0]);
 /** It compares real numbers by value, not by their bits. */
 const comparesValues = ({ operands, attrs }: Compare): boolean => ofReals(operands[0]) && attrs.type !== "TOTALORDER";
 const COMPARE = anyOp("compare").where(comparesValues);
+const COMPARE_KNOWN = COMPARE.where(({ operands }) => operands.some(isKnown));
+const isExtremum = (x: Instruction): x is Instruction<"maximum" | "minimum"> =>
+  x.opcode === "maximum" || x.opcode === "minimum";
+const mayBeChoice = (x: Instruction): boolean => ofPreds(x) || x.opcode === "convert" || x.opcode === "select";
 
 /** `a < b`, and the same read as `b > a`. */
 function readingsOf({ operands: [a, b], attrs: { direction } }: Compare): [Instruction, Direction, Instruction][] {
@@ -75,7 +80,7 @@ function compareChoice({ root }: { root: Compare }, b: Builder): Instruction | u
 /** max(a, b) > a just when b > a, and never is max(a, b) < a. Likewise for min. */
 function compareWithExtremum({ root }: { root: Compare }, b: Builder): Instruction | undefined {
   for (const [extremum, direction, a] of readingsOf(root)) {
-    if ((extremum.opcode !== "maximum" && extremum.opcode !== "minimum") || !isPlain(extremum)) continue;
+    if (!isExtremum(extremum) || !isPlain(extremum)) continue;
     const [lhs, rhs] = extremum.operands;
     const beyond = extremum.opcode === "maximum" ? "GT" : "LT";
     if (lhs !== a && rhs !== a) continue;
@@ -118,14 +123,22 @@ const exact = [
   }),
   rule(
     "non-negative-below-zero",
-    COMPARE,
+    COMPARE_KNOWN.where(({ operands }) => operands.some(ofFloats)),
     ({ root }, b) =>
       readingsOf(root).some(
         ([x, direction, c]) => direction === "LT" && numberOf(c) <= 0 && ofFloats(x) && isNonNegative(x),
       ) && b.splat(root.shape, 0),
   ),
-  rule("compare-choice", COMPARE, compareChoice),
-  rule("compare-with-extremum", COMPARE, compareWithExtremum),
+  rule(
+    "compare-choice",
+    COMPARE_KNOWN.where(({ operands }) => operands.some(mayBeChoice)),
+    compareChoice,
+  ),
+  rule(
+    "compare-with-extremum",
+    COMPARE.where(({ operands }) => operands.some(isExtremum)),
+    compareWithExtremum,
+  ),
   rule("not-of-compare", op("not", op("compare", "x", "y").where(usedOnce).as("test")), ({ test, x, y }, b) => {
     const { direction, type } = test.attrs;
     // With a NaN, x < y and x ≥ y are both false.

@@ -108,7 +108,8 @@ export function joinsSafely(group: Group, c: Term, d: Term): boolean {
 export function gatherConstants(name: string, group: Group, holds: (instr: Instruction) => boolean): Rule {
   const { join, undo } = group;
   const term = anyOp(join, undo, "constant", "broadcast");
-  return rule(name, op([join, undo], term, term).where(holds), ({ root }, b) => {
+  const isNested = ({ operands }: Step): boolean => operands.some(isConstant) && operands.some((x) => isIn(group, x));
+  return rule(name, op([join, undo], term, term).where(isNested).where(holds), ({ root }, b) => {
     const [whole, d] = termsOf(root, group) ?? [];
     if (!whole || !d || !isIn(group, whole.value)) return false;
     const inner = termsOf(whole.value, group) ?? [];

@@ -53,9 +53,8 @@ const exact = [
   rule("fold-scalars", such(readsOnlyConstants), ({ root }, b) => fold(root, ONE_ELEMENT, b)),
   rule(
     "uniform-constant",
-    anyOp("constant"),
-    ({ root }, b) =>
-      elementCount(root.shape) > 1 && isUniform(root) && !feedsFolding(root) && resized(b, root, root.dims),
+    anyOp("constant").where((instr) => elementCount(instr.shape) > 1 && isUniform(instr)),
+    ({ root }, b) => !feedsFolding(root) && resized(b, root, root.dims),
   ),
   rule(
     "counting-constant",

@@ -18,7 +18,7 @@ export function apply(g: Pick<Grower, "graph">, opcode: Opcode, operands: readon
     operands.every(({ shape }) => isDefinedOn(opcode, shape.type)),
     () => `${opcode} is not defined on this type`,
   );
-  return g.graph.add(op, op.resultShape(shapes, op.defaults, undefined), [...operands], op.defaults);
+  return g.graph.add(op, op.resultShape(shapes, op.defaults, undefined), operands, op.defaults);
 }
 
 /** Its declaration says how many operands it takes, and refuses a type that does not suit it. */
