@@ -3,7 +3,7 @@ import { Computation } from "../ir/computation.js";
 import { suggestion } from "../ir/error.js";
 import { isElided, type Instruction } from "../ir/instruction.js";
 import { AnyOp, type AnyAttrs } from "../ir/ops/index.js";
-import { printShape, sameShape, type Shape, type Signature } from "../ir/shape.js";
+import { printShape, sameShape, type Shape } from "../ir/shape.js";
 import { spreadSharding } from "../ir/sharding/sharding.js";
 import { ModuleAssembler } from "./module.js";
 
@@ -96,14 +96,14 @@ export class ComputationAssembler {
   }
 
   /** Without a root, the last instruction to be defined is one. */
-  finish(stated?: Signature): Computation {
+  finish(stated?: Shape): Computation {
     const { graph, module } = this;
     graph.setRoot(this.#root ?? this.#last ?? module.fail(`${graph.name} has no instructions`, graph.offset));
     graph.parameters.forEach(({ attrs: { number }, offset }, expected) => {
       if (number !== expected) module.fail(`expected parameter(${expected}), found parameter(${number})`, offset);
     });
-    if (stated && !sameShape(stated.result, graph.root.shape)) {
-      const promised = printShape(stated.result);
+    if (stated && !sameShape(stated, graph.root.shape)) {
+      const promised = printShape(stated);
       const actual = printShape(graph.root.shape);
       module.fail(`${graph.name} is declared to return ${promised}, but its root is ${actual}`, graph.root.offset);
     }

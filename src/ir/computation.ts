@@ -294,7 +294,7 @@ export class Computation {
 
   /** Makes every user of `old`, and the root, take `value` instead. Nothing is checked, inherited or removed. */
   replaceUses(old: Instruction, value: Instruction): void {
-    this.#redirect(old, value, Infinity);
+    this.#redirect(old, value, this.#nextId);
   }
 
   setOperand(user: Instruction, index: number, value: Instruction): void {
@@ -380,7 +380,7 @@ export class Computation {
 
   #list(): readonly Instruction[] {
     if (this.#listed) return this.#listed;
-    const listed = listOfLength<Instruction>(this.#size);
+    const listed = new Array<Instruction>(this.#size);
     for (let instr = this.#first, i = 0; instr; instr = instr.next) listed[i++] = instr;
     return (this.#listed = listed);
   }

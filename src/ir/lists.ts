@@ -77,7 +77,8 @@ export function dependenciesFirst<T extends object>(starts: Iterable<T>, depende
     finished.set(top, state !== undefined);
     if (state !== undefined) continue;
     stack.push(top);
-    for (const other of dependenciesOf(top).toReversed()) if (!finished.has(other)) stack.push(other);
+    const others = dependenciesOf(top);
+    for (let i = others.length - 1; i >= 0; i--) if (!finished.has(others[i]!)) stack.push(others[i]!);
   }
   return order;
 }

@@ -70,6 +70,7 @@ export class Module {
   #computations: readonly Computation[];
   #version = tick();
   #orderedAt = -1;
+  #prunedAt = -1;
   readonly #computationNames = new NameScope();
   readonly #instructionNames = new NameScope();
 
@@ -150,12 +151,18 @@ export class Module {
 
   /** Drops the computations that the entry does not reach. */
   removeUnreachable(): void {
-    const reached = new Set(calleesFirst([this.entry]));
+    if (this.#prunedAt === callGraphVersion()) return;
+    // An iterator over a Set also visits what is added meanwhile.
+    const reached = new Set([this.entry]);
+    for (const { links } of reached) {
+      if (links.sites) for (const site of links.sites) for (const callee of site.callees) reached.add(callee);
+    }
     const all = this.computations;
+    this.#prunedAt = callGraphVersion();
     if (all.length === reached.size) return;
     for (const computation of all) if (!reached.has(computation)) computation.dispose();
     this.#computations = all.filter((computation) => reached.has(computation));
-    this.#orderedAt = callGraphVersion();
+    this.#orderedAt = this.#prunedAt = callGraphVersion();
     this.#version = tick();
   }
 

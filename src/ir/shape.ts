@@ -45,9 +45,26 @@ export interface Signature {
 
 /** The size of a dimension written `?`. */
 export const UNBOUNDED = -1;
-const NO_DIMS: readonly number[] = [];
+
+/** V8 lays a list out by how it was made, and compiles code anew for each layout that it meets. These copies share one. */
+function uniformDims(dims: readonly number[]): readonly number[] {
+  const copy = new Array<number>(dims.length);
+  for (let d = 0; d < dims.length; d++) copy[d] = dims[d]!;
+  return copy;
+}
+
+const NO_DIMS = uniformDims([0]).slice(1);
 export const TOKEN: TokenShape = { type: "token", dims: NO_DIMS };
 export const OPAQUE: TokenShape = { type: "opaque", dims: NO_DIMS };
+
+/** For the same reason, arrays and tuples have the same fields. */
+const uniformShape = <const T, E>(
+  type: T,
+  dims: readonly number[],
+  layout: Layout | undefined,
+  dynamic: readonly boolean[] | undefined,
+  elements: E,
+): Omit<ArrayShape, "type"> & { type: T; elements: E } => ({ type, dims, layout, dynamic, elements });
 
 const isRowMajor = ({ details, minorToMajor }: Layout, rank: number): boolean =>
   !details && minorToMajor.every((d, i) => d === rank - 1 - i);
@@ -60,10 +77,12 @@ export function arrayShape(
   dynamic?: readonly boolean[],
 ): ArrayShape {
   const plain = layout && isRowMajor(layout, dims.length);
-  return { type, dims, layout: plain ? undefined : layout, dynamic: dynamic?.includes(true) ? dynamic : undefined };
+  const own = dims.length > 0 ? uniformDims(dims) : NO_DIMS;
+  return uniformShape(type, own, plain ? undefined : layout, dynamic?.includes(true) ? dynamic : undefined, undefined);
 }
 /** A tuple shape. */
-export const tupleShape = (elements: readonly Shape[]): TupleShape => ({ type: "tuple", dims: NO_DIMS, elements });
+export const tupleShape = (elements: readonly Shape[]): TupleShape =>
+  uniformShape("tuple", NO_DIMS, undefined, undefined, elements);
 export const bufferShape = (array: ArrayShape): BufferShape => ({ type: "buffer", dims: NO_DIMS, array });
 
 /** The same dimensions and order with another element type. Tiles and element sizes belong to a type, so they go. */

@@ -2,9 +2,10 @@ import { EOF, tokenLabel, type IOrAlt, type IToken, type TokenType } from "chevr
 import type { Computation } from "../ir/computation.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { Module } from "../ir/module.js";
-import type { Shape, Signature } from "../ir/shape.js";
+import type { Shape } from "../ir/shape.js";
 import { Cursor } from "../ir/text/cursor.js";
 import { InstructionDraft } from "./instruction.js";
+import { USUAL_PARAMETERS } from "./lines.js";
 import { Reading } from "./reading.js";
 import { Scope } from "./scope.js";
 import { StreamingParser } from "./streaming.js";
@@ -70,13 +71,13 @@ export class Grammar extends StreamingParser {
   /** computation := "ENTRY"? name signature? block attribute* */
   private readonly computation = this.RULE("computation", (): void => {
     const role = this.OPTION(() => this.CONSUME(T.Entry)) ? "entry" : "plain";
-    const { name, signature } = this.OR<{ name: IToken; signature?: Signature }>([
-      { ALT: () => ({ name: this.CONSUME(T.Call), signature: this.SUBRULE(this.signature) }) },
-      { ALT: () => ({ name: this.CONSUME(T.Name) }) },
+    const { name, result } = this.OR<{ name: IToken; result: Shape | undefined }>([
+      { ALT: () => ({ name: this.CONSUME(T.Call), result: this.SUBRULE(this.signature) }) },
+      { ALT: () => ({ name: this.CONSUME(T.Name), result: undefined }) },
     ]);
     const scope = this.ACTION(() => new Scope(this.#reading.assembler, name.image, name.startOffset));
     this.SUBRULE(this.block, { ARGS: [scope] });
-    this.ACTION(() => this.#reading.assembler.add(scope.finish(signature), role));
+    this.ACTION(() => this.#reading.assembler.add(scope.finish(result), role));
     this.MANY(() => {
       const { image, startOffset } = this.CONSUME(T.Attribute);
       this.ACTION(() => {
@@ -87,20 +88,21 @@ export class Grammar extends StreamingParser {
     });
   });
 
-  /** signature := "(" (name ":"? shape),* ")" "->" shape */
-  private readonly signature = this.RULE("signature", (): Signature => {
-    const parameters: Shape[] = [];
-    this.MANY_SEP({
-      SEP: T.Comma,
-      DEF: () => {
-        this.OR([{ ALT: () => this.CONSUME(T.Label) }, { ALT: () => this.CONSUME(T.Name) }]);
-        parameters.push(this.CONSUME(T.ShapeToken).payload);
-      },
-    });
+  /** signature := "(" (name ":"? shape),* ")" "->" shape, of which only the result counts */
+  private readonly signature = this.RULE("signature", (): Shape => {
+    if (!this.RECORDING_PHASE) while (this.#reading.cursor.take(USUAL_PARAMETERS));
+    this.MANY_SEP(this.#parameters);
     this.CONSUME(T.CloseParen);
     this.CONSUME(T.Arrow);
-    return { parameters, result: this.CONSUME1(T.ShapeToken).payload };
+    return this.CONSUME1(T.ShapeToken).payload;
   });
+  readonly #parameters = {
+    SEP: T.Comma,
+    DEF: (): void => {
+      this.OR([{ ALT: () => this.CONSUME(T.Label) }, { ALT: () => this.CONSUME(T.Name) }]);
+      this.CONSUME(T.ShapeToken);
+    },
+  };
 
   /** block := "{" instruction* "}" */
   private readonly block = this.RULE("block", (scope: Scope): void => {

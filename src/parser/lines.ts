@@ -2,6 +2,7 @@
 // whatever else it meets to the grammar.
 import { withMetadata } from "../ir/annotations/index.js";
 import { Metadata } from "../ir/annotations/metadata.js";
+import { ELEMENT_TYPES } from "../ir/element-type.js";
 import { haveOperandShapesOf, isElided, type Instruction } from "../ir/instruction.js";
 import type { Shape } from "../ir/shape.js";
 import { code } from "../ir/text/cursor.js";
@@ -12,12 +13,21 @@ import { COMMON_ARRAY } from "./shapes.js";
 import * as T from "./tokens.js";
 
 const NAME = String.raw`[A-Za-z_][\w.-]*`;
-/** Up to the operands: `ROOT %name = f32[2]{0} add(`. */
-const HEAD = new RegExp(String.raw`(ROOT )?%?(${NAME}) = (${COMMON_ARRAY.source} [a-z][a-z\d-]+)\(`, "y");
+const OPCODE = String.raw`[a-z][a-z\d-]+`;
+/** Up to the operands, as in `ROOT %name = f32[2]{0} add(`, or up to a tuple's shape. */
+const HEAD = new RegExp(String.raw`(ROOT )?%?(${NAME}) = (?:(${COMMON_ARRAY.source} ${OPCODE})\(|(?=\())`, "y");
+const CALL = new RegExp(String.raw`${OPCODE}\(`, "y");
 /** From there, or from the end of the operands, up to the metadata or to what follows the instruction. */
 const SETTINGS = new RegExp(String.raw`[^\n]{1,300}?(?=, metadata=|\r?\n\s*(?:\}|ROOT |%?${NAME} = ))`, "y");
 const METADATA = ", metadata=";
 const COMMA = code(",");
+
+const PLAIN_ARRAY = String.raw`(?:${ELEMENT_TYPES.join("|")})\[(?:\d{1,15}(?:,\d{1,15}){0,15})?\]`;
+/** The start of a signature's parameters, as far as they are sure to be well formed. Nothing reads more of them. */
+export const USUAL_PARAMETERS = new RegExp(
+  String.raw`(?:${NAME}: ${PLAIN_ARRAY}(?:, (?=${NAME}:)|(?=\)))){1,1000}`,
+  "y",
+);
 
 /** A shape and an opcode as they were written. */
 interface Form {
@@ -52,8 +62,9 @@ export class LineReader {
     if (!head) return false;
     const root = head[1];
     const offset = root ? start + root.length : start;
-    const written = head[3]!;
-    const form = this.#forms.get(written) ?? this.#learnForm(written);
+    const written = head[3];
+    const form = written ? (this.#forms.get(written) ?? this.#learnForm(written)) : this.#readForm();
+    if (!form) return false;
     const opcodeOffset = cursor.offset - form.opcode.length - 1;
     const operands = form.hasPayload ? [] : this.#readOperands(scope);
     if (!operands) return false;
@@ -80,16 +91,20 @@ export class LineReader {
     return true;
   }
 
-  /** The cursor is just past `written` and a parenthesis, and stays there. */
-  #learnForm(written: string): Form {
+  /** Reads up to and with the opening parenthesis. */
+  #readForm(): Form | undefined {
     const { cursor, shapes } = this.context;
-    const { offset } = cursor;
-    cursor.offset -= written.length + 1;
     const shape = shapes.read();
-    const opcode = cursor.name();
-    cursor.offset = offset;
-    const form = { shape, opcode, hasPayload: opcode === "parameter" || opcode === "constant", models: new Map() };
-    this.#forms.set(written, form);
+    const opcode = cursor.take(CALL)?.slice(0, -1);
+    if (!opcode) return undefined;
+    return { shape, opcode, hasPayload: opcode === "parameter" || opcode === "constant", models: new Map() };
+  }
+
+  /** The cursor is just past `written` and a parenthesis. */
+  #learnForm(written: string): Form | undefined {
+    this.context.cursor.offset -= written.length + 1;
+    const form = this.#readForm();
+    if (form) this.#forms.set(written, form);
     return form;
   }
 

@@ -29,6 +29,8 @@ function readMeshGroups(cursor: Cursor): ReplicaGroups {
   );
 }
 
+const WHOLE_IOTA = /\[[\d,]+\]<=\[[\d,]+\](?:T\([\d,]+\))?(?=,)/y;
+
 /** Reads `{{0,1},{2,3}}`, `[2,2]<=[2,2]T(1,0)` or `mesh['x'=2,'y'=2] {'x'}`, and lists equal spellings only once. */
 export class ReplicaGroupReader {
   readonly #known = new Map<string | undefined, ReplicaGroups>();
@@ -37,6 +39,10 @@ export class ReplicaGroupReader {
   read(): ReplicaGroups {
     const { cursor } = this;
     if (!cursor.sees("[") && !cursor.sees("mesh")) return { groups: cursor.list("{", "}", () => cursor.integers()) };
+    const start = cursor.position();
+    const known = this.#known.get(cursor.take(WHOLE_IOTA));
+    if (known) return known;
+    cursor.offset = start;
     const read = cursor.sees("[") ? readIotaGroups(cursor) : readMeshGroups(cursor);
     const groups = this.#known.get(read.spelling) ?? read;
     this.#known.set(read.spelling, groups);

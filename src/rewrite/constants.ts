@@ -8,17 +8,13 @@ import { mixesPrecision } from "./guards.js";
 
 const verdicts = new WeakMap<ArrayLiteral, boolean>();
 
+const repeats = (bytes: Uint8Array, width: number): boolean =>
+  bytes.every((byte, i) => i < width || byte === bytes[i - width]);
+
 function repeatsItsFirst(literal: ArrayLiteral): boolean {
   const count = elementCount(literal.shape);
   if (count < 2) return count === 1;
-  if (!verdicts.has(literal)) {
-    const bytes = bytesOf(literal);
-    const width = literal.data.byteLength / count;
-    verdicts.set(
-      literal,
-      bytes.every((byte, i) => i < width || byte === bytes[i - width]),
-    );
-  }
+  if (!verdicts.has(literal)) verdicts.set(literal, repeats(bytesOf(literal), literal.data.byteLength / count));
   return verdicts.get(literal) === true;
 }
 
@@ -37,6 +33,8 @@ export function literalIn(instr: Instruction): ArrayLiteral | undefined {
 
 /** The literal of a constant, or of a broadcast constant, whose elements are all the same. */
 export function uniformLiteral(instr: Instruction): ArrayLiteral | undefined {
+  // Most that are asked about fail this, which costs less than `sourceOf`.
+  if ((instr.opcode === "broadcast" ? instr.operands[0] : instr).opcode !== "constant") return undefined;
   const literal = literalIn(sourceOf(instr));
   return literal && repeatsItsFirst(literal) ? literal : undefined;
 }
