@@ -103,7 +103,6 @@ export class Machine {
     const { parameters, steps } = plan;
     if (args.length !== parameters.length)
       fail(`${plan.computation.name} takes ${plural(parameters.length, "argument")}, not ${args.length}`);
-    // oxlint-disable-next-line unicorn/no-new-array -- a length, and filled as the steps run
     const values = new Array<Literal | undefined>(steps.length);
     for (let i = 0; i < args.length; i++) values[parameters[i]!] = args[i];
     this.push({ plan, values, position: 0, iteration: 0, loopState: undefined });

@@ -24,26 +24,42 @@ function forEachSum({ rows, columns, depth }: Product, sum: (index: number, a: n
   }
 }
 
-/** Two rows by two columns at a time, since one sum waits for each of its additions. An odd one out is done twice. */
+/** Four rows by two columns at a time, since one sum waits for each of its additions. At an edge the last is done again. */
 function multiplyFloats({ lhs, rhs, out, rows, columns, depth }: Product): void {
   for (let left = 0; left < columns; left += 2) {
     const right = Math.min(left + 1, columns - 1);
-    for (let top = 0; top < rows; top += 2) {
-      const bottom = Math.min(top + 1, rows - 1);
-      let topLeft = 0;
-      let topRight = 0;
-      let bottomLeft = 0;
-      let bottomRight = 0;
+    for (let a = 0; a < rows; a += 4) {
+      const b = Math.min(a + 1, rows - 1);
+      const c = Math.min(a + 2, rows - 1);
+      const d = Math.min(a + 3, rows - 1);
+      let aLeft = 0;
+      let aRight = 0;
+      let bLeft = 0;
+      let bRight = 0;
+      let cLeft = 0;
+      let cRight = 0;
+      let dLeft = 0;
+      let dRight = 0;
       for (let k = 0; k < depth; k++) {
-        topLeft += lhs[top * depth + k]! * rhs[left * depth + k]!;
-        topRight += lhs[top * depth + k]! * rhs[right * depth + k]!;
-        bottomLeft += lhs[bottom * depth + k]! * rhs[left * depth + k]!;
-        bottomRight += lhs[bottom * depth + k]! * rhs[right * depth + k]!;
+        const x = rhs[left * depth + k]!;
+        const y = rhs[right * depth + k]!;
+        aLeft += lhs[a * depth + k]! * x;
+        aRight += lhs[a * depth + k]! * y;
+        bLeft += lhs[b * depth + k]! * x;
+        bRight += lhs[b * depth + k]! * y;
+        cLeft += lhs[c * depth + k]! * x;
+        cRight += lhs[c * depth + k]! * y;
+        dLeft += lhs[d * depth + k]! * x;
+        dRight += lhs[d * depth + k]! * y;
       }
-      out[top * columns + left] = topLeft;
-      out[top * columns + right] = topRight;
-      out[bottom * columns + left] = bottomLeft;
-      out[bottom * columns + right] = bottomRight;
+      out[a * columns + left] = aLeft;
+      out[a * columns + right] = aRight;
+      out[b * columns + left] = bLeft;
+      out[b * columns + right] = bRight;
+      out[c * columns + left] = cLeft;
+      out[c * columns + right] = cRight;
+      out[d * columns + left] = dLeft;
+      out[d * columns + right] = dRight;
     }
   }
 }

@@ -68,7 +68,6 @@ export class Labels {
   ) {}
 
   static none(length: number): Labels {
-    // oxlint-disable-next-line unicorn/no-new-array -- a length, and most stay empty
     return new Labels(new Array<Trail | undefined>(length), new Int32Array(length));
   }
 
