@@ -4,6 +4,7 @@ import { withMetadata } from "../ir/annotations/index.js";
 import { Metadata } from "../ir/annotations/metadata.js";
 import { ELEMENT_TYPES } from "../ir/element-type.js";
 import { haveOperandShapesOf, isElided, type Instruction } from "../ir/instruction.js";
+import { findOp } from "../ir/ops/index.js";
 import type { Shape } from "../ir/shape.js";
 import { code } from "../ir/text/cursor.js";
 import type { ReadContext } from "./attributes.js";
@@ -15,7 +16,7 @@ import * as T from "./tokens.js";
 const NAME = String.raw`[A-Za-z_][\w.-]*`;
 const OPCODE = String.raw`[a-z][a-z\d-]+`;
 /** Up to the operands, as in `ROOT %name = f32[2]{0} add(`, or up to a tuple's shape. */
-const HEAD = new RegExp(String.raw`(ROOT )?%?(${NAME}) = (?:(${COMMON_ARRAY.source} ${OPCODE})\(|(?=\())`, "y");
+const HEAD = new RegExp(String.raw`(ROOT )?%?(${NAME}) = (?:([a-z]${COMMON_ARRAY.source} ${OPCODE})\(|(?=\())`, "y");
 const CALL = new RegExp(String.raw`${OPCODE}\(`, "y");
 /** From there, or from the end of the operands, up to the metadata or to what follows the instruction. */
 const SETTINGS = new RegExp(String.raw`[^\n]{1,300}?(?=, metadata=|\r?\n\s*(?:\}|ROOT |%?${NAME} = ))`, "y");
@@ -91,12 +92,12 @@ export class LineReader {
     return true;
   }
 
-  /** Reads up to and with the opening parenthesis. */
+  /** Reads up to and with the opening parenthesis. Nothing unless the opcode is one of the table. */
   #readForm(): Form | undefined {
     const { cursor, shapes } = this.context;
     const shape = shapes.read();
     const opcode = cursor.take(CALL)?.slice(0, -1);
-    if (!opcode) return undefined;
+    if (!opcode || !findOp(opcode) || opcode === "unknown") return undefined;
     return { shape, opcode, hasPayload: opcode === "parameter" || opcode === "constant", models: new Map() };
   }
 

@@ -130,3 +130,23 @@ test("a cloned module prints the same and shares no graph", () => {
   expect(printModule(clone)).toBe(printModule(module));
   expect(clone.computations.filter((computation) => module.computations.includes(computation))).toEqual([]);
 });
+
+test("parameters are listed by number as they come and go", () => {
+  const { graph, a, b } = parse("b = f32[] parameter(1) a = f32[] parameter(0) c = f32[] constant(1)");
+  const listed = graph.parameters;
+  graph.remove(a);
+  graph.rebuild(b, { attrs: { number: 0 } });
+  graph.emit("parameter", [], { number: 1 }, arrayShape("f32")).name = "d";
+  expect([names(listed), names(graph.parameters), graph.parameterCount]).toEqual([["a", "b"], ["b", "d"], 2]);
+});
+
+test("a computation that loses its last caller is unreachable, though nothing was a moment before", () => {
+  const { module, graph, x, y } = parse(`f { r = f32[] constant(1) }
+    ENTRY main { x = f32[] parameter(0) y = f32[] call(), to_apply=f }`);
+  module.removeUnreachable();
+  const callee = y.attrs.to_apply;
+  expect([callee.isCalledBy("call"), callee.isCalledBy("fusion")]).toEqual([true, false]);
+  graph.replace(y, () => x);
+  module.removeUnreachable();
+  expect([names(module.computations), callee.isCalledBy("call")]).toEqual([["main"], false]);
+});

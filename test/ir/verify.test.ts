@@ -103,3 +103,20 @@ test("a cycle through a control edge is found", () => {
   module.entry.order(module.entry.root, module.entry.root.operands[0]);
   expect(() => verifyModule(module)).toThrow("it depends on itself");
 });
+
+test("an instruction is not excused by a sound one that is spelled alike, nor by having passed before", () => {
+  const lines = "q = f32[5] parameter(1)\n  a = f32[4] negate(p)\n  b = f32[4] negate(q)\n  c = f32[4] negate(p)";
+  const fault = faultOf(moduleWith(lines));
+  expect([fault.message, fault.others]).toEqual(["negate %b: the result must be f32[5], but is f32[4]", []]);
+
+  const module = parseModule(moduleWith(lines.replace("(q)", "(p)")));
+  verifyModule(module);
+  module.entry.setOperand(module.entry.root, 0, module.entry.parameters[1]);
+  expect(() => verifyModule(module)).toThrow("negate %c: the result must be f32[5]");
+});
+
+test("a sharding that fits one shape is still checked against another", () => {
+  const sharding = "sharding={devices=[2]0,1}";
+  const lines = `a = f32[4] negate(p), ${sharding}\n  b = f32[2,2] reshape(p), ${sharding}`;
+  expect(faultOf(moduleWith(lines)).message).toBe("reshape %b: the sharding tiles 1 dimension of f32[2,2]");
+});
