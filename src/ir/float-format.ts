@@ -18,6 +18,7 @@ export class FloatFormat {
   readonly largestFiniteCode: number;
   readonly nanCode: number;
   readonly #overflowCode: number;
+  readonly #codeCount: number;
   #values: Float32Array | undefined;
 
   constructor(
@@ -29,6 +30,7 @@ export class FloatFormat {
     const top = 2 ** (exponentBits + mantissaBits) - 1;
     const infinity = top + 1 - 2 ** mantissaBits;
     this.signBit = specials === "exponent-only" ? 0 : top + 1;
+    this.#codeCount = this.signBit * 2 || 2 ** exponentBits;
     const codes: Record<Specials, [number, number, number]> = {
       ieee: [infinity - 1, infinity + 2 ** (mantissaBits - 1), infinity],
       "one-nan": [top - 1, top, top],
@@ -41,13 +43,12 @@ export class FloatFormat {
 
   /** The value of every code; each is exact in f32. */
   get values(): Float32Array {
-    if (this.#values) return this.#values;
-    const count = this.signBit * 2 || 2 ** this.exponentBits;
-    return (this.#values = new Float32Array(count).map((_, code) => this.#compute(code)));
+    return (this.#values ??= new Float32Array(this.#codeCount).map((_, code) => this.#compute(code)));
   }
 
+  /** Reading a few constants does not make the table of `values`. */
   decode(code: number): number {
-    return this.values[code] ?? NaN;
+    return this.#values?.[code] ?? (code < this.#codeCount ? this.#compute(code) : NaN);
   }
 
   /** The nearest code, ties to even, in one rounding. */

@@ -66,7 +66,11 @@ async function transformFile(file: string, options: Options): Promise<void> {
   const inputs = await chosenInputs(file, options, split);
   // With these two flags XLA prints one message after another, for FileCheck.
   if (!(emitProto && splitInputFile)) ensureHoldsSeveral(format, inputs.length);
-  if (inputs.some(({ size }) => size > SMALL_TEXT) && !options.check) (await import("../io/jit.js")).inlineLess();
+  if (inputs.some(({ size }) => size > SMALL_TEXT) && !options.check) {
+    const { favourMainThread, inlineLess } = await import("../io/jit.js");
+    inlineLess();
+    favourMainThread();
+  }
   const texts: string[] = [];
   for (const input of inputs) {
     const snapshot = await input.read(options);
