@@ -18,6 +18,7 @@ export class FloatFormat {
   readonly largestFiniteCode: number;
   readonly nanCode: number;
   readonly #overflowCode: number;
+  readonly #codeCount: number;
   #values: Float32Array | undefined;
 
   constructor(
@@ -29,6 +30,7 @@ export class FloatFormat {
     const top = 2 ** (exponentBits + mantissaBits) - 1;
     const infinity = top + 1 - 2 ** mantissaBits;
     this.signBit = specials === "exponent-only" ? 0 : top + 1;
+    this.#codeCount = this.signBit * 2 || 2 ** exponentBits;
     const codes: Record<Specials, [number, number, number]> = {
       ieee: [infinity - 1, infinity + 2 ** (mantissaBits - 1), infinity],
       "one-nan": [top - 1, top, top],
@@ -41,12 +43,12 @@ export class FloatFormat {
 
   /** The value of every code; each is exact in f32. */
   get values(): Float32Array {
-    const count = this.signBit * 2 || 2 ** this.exponentBits;
-    return (this.#values ??= new Float32Array(count).map((_, code) => this.#compute(code)));
+    return (this.#values ??= new Float32Array(this.#codeCount).map((_, code) => this.#compute(code)));
   }
 
+  /** Reading a few constants does not make the table of `values`. */
   decode(code: number): number {
-    return this.values[code] ?? NaN;
+    return this.#values?.[code] ?? (code < this.#codeCount ? this.#compute(code) : NaN);
   }
 
   /** The nearest code, ties to even, in one rounding. */
@@ -83,7 +85,8 @@ export class FloatFormat {
       return this.specials === "ieee" && magnitude === this.#overflowCode ? sign * Infinity : NaN;
     }
     const exponent = magnitude >> this.mantissaBits;
-    const fraction = (magnitude / 2 ** this.mantissaBits) % 1;
-    return sign * (exponent === 0 ? fraction * 2 ** (1 - this.bias) : (1 + fraction) * 2 ** (exponent - this.bias));
+    const fraction = magnitude - (exponent << this.mantissaBits);
+    const significand = exponent === 0 ? fraction : fraction + (1 << this.mantissaBits);
+    return sign * significand * POWERS_OF_TWO[256 + Math.max(exponent, 1) - this.bias - this.mantissaBits]!;
   }
 }

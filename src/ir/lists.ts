@@ -19,7 +19,11 @@ export const pick = <T>(items: readonly T[], indices: readonly number[]): T[] =>
 export const omit = <T>(items: readonly T[], indices: readonly number[]): T[] =>
   items.filter((_, i) => !indices.includes(i));
 /** 1 for no numbers. */
-export const product = (numbers: readonly number[]): number => numbers.reduce((a, b) => a * b, 1);
+export function product(numbers: readonly number[]): number {
+  let result = 1;
+  for (let i = 0; i < numbers.length; i++) result *= numbers[i]!;
+  return result;
+}
 /** 0 for no numbers. */
 export const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
 /** The greatest common divisor. */
@@ -73,7 +77,8 @@ export function dependenciesFirst<T extends object>(starts: Iterable<T>, depende
     finished.set(top, state !== undefined);
     if (state !== undefined) continue;
     stack.push(top);
-    for (const other of dependenciesOf(top).toReversed()) if (!finished.has(other)) stack.push(other);
+    const others = dependenciesOf(top);
+    for (let i = others.length - 1; i >= 0; i--) if (!finished.has(others[i]!)) stack.push(others[i]!);
   }
   return order;
 }
