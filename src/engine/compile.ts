@@ -30,7 +30,7 @@ const MOST_THREADS = 256;
 const LEAST_SHARED_WORK = 400_000;
 /** A guess at how often a loop's body runs. */
 const ITERATIONS = 16;
-/** In elements of all arrays together. Loading the means to run native code takes some milliseconds. */
+/** In elements of all arrays together. Native code takes tens of milliseconds to load and make. */
 const SMALLEST_NATIVE_MODULE = 2 ** 18;
 /** In instructions. A call of native code takes about as long as this much work. */
 const LEAST_NATIVE_WORK = 600;

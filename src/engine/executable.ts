@@ -21,7 +21,7 @@ export interface CompileOptions extends EvaluateOptions {
 export interface KernelProfile {
   /** What kind of kernel it is, such as "matrix product". Kernels that take turns on the same rows are joined by "+". */
   readonly kernel: string;
-  /** "wasm", or the processor that it is native code for. */
+  /** "wasm", or the processor that it is native code for. Of joined kernels, the costliest counts. */
   readonly target: "wasm" | "avx2" | "avx512";
   /** The names of the instructions that it computes. */
   readonly instructions: readonly string[];

@@ -168,6 +168,13 @@ describe("results", () => {
       expect(stdout === usual.stdout).toBe(true);
     }
   });
+
+  test("the command ends cleanly while its workers are still starting", () => {
+    const input = `x = f32[400,400] parameter(0)
+      ROOT d = f32[400,400] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}`;
+    const statuses = Array.from({ length: 5 }, () => hloOpt(["run", "-", "--threads=16"], { input }).status);
+    expect(statuses).toEqual([0, 0, 0, 0, 0]);
+  });
 });
 
 describe.each(["wasm", "interp"])("limits on %s", (engine) => {

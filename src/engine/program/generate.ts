@@ -146,7 +146,7 @@ export class Generator {
     const compiled = kernels
       .filter((kernel) => !this.changesNothing(kernel))
       .map((kernel) => this.compiled(kernel, tasks));
-    const target = compiled.find((each) => each.target !== WASM)?.target;
+    const target = compiled.toSorted((a, b) => b.kernel.work - a.kernel.work)[0]?.target;
     this.mark(block, kernels.map(({ name }) => name).join(" + "), () => sourcesOf(stage), target);
     const run = (body: Block, begin: I32, end: I32, thread: I32): void => {
       const ownPart = (place: Place): I32 => i32.add(addressOf(place), times(thread, place.bytesPerThread!));

@@ -20,6 +20,15 @@ function instantiate({ module, memory, nativeEntry }) {
   const native = { enter: nativeEntry && functionAt(nativeEntry), frame };
   return new WebAssembly.Instance(module, { env: { memory }, math, host, native });
 }
+function counted(words, address, action) {
+  Atomics.add(words, address / 4, 1);
+  try {
+    action();
+  } finally {
+    Atomics.sub(words, address / 4, 1);
+    Atomics.notify(words, address / 4);
+  }
+}
 parentPort.on("message", (message) => {
   if (message.isRetired) return parentPort.close();
   if (message.memory) return void programs.set(message.id, message);
@@ -28,14 +37,10 @@ parentPort.on("message", (message) => {
   const { buffer } = program.memory;
   const words = new Int32Array(buffer, 0, CONTROL.end / 4);
   try {
-    program.instance ??= instantiate(program);
-    Atomics.add(words, CONTROL.serving / 4, 1);
-    try {
-      program.instance.exports.serve(thread);
-    } finally {
-      Atomics.sub(words, CONTROL.serving / 4, 1);
-      Atomics.notify(words, CONTROL.serving / 4);
-    }
+    counted(words, CONTROL.settingUp, () => {
+      if (Atomics.load(words, CONTROL.isRunning / 4)) program.instance ??= instantiate(program);
+    });
+    counted(words, CONTROL.serving, () => program.instance?.exports.serve(thread));
   } catch (error) {
     const text = new TextEncoder().encode(String(error)).subarray(0, CONTROL.end - CONTROL.message);
     new Uint8Array(buffer, CONTROL.message).set(text);
@@ -177,17 +182,20 @@ export class Crew {
     Atomics.store(this.words, CONTROL.isRunning / 4, 0);
     Atomics.add(this.words, CONTROL.epoch / 4, 1);
     Atomics.notify(this.words, CONTROL.epoch / 4);
+    // Node aborts if the process ends while a worker is loading an add-on.
+    this.awaitZero(CONTROL.settingUp);
+  }
+
+  private awaitZero(address: number): void {
+    const load = (): number => Atomics.load(this.words, address / 4);
+    for (let count = load(); count > 0; count = load()) Atomics.wait(this.words, address / 4, count);
   }
 
   private abandon(): void {
     const { words } = this;
     Atomics.store(new BigInt64Array(this.program.memory.buffer, CONTROL.offer, 1), 0, 0n);
     this.dismiss();
-    let serving = Atomics.load(words, CONTROL.serving / 4);
-    while (serving > 0) {
-      Atomics.wait(words, CONTROL.serving / 4, serving);
-      serving = Atomics.load(words, CONTROL.serving / 4);
-    }
+    this.awaitZero(CONTROL.serving);
     Atomics.store(words, CONTROL.failure / 4, 0);
   }
 }

@@ -28,9 +28,11 @@ export const CONTROL = {
   isRunning: 192,
   /** The workers now inside the program. */
   serving: 256,
+  /** The workers now making their instance of it, which they begin only during a run. */
+  settingUp: 320,
   /** The length of the message of a worker that failed. */
-  failure: 320,
-  message: 384,
+  failure: 384,
+  message: 448,
   end: 1024,
 } as const;
 

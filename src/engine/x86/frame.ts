@@ -77,7 +77,10 @@ export class Frame {
     const second = line.operands[1];
     const isCopy = (form === vector.move || form === general.move) && isRegister(first) && isRegister(second);
     if (isCopy && first.number >= 0 && first.number === second.number) return;
-    if (line.target?.number !== -1 && line.sources.every(({ number }) => number >= 0)) return void lines.push(line);
+    if (line.target?.number !== -1 && line.sources.every(({ number }) => number >= 0)) {
+      lines.push(line);
+      return;
+    }
     const spares = { general: [RAX, RDX], vector: [...this.spareVectors] };
     const loaded = (value: Register): Register => {
       const slot = this.slots.get(value);

@@ -29,7 +29,10 @@ export function splitLongLives(lines: readonly Line[], groups: number): readonly
   if (copies.size === 0) return lines;
   const result: Line[] = [];
   lines.forEach((line, at) => {
-    if (line.kind === "label") return void result.push(line);
+    if (line.kind === "label") {
+      result.push(line);
+      return;
+    }
     const operands = line.operands.map((operand) =>
       isRegister(operand) && at > nearUntil.get(operand)! ? (copies.get(operand) ?? operand) : operand,
     );

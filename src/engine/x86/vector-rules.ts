@@ -61,14 +61,14 @@ function store(form: Form, groups?: number): Rule {
   return (s, node) => s.emit(form, [addressOf(s, node), s.value(node.args[1]!), ...node.immediates.slice(1)], groups);
 }
 
-function shift(byNumber: Form, byLanes?: Form): Rule {
+function shift(bits: number, byNumber: Form, byLanes?: Form): Rule {
   return (s, node) => {
     const [a] = node.args;
     const [count] = i32ArgsOf(node);
     const known = s.value(count!);
-    if (typeof known === "number") return s.compute(byNumber, [s.value(a!), known]);
+    if (typeof known === "number") return s.compute(byNumber, [s.value(a!), known & (bits - 1)]);
     if (!byLanes) throw UNTRANSLATED;
-    return s.compute(byLanes, [s.value(a!), s.value(i32x4.splat(i32.and(count!, i32.const(31))))]);
+    return s.compute(byLanes, [s.value(a!), s.value(i32x4.splat(i32.and(count!, i32.const(bits - 1))))]);
   };
 }
 
@@ -266,13 +266,13 @@ export const VECTOR_RULES = new Map<object, Rule>([
   [i32x4.maxU, binary(doublewords.maxU)],
   [i32x4.ltU, rewritten((a, b) => i32x4.ne(i32x4.maxU(a, b), a))],
   [i32x4.abs, unary(doublewords.abs)],
-  [i32x4.shl, shift(doublewords.shiftLeft, doublewords.shiftLeftEach)],
-  [i32x4.shrU, shift(doublewords.shiftRightU, doublewords.shiftRightEachU)],
-  [i32x4.shrS, shift(doublewords.shiftRightS, doublewords.shiftRightEachS)],
+  [i32x4.shl, shift(32, doublewords.shiftLeft, doublewords.shiftLeftEach)],
+  [i32x4.shrU, shift(32, doublewords.shiftRightU, doublewords.shiftRightEachU)],
+  [i32x4.shrS, shift(32, doublewords.shiftRightS, doublewords.shiftRightEachS)],
   ...integerRules(i64x2, quadwords),
   [i64x2.add, binary(quadwords.add)],
-  [i64x2.shl, shift(quadwords.shiftLeft)],
-  [i64x2.shrU, shift(quadwords.shiftRightU)],
+  [i64x2.shl, shift(64, quadwords.shiftLeft)],
+  [i64x2.shrU, shift(64, quadwords.shiftRightU)],
   ...floatRules(f32x4, singles, splat32(1 << 31)),
   ...floatRules(f64x2, doubles, splat64(1n << 63n)),
 
