@@ -2,19 +2,18 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { compile, literalOf, parseModule } from "../dist/index.js";
+import { geometricMean, here } from "./measure.mjs";
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const { values: options } = parseArgs({
   options: {
     from: { type: "string", default: here("programs") },
     only: { type: "string", default: "" },
     runs: { type: "string", default: "25" },
     threads: { type: "string" },
-    python: { type: "string", default: process.env.PYTHON ?? "python3" },
+    python: { type: "string", default: process.env.HLO_OPT_PYTHON ?? "python3" },
     "no-fma": { type: "boolean" },
     "no-native": { type: "boolean" },
   },
@@ -24,7 +23,6 @@ const { values: options } = parseArgs({
 if (Number.parseInt(process.versions.node) < 22 && !options["no-fma"])
   setFlagsFromString("--experimental-wasm-relaxed-simd");
 
-const geometricMean = (numbers) => Math.exp(numbers.reduce((sum, x) => sum + Math.log(x), 0) / numbers.length);
 const milliseconds = (seconds) => String(+(1000 * seconds).toPrecision(3));
 
 async function timed(action) {

@@ -1,71 +1,74 @@
-// Times reading, optimizing and printing files of HLO text, beside what jaxlib offers of XLA. See docs/performance.md.
+// Times reading, optimizing and printing files of HLO text, beside XLA. See docs/performance.md.
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { parseModule, printModule, runPasses, verifyModule } from "../dist/index.js";
+import { askXlaTools, geometricMean, here, timed } from "./measure.mjs";
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const { values: options, positionals: files } = parseArgs({
   allowPositionals: true,
   options: {
     runs: { type: "string", default: "5" },
     python: { type: "string", default: process.env.HLO_OPT_PYTHON ?? "python3" },
+    "xla-tools": { type: "string" },
   },
 });
 if (files.length === 0) {
-  console.error("usage: node bench/toolchain.mjs [--runs N] [--python PATH] FILE.hlo[.gz]...");
+  console.error("usage: node bench/toolchain.mjs [--runs N] [--python PATH] [--xla-tools PATH] FILE.hlo[.gz]...");
   process.exit(2);
-}
-
-function timed(action) {
-  const start = performance.now();
-  const result = action();
-  return [performance.now() - start, result];
 }
 
 const repeated = (action) => Array.from({ length: Number(options.runs) }, action);
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-const timeNode = (...args) =>
-  Math.min(
-    ...repeated(() => timed(() => execFileSync(process.execPath, args, { stdio: ["ignore", "ignore", "inherit"] }))[0]),
-  );
+const runNode = (args) => execFileSync(process.execPath, args, { stdio: ["ignore", "ignore", "inherit"] });
+const timeNode = (...args) => Math.min(...repeated(() => timed(() => runNode(args))[0]));
 
 function timeRound(text) {
   const [parse, module] = timed(() => parseModule(text));
-  const before = module.instructionCount;
-  const [verify] = timed(() => verifyModule(module));
-  const [optimize] = timed(() => runPasses(module, "optimize"));
-  const [print] = timed(() => printModule(module));
-  return { parse, total: parse + verify + optimize + print, before, left: module.instructionCount };
+  const [rest] = timed(() => {
+    verifyModule(module);
+    runPasses(module, "optimize");
+    printModule(module);
+  });
+  return { parse, total: parse + rest, left: module.instructionCount };
 }
 
-/** jaxlib runs no pass by itself, so both printers are timed on the module as it was read. */
+function timeOurs(file, text) {
+  const rounds = repeated(() => timeRound(text));
+  return {
+    parse: median(rounds.map(({ parse }) => parse)),
+    total: median(rounds.map(({ total }) => total)),
+    command: timeNode(here("../bin/hlo-opt.js"), file, "-O") - timeNode("-e", "0"),
+    left: rounds[0].left,
+  };
+}
+
+/** jaxlib has the newer and faster parser and printer, but runs no pass by itself. */
 function timeXla(text) {
   const output = execFileSync(options.python, [here("xla_text.py"), options.runs], { input: text, encoding: "utf8" });
   const { parse, print } = JSON.parse(output);
-  return { "XLA parse, ms": 1000 * parse, "XLA print, ms": 1000 * print };
+  if (!options["xla-tools"]) return { parse };
+  const rounds = repeated(() => askXlaTools(options["xla-tools"], "simplify", text));
+  const total = parse + median(rounds.map(({ seconds }) => seconds)) + print;
+  return { parse, total, command: total, left: rounds[0].instructions };
 }
 
 const hasXla = spawnSync(options.python, ["-c", "import jaxlib"]).status === 0;
 if (!hasXla) console.error(`${options.python} cannot import jaxlib, so only hlo-opt is timed; see --python.`);
 
-const table = {};
+const ratios = {};
 for (const file of files) {
   const text = (file.endsWith(".gz") ? gunzipSync(readFileSync(file)) : readFileSync(file)).toString();
-  const rounds = repeated(() => timeRound(text));
-  const unchanged = parseModule(text);
-  const row = {
-    "parse, ms": median(rounds.map(({ parse }) => parse)),
-    "print, ms": median(repeated(() => timed(() => printModule(unchanged))[0])),
-    ...(hasXla && timeXla(text)),
-    "total, ms": median(rounds.map(({ total }) => total)),
-    "command, ms": timeNode(here("../bin/hlo-opt.js"), file, "-O") - timeNode("-e", "0"),
-    instructions: rounds[0].before,
-    left: rounds[0].left,
-  };
-  table[basename(file)] = Object.fromEntries(Object.entries(row).map(([head, value]) => [head, Math.round(value)]));
+  const theirs = hasXla ? timeXla(text) : {};
+  const cells = Object.entries(timeOurs(file, text)).map(([measure, ours]) => {
+    const shown = (value) => (measure === "left" ? value : `${Math.round(1000 * value)} ms`);
+    if (!(measure in theirs)) return `${measure} ${shown(ours)}`;
+    (ratios[measure] ??= []).push(ours / theirs[measure]);
+    return `${measure} ${shown(ours)} (XLA ${shown(theirs[measure])})`;
+  });
+  console.log(`${basename(file)}: ${cells.join(", ")}`);
 }
-console.table(table);
+const means = Object.entries(ratios).map(([measure, each]) => `${measure} ${geometricMean(each).toFixed(2)}`);
+if (hasXla) console.log(`geometric means of the ratios: ${means.join(", ")}`);

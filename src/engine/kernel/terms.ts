@@ -5,6 +5,7 @@ import type { ArrayNode } from "../graph/nodes.js";
 import { remembered } from "../../ir/remembered.js";
 import { conversionSteps, roundTrip } from "../scalar/conversions.js";
 import { type Operation, masking, operation, selection } from "../scalar/operations.js";
+import { isWide } from "../scalar/types.js";
 import { type Computed, Index } from "./affine.js";
 
 export interface Constant {
@@ -138,6 +139,10 @@ export class Terms {
   }
 }
 
+/** A power of f32 is computed in f64. */
+const takesTwoRegisters = (term: Term): boolean =>
+  isWide(term.type) || (term.kind === "apply" && term.operation.kind === "float" && term.operation.opcode === "power");
+
 /** Everything that some terms and indices are made of. */
 export class Survey {
   readonly indices: Index[] = [];
@@ -158,7 +163,7 @@ export class Survey {
     if (this.seen.has(term)) return;
     this.seen.add(term);
     if (term.loops !== 0) this.cost += term.kind === "apply" ? term.operation.cost : 2;
-    if (term.loops !== 0 && byteWidth(term.type) === 8) this.isWide = true;
+    if (term.loops !== 0 && takesTwoRegisters(term)) this.isWide = true;
     if (term.kind === "load") this.loads.push(term);
     if (term.kind === "within") this.conditions.push(term);
     if (term.kind === "apply") term.args.forEach((arg) => this.visit(arg));
