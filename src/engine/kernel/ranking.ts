@@ -26,6 +26,7 @@ import { Tracer } from "./tracer.js";
 
 /** Up to this many results a row, insertion beats counting. */
 const MOST_INSERTED = 40;
+const DIGITS = 4;
 const HISTOGRAM_BYTES = 256 * 4;
 /** Elements to a call of a radix loop: V8 swaps in optimized code only between calls. */
 const BATCH = 16384;
@@ -52,7 +53,7 @@ export function rankingKernel(ranking: Ranking): Kernel {
     rowMultiple: 1,
     rowLoops: [],
     work: rows * length * (comparator ? 30 * Math.log2(length + 1) : 60),
-    scratchBytes: { merge: 8 * length, insertion: 8 * count, radix: 16 * length + HISTOGRAM_BYTES }[method],
+    scratchBytes: { merge: 8 * length, insertion: 8 * count, radix: 16 * length + DIGITS * HISTOGRAM_BYTES }[method],
     emit({ assembler, block }, memory, { begin, end, scratch }) {
       block.for(begin, end, 1, (body, row) => {
         const keys = body.let(element(memory.pointer(operands[0]!.node), row, 4 * length));
@@ -86,43 +87,52 @@ function insertLeast(block: Block, keys: I32, length: number, count: number, ent
   });
 }
 
-/** `(from, end, histogram, shift)` visits each entry with the address of its digit's counter. */
-function overDigits(assembler: Assembler, visit: (block: Block, entry: I64, counter: I32) => void): Func {
+/** `(from, end, histogram, shift)` visits each entry, and can find the counter of its digit, or of a later one. */
+function overDigits(
+  assembler: Assembler,
+  visit: (block: Block, entry: I64, counterOf: (later: number) => I32) => void,
+): Func {
   return assembler.function((body) => {
     const [from, end, histogram] = range(3).map(() => body.parameter("i32"));
     const shift = body.parameter("i64");
     body.for(from!, end!, 8, (step, address) => {
       const entry = step.let(i64.load(address));
-      const digit = i32.and(i32.wrapI64(i64.shrU(entry, shift)), i32.const(255));
-      visit(step, entry, step.let(element(histogram!, digit, 4)));
+      const digits = step.let(i32.wrapI64(i64.shrU(entry, shift)));
+      visit(step, entry, (later) => {
+        const digit = i32.and(i32.shrU(digits, i32.const(8 * later)), i32.const(255));
+        return step.let(element(plus(histogram!, later * HISTOGRAM_BYTES), digit, 4));
+      });
     });
   });
 }
 
-/** Four passes of a byte each, which leave the entries where they began. */
+/** One pass counts all digits. Then come passes of a byte each, which leave the entries where they began. */
 function radixSort({ assembler, block }: Site, keys: I32, length: number, entries: I32): void {
-  const tally = overDigits(assembler, (step, _, counter) => step.do(i32.store(counter, plus(i32.load(counter), 8))));
-  const deal = overDigits(assembler, (step, entry, counter) => {
+  const tally = overDigits(assembler, (step, _, counterOf) => {
+    for (const counter of range(DIGITS).map(counterOf)) step.do(i32.store(counter, plus(i32.load(counter), 8)));
+  });
+  const deal = overDigits(assembler, (step, entry, counterOf) => {
+    const counter = counterOf(0);
     const slot = step.let(i32.load(counter));
     step.do(i64.store(slot, entry));
     step.do(i32.store(counter, plus(slot, 8)));
   });
   const spare = plus(entries, 8 * length);
-  const histogram = plus(entries, 16 * length);
   block.for(ZERO, i32.const(length), 1, (step, position) =>
     step.do(i64.store(element(entries, position, 8), entryOf(keys, position))),
   );
-  for (const pass of range(4)) {
+  block.do(bulk.fill(plus(entries, 16 * length), ZERO, i32.const(DIGITS * HISTOGRAM_BYTES)));
+  for (const pass of range(DIGITS)) {
     const from = pass % 2 === 0 ? entries : spare;
     const to = pass % 2 === 0 ? spare : entries;
     const end = plus(from, 8 * length);
+    const histogram = plus(entries, 16 * length + pass * HISTOGRAM_BYTES);
     const inBatches = (func: Func): void =>
       block.for(ZERO, i32.const(8 * length), 8 * BATCH, (step, offset) => {
         const start = step.let(i32.add(from, offset));
         step.do(call(func, start, minU(plus(start, 8 * BATCH), end), histogram, i64.const(BigInt(32 + 8 * pass))));
       });
-    block.do(bulk.fill(histogram, ZERO, i32.const(HISTOGRAM_BYTES)));
-    inBatches(tally);
+    if (pass === 0) inBatches(tally);
     const next = block.let(to);
     block.for(histogram, plus(histogram, HISTOGRAM_BYTES), 4, (step, counter) => {
       const bytes = step.let(i32.load(counter));
