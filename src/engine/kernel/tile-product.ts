@@ -9,6 +9,7 @@ import { Reals } from "../vector/reals.js";
 import { type Site, laneConstants } from "../vector/vector.js";
 import {
   type Assembler,
+  type Block,
   type Func,
   type I32,
   type V128,
@@ -92,24 +93,35 @@ export function tileProduct(assembler: Assembler, arithmetic: TileArithmetic, sh
   return assembler.nativeFunction(shape.groups, (body) => {
     const { groups } = body;
     const vectorBytes = 16 * groups;
+    // Two steps of depth at a time leave the processor less counting to do, but V8 would spill the sums.
+    const steps = groups > 1 ? 2 : 1;
     const [left, right, sums, rows, columns, depth, slab] = range(7).map(() => body.parameter("i32"));
     body.for(i32.const(0), body.let(times(columns!, width)), columnBytes({ ...shape, groups }), (panel, column) => {
       panel.for(i32.const(0), rows!, shape.rows, (block, row) => {
         const totals = range(shape.rows).map(() => range(shape.vectors).map(() => block.let(splat32(0))));
         const a = block.let(i32.add(left!, times(row, leftPitch)));
         const b = block.let(i32.add(right!, times(column, panels ? panels.pitch / panels.width : 1)));
-        const end = block.let(i32.add(a, times(depth!, width)));
-        block.doWhile((step) => {
+        const limit = block.let(i32.add(a, times(plus(depth!, 1 - steps), width)));
+        const addProducts = (step: Block, k: number): void => {
           const site = { assembler, block: step };
-          const across = range(shape.vectors).map((j) => step.let(loadWhole(groups, b, vectorBytes * j)));
+          const across = range(shape.vectors).map((j) =>
+            step.let(loadWhole(groups, b, k * rightPitch + vectorBytes * j)),
+          );
           totals.forEach((ofRow, i) => {
-            const factor = step.let(splat(a, i * leftPitch));
+            const factor = step.let(splat(a, i * leftPitch + k * width));
             ofRow.forEach((total, j) => step.set(total, arithmetic.multiplyAdd(site, factor, across[j]!, total)));
           });
-          step.set(a, plus(a, width));
-          step.set(b, plus(b, rightPitch));
-          return i32.ne(a, end);
-        });
+        };
+        const hasEnoughLeft = i32.ltU(a, limit);
+        block.if(hasEnoughLeft, (some) =>
+          some.doWhile((step) => {
+            for (const k of range(steps)) addProducts(step, k);
+            step.set(a, plus(a, steps * width));
+            step.set(b, plus(b, steps * rightPitch));
+            return hasEnoughLeft;
+          }),
+        );
+        if (steps > 1) block.if(i32.eq(a, limit), (odd) => addProducts(odd, 0));
         const corner = block.let(i32.add(sums!, i32.add(times(row, TILE_PITCH), column)));
         const cells = totals.flatMap((ofRow, i) =>
           ofRow.map((total, j) => ({ total, offset: i * TILE_PITCH + vectorBytes * j })),
