@@ -162,9 +162,9 @@ describe("results", () => {
     const input = "x = f32[600,600] parameter(0)\nROOT y = f32[600,600] exponential(x)";
     const profiled = (flags, env) => hloOpt(["run", "-", "--profile", "--json", ...flags], { input, env });
     const usual = profiled([]);
-    expect(usual.stderr).toContain(` ${NATIVE_TARGETS.at(-1) ?? "wasm"}  loop`);
+    expect(usual.stderr).toMatch(new RegExp(` ${NATIVE_TARGETS.at(-1) ?? "wasm"} +loop`));
     for (const { stdout, stderr } of [profiled(["--no-native"]), profiled([], { NODE_OPTIONS: "--no-addons" })]) {
-      expect(stderr).toContain(" wasm  loop");
+      expect(stderr).toMatch(/ wasm +loop/);
       expect(stdout === usual.stdout).toBe(true);
     }
   });
