@@ -67,8 +67,9 @@ test.skipIf(!process.getuid)("an install that cannot be written runs without it"
   chmodSync(folder, 0o755);
   chmodSync(chunks, 0o555);
   try {
-    // Root may write anywhere.
-    expectWorks([], process.getuid() === 0 ? { uid: 65534, cwd: folder } : {});
+    // Root may write anywhere. It steps down once Node has started, since others may not be allowed to run that.
+    const asNobody = ["--import", "data:text/javascript,process.setuid(65534)"];
+    expectWorks(process.getuid() === 0 ? asNobody : [], { cwd: folder });
     expect(caches()).toEqual([]);
   } finally {
     chmodSync(chunks, 0o755);
