@@ -1,4 +1,5 @@
 // x86-64 instructions as data.
+import { bytesOf } from "../wasm/encoding.js";
 
 /** Thrown to leave a function to WebAssembly. */
 export const UNTRANSLATED = new Error("this has no translation to x86");
@@ -93,7 +94,7 @@ export function memory(base: Register, offset: number, index?: Register, scale =
 }
 
 export function constant64(value: bigint): Constant {
-  return { kind: "constant", bytes: [...new Uint8Array(BigUint64Array.of(value).buffer)] };
+  return { kind: "constant", bytes: bytesOf(BigUint64Array.of(value)) };
 }
 
 export const label = (offset = -1): Label => ({ kind: "label", offset });
