@@ -39,17 +39,25 @@ test("the first run keeps the code, which only its owner may change, and the nex
   expect(caches().map((path) => statSync(path).ino)).toEqual([first.ino]);
 });
 
-test("code that is cut short, or was made under other flags, is replaced", () => {
+test("code that is cut short, is damaged, or was made under other flags, is replaced", () => {
   const { caches, expectWorks } = install();
   expectWorks();
   const [own] = caches();
   expectWorks(["--no-opt"]);
   const foreign = readFileSync(caches().find((path) => path !== own));
-  for (const bad of [readFileSync(own).subarray(0, 100_000), foreign, Buffer.alloc(0)]) {
+  const damaged = readFileSync(own).fill(0, 200_000, 204_096);
+  for (const bad of [readFileSync(own).subarray(0, 100_000), damaged, foreign, Buffer.alloc(0)]) {
     writeFileSync(own, bad);
     expectWorks();
     expect(readFileSync(own).equals(bad)).toBe(false);
   }
+});
+
+test("another release of Node keeps code of its own", () => {
+  const { caches, expectWorks } = install();
+  expectWorks();
+  expectWorks(["--import", "data:text/javascript,Object.defineProperty(process,'version',{value:'v20.0.1'})"]);
+  expect(caches()).toHaveLength(2);
 });
 
 test("a write that fails leaves nothing behind", () => {
