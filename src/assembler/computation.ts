@@ -1,7 +1,7 @@
 import type { AnnotationDraft } from "../ir/annotations/index.js";
 import { Computation } from "../ir/computation.js";
 import { suggestion } from "../ir/error.js";
-import { isElided, type Instruction } from "../ir/instruction.js";
+import { isElided, shapeOf, type Instruction } from "../ir/instruction.js";
 import { AnyOp, type AnyAttrs } from "../ir/ops/index.js";
 import { printShape, sameShape, type Shape } from "../ir/shape.js";
 import { spreadSharding } from "../ir/sharding/sharding.js";
@@ -20,8 +20,6 @@ export interface InstructionParts {
   /** Where it stands in the source; -1 if there is none. */
   readonly offset: number;
 }
-
-const shapeOf = ({ shape }: Instruction): Shape => shape;
 
 /** A computation while it is read, and the names defined in it so far. */
 export class ComputationAssembler {

@@ -2,7 +2,7 @@ import type { PaddingDimension, WindowDimension } from "../ir/attributes.js";
 import type { Computation, Emit } from "../ir/computation.js";
 import { typeInfo, type ElementType } from "../ir/element-type.js";
 import { ensure } from "../ir/error.js";
-import type { Instruction } from "../ir/instruction.js";
+import { shapeOf, type Instruction } from "../ir/instruction.js";
 import { at, isIdentity, isPermutation, range, sameList } from "../ir/lists.js";
 import { scalarLiteral, type Literal, type Scalar } from "../ir/literal.js";
 import { Module } from "../ir/module.js";
@@ -263,7 +263,6 @@ export class Builder extends ElementwiseBuilder {
   }
 }
 
-const shapeOf = (x: Instruction): Shape => x.shape;
 const scalarOf = (x: Instruction): ArrayShape => arrayShape(x.type);
 
 /** A copy, since shapes are immutable and the caller may reuse its list. */

@@ -2,8 +2,11 @@ import { changeAnnotations, withMetadata, type AnnotationChanges } from "./annot
 import { CallLinks } from "./call-links.js";
 import { ensure, fail } from "./error.js";
 import { linkUse, Node, operandsOf, unlinkUse, type Instruction, type Operands, type Use } from "./instruction.js";
+import { InstructionList } from "./instruction-list.js";
 import { at } from "./lists.js";
+import { emptyListLike, listOfLength } from "./object-layouts.js";
 import { opOf, type AnyAttrs, type AnyOp, type GivenAttrs, type Opcode, type Ops } from "./ops/index.js";
+import { ParameterList } from "./parameter-list.js";
 import {
   canStandIn,
   ensureEffectSurvives,
@@ -38,11 +41,7 @@ export interface Changes<I extends Instruction = Instruction> {
   readonly callee?: ((original: Computation) => Computation) | undefined;
 }
 
-/** V8 gives all such lists one layout and no spare room, where `map`, `slice` and `push` do not. */
-const listOfLength = <T>(length: number): T[] => new Array(length);
-const NO_OPERANDS = listOfLength<never>(1)
-  .fill(undefined as never)
-  .slice(1);
+const NO_OPERANDS = emptyListLike(undefined);
 
 /** One clock for all graphs, so that versions can be compared across them. */
 let clock = 0;
@@ -58,20 +57,13 @@ export class Computation {
   namedBelow = -1;
   /** @internal */ offset = -1;
   /** @internal */ readonly links = new CallLinks();
-  /** @internal Told of each instruction that is added, or whose operands or users change. */
-  onTouch: ((instr: Instruction) => void) | undefined = undefined;
+  /** @internal If set, it gets each instruction that is added, or whose operands or users change. */
+  touched: Instruction[] | undefined = undefined;
 
-  #first: Instruction | undefined;
-  #last: Instruction | undefined;
+  readonly #list = new InstructionList();
+  readonly #parameters = new ParameterList();
   #root: Instruction | undefined;
-  /** The order of definition, kept until an instruction comes, goes or moves. */
-  #listed: Instruction[] | undefined;
-  #size = 0;
   #nextId = 0;
-  /** In the order in which they came, with some that have gone since. */
-  #parameters: Instruction<"parameter">[] = [];
-  #parameterCount = 0;
-  #sortedParameters: readonly Instruction<"parameter">[] | undefined;
   /** While a replacement is built: what it replaces, and what it has added. */
   #draft: { readonly old: Instruction; readonly added: Instruction[] } | undefined;
 
@@ -84,7 +76,7 @@ export class Computation {
     return this.#root ?? fail(`computation ${this.name} has no root`);
   }
   get size(): number {
-    return this.#size;
+    return this.#list.size;
   }
   /** Above every instruction's `id`, for tables indexed by it. */
   get idLimit(): number {
@@ -92,16 +84,11 @@ export class Computation {
   }
   /** In the order of their numbers. */
   get parameters(): readonly Instruction<"parameter">[] {
-    if (this.#sortedParameters) return this.#sortedParameters;
-    if (this.#parameters.length > this.#parameterCount)
-      this.#parameters = this.#parameters.filter(({ isLive }) => isLive);
-    this.#sortedParameters = this.#parameters.slice();
-    if (this.#parameters.every(({ attrs }, i) => attrs.number === i)) return this.#sortedParameters;
-    return (this.#sortedParameters = this.#parameters.toSorted((a, b) => a.attrs.number - b.attrs.number));
+    return this.#parameters.sorted;
   }
   /** @internal */
   get parameterCount(): number {
-    return this.#parameterCount;
+    return this.#parameters.count;
   }
   get signature(): Signature {
     return { parameters: this.parameters.map((parameter) => parameter.shape), result: this.root.shape };
@@ -136,13 +123,13 @@ export class Computation {
 
   /** A snapshot in the order of definition. A replacement stands where the old instruction did. */
   instructions(): Instruction[] {
-    return this.#list().slice();
+    return this.#list.array.slice();
   }
 
   /** @internal Those at its end whose ids are at least this. */
   appendedSince(firstId: number): Instruction[] {
     const appended = [];
-    for (let instr = this.#last; instr && instr.id >= firstId; instr = instr.previous) appended.push(instr);
+    for (let instr = this.#list.last; instr && instr.id >= firstId; instr = instr.previous) appended.push(instr);
     return appended.reverse();
   }
 
@@ -150,7 +137,9 @@ export class Computation {
   touchedSince(version: number): Instruction[] {
     const isNewer = (callee: Computation): boolean => callee.version > version;
     const touched = [];
-    for (let instr = this.#first; instr; instr = instr.next) {
+    const { array } = this.#list;
+    for (let i = 0; i < array.length; i++) {
+      const instr = array[i]!;
       if (instr.touchedAt > version || (instr.callees.length > 0 && instr.callees.some(isNewer))) touched.push(instr);
     }
     return touched;
@@ -158,25 +147,26 @@ export class Computation {
 
   /** A snapshot, operands and control predecessors first, in the order that XLA prints. */
   postOrder(): Instruction[] {
-    const all = this.#list();
+    const all = this.#list.array;
     const order = dependencyOrder(all.filter((instr) => !instr.firstUse));
     return order.length === all.length ? order : dependencyOrder(all);
   }
 
   /** The order of definition, bent only where a dependency demands it. In a scheduled module this is the schedule. */
   schedule(): Instruction[] {
-    return dependencyOrder(this.#list());
+    return dependencyOrder(this.#list.array);
   }
 
   /** Makes `order`, which holds every instruction once, the order of definition. */
   reorder(order: readonly Instruction[]): void {
     ensure(
-      order.length === this.#size && new Set(order).size === this.#size && order.every((instr) => this.has(instr)),
+      order.length === this.#list.size &&
+        new Set(order).size === this.#list.size &&
+        order.every((instr) => this.has(instr)),
       () => `an order for ${this.name} must hold each of its instructions once`,
     );
     if (order.every((instr, i) => instr.next === order[i + 1])) return;
-    this.#first = this.#last = undefined;
-    for (const instr of order) this.#insert(instr, this.#last);
+    this.#list.reorder(order);
     this.version = tick();
   }
 
@@ -201,7 +191,7 @@ export class Computation {
       slots[index] = linkUse({ user: instr, index, previous: undefined, next: undefined }, given[index]!);
     }
     const draft = this.#draft;
-    this.#insert(instr, draft ? (draft.added.at(-1) ?? draft.old) : this.#last);
+    this.#list.insert(instr, draft ? (draft.added.at(-1) ?? draft.old) : this.#list.last);
     if (draft) {
       draft.added.push(instr);
       instr.offset = draft.old.offset;
@@ -378,13 +368,6 @@ export class Computation {
     this.links.dispose();
   }
 
-  #list(): readonly Instruction[] {
-    if (this.#listed) return this.#listed;
-    const listed = new Array<Instruction>(this.#size);
-    for (let instr = this.#first, i = 0; instr; instr = instr.next) listed[i++] = instr;
-    return (this.#listed = listed);
-  }
-
   #ensureOwn(instr: Instruction): void {
     if (!this.has(instr)) fail(`${instr.name} is not an instruction of ${this.name}`);
   }
@@ -408,18 +391,6 @@ export class Computation {
     this.#erase(old);
   }
 
-  #insert(instr: Instruction, previous: Instruction | undefined): void {
-    const next = previous ? previous.next : this.#first;
-    if (next || !previous) this.#listed = undefined;
-    else this.#listed?.push(instr);
-    instr.previous = previous;
-    instr.next = next;
-    if (previous) previous.next = instr;
-    else this.#first = instr;
-    if (next) next.previous = instr;
-    else this.#last = instr;
-  }
-
   #erase(instr: Instruction): void {
     if (instr.control) {
       for (const earlier of instr.controlPredecessors) this.unorder(earlier, instr);
@@ -428,30 +399,21 @@ export class Computation {
     const operands = operandsOf(instr);
     for (let i = 0; i < operands.length; i++) unlinkUse(instr.slots[i]!, operands[i]!);
     for (let i = 0; i < operands.length; i++) if (isFreedBy(operands[i]!, instr)) this.#touch(operands[i]!);
-    if (instr.previous) instr.previous.next = instr.next;
-    else this.#first = instr.next;
-    if (instr.next) instr.next.previous = instr.previous;
-    else this.#last = instr.previous;
+    this.#list.remove(instr);
     instr.isLive = false;
-    this.#listed = undefined;
     this.#register(instr, -1);
     this.version = tick();
   }
 
-  /** Keeps the size, the parameters, the call graph and the count of effects in step as `instr` comes or goes. */
+  /** Keeps the parameters, the call graph and the count of effects in step as `instr` comes or goes. */
   #register(instr: Instruction, step: 1 | -1): void {
-    this.#size += step;
-    if (instr.opcode === "parameter") {
-      this.#parameterCount += step;
-      if (step > 0) this.#parameters.push(instr);
-      this.#sortedParameters = undefined;
-    }
+    if (instr.opcode === "parameter") this.#parameters.register(instr, step);
     if (instr.hasOwnEffect || instr.callees.length > 0) this.links.register(instr, step);
   }
 
   #touch(instr: Instruction): void {
     instr.touchedAt = this.version = tick();
-    this.onTouch?.(instr);
+    this.touched?.push(instr);
   }
 }
 

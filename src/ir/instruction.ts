@@ -203,7 +203,7 @@ export class Node<in out K extends Opcode> {
 /** The operands of any instruction, as a plain list. */
 export const operandsOf = (instr: Instruction): readonly Instruction[] => instr.operands;
 
-const shapeOf = ({ shape }: Instruction): Shape => shape;
+export const shapeOf = ({ shape }: Instruction): Shape => shape;
 
 /** The shapes of its operands. */
 export const operandShapes = (instr: Instruction): Shape[] => operandsOf(instr).map(shapeOf);

@@ -2,6 +2,7 @@ import { byteWidth, isFloat, type ElementType } from "./element-type.js";
 import { ensure, fail } from "./error.js";
 import { layoutDetails, type Layout } from "./layout.js";
 import { at, product, range, sameList, sum } from "./lists.js";
+import { emptyListLike, listOfLength } from "./object-layouts.js";
 
 /** The shape of an array: `f32[2,3]{1,0}`. */
 export interface ArrayShape {
@@ -46,14 +47,14 @@ export interface Signature {
 /** The size of a dimension written `?`. */
 export const UNBOUNDED = -1;
 
-/** V8 lays a list out by how it was made, and compiles code anew for each layout that it meets. These copies share one. */
+/** These copies share one layout in V8, however the list was made. */
 function uniformDims(dims: readonly number[]): readonly number[] {
-  const copy = new Array<number>(dims.length);
+  const copy = listOfLength<number>(dims.length);
   for (let d = 0; d < dims.length; d++) copy[d] = dims[d]!;
   return copy;
 }
 
-const NO_DIMS = uniformDims([0]).slice(1);
+const NO_DIMS: readonly number[] = emptyListLike(0);
 export const TOKEN: TokenShape = { type: "token", dims: NO_DIMS };
 export const OPAQUE: TokenShape = { type: "opaque", dims: NO_DIMS };
 

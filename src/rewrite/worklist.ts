@@ -87,15 +87,15 @@ function settle(graph: Computation, rules: readonly Rule[], since: number | unde
     remembered(indexes, rules, () => new RuleIndex(rules)),
     module,
   );
-  const outer = graph.onTouch;
-  graph.onTouch = (instr) => run.touched.push(instr);
+  const outer = graph.touched;
+  graph.touched = run.touched;
   try {
     if (since === 0) run.coverAll();
     else if (since !== undefined) run.spread(graph.touchedSince(since));
     // A rule may look further than `REACH`, so only a whole wave in which nothing fires shows that none can.
     else while (run.coverAll());
   } finally {
-    graph.onTouch = outer;
+    graph.touched = outer;
   }
 }
 

@@ -4,7 +4,7 @@ import { ModuleAssembler } from "../../assembler/module.js";
 import type { ReplicaGroups } from "../../ir/attributes.js";
 import type { Computation } from "../../ir/computation.js";
 import { ensure, fail, HloError, plural, restated, suggestion } from "../../ir/error.js";
-import type { Instruction } from "../../ir/instruction.js";
+import { shapeOf, type Instruction } from "../../ir/instruction.js";
 import type { Literal } from "../../ir/literal.js";
 import type { Module } from "../../ir/module.js";
 import { sanitizeName } from "../../ir/names.js";
@@ -35,7 +35,6 @@ const NONE: readonly never[] = [];
 const codecsFor = memoized(codecsOf);
 
 const offsetOf = ({ $offset }: Remarks): number => $offset ?? -1;
-const shapeOf = ({ shape }: Instruction): Shape => shape;
 const labelOf = (name = ""): string => `%${sanitizeName(name.slice(0, 200))}`;
 
 /** Those that are read whatever the opcode. */

@@ -5,6 +5,7 @@ import {
   builderOf,
   definePass,
   editComputations,
+  groupBy,
   invert,
   operandsOf,
   rule,
@@ -107,15 +108,11 @@ function regionsOf(graph: Computation, since: number): Instruction[][] {
 /** The dimensions in which a region needs the fewest reshapes around it, if they beat those that it has. */
 function bestDimensions(region: readonly Instruction[]): readonly number[] | undefined {
   const members = new Set(region);
-  const votes = new Map<string, { dims: readonly number[]; count: number }>();
-  function vote(dims: readonly number[]): void {
-    const key = dims.join();
-    votes.set(key, { dims, count: (votes.get(key)?.count ?? 0) + 1 });
-  }
+  const votes: (readonly number[])[] = [];
   const isOutsider = (user: Instruction): boolean => !members.has(user);
   const needsReshape = (user: Instruction): boolean => isOutsider(user) && !isReshape(user);
   function voteIfReshape(user: Instruction): void {
-    if (isReshape(user)) vote(user.dims);
+    if (isReshape(user)) votes.push(user.dims);
   }
   // What any other dimensions would add; each vote saves one of these, or a reshape that is there now.
   let cost = 0;
@@ -128,15 +125,23 @@ function bestDimensions(region: readonly Instruction[]): readonly number[] | und
     member.forEachUser(voteIfReshape);
   }
   for (const input of inputs) {
-    if (isReshape(input)) vote(input.operands[0].dims);
+    if (isReshape(input)) votes.push(input.operands[0].dims);
     if (!(isReshape(input) || isShapeless(input)) || input.isRoot || input.someUser(isOutsider)) cost++;
   }
-  votes.delete(region[0]?.dims.join() ?? "");
+  return votes.length > cost ? commonest(votes, at(region, 0).dims, cost) : undefined;
+}
+
+/** The dimensions other than `present` with the most votes, if they have more than `least`. */
+function commonest(
+  votes: readonly (readonly number[])[],
+  present: readonly number[],
+  least: number,
+): readonly number[] | undefined {
   let best: readonly number[] | undefined;
-  for (const { dims, count } of votes.values()) {
-    if (count <= cost) continue;
-    best = dims;
-    cost = count;
+  for (const alike of groupBy(votes, (dims) => dims.join()).values()) {
+    if (alike.length <= least || sameList(at(alike, 0), present)) continue;
+    best = alike[0];
+    least = alike.length;
   }
   return best;
 }
