@@ -15,20 +15,17 @@ export interface Target {
   readonly groups: number;
   /** Those that leave registers for the factors. */
   readonly blocks: readonly BlockShape[];
-  /** Products in one matrix below which tiles do not pay. */
-  readonly smallestTiled: number;
 }
 
 const shapes = (groups: number, ...sizes: [rows: number, vectors: number][]): BlockShape[] =>
   sizes.map(([rows, vectors]) => ({ rows, vectors, groups }));
 
 /** V8 spills any more than 4 rows of 2 vectors. */
-export const WASM: Target = { name: "wasm", groups: 1, blocks: shapes(1, [4, 2]), smallestTiled: 2048 };
+export const WASM: Target = { name: "wasm", groups: 1, blocks: shapes(1, [4, 2]) };
 export const AVX2: Target = {
   name: "avx2",
   groups: 2,
   blocks: shapes(2, [6, 2], [4, 3], [5, 2], [4, 2], [8, 1]),
-  smallestTiled: 2048,
 };
 /** Its loops stay at 256 bits, where a comparison gives a vector, as in WebAssembly. */
 export const AVX512: Target = {
@@ -52,11 +49,14 @@ export interface ProductSize {
   readonly depth: number;
 }
 
+/** Products in one matrix below which tiles do not pay. */
+const SMALLEST_TILED = 2048;
+
 /** Whether a matrix product should go in tiles, rather than be a reduction whose lanes run along its columns. */
-export function paysToTile({ smallestTiled }: Target, { rows, columns, depth }: ProductSize): boolean {
+export function paysToTile({ rows, columns, depth }: ProductSize): boolean {
   // A reduction would waste its lanes on two or three columns.
   const fewestColumns = depth >= 32 ? 2 : 4;
-  return rows >= 4 && columns >= fewestColumns && depth >= 4 && rows * columns * depth >= smallestTiled;
+  return rows >= 4 && columns >= fewestColumns && depth >= 4 && rows * columns * depth >= SMALLEST_TILED;
 }
 
 /** Against more rows than this, copying the right factor into tiles is a small part of the work. */

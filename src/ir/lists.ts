@@ -28,6 +28,8 @@ export function product(numbers: readonly number[]): number {
 export const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
 /** The greatest common divisor. */
 export const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
+/** The nearest number to `x` from `low` to `high`. */
+export const clamp = (low: number, x: number, high: number): number => Math.min(Math.max(x, low), high);
 /** An ascending copy. */
 export const sorted = (numbers: readonly number[]): number[] => numbers.toSorted((a, b) => a - b);
 /** Whether it is 0, 1, 2 and so on. */

@@ -165,6 +165,24 @@ test.each([
 );
 
 describe("reductions", () => {
+  // The result may take the place of `scale`, which a row that came twice would then read too late.
+  test.each([
+    [17, 64],
+    [18, 1003],
+    [3001, 70],
+    [19, 20_000],
+  ])("%i rows of %i, several at a time", async (rows, columns) => {
+    const profile = await expectAgreement(`${reducer("max", "maximum", "s32")}${reducer("add", "add", "s32")} ENTRY e {
+      x = s32[${rows},${columns}] parameter(0)
+      zero = s32[] constant(0)
+      scale = s32[${rows}] reduce(x, zero), dimensions={1}, to_apply=max
+      scales = s32[${rows},${columns}] broadcast(scale), dimensions={0}
+      scaled = s32[${rows},${columns}] multiply(x, scales)
+      ROOT sums = s32[${rows}] reduce(scaled, zero), dimensions={1}, to_apply=add
+    }`);
+    expect(kernelsIn(profile).join(" + ")).toBe("row reduce + row reduce");
+  });
+
   test.each([
     ["add", "f32", "100003", "0", ""],
     ["maximum", "f32", "1031,67", "0", "67"],

@@ -41,8 +41,7 @@ export function contract(b: GraphBuilder, parts: Product): ArrayNode {
   const size = { rows: extent("row"), columns: extent("column"), depth };
   // Vectors run along the columns, so those should be the side that the result is contiguous in.
   const isSwapped = innermost === "row";
-  if (!paysToTile(b.target, isSwapped ? { rows: size.columns, columns: size.rows, depth } : size))
-    return sumOfProducts(b, parts);
+  if (!paysToTile(isSwapped ? { rows: size.columns, columns: size.rows, depth } : size)) return sumOfProducts(b, parts);
   if (isSwapped) return contract(b, swapped(parts));
   if (isFloat(type) && depth > 2 * DEEPEST_TILED) {
     return fold(b, contract(b, inBlocksOfDepth(parts)), b.number(type, 0), [0], monoid(b, "add", type));

@@ -48,7 +48,7 @@ export interface Memory {
   registers?(buffer: ArrayNode): readonly Local<"v128">[] | undefined;
 }
 
-type Counters = readonly (readonly [Loop, I32])[];
+export type Counters = readonly (readonly [Loop, I32])[];
 
 export const countersAt = (loops: readonly Loop[], values: readonly I32[]): Counters =>
   loops.map((loop, i) => [loop, values[i]!]);

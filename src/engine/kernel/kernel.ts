@@ -1,10 +1,10 @@
-import { product, sameList } from "../../ir/lists.js";
+import { product, range, sameList } from "../../ir/lists.js";
 import type { ArrayNode } from "../graph/nodes.js";
 import { type Target, lanesOf } from "../target.js";
 import type { Site } from "../vector/vector.js";
-import type { I32 } from "../wasm/index.js";
+import { type I32, i32, plus, select, times } from "../wasm/index.js";
 import { type Index, type Loop, type Point, boundsOf, flatten, unflatten } from "./affine.js";
-import { type Emitter, type Memory, type Pack, whole } from "./emitter.js";
+import { type Counters, type Emitter, type Memory, type Pack, countersAt, digitsOf, whole } from "./emitter.js";
 import type { Load, Survey, Term } from "./terms.js";
 import type { Tracer } from "./tracer.js";
 
@@ -148,5 +148,28 @@ export class Nest {
       const row = (): void => e.loops(inner, () => e.vectorize(loop && { loop }, width, body));
       e.flatLoop(this.rowLoops, begin, end, row);
     }
+  }
+
+  /** Whether it is only rows, and enough of them for so many streams. */
+  canSpread(streams: number): boolean {
+    return !this.vector && this.inner.length === 0 && this.rows >= 4 * streams;
+  }
+
+  /**
+   * Goes through several parts of a share side by side, since a core fetches several streams faster than one. Where a
+   * part has run out, the step's first row comes twice, so `body` must read all rows before it writes any.
+   */
+  spread(e: Emitter, share: Share, streams: number, body: (rows: readonly Counters[]) => void): void {
+    if (streams === 1) return this.emit(e, share, () => body([[]]));
+    const { begin, end } = share;
+    const extents = this.rowLoops.map((loop) => loop.extent);
+    const part = e.block.let(i32.divU(plus(i32.sub(end, begin), streams - 1), i32.const(streams)));
+    e.block.for(begin, e.block.let(i32.add(begin, part)), 1, (block, first) => {
+      const rows = range(streams).map((stream) => {
+        const row = block.let(i32.add(first, times(part, stream)));
+        return countersAt(this.rowLoops, digitsOf(block, block.let(select(i32.ltU(row, end), row, first)), extents));
+      });
+      e.enter(block, [], () => body(rows));
+    });
   }
 }

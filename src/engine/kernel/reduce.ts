@@ -1,3 +1,4 @@
+import type { ElementType } from "../../ir/element-type.js";
 import { omit, pick, product, range } from "../../ir/lists.js";
 import type { Monoid, ArrayNode, Reduction } from "../graph/nodes.js";
 import { isWide } from "../scalar/types.js";
@@ -12,10 +13,10 @@ import {
   maskFor,
   variable,
 } from "../vector/vector.js";
-import { type V128, shuffle32, wide } from "../wasm/index.js";
+import { type Block, type V128, shuffle32, wide } from "../wasm/index.js";
 import { type Index, type Loop, type Point, flatten } from "./affine.js";
 import { BlockedSums, needsBlocks } from "./blocked-sums.js";
-import { Emitter, ONE_ELEMENT, type Pack, whole } from "./emitter.js";
+import { type Counters, Emitter, ONE_ELEMENT, type Pack, whole } from "./emitter.js";
 import { type Kernel, Nest, type Setting, type Write, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
 import type { Load, Survey, Term } from "./terms.js";
 import { type Traced, type Tracer, traceDomain } from "./tracer.js";
@@ -83,6 +84,7 @@ export function reduceKernel(
   const nest = isAlongRows
     ? new Nest(kept, undefined, 1, target, depth)
     : new Nest(kept.slice(0, -1), kept.at(-1), width, target, depth);
+  const streams = isAlongRows && traced.writes.length === 0 && nest.canSpread(width) ? width : 1;
   const direction = isAlongRows ? "row" : "column";
   const finalWrites = isRunning ? [] : results.map((buffer) => ({ buffer, index: traced.resultIndex }));
   return {
@@ -90,19 +92,22 @@ export function reduceKernel(
     reads: survey.loads,
     writes: [...traced.writes, ...finalWrites],
     rows: nest.rows,
-    rowMultiple: nest.rowMultiple,
+    rowMultiple: nest.rowMultiple * streams,
     rowLoops: nest.rowLoops,
     work: ((extentOf(kept) * depth) / LANES + 1) * survey.cost,
     scratchBytes: 0,
     emit(site, memory, share) {
       const e = new Emitter(site, memory, [...kept, ...summed]);
-      nest.emit(e, share, (packs) => {
-        const totals = isAlongRows
-          ? [[foldLanes(e, traced, summed, width, combiner)]]
-          : foldInOrder(e, traced, summed, packs);
-        packs.forEach((pack, p) => {
-          finalWrites.forEach(({ buffer, index }, i) => e.store(buffer, index, pack, totals[p]![i]!));
-        });
+      const store = (pack: Pack, totals: readonly Vector[]): void =>
+        finalWrites.forEach(({ buffer, index }, i) => e.store(buffer, index, pack, totals[i]!));
+      if (!isAlongRows) {
+        return nest.emit(e, share, (packs) =>
+          foldInOrder(e, traced, summed, packs).forEach((totals, p) => store(packs[p]!, totals)),
+        );
+      }
+      nest.spread(e, share, streams, (rows) => {
+        const totals = foldLanes(e, traced, summed, streams > 1 ? width / 2 : width, combiner, rows);
+        rows.forEach((row, r) => e.enter(e.block, row, () => store(ONE_ELEMENT, [totals[r]!])));
       });
     },
   };
@@ -138,8 +143,15 @@ function foldInOrder(e: Emitter, parts: Parts, summed: readonly Loop[], packs: r
   return totals;
 }
 
-/** Each lane takes every so many elements of one result, and the lanes are combined at the end. */
-function foldLanes(e: Emitter, parts: Parts, summed: readonly Loop[], width: number, monoid: Monoid): Vector {
+/** Each lane takes every so many elements of one result, and the lanes are combined at the end. Gives each row's result. */
+function foldLanes(
+  e: Emitter,
+  parts: Parts,
+  summed: readonly Loop[],
+  width: number,
+  monoid: Monoid,
+  rows: readonly Counters[],
+): Vector[] {
   const { type, bits } = monoid.identity;
   const combine = (a: Vector, b: Vector): Vector => applyOperation(e.site, monoid.operation, [a, b]);
   const neutral = constantParts(type, bits);
@@ -155,27 +167,34 @@ function foldLanes(e: Emitter, parts: Parts, summed: readonly Loop[], width: num
 
   const outer = summed.slice(0, -1);
   const last = summed.at(-1)!;
-  const totals = range(Math.min(width, Math.ceil(last.extent / e.lanes))).map(() =>
-    variable(e.block, varying(neutral)),
-  );
+  const count = Math.min(width, Math.ceil(last.extent / e.lanes));
+  const totals = rows.map(() => range(count).map(() => variable(e.block, varying(neutral))));
   const steps = extentOf(outer) * Math.ceil(last.extent / (width * e.lanes));
-  const blocks = needsBlocks(monoid, steps) ? new BlockedSums(e.site, monoid, totals, steps) : undefined;
+  const blocks = needsBlocks(monoid, steps) ? new BlockedSums(e.site, monoid, totals.flat(), steps) : undefined;
   e.loops(whole(outer), () => {
     e.vectorize({ loop: last }, width, (packs) => {
-      const elements = packs.map(elementsOf);
-      emitWrites(e, parts.writes, packs);
-      elements.forEach((element, p) => assign(e.block, totals[p]!, combine(totals[p]!, element)));
+      totals.forEach((ofRow, r) => {
+        e.enter(e.block, rows[r]!, () => {
+          const elements = packs.map(elementsOf);
+          emitWrites(e, parts.writes, packs);
+          elements.forEach((element, p) => assign(e.block, ofRow[p]!, combine(ofRow[p]!, element)));
+        });
+      });
       blocks?.endStep(e.site);
     });
   });
   blocks?.finish(e.site);
+  return totals.map((ofRow, r) => {
+    const total = acrossLanes(e.block, type, ofRow.slice(1).reduce(combine, ofRow[0]!), combine);
+    return e.enter(e.block, rows[r]!, () => combine(e.value(parts.initials[0]!, ONE_ELEMENT), total));
+  });
+}
 
-  const rotated = (x: V128, order: readonly number[]): V128 => e.block.let(shuffle32(x, x, order));
-  const all = totals.slice(1).reduce(combine, totals[0]!);
-  const groupOf = (group: number): Vector => varying(all.parts.map((part) => e.block.let(wide.group(part, group))));
-  const lanes = range(1, e.block.groups).map(groupOf).reduce(combine, all);
+function acrossLanes(block: Block, type: ElementType, all: Vector, combine: (a: Vector, b: Vector) => Vector): Vector {
+  const rotated = (x: V128, order: readonly number[]): V128 => block.let(shuffle32(x, x, order));
+  const groupOf = (group: number): Vector => varying(all.parts.map((part) => block.let(wide.group(part, group))));
+  const lanes = range(1, block.groups).map(groupOf).reduce(combine, all);
   const neighbours = isWide(type) ? lanes.parts.toReversed() : [rotated(lanes.parts[0]!, [1, 0, 3, 2])];
   const pairs = combine(lanes, varying(neighbours));
-  const total = combine(pairs, varying(pairs.parts.map((part) => rotated(part, [2, 3, 0, 1]))));
-  return combine(e.value(parts.initials[0]!, ONE_ELEMENT), total);
+  return combine(pairs, varying(pairs.parts.map((part) => rotated(part, [2, 3, 0, 1]))));
 }

@@ -3,7 +3,7 @@
 // A stage runs all its kernels on a few rows before it goes on to the next few. What one kernel writes is then still
 // in the cache when the next reads it, and threads meet once for the whole stage. That is how a softmax or a layer
 // norm, though several kernels, makes one trip through memory.
-import { gcd } from "../../ir/lists.js";
+import { clamp, gcd } from "../../ir/lists.js";
 import type { Conditional, Fallback, ArrayNode, Region, While } from "../graph/nodes.js";
 import { contractionKernel } from "../kernel/contraction.js";
 import { loopKernel, updateKernel } from "../kernel/elementwise.js";
@@ -32,6 +32,9 @@ export type Step =
 
 /** In instructions: a few microseconds, which is worth handing to a thread and keeps its data in the cache. */
 const TASK_WORK = 50_000;
+/** Taking a task costs up to a microsecond, so a large stage has larger ones, up to what the cache holds. */
+const LARGEST_TASK = 8 * TASK_WORK;
+const TASKS_PER_THREAD = 16;
 const MOST_TASKS = 2 ** 16;
 const MOST_MEMBERS = 24;
 /** A chain must leave at least this many rows to share out. */
@@ -47,7 +50,10 @@ export class Stage {
   private readonly alignments = new Map<ArrayNode, number>();
   private readonly written = new Set<ArrayNode>();
 
-  constructor(first: FusedKernel) {
+  constructor(
+    first: FusedKernel,
+    private readonly threads: number,
+  ) {
     this.add(first, first.kernel.rows);
   }
 
@@ -56,7 +62,8 @@ export class Stage {
     const multiple = Math.max(
       ...this.members.map(({ kernel }) => kernel.rowMultiple / gcd(kernel.rowMultiple, kernel.rows / this.rows)),
     );
-    const wanted = this.rows / Math.min(MOST_TASKS, Math.floor(this.work / TASK_WORK));
+    const taskWork = clamp(TASK_WORK, this.work / (TASKS_PER_THREAD * this.threads), LARGEST_TASK);
+    const wanted = this.rows / Math.min(MOST_TASKS, Math.floor(this.work / taskWork));
     return Math.min(this.rows, Math.ceil(wanted / multiple) * multiple);
   }
 
@@ -117,7 +124,7 @@ export function planSteps(region: Region, plan: FusionPlan, target: Target, thre
   const inner = (nested: Region): Step[] => planSteps(nested, plan, target, threads);
   for (const item of region.items) {
     const fusion = plan.fusions.get(item);
-    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, target, threads) });
+    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, target, threads) }, threads);
     if (!plan.live.has(item)) continue;
     if (item.kind === "while") {
       steps.push({ kind: "while", statement: item, condition: inner(item.condition), body: inner(item.body) });
@@ -130,7 +137,7 @@ export function planSteps(region: Region, plan: FusionPlan, target: Target, thre
   return steps;
 }
 
-function schedule(steps: Step[], member: FusedKernel): void {
+function schedule(steps: Step[], member: FusedKernel, threads: number): void {
   const last = steps.at(-1);
   if (last?.kind === "stage" && last.tryToChain(member)) return;
   const { kernel, fusion } = member;
@@ -141,6 +148,6 @@ function schedule(steps: Step[], member: FusedKernel): void {
     kernel.work < TASK_WORK &&
     fusion.root.kind === "formula" &&
     !last.feeds(kernel);
-  if (isAside) steps.splice(-1, 0, new Stage(member));
-  else steps.push(new Stage(member));
+  if (isAside) steps.splice(-1, 0, new Stage(member, threads));
+  else steps.push(new Stage(member, threads));
 }

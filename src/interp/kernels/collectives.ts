@@ -1,7 +1,7 @@
 // What each collective computes for one group of devices. A device that runs alone is a group of one.
 import { ensure, fail, plural } from "../../ir/error.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { at, range, sameList } from "../../ir/lists.js";
+import { at, clamp, range, sameList } from "../../ir/lists.js";
 import {
   arraysOf,
   asArrayLiteral,
@@ -16,7 +16,7 @@ import { arraysIn, printShape, subshape, type Shape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
 import { numbersOf } from "../lanes.js";
 import { concatenated, copyBox, copyOf, slicedAlong, viewOf, type View } from "../strided.js";
-import { clamp, elementAt, elementsIn, oneOrMany, type Kernels } from "./kernel.js";
+import { elementAt, elementsIn, oneOrMany, type Kernels } from "./kernel.js";
 import { foldArrays } from "./reductions.js";
 import { withContexts } from "./values.js";
 

@@ -1,7 +1,7 @@
 import type { ElementType } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
-import { at, omit, pick, product, range } from "../../ir/lists.js";
+import { at, clamp, omit, pick, product, range } from "../../ir/lists.js";
 import type { contractionOps } from "../../ir/ops/contractions.js";
 import type { Attrs } from "../../ir/ops/index.js";
 import { arrayShape, asArray, printShape, stridesOf, type ArrayShape } from "../../ir/shape.js";
@@ -11,7 +11,7 @@ import { converted, mapElements } from "../map-elements.js";
 import { arithmetic } from "../scalar/operations.js";
 import { materialize, offsetsOf, reshaped, transposed } from "../strided.js";
 import { convolve } from "./convolution.js";
-import { clamp, type Kernels } from "./kernel.js";
+import { type Kernels } from "./kernel.js";
 import { PANEL, multiplyMatrices, multiplySome } from "./matmul.js";
 
 /** A float keeps its own precision; anything else takes the result's type. */

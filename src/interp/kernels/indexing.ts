@@ -1,12 +1,12 @@
 import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
-import { at, omit, pick, range } from "../../ir/lists.js";
+import { at, clamp, omit, pick, range } from "../../ir/lists.js";
 import { gatherIndexing, scatterIndexing, type Indexing, type indexingOps } from "../../ir/ops/indexing.js";
 import { arrayShape, stridesOf } from "../../ir/shape.js";
 import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
 import { longSumsOf, mostCollisions } from "../scalar/sums.js";
 import { copyOf, offsetsOf, wordsOf, wordsPerElement } from "../strided.js";
-import { clamp, oneOrMany, type Kernels } from "./kernel.js";
+import { oneOrMany, type Kernels } from "./kernel.js";
 
 /** The "slices" are gather's result and scatter's updates. */
 interface SizedIndexing extends Indexing {

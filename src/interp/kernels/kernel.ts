@@ -32,8 +32,6 @@ export const elementsIn = (value: Literal): readonly Literal[] => (value.kind ==
 export const elementAt = (value: Literal, index: number): Literal =>
   value.kind === "tuple" ? at(value.elements, index) : fail("the operand is not a tuple");
 
-export const clamp = (low: number, x: number, high: number): number => Math.min(Math.max(x, low), high);
-
 /** The value of a scalar integer or pred. */
 export const numberIn = (value: Literal): number =>
   value.kind === "array" ? Number(at<number | bigint>(value.data, 0)) : fail("expected a scalar");

@@ -1,7 +1,7 @@
 import { typeInfo } from "../../ir/element-type.js";
 import { ensure } from "../../ir/error.js";
 import { arrayLiteral, bytesOf, scalarLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
-import { at, invert, product } from "../../ir/lists.js";
+import { at, clamp, invert, product } from "../../ir/lists.js";
 import type { movementOps } from "../../ir/ops/movement.js";
 import { arrayShape, asArray, elementCount, isArray, printShape, stridesOf } from "../../ir/shape.js";
 import type { ArrayShape, Shape } from "../../ir/shape.js";
@@ -20,7 +20,7 @@ import {
   transposed,
   viewOf,
 } from "../strided.js";
-import { clamp, numberIn, type Kernels } from "./kernel.js";
+import { numberIn, type Kernels } from "./kernel.js";
 
 /** `shape` in the operand's own float precision; the machine rounds the result afterwards. */
 const like = ({ shape: own }: ArrayLiteral, shape: Shape): ArrayShape =>
