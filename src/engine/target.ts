@@ -39,7 +39,7 @@ export const lanesOf = ({ groups }: { readonly groups: number }): number => 4 * 
 
 export const columnBytes = ({ vectors, groups }: BlockShape): number => 16 * groups * vectors;
 
-/** Products of 64-bit integers have no translation to native code. */
+/** A product of 64-bit integers takes too many registers and instructions to gain from larger blocks. */
 export const blocksFor = (target: Target, type: ElementType): readonly BlockShape[] =>
   type === "s64" ? WASM.blocks : target.blocks;
 

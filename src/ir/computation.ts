@@ -41,7 +41,7 @@ export interface Changes<I extends Instruction = Instruction> {
   readonly callee?: ((original: Computation) => Computation) | undefined;
 }
 
-const NO_OPERANDS = emptyListLike(undefined);
+const NO_OPERANDS = emptyListLike(undefined) as never[];
 
 /** One clock for all graphs, so that versions can be compared across them. */
 let clock = 0;

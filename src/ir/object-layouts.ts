@@ -5,7 +5,4 @@
 export const listOfLength = <T>(length: number): T[] => new Array(length);
 
 /** An empty list with the layout of those that hold items like `sample`. */
-export const emptyListLike = (sample: unknown): never[] =>
-  listOfLength<never>(1)
-    .fill(sample as never)
-    .slice(1);
+export const emptyListLike = <T>(sample: T): readonly T[] => listOfLength<T>(1).fill(sample).slice(1);

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { randomArguments } from "../../src/interp/index.js";
+import { range } from "../../src/ir/lists.js";
 import { arrayLiteral, literalOf } from "../../src/ir/literal.js";
 import { arrayShape } from "../../src/ir/shape.js";
-import { expectAgreement, kernelsIn } from "./harness.js";
+import { expectAgreement, kernelsIn, parsed } from "./harness.js";
 
 const SIGNED = ["s8", "s16", "s32", "s64"];
 const INTEGERS = [...SIGNED, "u8", "u16", "u32", "u64"];
@@ -112,6 +114,43 @@ describe("bit for bit as the interpreter, on awkward values", () => {
     ));
 });
 
+test.each(["s64", "u64", "u32"])("ties and their neighbours round once from %s to a float", (type) => {
+  const bits = type === "u32" ? 32 : 64;
+  const values = [24, 53].flatMap((kept) =>
+    range(kept, bits).flatMap((top) =>
+      [1n, 3n].flatMap((halves) =>
+        [-1n, 0n, 1n].flatMap((offset) => {
+          const value = (1n << BigInt(top)) + (halves << BigInt(top - kept)) + offset;
+          return [value, -value].map((each) => BigInt.asUintN(bits, each));
+        }),
+      ),
+    ),
+  );
+  const column = literalOf(type, [values.length], values);
+  const conversions = ["f32", "f64"].map((to) => [to, "convert(x)"]);
+  return expectAgreement(moduleOf(type, conversions, values.length), {
+    args: [column, column, literalOf(type, [], [0])],
+  });
+});
+
+test.each(["f32", "f64"])("%s saturates at the ends of each integer type", (type) => {
+  const ends = [0, 7, 8, 15, 16, 31, 32].flatMap((power) =>
+    [-256, -1, -0.5, 0, 0.5, 256].flatMap((offset) => [2 ** power + offset, -(2 ** power) + offset]),
+  );
+  const column = literalOf(type, [ends.length], ends);
+  const conversions = INTEGERS.map((to) => [to, "convert(x)"]);
+  return expectAgreement(moduleOf(type, conversions, ends.length), {
+    args: [column, column, literalOf(type, [], [0])],
+  });
+});
+
+test.each(INTEGERS)("%s shifts by every count near its width", (type) => {
+  const counts = literalOf(type, [140], range(-70, 70));
+  const [values] = randomArguments(parsed(`x = ${type}[140] parameter(0)`), 1, { awkward: true });
+  const shifts = binary("shift-left", "shift-right-arithmetic", "shift-right-logical").map((shift) => [type, shift]);
+  return expectAgreement(moduleOf(type, shifts, 140), { args: [values, counts, literalOf(type, [], [5])] });
+});
+
 test.each(FLOATS)("%s functions that are computed in double precision", (type) =>
   expectOps(
     type,
@@ -135,6 +174,12 @@ test.each(["f32", "f64"])("%s power has C's special cases", (type) => {
     tolerance: { signedZeros: true, rtol: type === "f32" ? 2 ** -23 : 0 },
   });
 });
+
+test("a NaN loses its payload on the way to f16", () =>
+  expectAgreement(
+    `x = u32[4] parameter(0)  f = f32[4] bitcast-convert(x)  h = f16[4] convert(f)  ROOT r = u16[4] bitcast-convert(h)`,
+    { args: [literalOf("u32", [4], [0x7f800001, 0x7fffffff, 0xffa12345, 0xff800000])] },
+  ));
 
 describe.each(["f16", "bf16"])("%s", (type) => {
   const every = arrayLiteral(
@@ -160,6 +205,15 @@ describe.each(["f16", "bf16"])("%s", (type) => {
       },
     );
     expect(kernelsIn(profile)).toEqual(["loop"]);
+  });
+
+  test("every NaN has its place in the total order", () => {
+    const shuffled = arrayLiteral(
+      every.shape,
+      every.data.map((bits) => bits ^ 0x240),
+    );
+    const text = moduleOf(type, [["pred", "compare(x, y), direction=LT, type=TOTALORDER"]], 65536);
+    return expectAgreement(text, { args: [every, shuffled, literalOf(type, [], [0])] });
   });
 
   test.each(["f32", "f64"])("ties and their neighbours round once from %s", (wide) => {

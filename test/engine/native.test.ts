@@ -27,7 +27,7 @@ const cpuFlags = () => new Set(/^flags.*/m.exec(readFileSync("/proc/cpuinfo", "u
 
 test.runIf(process.platform === "linux" && process.arch === "x64")("the targets are those that Linux reports", () => {
   const flags = cpuFlags();
-  const needs = { avx2: ["avx2", "fma"], avx512: ["avx512f", "avx512bw"] };
+  const needs = { avx2: ["avx2", "fma", "f16c"], avx512: ["avx512f", "avx512bw"] };
   expect(NATIVE_TARGETS).toEqual(Object.keys(needs).filter((name) => needs[name].every((flag) => flags.has(flag))));
 });
 
@@ -97,6 +97,22 @@ describe.runIf(NATIVE_TARGETS.length > 0)("native code", () => {
     expect(await targetsOf(product(400), { guard: true })).toEqual([best]);
     expect(await targetsOf(product(400), { native: false })).toEqual(["wasm"]);
     expect(await targetsOf(product(20))).toEqual(["wasm"]);
+  });
+
+  test.each([
+    ["u8", "u8", "shift-left(x, x)"],
+    ["s64", "s64", "shift-right-arithmetic(x, x)"],
+    ["s64", "s64", "multiply(x, x)"],
+    ["s64", "s64", "abs(x)"],
+    ["u32", "u32", "remainder(x, x)"],
+    ["u32", "f32", "convert(x)"],
+    ["u64", "f32", "convert(x)"],
+    ["f32", "u32", "convert(x)"],
+    ["f64", "s32", "convert(x)"],
+    ["f32", "f16", "convert(x)"],
+  ])("takes %s to %s by %s", async (from, to, expression) => {
+    const module = parsed(`x = ${from}[100] parameter(0)  ROOT r = ${to}[100] ${expression}`);
+    expect(await targetsOf(module, { forcedTarget: "avx2" })).toEqual(["avx2"]);
   });
 
   test("multiplies tiles for a kernel that has to call JavaScript", async () => {

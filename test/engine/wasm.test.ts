@@ -38,7 +38,7 @@ function sampleArguments(name, build) {
   return Array.from({ length: build.length }, () => OPERAND);
 }
 
-describe.each(["i32", "i64", "f32", "f64", "memory", "v128", "i8x16", "i16x8", "i32x4", "i64x2", "f32x4", "f64x2"])(
+describe.each(["i32", "i64", "f64", "memory", "v128", "i8x16", "i16x8", "i32x4", "i64x2", "f32x4", "f64x2"])(
   "%s",
   (family) => {
     test("wabt reads each instruction as what it is called, with the result type that it claims", () => {

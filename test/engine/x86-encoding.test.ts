@@ -64,6 +64,8 @@ const KINDS = {
   vcvtdq2pd: "vx",
   vcvtps2pd: "vx",
   vcvtpd2ps: "xv",
+  vcvtph2ps: "vx",
+  vcvtps2ph: "xv",
 };
 
 const ADDRESSES = range(16).flatMap((base) =>

@@ -1,7 +1,19 @@
 import { integerRange, isFloat, isSigned, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { range } from "../../ir/lists.js";
 import { type HalfType, isHalf, isWide } from "../scalar/types.js";
-import { type V128, f32, f32x4, f64, f64x2, i32, i32x4, i64, i64x2, shuffle32, splat32, v128 } from "../wasm/index.js";
+import {
+  type V128,
+  f32x4,
+  f64x2,
+  i32,
+  i32x4,
+  i64,
+  i64x2,
+  nativeOnly,
+  shuffle32,
+  splat32,
+  v128,
+} from "../wasm/index.js";
 import { Integers, extended } from "./integer-operations.js";
 import { Reals } from "./reals.js";
 import { type Site, blend, fromLanes, lowHalves, upperLanes } from "./vector.js";
@@ -22,12 +34,17 @@ function roundedMagnitude(r: Reals, x: V128): V128 {
 }
 
 const F16_REBIAS = 127 - 15;
+const F16_NAN = 0x7e00;
+
+const isNative = ({ site }: Reals): boolean => site.block.groups > 1;
+const withoutPayload = (f16: V128): V128 => i32x4.minU(f16, v128.or(v128.and(f16, splat32(0x8000)), splat32(F16_NAN)));
 
 const NARROW: ByHalfType = {
   bf16: (r, x) => r.shiftRight(roundHighHalf(r, x), 16),
   f16: (r, x) => {
+    if (isNative(r)) return withoutPayload(r.let(nativeOnly.narrowToF16(x)));
     const size = roundedMagnitude(r, x);
-    const normal = i32x4.minU(i32x4.sub(r.shiftRight(size, 13), splat32(F16_REBIAS << 10)), splat32(0x7e00));
+    const normal = i32x4.minU(i32x4.sub(r.shiftRight(size, 13), splat32(F16_REBIAS << 10)), splat32(F16_NAN));
     const subnormal = r.subBits(r.add(size, 0.5), 0.5);
     return v128.or(blend(r.less(size, 2 ** -14), subnormal, normal), r.shiftRight(r.signBit(x), 16));
   },
@@ -36,11 +53,13 @@ const NARROW: ByHalfType = {
 const ROUND: ByHalfType = {
   bf16: (r, x) => v128.and(roundHighHalf(r, x), splat32(0xffff0000)),
   f16: (r, x) => {
+    if (isNative(r)) return nativeOnly.roundThroughF16(x);
     const size = roundedMagnitude(r, x);
     return r.withSignOf(x, r.choose(r.equal(size, 65536), Infinity, size));
   },
 };
 
+/** The processor's own instruction for f16 makes a NaN quiet, which a total order would notice. */
 const WIDEN: ByHalfType = {
   bf16: (r, x) => r.shiftLeft(x, 16),
   f16: (r, x) => {
@@ -76,29 +95,47 @@ function integerToInteger(from: ElementType, to: ElementType, parts: readonly V1
   return [i64x2[`extendLowI32x4${sign}`](parts[0]!), i64x2[`extendHighI32x4${sign}`](parts[0]!)];
 }
 
-function integerToFloat(from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
-  const sign = from === "u32" || from === "u64" ? "U" : "S";
+const toDoubles = (words: V128, signed: boolean): V128[] =>
+  halves(words).map(signed ? f64x2.convertLowI32x4S : f64x2.convertLowI32x4U);
+
+/** The low words of 64-bit integers. Of one that may not fit f64, the last 11 bits only leave a mark on the next. */
+function fitForDoubles(low: V128, high: V128, signed: boolean): V128 {
+  const lastBits = splat32(0x7ff);
+  const marked = v128.andnot(v128.or(low, i32x4.add(v128.and(low, lastBits), lastBits)), lastBits);
+  return blend(i32x4.ltU(signed ? i32x4.abs(high) : high, splat32(2 ** 20)), low, marked);
+}
+
+function integerToFloat(site: Site, from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
+  const signed = from !== "u32" && from !== "u64";
   if (!isWide(from)) {
-    return to === "f32"
-      ? [f32x4[`convertI32x4${sign}`](parts[0]!)]
-      : halves(parts[0]!).map(f64x2[`convertLowI32x4${sign}`]);
+    if (to === "f64") return toDoubles(parts[0]!, signed);
+    return [(signed ? f32x4.convertI32x4S : f32x4.convertI32x4U)(parts[0]!)];
   }
-  const lanes = parts.map((part) => range(2).map((lane) => i64x2.extractLane(part, lane)));
-  if (to === "f32") return [fromLanes(lanes.flat().map(f32[`convertI64${sign}`]), f32x4)];
-  return lanes.map((pair) => fromLanes(pair.map(f64[`convertI64${sign}`]), f64x2));
+  const r = new Reals(site, true);
+  const high = r.let(shuffle32(parts[0]!, parts[1]!, [1, 3, 5, 7]));
+  const low = r.let(lowHalves(parts));
+  // Either the sum rounds or `demote` does, and never both.
+  const lows = toDoubles(to === "f64" ? low : r.let(fitForDoubles(low, high, signed)), false);
+  const sums = toDoubles(high, signed).map((upper, i) => r.add(r.mul(upper, 2 ** 32), lows[i]!));
+  return to === "f64" ? sums : [demote(sums)];
 }
 
 /** Saturates, and takes NaN to zero. */
-function floatToInteger(from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
+function floatToInteger(site: Site, from: ElementType, to: ElementType, parts: readonly V128[]): readonly V128[] {
   const sign = to === "u32" || to === "u64" ? "U" : "S";
-  const lanes = parts.map((part) => range(2).map((lane) => f64x2.extractLane(part, lane)));
-  if (isWide(to)) return lanes.map((pair) => fromLanes(pair.map(i64[`truncSatF64${sign}`]), i64x2));
-  const whole =
-    from === "f32"
-      ? i32x4[`truncSatF32x4${sign}`](parts[0]!)
-      : fromLanes(lanes.flat().map(i32[`truncSatF64${sign}`]), i32x4);
-  if (typeInfo[to].bits === 32) return [whole];
+  if (isWide(to)) {
+    const lanes = parts.map((part) => range(2).map((lane) => f64x2.extractLane(part, lane)));
+    return lanes.map((pair) => fromLanes(pair.map(i64[`truncSatF64${sign}`]), i64x2));
+  }
   const [min, max] = integerRange(to);
+  if (from === "f64") {
+    const r = new Reals(site, true);
+    const bounded = (x: V128): V128 => r.atMost(r.atLeast(v128.and(x, r.equal(x, x)), Number(min)), Number(max));
+    // The addition leaves the integer in the low bits.
+    return [lowHalves(parts.map((x) => r.add(r.floats.trunc(bounded(x)), 1.5 * 2 ** 52)))];
+  }
+  const whole = i32x4[`truncSatF32x4${sign}`](parts[0]!);
+  if (typeInfo[to].bits === 32) return [whole];
   return [i32x4.minS(i32x4.maxS(whole, splat32(Number(min))), splat32(Number(max)))];
 }
 
@@ -116,7 +153,7 @@ export function convert(site: Site, from: ElementType, to: ElementType, parts: r
   if (isHalf(to)) return [NARROW[to](new Reals(site, false), x)];
   if (from === "pred") return [i32x4.neg(x)];
   if (to === "pred") return toPred(site, from, parts);
-  if (!isFloat(from)) return isFloat(to) ? integerToFloat(from, to, parts) : integerToInteger(from, to, parts);
-  if (!isFloat(to)) return floatToInteger(from, to, parts);
+  if (!isFloat(from)) return isFloat(to) ? integerToFloat(site, from, to, parts) : integerToInteger(from, to, parts);
+  if (!isFloat(to)) return floatToInteger(site, from, to, parts);
   return to === "f32" ? [demote(parts)] : halves(x).map(f64x2.promoteLowF32x4);
 }

@@ -14,6 +14,7 @@ import {
   i64,
   i64x2,
   i8x16,
+  nativeOnly,
   splat32,
   splat64,
   v128,
@@ -117,6 +118,7 @@ function shift(name: "shl" | "shrS" | "shrU"): Formula {
     const { isUniform, constant = -1 } = n.args[1]!;
     const x = name === "shl" ? a : n.block.let(extended(a, n.bits, name === "shrS"));
     if (constant >= 0 && constant < n.bits) return n.wrap(n.simd[name](x, i32.const(constant)));
+    if (n.block.groups > 1) return n.wrap((n.isWide ? nativeOnly.shiftEach64 : nativeOnly.shiftEach32)[name](x, b));
     const fits = n.block.let(n.less(b, n.of(n.bits), false));
     const count = name === "shrS" ? n.block.let(blend(fits, b, n.of(n.bits - 1))) : b;
     const shifted = isUniform

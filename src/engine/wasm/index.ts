@@ -15,4 +15,4 @@ export * from "./scalar.js";
 export * from "./simd.js";
 export { i32ArgsOf, isLocal, v128ArgsOf } from "./tree.js";
 export type { Body, Expression, F64, I32, I64, Local, Statement, V128, Value } from "./tree.js";
-export { wide } from "./wide.js";
+export { nativeOnly, wide } from "./wide.js";

@@ -44,8 +44,6 @@ export const i32 = {
   shrS: binary("i32", 0x75),
   shrU: binary("i32", 0x76),
   wrapI64: unary("i64", "i32", 0xa7),
-  truncSatF64S: unary("f64", "i32", [0xfc, 2]),
-  truncSatF64U: unary("f64", "i32", [0xfc, 3]),
   atomicLoad: load("i32", atomic(0x10), 2),
   atomicStore: store("i32", atomic(0x17), 2),
   atomicRmwAdd: plain<[address: I32, value: I32], "i32">("i32", [atomic(0x1e), 2, 0]),
@@ -77,16 +75,7 @@ export const i64 = {
   atomicRmwCmpxchg: plain<[address: I32, expected: I64, replacement: I64], "i64">("i64", [atomic(0x49), 3, 0]),
 };
 
-export const f32 = {
-  convertI64S: unary("i64", "f32", 0xb4),
-  convertI64U: unary("i64", "f32", 0xb5),
-};
-
-export const f64 = {
-  const: f64Constant,
-  convertI64S: unary("i64", "f64", 0xb9),
-  convertI64U: unary("i64", "f64", 0xba),
-};
+export const f64 = { const: f64Constant };
 
 export const memory = {
   copy: plain<[to: I32, from: I32, bytes: I32], undefined>(undefined, [0xfc, 10, 0, 0]),

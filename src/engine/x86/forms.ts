@@ -97,6 +97,8 @@ export const vector = {
   singlesToIntegers: vex("vcvttps2dq", "RM", "F3", "0F", 0x5b),
   singlesToDoubles: vex("vcvtps2pd", "RM", "", "0F", 0x5a),
   doublesToSingles: vex("vcvtpd2ps", "RM", "66", "0F", 0x5a),
+  halvesToSingles: vex("vcvtph2ps", "RM", "66", "0F38", 0x13),
+  singlesToHalves: vex("vcvtps2ph", "mRb", "66", "0F3A", 0x1d),
   zeroUpper: vex("vzeroupper", "", "", "0F", 0x77, { access: "read" }),
 };
 
@@ -129,6 +131,10 @@ export const quadwords = {
   greater: vex("vpcmpgtq", "RVM", "66", "0F38", 0x37),
   shiftLeft: vex("vpsllq", "Vmb", "66", "0F", 0x73, { digit: 6 }),
   shiftRightU: vex("vpsrlq", "Vmb", "66", "0F", 0x73, { digit: 2 }),
+  shiftLeftEach: vex("vpsllvq", "RVM", "66", "0F38", 0x47, { w: 1 }),
+  shiftRightEachU: vex("vpsrlvq", "RVM", "66", "0F38", 0x45, { w: 1 }),
+  /** Of the low 32 bits of each, read as unsigned. */
+  multiplyLow: vex("vpmuludq", "RVM", "66", "0F", 0xf4),
 };
 
 export type FloatForms = Record<

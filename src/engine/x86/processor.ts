@@ -11,6 +11,7 @@ export const PROBE_WORDS = WORDS.length;
 const FMA = 1 << 12;
 const OSXSAVE = 1 << 27;
 const HAS_AVX = 1 << 28;
+const F16C = 1 << 29;
 const HAS_AVX2 = 1 << 5;
 const AVX512_F_AND_BW = (1 << 16) | (1 << 30);
 const VNNI = 1 << 11;
@@ -62,7 +63,7 @@ export function processorOf(words: Int32Array): Processor {
   const has = (name: (typeof WORDS)[number], bits: number): boolean => (word(name) & bits) === bits;
   const hasAvx2 =
     word("highestLeaf") >= 7 &&
-    has("basic", FMA | HAS_AVX) &&
+    has("basic", FMA | HAS_AVX | F16C) &&
     has("extended", HAS_AVX2) &&
     has("savedState", YMM_STATE);
   if (!hasAvx2) return { target: undefined, hasVnni: false };

@@ -5,49 +5,24 @@ import {
   type V128,
   f32x4,
   f64x2,
-  i16x8,
-  i32,
   i32ArgsOf,
   i32x4,
   i64x2,
   i8x16,
-  shuffle32,
+  nativeOnly,
   splat32,
   splat64,
   v128,
   v128ArgsOf,
   wide,
 } from "../wasm/index.js";
+import { CONVERSION_RULES } from "./conversion-rules.js";
 import { type FloatForms, doubles, doublewords, quadwords, singles, vector } from "./forms.js";
-import { type Constant, type Form, type Memory, UNTRANSLATED, isConstant, register } from "./machine.js";
+import { type Form, type Memory, UNTRANSLATED, isConstant, register } from "./machine.js";
+import { type Entry, binary, inEveryGroup, pickBytes, rewritten, swapped, unary } from "./rule-forms.js";
 import type { Rule, Selector, Source } from "./selector.js";
 
-type Entry = [op: object, rule: Rule];
-
-const inEveryGroup = (s: Selector, bytes: readonly number[]): Constant =>
-  s.constant(s.groups === 2 ? bytes.concat(bytes) : bytes.concat(bytes, bytes, bytes));
-
 const addressOf = (s: Selector, node: Expression): Memory => s.address(i32ArgsOf(node)[0]!, node.immediates[0]!);
-
-function unary(form: Form, ...immediate: number[]): Rule {
-  return (s, { args: [a] }) => s.compute(form, [s.value(a!), ...immediate]);
-}
-
-function binary(form: Form, ...immediate: number[]): Rule {
-  return (s, { args: [a, b] }) => s.compute(form, [s.value(a!), s.value(b!), ...immediate]);
-}
-
-function swapped(form: Form, ...immediate: number[]): Rule {
-  return (s, { args: [a, b] }) => s.compute(form, [s.value(b!), s.value(a!), ...immediate]);
-}
-
-/** An instruction that is written in terms of others. */
-function rewritten(rewrite: (a: V128, b: V128, c: V128) => V128): Rule {
-  return (s, node) => {
-    const [a, b, c] = v128ArgsOf(node);
-    return s.value(rewrite(a!, b!, c!));
-  };
-}
 
 function load(form: Form, groups?: number): Rule {
   return (s, node) => s.compute(form, [addressOf(s, node)], groups);
@@ -61,14 +36,12 @@ function store(form: Form, groups?: number): Rule {
   return (s, node) => s.emit(form, [addressOf(s, node), s.value(node.args[1]!), ...node.immediates.slice(1)], groups);
 }
 
-function shift(bits: number, byNumber: Form, byLanes?: Form): Rule {
-  return (s, node) => {
-    const [a] = node.args;
-    const [count] = i32ArgsOf(node);
+/** A count that is not a constant goes by `nativeOnly`. */
+function shift(bits: number, form: Form): Rule {
+  return (s, { args: [a, count] }) => {
     const known = s.value(count!);
-    if (typeof known === "number") return s.compute(byNumber, [s.value(a!), known & (bits - 1)]);
-    if (!byLanes) throw UNTRANSLATED;
-    return s.compute(byLanes, [s.value(a!), s.value(i32x4.splat(i32.and(count!, i32.const(bits - 1))))]);
+    if (typeof known !== "number") throw UNTRANSLATED;
+    return s.compute(form, [s.value(a!), known & (bits - 1)]);
   };
 }
 
@@ -105,11 +78,6 @@ const extractLane: Rule = (s, { args: [a], immediates }) => {
   return lane;
 };
 
-/** Picks bytes within each group, and gives zero for this. */
-const NO_BYTE = 0x80;
-const pickBytes = (s: Selector, a: Expression, bytes: readonly number[]): Source =>
-  s.compute(vector.shuffle8, [s.value(a), inEveryGroup(s, bytes)]);
-
 const shuffle: Rule = (s, { args: [a, b], immediates: bytes }) => {
   if (a === b)
     return pickBytes(
@@ -124,44 +92,20 @@ const shuffle: Rule = (s, { args: [a, b], immediates: bytes }) => {
   return s.compute(vector.shuffle32, [s.value(a!), s.value(b!), control]);
 };
 
-/** Doubles the width of the elements in the low half of each group. `signShift` makes that signed. */
-function extendLow(width: number, signShift?: Form): Rule {
-  const bytes = range(16).map((i) => {
-    const isHigh = i % (2 * width) >= width;
-    return isHigh === (signShift !== undefined) ? Math.floor(i / (2 * width)) * width + (i % width) : NO_BYTE;
-  });
-  return (s, { args: [a] }) => {
-    const spread = pickBytes(s, a!, bytes);
-    return signShift ? s.compute(signShift, [spread, 8 * width]) : spread;
-  };
+const isNegative64 = (a: V128): V128 => i64x2.ltS(a, splat32(0));
+
+/** Makes an arithmetic shift of a logical one. */
+function withSignOutside(a: V128, shifted: (x: V128) => V128): V128 {
+  const sign = isNegative64(a);
+  return v128.xor(shifted(v128.xor(a, sign)), sign);
 }
 
-/** Pairs two of the four lanes with the same two of `high`. */
-function extendTo64(first: number, high: (a: V128) => V128): Rule {
-  return rewritten((a) => {
-    const apart = shuffle32(a, high(a), [first, first + 1, first + 4, first + 5]);
-    return shuffle32(apart, apart, [0, 2, 1, 3]);
-  });
-}
-
-const signsOf = (a: V128): V128 => i32x4.shrS(a, i32.const(31));
-
-/** Controls of `permute64` that bring the low halves of two groups together, and that part them again with zeros. */
-const LOW_HALVES_TOGETHER = 0b1000;
-const LOW_HALVES_APART = 0b10_01_10_00;
-
-function widening(form: Form): Rule {
-  return (s, { args: [a] }) => s.compute(form, [s.compute(vector.permute64, [s.value(a!), LOW_HALVES_TOGETHER])]);
-}
-
-const demote: Rule = (s, { args: [a] }) =>
-  s.compute(vector.permute64, [s.compute(vector.doublesToSingles, [s.value(a!)]), LOW_HALVES_APART]);
-
-/** The processor gives the least integer for NaN and for what is out of range on either side. */
-const truncate: Rule = (s, node) => {
-  const [a] = v128ArgsOf(node);
-  const whole = s.compute(vector.singlesToIntegers, [s.value(v128.and(a!, f32x4.eq(a!, a!)))]);
-  return s.compute(vector.xor, [whole, s.value(f32x4.ge(a!, v128.const(new Float32Array(4).fill(2 ** 31))))]);
+const multiply64: Rule = (s, { args }) => {
+  const [a, b] = args.map((arg) => s.value(arg));
+  const high = (x: Source): Source => s.compute(quadwords.shiftRightU, [x, 32]);
+  const product = (x: Source, y: Source): Source => s.compute(quadwords.multiplyLow, [x, y]);
+  const crossed = s.compute(quadwords.add, [product(high(a!), b!), product(a!, high(b!))]);
+  return s.compute(quadwords.add, [product(a!, b!), s.compute(quadwords.shiftLeft, [crossed, 32])]);
 };
 
 const addIntegers: Rule = (s, node) => {
@@ -208,7 +152,7 @@ function floatRules(family: typeof f32x4 | typeof f64x2, forms: FloatForms, sign
   ];
 }
 
-function integerRules(family: typeof i32x4 | typeof i64x2, forms: typeof quadwords): Entry[] {
+function integerRules(family: typeof i32x4 | typeof i64x2, forms: typeof doublewords | typeof quadwords): Entry[] {
   return [
     [family.sub, binary(forms.sub)],
     [family.neg, rewritten((a) => family.sub(splat32(0), a))],
@@ -266,27 +210,23 @@ export const VECTOR_RULES = new Map<object, Rule>([
   [i32x4.maxU, binary(doublewords.maxU)],
   [i32x4.ltU, rewritten((a, b) => i32x4.ne(i32x4.maxU(a, b), a))],
   [i32x4.abs, unary(doublewords.abs)],
-  [i32x4.shl, shift(32, doublewords.shiftLeft, doublewords.shiftLeftEach)],
-  [i32x4.shrU, shift(32, doublewords.shiftRightU, doublewords.shiftRightEachU)],
-  [i32x4.shrS, shift(32, doublewords.shiftRightS, doublewords.shiftRightEachS)],
+  [i32x4.shl, shift(32, doublewords.shiftLeft)],
+  [i32x4.shrU, shift(32, doublewords.shiftRightU)],
+  [i32x4.shrS, shift(32, doublewords.shiftRightS)],
   ...integerRules(i64x2, quadwords),
   [i64x2.add, binary(quadwords.add)],
   [i64x2.shl, shift(64, quadwords.shiftLeft)],
   [i64x2.shrU, shift(64, quadwords.shiftRightU)],
+  [i64x2.shrS, (s, node) => s.value(withSignOutside(v128ArgsOf(node)[0]!, (x) => i64x2.shrU(x, i32ArgsOf(node)[0]!)))],
+  [i64x2.abs, rewritten((a) => v128.bitselect(i64x2.neg(a), a, isNegative64(a)))],
+  [i64x2.mul, multiply64],
+  [nativeOnly.shiftEach32.shl, binary(doublewords.shiftLeftEach)],
+  [nativeOnly.shiftEach32.shrU, binary(doublewords.shiftRightEachU)],
+  [nativeOnly.shiftEach32.shrS, binary(doublewords.shiftRightEachS)],
+  [nativeOnly.shiftEach64.shl, binary(quadwords.shiftLeftEach)],
+  [nativeOnly.shiftEach64.shrU, binary(quadwords.shiftRightEachU)],
+  [nativeOnly.shiftEach64.shrS, rewritten((a, b) => withSignOutside(a, (x) => nativeOnly.shiftEach64.shrU(x, b)))],
   ...floatRules(f32x4, singles, splat32(1 << 31)),
   ...floatRules(f64x2, doubles, splat64(1n << 63n)),
-
-  [i16x8.extendLowI8x16U, extendLow(1)],
-  [i16x8.extendLowI8x16S, extendLow(1, vector.shiftRight16S)],
-  [i32x4.extendLowI16x8U, extendLow(2)],
-  [i32x4.extendLowI16x8S, extendLow(2, doublewords.shiftRightS)],
-  [i64x2.extendLowI32x4U, extendTo64(0, () => splat32(0))],
-  [i64x2.extendHighI32x4U, extendTo64(2, () => splat32(0))],
-  [i64x2.extendLowI32x4S, extendTo64(0, signsOf)],
-  [i64x2.extendHighI32x4S, extendTo64(2, signsOf)],
-  [f32x4.convertI32x4S, unary(vector.integersToSingles)],
-  [i32x4.truncSatF32x4S, truncate],
-  [f64x2.convertLowI32x4S, widening(vector.integersToDoubles)],
-  [f64x2.promoteLowF32x4, widening(vector.singlesToDoubles)],
-  [f32x4.demoteF64x2Zero, demote],
+  ...CONVERSION_RULES,
 ]);
