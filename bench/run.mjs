@@ -5,7 +5,7 @@ import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { compile, literalOf, parseModule } from "../dist/index.js";
-import { geometricMean, here } from "./measure.mjs";
+import { geometricMean, here, timed } from "./measure.mjs";
 
 const { values: options } = parseArgs({
   options: {
@@ -25,12 +25,6 @@ if (Number.parseInt(process.versions.node) < 22 && !options["no-fma"])
 
 const milliseconds = (seconds) => String(+(1000 * seconds).toPrecision(3));
 
-async function timed(action) {
-  const start = performance.now();
-  const result = await action();
-  return [(performance.now() - start) / 1000, result];
-}
-
 function argumentFor({ type, dims }) {
   const draw = /^[su]/.test(type) ? () => Math.floor(8 * Math.random()) : () => 2 * Math.random() - 1;
   return literalOf(type, dims, new Float64Array(dims.reduce((a, b) => a * b, 1)).map(draw));
@@ -39,17 +33,15 @@ function argumentFor({ type, dims }) {
 async function timeEngine(file) {
   const text = readFileSync(file, "utf8");
   const args = parseModule(text).entry.parameters.map(({ shape }) => argumentFor(shape));
-  const [first, executable] = await timed(async () => {
-    const compiled = await compile(parseModule(text), {
-      threads: options.threads && Number(options.threads),
-      native: !options["no-native"],
-    });
-    compiled.run(args);
-    return compiled;
+  const start = performance.now();
+  const executable = await compile(parseModule(text), {
+    threads: options.threads && Number(options.threads),
+    native: !options["no-native"],
   });
+  executable.run(args);
+  const first = (performance.now() - start) / 1000;
   const bound = executable.bind(args);
-  const seconds = [];
-  while (seconds.length < Number(options.runs)) seconds.push((await timed(() => bound.run()))[0]);
+  const seconds = Array.from({ length: Number(options.runs) }, () => timed(() => bound.run())[0]);
   executable.dispose();
   return { first, run: Math.min(...seconds) };
 }

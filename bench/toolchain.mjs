@@ -23,7 +23,7 @@ if (files.length === 0) {
 const repeated = (action) => Array.from({ length: Number(options.runs) }, action);
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 const runNode = (args) => execFileSync(process.execPath, args, { stdio: ["ignore", "ignore", "inherit"] });
-const timeNode = (...args) => Math.min(...repeated(() => timed(() => runNode(args))[0]));
+const timeNode = (...args) => median(repeated(() => timed(() => runNode(args))[0]));
 
 function timeRound(text) {
   const [parse, module] = timed(() => parseModule(text));
@@ -40,7 +40,7 @@ function timeOurs(file, text) {
   return {
     parse: median(rounds.map(({ parse }) => parse)),
     total: median(rounds.map(({ total }) => total)),
-    command: timeNode(here("../bin/hlo-opt.js"), file, "-O") - timeNode("-e", "0"),
+    command: timeNode(here("../bin/hlo-opt.js"), file, "-O"),
     left: rounds[0].left,
   };
 }
