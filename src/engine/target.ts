@@ -15,17 +15,20 @@ export interface Target {
   readonly groups: number;
   /** Those that leave registers for the factors. */
   readonly blocks: readonly BlockShape[];
+  /** Whether it has the registers to reduce several rows side by side. */
+  readonly spreadsRows: boolean;
 }
 
 const shapes = (groups: number, ...sizes: [rows: number, vectors: number][]): BlockShape[] =>
   sizes.map(([rows, vectors]) => ({ rows, vectors, groups }));
 
 /** V8 spills any more than 4 rows of 2 vectors. */
-export const WASM: Target = { name: "wasm", groups: 1, blocks: shapes(1, [4, 2]) };
+export const WASM: Target = { name: "wasm", groups: 1, blocks: shapes(1, [4, 2]), spreadsRows: false };
 export const AVX2: Target = {
   name: "avx2",
   groups: 2,
   blocks: shapes(2, [6, 2], [4, 3], [5, 2], [4, 2], [8, 1]),
+  spreadsRows: true,
 };
 /** Its loops stay at 256 bits, where a comparison gives a vector, as in WebAssembly. */
 export const AVX512: Target = {

@@ -175,12 +175,6 @@ test.each(["f32", "f64"])("%s power has C's special cases", (type) => {
   });
 });
 
-test("a NaN loses its payload on the way to f16", () =>
-  expectAgreement(
-    `x = u32[4] parameter(0)  f = f32[4] bitcast-convert(x)  h = f16[4] convert(f)  ROOT r = u16[4] bitcast-convert(h)`,
-    { args: [literalOf("u32", [4], [0x7f800001, 0x7fffffff, 0xffa12345, 0xff800000])] },
-  ));
-
 describe.each(["f16", "bf16"])("%s", (type) => {
   const every = arrayLiteral(
     arrayShape(type, [65536]),

@@ -246,6 +246,17 @@ test.each([
   return expectAgreement(text, { args: [target, indices, updates] });
 });
 
+test("a scatter's windows overlap in the order of their indices, wherever their dimension stands", async () => {
+  const module = parsed(`set { a = s32[] parameter(0)  ROOT b = s32[] parameter(1) } ENTRY main {
+    target = s32[3] constant({0, 0, 0})
+    indices = s32[2,1] constant({{0}, {1}})
+    updates = s32[2,2] constant({{1, 3}, {2, 4}})
+    ROOT r = s32[3] scatter(target, indices, updates), update_window_dims={0}, inserted_window_dims={},
+      scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=set
+  }`);
+  expect(valuesOf((await run(module, [])).result)).toEqual([1, 3, 4]);
+});
+
 describe("sorting", () => {
   const canonical = (type, name) => `
     nan${name} = pred[] compare(${name}, ${name}), direction=NE

@@ -184,3 +184,32 @@ test.each([
   const { result } = await run(module, args);
   expect(valuesOf(result.elements[1])).toEqual([2, 6]);
 });
+
+const PAYLOADS = {
+  f32: [0x7f800001, 0x7fffffff, 0xffa12345, 0xff800000],
+  f16: [0x7c01, 0x7fff, 0xfd23, 0xfc00],
+  bf16: [0x7f81, 0x7fff, 0xffa3, 0xff80],
+};
+
+test.each([
+  ["f32", "f16"],
+  ["f32", "bf16"],
+  ["f32", "f16", "f32"],
+  ["f32", "bf16", "f64"],
+  ["f16", "f32"],
+  ["f16", "bf16"],
+  ["bf16", "f32"],
+  ["bf16", "f64", "f16"],
+])("a payload fares as in the interpreter from %s to %s", (...types) => {
+  const steps = types.map((type, i) => `v${i + 1} = ${type}[4] ${i === 0 ? "bitcast-convert" : "convert"}(v${i})`);
+  const last = `ROOT r = ${BITS[types.at(-1)]}[4] bitcast-convert(v${types.length})`;
+  const args = [literalOf(BITS[types[0]], [4], PAYLOADS[types[0]])];
+  return expectAgreement([`v0 = ${BITS[types[0]]}[4] parameter(0)`, ...steps, last].join("\n"), { args });
+});
+
+test("reduce-precision makes a NaN quiet", () =>
+  expectAgreement(
+    `x = u32[4] parameter(0)  f = f32[4] bitcast-convert(x)
+    p = f32[4] reduce-precision(f), exponent_bits=5, mantissa_bits=10  ROOT r = u32[4] bitcast-convert(p)`,
+    { args: [literalOf("u32", [4], PAYLOADS.f32)] },
+  ));

@@ -8,8 +8,8 @@ import { type Constant, constantOf } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
 import { remembered } from "../../ir/remembered.js";
 import { conversionSteps, widensHalf } from "../scalar/conversions.js";
-import { type Operation, findOperation, settlingNaNs } from "../scalar/operations.js";
-import { isComputable } from "../scalar/types.js";
+import { WITHOUT_PAYLOAD, type Operation, findOperation, settlingNaNs } from "../scalar/operations.js";
+import { isComputable, isHalf } from "../scalar/types.js";
 import type { Target } from "../target.js";
 import {
   type ArrayType,
@@ -279,7 +279,11 @@ export class GraphBuilder {
     if (known && isInteger(known.type) && isFloat(type) && Math.abs(known.value) <= 2 ** 24) {
       return this.constant(constantOf(type, known.value), input.dims);
     }
-    return conversionSteps(input.type, type).reduce((node, step) => this.apply(step, node), input);
+    const dropsPayload = this.settlesNaNs && isFloat(input.type);
+    return conversionSteps(input.type, type).reduce(
+      (node, step) => this.apply(step, dropsPayload && isHalf(step.type) ? this.apply(WITHOUT_PAYLOAD, node) : node),
+      input,
+    );
   }
 
   scalarFunction(

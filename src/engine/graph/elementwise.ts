@@ -1,7 +1,7 @@
 import { byteWidth, isFloat, widerType, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { comparison, reducePrecision, reinterpret, selection, totalOrderKey } from "../scalar/operations.js";
-import { arithmeticType, isComputable } from "../scalar/types.js";
+import { QUIETED, comparison, reducePrecision, reinterpret, selection, totalOrderKey } from "../scalar/operations.js";
+import { arithmeticType, isComputable, isHalf } from "../scalar/types.js";
 import { type GraphBuilder, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { ArrayNode } from "./nodes.js";
@@ -46,7 +46,10 @@ export const elementwiseLowerings: Lowerings<
     return b.apply(b.arithmetic("minimum", x!.type), raised, max!);
   },
 
-  convert: ({ b }, { type }, [x]) => b.convert(x!, type),
+  convert({ b }, { type }, [x]) {
+    const result = b.convert(x!, type);
+    return b.settlesNaNs && isHalf(x!.type) && type === "f32" ? b.apply(QUIETED, result) : result;
+  },
 
   "bitcast-convert": ({ b }, { type }, [x]) => bitsAs(b, x!, type),
 

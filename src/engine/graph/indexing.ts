@@ -1,6 +1,6 @@
 // Ops whose indices are data.
 import { mostCollisions } from "../../interp/scalar/sums.js";
-import { omit, product, range } from "../../ir/lists.js";
+import { invert, omit, pick, product, range } from "../../ir/lists.js";
 import { gatherIndexing, scatterIndexing, type Indexing } from "../../ir/ops/indexing.js";
 import { Index, type Point, flatten } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
@@ -63,6 +63,10 @@ function clampedStart(
   return dims.map((size, d) => t.terms.indexFrom(start(d), size - sizes[d]!));
 }
 
+/** The dimensions of the input that the windows' dimensions run along, in order. */
+const spannedDims = ({ collapsed, inputBatching }: Indexing, inputDims: readonly number[]): number[] =>
+  omit(range(inputDims.length), [...collapsed, ...inputBatching]);
+
 /** The input element that one point of the windows stands for, and for each index whether it needed no clamping. */
 function locate(
   t: Tracer,
@@ -76,7 +80,7 @@ function locate(
   const batch = omit(point, windowDims);
   const inIndices = (component: number): Point =>
     indexVectorDim < indices.dims.length ? batch.toSpliced(indexVectorDim, 0, Index.of(component)) : batch;
-  const spanned = omit(range(inputDims.length), [...indexing.collapsed, ...inputBatching]);
+  const spanned = spannedDims(indexing, inputDims);
   const fits: Term[] = [];
   const located = inputDims.map((size, d) => {
     if (inputBatching.includes(d)) return inIndices(0)[indicesBatching[inputBatching.indexOf(d)]!]!;
@@ -90,6 +94,16 @@ function locate(
     return t.terms.indexFrom(start, size - length).plus(offset);
   });
   return { point: located, fits };
+}
+
+/** A scatter's updates must come in the order of their indices, which row-major order breaks if windows can overlap. */
+function loopOrder(indexing: Indexing, targetDims: readonly number[], dims: readonly number[]): number[] {
+  const { windowDims, indexMap } = indexing;
+  const spanned = spannedDims(indexing, targetDims);
+  const batchDims = omit(range(dims.length), windowDims);
+  const slides = (d: number, i: number): boolean => dims[d]! > 1 && indexMap.includes(spanned[i]!);
+  const isOutOfOrder = windowDims.some((d, i) => slides(d, i) && batchDims.some((batchDim) => batchDim > d));
+  return isOutOfOrder ? [...batchDims, ...windowDims] : range(dims.length);
 }
 
 const ensureIndices = (nodes: readonly ArrayNode[]): boolean =>
@@ -134,12 +148,17 @@ export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slic
     const indexing = scatterIndexing(instr.attrs);
     const { dims } = updates[0]!;
     const targetDims = targets[0]!.dims;
-    const patch: Update["patch"] = (t, point, results) => {
+    const order = loopOrder(indexing, targetDims, dims);
+    const patch: Update["patch"] = (t, counters, results) => {
+      const point = pick(counters, invert(order));
       const located = locate(t, indexing, targetDims, indices, dims, point);
       const index = flatten(located.point, targetDims);
       const terms = updates.map((node) => t.read(node, point));
       return { index, values: combine(t, results, index, terms), condition: t.terms.all(located.fits) };
     };
-    return update(context.b, { targets, dims, isOrdered: true, patch }, [indices, ...updates]).slice(0, count);
+    return update(context.b, { targets, dims: pick(dims, order), isOrdered: true, patch }, [indices, ...updates]).slice(
+      0,
+      count,
+    );
   },
 };

@@ -48,7 +48,9 @@ export interface Memory {
   registers?(buffer: ArrayNode): readonly Local<"v128">[] | undefined;
 }
 
-export type Counters = readonly (readonly [Loop, I32])[];
+type Counters = readonly (readonly [Loop, I32])[];
+
+export type InEachRow = <T>(action: (row: number) => T) => T[];
 
 export const countersAt = (loops: readonly Loop[], values: readonly I32[]): Counters =>
   loops.map((loop, i) => [loop, values[i]!]);
@@ -72,6 +74,8 @@ export class Emitter {
   private readonly counters = new Map<Loop, I32>();
   private vectorLoop: Loop | undefined;
   private stretch: Stretch | undefined;
+  /** Within `enterEach`: which of the rows is at hand, and the loops that tell them apart. */
+  private stream = { number: 0, loops: 0 };
 
   /** Any loop but `loops` stays at zero. */
   constructor(
@@ -104,6 +108,18 @@ export class Emitter {
     const result = body();
     this.frames.pop();
     return result;
+  }
+
+  /** As `enter`, for several rows side by side. `body` gets the means to do something in each of them. */
+  enterEach(block: Block, rows: readonly Counters[], body: (inEach: InEachRow) => void): void {
+    const inEach: InEachRow = (action) =>
+      rows.map((row, number) => {
+        for (const [loop, counter] of row) this.counters.set(loop, counter);
+        this.stream = { number, loops: maskOf(row.map(([loop]) => loop)) };
+        return action(number);
+      });
+    this.enter(block, rows[0]!, () => body(inEach));
+    this.stream = { number: 0, loops: 0 };
   }
 
   loops([span, ...inner]: readonly Span[], body: () => void): void {
@@ -269,8 +285,7 @@ export class Emitter {
     for (const [atom, factor] of summands) {
       const { block, scalars } = this.frames[this.depthOf(atom.loops)]!;
       const step = factor * scale;
-      key += `+${step}${atom.key}`;
-      if (this.varies(atom.loops)) key += `@${pack.offset + lane}`;
+      key += `+${step}${atom.key}${this.placeKey(atom.loops, pack.offset + lane)}`;
       const before = sum;
       sum = remembered(scalars, key, () => block.let(i32.add(before, times(this.atom(atom, pack, lane), step))));
     }
@@ -296,7 +311,11 @@ export class Emitter {
     return this.vectorLoop ? index.strideAlong(this.vectorLoop) : 0;
   }
   private keyOf(term: Term, pack: Pack): string {
-    return this.varies(term.loops) ? `${term.id}@${pack.offset}` : String(term.id);
+    return term.id + this.placeKey(term.loops, pack.offset);
+  }
+  /** What tells apart the values that one frame holds of something that depends on `loops`. */
+  private placeKey(loops: number, offset: number): string {
+    return (this.varies(loops) ? `@${offset}` : "") + (loops & this.stream.loops ? `#${this.stream.number}` : "");
   }
 }
 

@@ -4,7 +4,7 @@ import { type Target, lanesOf } from "../target.js";
 import type { Site } from "../vector/vector.js";
 import { type I32, i32, plus, select, times } from "../wasm/index.js";
 import { type Index, type Loop, type Point, boundsOf, flatten, unflatten } from "./affine.js";
-import { type Counters, type Emitter, type Memory, type Pack, countersAt, digitsOf, whole } from "./emitter.js";
+import { type Emitter, type InEachRow, type Memory, type Pack, countersAt, digitsOf, whole } from "./emitter.js";
 import type { Load, Survey, Term } from "./terms.js";
 import type { Tracer } from "./tracer.js";
 
@@ -159,8 +159,8 @@ export class Nest {
    * Goes through several parts of a share side by side, since a core fetches several streams faster than one. Where a
    * part has run out, the step's first row comes twice, so `body` must read all rows before it writes any.
    */
-  spread(e: Emitter, share: Share, streams: number, body: (rows: readonly Counters[]) => void): void {
-    if (streams === 1) return this.emit(e, share, () => body([[]]));
+  spread(e: Emitter, share: Share, streams: number, body: (inEach: InEachRow) => void): void {
+    if (streams === 1) return this.emit(e, share, () => body((action) => [action(0)]));
     const { begin, end } = share;
     const extents = this.rowLoops.map((loop) => loop.extent);
     const part = e.block.let(i32.divU(plus(i32.sub(end, begin), streams - 1), i32.const(streams)));
@@ -169,7 +169,7 @@ export class Nest {
         const row = block.let(i32.add(first, times(part, stream)));
         return countersAt(this.rowLoops, digitsOf(block, block.let(select(i32.ltU(row, end), row, first)), extents));
       });
-      e.enter(block, [], () => body(rows));
+      e.enterEach(block, rows, body);
     });
   }
 }

@@ -16,7 +16,7 @@ import {
 import { type Block, type V128, shuffle32, wide } from "../wasm/index.js";
 import { type Index, type Loop, type Point, flatten } from "./affine.js";
 import { BlockedSums, needsBlocks } from "./blocked-sums.js";
-import { type Counters, Emitter, ONE_ELEMENT, type Pack, whole } from "./emitter.js";
+import { Emitter, type InEachRow, ONE_ELEMENT, type Pack, whole } from "./emitter.js";
 import { type Kernel, Nest, type Setting, type Write, emitWrites, extentOf, gathersAlong, writesOf } from "./kernel.js";
 import type { Load, Survey, Term } from "./terms.js";
 import { type Traced, type Tracer, traceDomain } from "./tracer.js";
@@ -84,7 +84,9 @@ export function reduceKernel(
   const nest = isAlongRows
     ? new Nest(kept, undefined, 1, target, depth)
     : new Nest(kept.slice(0, -1), kept.at(-1), width, target, depth);
-  const streams = isAlongRows && traced.writes.length === 0 && nest.canSpread(width) ? width : 1;
+  const streams = target.spreadsRows && isAlongRows && traced.writes.length === 0 && nest.canSpread(width) ? width : 1;
+  // Rows side by side hide latency too, and share the registers.
+  const accumulators = streams > 1 ? width / 2 : width;
   const direction = isAlongRows ? "row" : "column";
   const finalWrites = isRunning ? [] : results.map((buffer) => ({ buffer, index: traced.resultIndex }));
   return {
@@ -105,9 +107,9 @@ export function reduceKernel(
           foldInOrder(e, traced, summed, packs).forEach((totals, p) => store(packs[p]!, totals)),
         );
       }
-      nest.spread(e, share, streams, (rows) => {
-        const totals = foldLanes(e, traced, summed, streams > 1 ? width / 2 : width, combiner, rows);
-        rows.forEach((row, r) => e.enter(e.block, row, () => store(ONE_ELEMENT, [totals[r]!])));
+      nest.spread(e, share, streams, (inEach) => {
+        const totals = foldLanes(e, traced, summed, accumulators, combiner, inEach);
+        inEach((row) => store(ONE_ELEMENT, [totals[row]!]));
       });
     },
   };
@@ -150,7 +152,7 @@ function foldLanes(
   summed: readonly Loop[],
   width: number,
   monoid: Monoid,
-  rows: readonly Counters[],
+  inEach: InEachRow,
 ): Vector[] {
   const { type, bits } = monoid.identity;
   const combine = (a: Vector, b: Vector): Vector => applyOperation(e.site, monoid.operation, [a, b]);
@@ -168,25 +170,25 @@ function foldLanes(
   const outer = summed.slice(0, -1);
   const last = summed.at(-1)!;
   const count = Math.min(width, Math.ceil(last.extent / e.lanes));
-  const totals = rows.map(() => range(count).map(() => variable(e.block, varying(neutral))));
+  const totals = inEach(() => range(count).map(() => variable(e.block, varying(neutral))));
   const steps = extentOf(outer) * Math.ceil(last.extent / (width * e.lanes));
   const blocks = needsBlocks(monoid, steps) ? new BlockedSums(e.site, monoid, totals.flat(), steps) : undefined;
   e.loops(whole(outer), () => {
     e.vectorize({ loop: last }, width, (packs) => {
-      totals.forEach((ofRow, r) => {
-        e.enter(e.block, rows[r]!, () => {
-          const elements = packs.map(elementsOf);
-          emitWrites(e, parts.writes, packs);
-          elements.forEach((element, p) => assign(e.block, ofRow[p]!, combine(ofRow[p]!, element)));
-        });
+      inEach((row) => {
+        const own = totals[row]!;
+        const elements = packs.map(elementsOf);
+        emitWrites(e, parts.writes, packs);
+        elements.forEach((element, p) => assign(e.block, own[p]!, combine(own[p]!, element)));
       });
       blocks?.endStep(e.site);
     });
   });
   blocks?.finish(e.site);
-  return totals.map((ofRow, r) => {
-    const total = acrossLanes(e.block, type, ofRow.slice(1).reduce(combine, ofRow[0]!), combine);
-    return e.enter(e.block, rows[r]!, () => combine(e.value(parts.initials[0]!, ONE_ELEMENT), total));
+  return inEach((row) => {
+    const [first, ...rest] = totals[row]!;
+    const total = acrossLanes(e.block, type, rest.reduce(combine, first!), combine);
+    return combine(e.value(parts.initials[0]!, ONE_ELEMENT), total);
   });
 }
 

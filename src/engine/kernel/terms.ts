@@ -1,5 +1,6 @@
 // What a kernel computes for one element: a graph of values over loop counters, in which equal values are one.
 import { byteWidth, isSigned, type ElementType } from "../../ir/element-type.js";
+import { clamp } from "../../ir/lists.js";
 import { type ArrayLiteral, type Scalar, bytesOf, scalarAt, scalarLiteral } from "../../ir/literal.js";
 import type { ArrayNode } from "../graph/nodes.js";
 import { remembered } from "../../ir/remembered.js";
@@ -128,7 +129,7 @@ export class Terms {
 
   /** An integer as an index, clamped to the range from 0 to `max`. */
   indexFrom(integer: Term, max: number): Index {
-    if (integer.kind === "constant") return Index.of(Math.min(Math.max(integer.constant.value, 0), max));
+    if (integer.kind === "constant") return Index.of(clamp(0, integer.constant.value, max));
     const term = this.convert(this.clamp(integer, max), "s32");
     const atom: Computed = { kind: "computed", key: `t${term.id}`, loops: term.loops, min: 0, max, term };
     return Index.of(remembered(this.atoms, term, () => atom));

@@ -34,7 +34,7 @@ const loadWhole = (groups: number, base: I32, offset: number): V128 =>
 
 /** Native code always has a fused multiply-add. */
 function productPlus(r: Reals, a: V128, b: V128, sum: V128): V128 {
-  return r.site.block.groups > 1 ? r.floats.relaxedMadd(a, b, sum) : r.madd(a, b, sum);
+  return r.site.block.isNative ? r.floats.relaxedMadd(a, b, sum) : r.madd(a, b, sum);
 }
 
 export interface TileArithmetic {

@@ -34,7 +34,8 @@ export type Step =
 const TASK_WORK = 50_000;
 /** Taking a task costs up to a microsecond, so a large stage has larger ones, up to what the cache holds. */
 const LARGEST_TASK = 8 * TASK_WORK;
-const TASKS_PER_THREAD = 16;
+/** Not by the number of threads: a task's size decides a kernel's target, and so how its sums round. */
+const ENOUGH_TASKS = 48;
 const MOST_TASKS = 2 ** 16;
 const MOST_MEMBERS = 24;
 /** A chain must leave at least this many rows to share out. */
@@ -50,10 +51,7 @@ export class Stage {
   private readonly alignments = new Map<ArrayNode, number>();
   private readonly written = new Set<ArrayNode>();
 
-  constructor(
-    first: FusedKernel,
-    private readonly threads: number,
-  ) {
+  constructor(first: FusedKernel) {
     this.add(first, first.kernel.rows);
   }
 
@@ -62,7 +60,7 @@ export class Stage {
     const multiple = Math.max(
       ...this.members.map(({ kernel }) => kernel.rowMultiple / gcd(kernel.rowMultiple, kernel.rows / this.rows)),
     );
-    const taskWork = clamp(TASK_WORK, this.work / (TASKS_PER_THREAD * this.threads), LARGEST_TASK);
+    const taskWork = clamp(TASK_WORK, this.work / ENOUGH_TASKS, LARGEST_TASK);
     const wanted = this.rows / Math.min(MOST_TASKS, Math.floor(this.work / taskWork));
     return Math.min(this.rows, Math.ceil(wanted / multiple) * multiple);
   }
@@ -124,7 +122,7 @@ export function planSteps(region: Region, plan: FusionPlan, target: Target, thre
   const inner = (nested: Region): Step[] => planSteps(nested, plan, target, threads);
   for (const item of region.items) {
     const fusion = plan.fusions.get(item);
-    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, target, threads) }, threads);
+    if (fusion) schedule(steps, { fusion, kernel: kernelFor(fusion, target, threads) });
     if (!plan.live.has(item)) continue;
     if (item.kind === "while") {
       steps.push({ kind: "while", statement: item, condition: inner(item.condition), body: inner(item.body) });
@@ -137,7 +135,7 @@ export function planSteps(region: Region, plan: FusionPlan, target: Target, thre
   return steps;
 }
 
-function schedule(steps: Step[], member: FusedKernel, threads: number): void {
+function schedule(steps: Step[], member: FusedKernel): void {
   const last = steps.at(-1);
   if (last?.kind === "stage" && last.tryToChain(member)) return;
   const { kernel, fusion } = member;
@@ -148,6 +146,6 @@ function schedule(steps: Step[], member: FusedKernel, threads: number): void {
     kernel.work < TASK_WORK &&
     fusion.root.kind === "formula" &&
     !last.feeds(kernel);
-  if (isAside) steps.splice(-1, 0, new Stage(member, threads));
-  else steps.push(new Stage(member, threads));
+  if (isAside) steps.splice(-1, 0, new Stage(member));
+  else steps.push(new Stage(member));
 }

@@ -121,6 +121,10 @@ export function settlingNaNs(inner: Operation): Operation {
   return { kind: "settled", name: `settled ${inner.name}`, type: inner.type, cost: inner.cost + 2, inner };
 }
 
+/** These two change only a NaN of f32, as the interpreter does on the way to and from a narrower float. */
+export const WITHOUT_PAYLOAD = settlingNaNs(reinterpret("f32"));
+export const QUIETED = reducePrecision(8, 23);
+
 export function productWithHoles(inner: Operation, side: 0 | 1): Operation {
   const name = `${inner.name} with holes in ${side}`;
   return { kind: "holed", name, type: inner.type, cost: inner.cost + 2, inner, side };

@@ -14,7 +14,8 @@ import {
   splat32,
   v128,
 } from "../wasm/index.js";
-import { Integers, extended } from "./integer-operations.js";
+import { Integers, extended, wholeParts } from "./integer-operations.js";
+import { quieted } from "./nans.js";
 import { Reals } from "./reals.js";
 import { type Site, blend, fromLanes, lowHalves, upperLanes } from "./vector.js";
 
@@ -23,7 +24,7 @@ type ByHalfType = Record<HalfType, (r: Reals, x: V128) => V128>;
 /** The rounded value is in the high half of each lane; the low half is left over. */
 function roundHighHalf(r: Reals, x: V128): V128 {
   const raised = i32x4.add(i32x4.add(x, splat32(0x7fff)), v128.and(r.shiftRight(x, 16), splat32(1)));
-  return blend(r.equal(x, x), raised, v128.or(x, splat32(0x400000)));
+  return blend(r.equal(x, x), raised, quieted(x));
 }
 
 /** |x| rounded to the precision of f16, by adding a power of two that pushes the excess bits out. */
@@ -34,17 +35,13 @@ function roundedMagnitude(r: Reals, x: V128): V128 {
 }
 
 const F16_REBIAS = 127 - 15;
-const F16_NAN = 0x7e00;
-
-const isNative = ({ site }: Reals): boolean => site.block.groups > 1;
-const withoutPayload = (f16: V128): V128 => i32x4.minU(f16, v128.or(v128.and(f16, splat32(0x8000)), splat32(F16_NAN)));
 
 const NARROW: ByHalfType = {
   bf16: (r, x) => r.shiftRight(roundHighHalf(r, x), 16),
   f16: (r, x) => {
-    if (isNative(r)) return withoutPayload(r.let(nativeOnly.narrowToF16(x)));
+    if (r.site.block.isNative) return nativeOnly.narrowToF16(x);
     const size = roundedMagnitude(r, x);
-    const normal = i32x4.minU(i32x4.sub(r.shiftRight(size, 13), splat32(F16_REBIAS << 10)), splat32(F16_NAN));
+    const normal = i32x4.minU(i32x4.sub(r.shiftRight(size, 13), splat32(F16_REBIAS << 10)), splat32(0x7e00));
     const subnormal = r.subBits(r.add(size, 0.5), 0.5);
     return v128.or(blend(r.less(size, 2 ** -14), subnormal, normal), r.shiftRight(r.signBit(x), 16));
   },
@@ -53,7 +50,7 @@ const NARROW: ByHalfType = {
 const ROUND: ByHalfType = {
   bf16: (r, x) => v128.and(roundHighHalf(r, x), splat32(0xffff0000)),
   f16: (r, x) => {
-    if (isNative(r)) return nativeOnly.roundThroughF16(x);
+    if (r.site.block.isNative) return nativeOnly.roundThroughF16(x);
     const size = roundedMagnitude(r, x);
     return r.withSignOf(x, r.choose(r.equal(size, 65536), Infinity, size));
   },
@@ -131,8 +128,7 @@ function floatToInteger(site: Site, from: ElementType, to: ElementType, parts: r
   if (from === "f64") {
     const r = new Reals(site, true);
     const bounded = (x: V128): V128 => r.atMost(r.atLeast(v128.and(x, r.equal(x, x)), Number(min)), Number(max));
-    // The addition leaves the integer in the low bits.
-    return [lowHalves(parts.map((x) => r.add(r.floats.trunc(bounded(x)), 1.5 * 2 ** 52)))];
+    return [wholeParts(parts.map(bounded))];
   }
   const whole = i32x4[`truncSatF32x4${sign}`](parts[0]!);
   if (typeInfo[to].bits === 32) return [whole];

@@ -1,6 +1,7 @@
 import type { ElementType } from "../../ir/element-type.js";
 import type { FloatOpcode } from "../scalar/costs.js";
 import { type V128, f32x4, i32, i32x4, splat32, v128 } from "../wasm/index.js";
+import { quieted } from "./nans.js";
 import { type HostFunction, Reals } from "./reals.js";
 import { cos, erf, exp, expm1, isPowerOfOne, log, log1p, logistic, pow, sin, tanh } from "./transcendental.js";
 import { type Site, type Vector, areUniform, blend, lowHalves, perPart } from "./vector.js";
@@ -130,5 +131,5 @@ export function reducePrecision(site: Site, x: V128, exponentBits: number, manti
     const bounded = r.choose(r.less(size, 2 ** (bias + 1)), size, Infinity);
     result = r.withSignOf(x, v128.andnot(bounded, r.less(size, 2 ** (1 - bias))));
   }
-  return blend(f32x4.eq(x, x), result, x);
+  return blend(f32x4.eq(x, x), result, quieted(x));
 }

@@ -82,16 +82,20 @@ export class Integers {
 
 type Formula = (n: Integers, a: V128, b: V128) => V128;
 
+const doubles = (value: number): V128 => v128.const(Float64Array.of(value, value));
+
+/** Of doubles that fit 32 bits. The addition leaves an integer in the low bits. */
+export const wholeParts = (parts: readonly V128[]): V128 =>
+  lowHalves(parts.map((x) => f64x2.add(f64x2.trunc(x), doubles(1.5 * 2 ** 52))));
+
 /** Doubles hold 32-bit integers so exactly that their quotient truncates to the right one. */
 function quotientInDoubles(n: Integers, a: V128, b: V128): V128 {
   const widen = n.isSigned ? f64x2.convertLowI32x4S : f64x2.convertLowI32x4U;
-  const doubles = (value: number): V128 => v128.const(Float64Array.of(value, value));
   const { constant } = n.args[1]!;
   // The reciprocal is a little too large, so that an exact quotient cannot come out just below itself.
   const ratio = (x: V128, y: V128): V128 =>
     constant ? f64x2.mul(widen(x), doubles((1 + 2 ** -40) / constant)) : f64x2.div(widen(x), widen(y));
-  const half = (x: V128, y: V128): V128 => f64x2.add(f64x2.trunc(ratio(x, y)), doubles(1.5 * 2 ** 52));
-  return lowHalves([half(a, b), half(upperLanes(a), upperLanes(b))]);
+  return wholeParts([ratio(a, b), ratio(upperLanes(a), upperLanes(b))]);
 }
 
 /** x / 0 is all ones and x % 0 is x. The one signed overflow gives what dividing by 1 does. */
@@ -118,7 +122,7 @@ function shift(name: "shl" | "shrS" | "shrU"): Formula {
     const { isUniform, constant = -1 } = n.args[1]!;
     const x = name === "shl" ? a : n.block.let(extended(a, n.bits, name === "shrS"));
     if (constant >= 0 && constant < n.bits) return n.wrap(n.simd[name](x, i32.const(constant)));
-    if (n.block.groups > 1) return n.wrap((n.isWide ? nativeOnly.shiftEach64 : nativeOnly.shiftEach32)[name](x, b));
+    if (n.block.isNative) return n.wrap((n.isWide ? nativeOnly.shiftEach64 : nativeOnly.shiftEach32)[name](x, b));
     const fits = n.block.let(n.less(b, n.of(n.bits), false));
     const count = name === "shrS" ? n.block.let(blend(fits, b, n.of(n.bits - 1))) : b;
     const shifted = isUniform

@@ -1,6 +1,6 @@
 // NaNs that arithmetic must give, and those that it must not.
 import { HOLE } from "../scalar/operations.js";
-import { type V128, v128 } from "../wasm/index.js";
+import { type V128, splat32, v128 } from "../wasm/index.js";
 import type { Reals } from "./reals.js";
 
 /** `value`, with the interpreter's sign on each NaN: positive if an operand is a positive NaN, else negative. */
@@ -20,3 +20,6 @@ export function settled(r: Reals, value: V128, operands: readonly V128[]): V128 
 
 /** `value`, or zero where `factor` is a hole. */
 export const unlessHole = (r: Reals, factor: V128, value: V128): V128 => v128.andnot(value, r.sameBits(factor, HOLE));
+
+/** A NaN of f32, made quiet. */
+export const quieted = (nan: V128): V128 => v128.or(nan, splat32(0x400000));

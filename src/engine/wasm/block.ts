@@ -41,6 +41,11 @@ export class Block {
     return this.frame.groups;
   }
 
+  /** Whether it is to become native code, and so may use `nativeOnly`. */
+  get isNative(): boolean {
+    return this.groups > 1;
+  }
+
   parameter<T extends ValueType>(type: T): Local<T> {
     const { parameters, locals } = this.frame;
     if (locals.length > 0) throw new Error("parameters come before locals");
