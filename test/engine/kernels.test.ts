@@ -1,6 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { randomArguments } from "../../src/interp/index.js";
-import { range } from "../../src/ir/lists.js";
 import { literalOf, valuesOf } from "../../src/ir/literal.js";
 import { expectAgreement, kernelsIn, parsed, reducer, run } from "./harness.js";
 
@@ -222,28 +220,6 @@ describe("reductions", () => {
       }`,
       { awkward: true },
     ));
-});
-
-// The later update is subtracted from three times the earlier, so any change of order shows.
-test.each([
-  ["whole rows", 1, 70],
-  ["rows that overlap", 2, 40],
-])("threads share a scatter of %s in order", (_, indexed, width) => {
-  const text = `f { a = s32[] parameter(0)  b = s32[] parameter(1)  t = s32[] constant(3)  m = s32[] multiply(a, t)  ROOT r = s32[] subtract(m, b) }
-    ENTRY main {
-      target = s32[31,70] parameter(0)
-      indices = s32[9000,${indexed}] parameter(1)
-      updates = s32[9000,${width}] parameter(2)
-      ROOT r = s32[31,70] scatter(target, indices, updates), update_window_dims={1}, inserted_window_dims={0},
-        scatter_dims_to_operand_dims={${range(indexed).join()}}, index_vector_dim=1, to_apply=f
-    }`;
-  const [target, , updates] = randomArguments(parsed(text), 1);
-  const indices = literalOf(
-    "s32",
-    [9000, indexed],
-    range(9000 * indexed).map((i) => ((i * i) % 37) - 2),
-  );
-  return expectAgreement(text, { args: [target, indices, updates] });
 });
 
 test("a scatter's windows overlap in the order of their indices, wherever their dimension stands", async () => {

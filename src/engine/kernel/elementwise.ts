@@ -1,9 +1,8 @@
 // Kernels that write each element once: fused formulas, and updates in place.
-import { gcd } from "../../ir/lists.js";
 import type { ArrayNode, Update } from "../graph/nodes.js";
 import { LANES } from "../vector/vector.js";
-import { i32, i32x4 } from "../wasm/index.js";
-import type { Index, Loop } from "./affine.js";
+import { i32x4 } from "../wasm/index.js";
+import type { Loop } from "./affine.js";
 import { Emitter, type Pack, whole } from "./emitter.js";
 import { type Kernel, Nest, type Setting, emitWrites, extentOf, widthFor, writesOf } from "./kernel.js";
 import type { Load, Survey } from "./terms.js";
@@ -56,19 +55,7 @@ export function loopKernel(outputs: readonly ArrayNode[], { target, isFused }: S
   };
 }
 
-/** Of a scatter. With shorter rows, telling whose they are costs as much as updating them. */
-const SHORTEST_SHARED_ROW = 32;
-
-/** Where the row that `loop` runs along begins, if any two rows are the same or apart, whatever the data are. */
-function startOfOwnRow(loop: Loop, index: Index): Index | undefined {
-  const start = index.without(loop);
-  const spacing = start.summands.reduce((common, [, factor]) => gcd(common, Math.abs(factor)), 0);
-  return index.strideAlong(loop) === 1 && loop.extent >= SHORTEST_SHARED_ROW && spacing >= loop.extent
-    ? start
-    : undefined;
-}
-
-export function updateKernel(update: Update, { target, threads, isFused }: Setting): Kernel {
+export function updateKernel(update: Update, { target, isFused }: Setting): Kernel {
   const { dims, results, isOrdered } = update;
   const groups = dims.map(() => "all");
   const { traced, survey, loopsOf } = traceDomain(dims, groups, isFused, (t, point) => {
@@ -85,15 +72,12 @@ export function updateKernel(update: Update, { target, threads, isFused }: Setti
   const vector = suitsLanes ? last : undefined;
   const outer = vector ? loops.slice(0, -1) : loops;
   const nest = isOrdered ? undefined : new Nest(outer, vector, 1, target);
-  // Each thread of a scatter goes through all updates, in order, and makes those that begin in its part of the array.
-  const rowStart = isOrdered && vector && threads > 1 ? startOfOwnRow(vector, index) : undefined;
-  const { size } = results[0]!;
   return {
     name: isOrdered ? "scatter" : "update",
     reads: survey.loads.filter(({ buffer }) => !results.some((result) => result === buffer)),
     writes: results.map((buffer) => ({ buffer })),
-    rows: nest?.rows ?? (rowStart ? size : 1),
-    rowMultiple: nest?.rowMultiple ?? (rowStart ? Math.ceil(size / threads) : 1),
+    rows: nest?.rows ?? 1,
+    rowMultiple: nest?.rowMultiple ?? 1,
     rowLoops: [],
     work: workOf(loops, survey),
     scratchBytes: 0,
@@ -104,13 +88,8 @@ export function updateKernel(update: Update, { target, threads, isFused }: Setti
         const holds = i32x4.extractLane(e.value(condition, packs[0]!).parts[0]!, 0);
         e.block.if(holds, (block) => e.enter(block, [], () => emitWrites(e, writes, packs)));
       };
-      if (nest) return nest.emit(e, share, body);
-      const row = (): void => e.vectorize(vector && { loop: vector }, 1, body);
-      e.loops(whole(outer), () => {
-        if (!rowStart) return row();
-        const isOwn = i32.ltU(i32.sub(e.indexValue(rowStart), share.begin), i32.sub(share.end, share.begin));
-        e.block.if(isOwn, (block) => e.enter(block, [], row));
-      });
+      if (nest) nest.emit(e, share, body);
+      else e.loops(whole(outer), () => e.vectorize(vector && { loop: vector }, 1, body));
     },
   };
 }

@@ -206,11 +206,6 @@ export class Emitter {
     return plus(...this.address(buffer, index, ONE_ELEMENT, 0));
   }
 
-  /** What an index comes to, outside any vector loop. */
-  indexValue(index: Index): I32 {
-    return this.scalar(index, 1, ONE_ELEMENT, 0);
-  }
-
   private compute(block: Block, term: Term, pack: Pack): Vector {
     const isUniform = !this.varies(term.loops);
     switch (term.kind) {
