@@ -42,7 +42,7 @@ export const lanesOf = ({ groups }: { readonly groups: number }): number => 4 * 
 
 export const columnBytes = ({ vectors, groups }: BlockShape): number => 16 * groups * vectors;
 
-/** A product of 64-bit integers takes too many registers and instructions to gain from larger blocks. */
+/** Tiles of 64-bit integers stay in WebAssembly: their product has no translation in 512 bits. */
 export const blocksFor = (target: Target, type: ElementType): readonly BlockShape[] =>
   type === "s64" ? WASM.blocks : target.blocks;
 

@@ -1,7 +1,7 @@
 // Ops whose indices are data.
 import { mostCollisions } from "../../interp/scalar/sums.js";
 import { invert, omit, pick, product, range } from "../../ir/lists.js";
-import { gatherIndexing, scatterIndexing, type Indexing } from "../../ir/ops/indexing.js";
+import { gatherIndexing, scatterIndexing, spannedDims, type Indexing } from "../../ir/ops/indexing.js";
 import { Index, type Point, flatten } from "../kernel/affine.js";
 import type { Term } from "../kernel/terms.js";
 import type { Tracer } from "../kernel/tracer.js";
@@ -62,10 +62,6 @@ function clampedStart(
     starts[0]!.dims.length > 0 ? t.read(starts[0]!, [Index.of(d)]) : t.read(starts[d]!);
   return dims.map((size, d) => t.terms.indexFrom(start(d), size - sizes[d]!));
 }
-
-/** The dimensions of the input that the windows' dimensions run along, in order. */
-const spannedDims = ({ collapsed, inputBatching }: Indexing, inputDims: readonly number[]): number[] =>
-  omit(range(inputDims.length), [...collapsed, ...inputBatching]);
 
 /** The input element that one point of the windows stands for, and for each index whether it needed no clamping. */
 function locate(
@@ -156,9 +152,7 @@ export const indexingLowerings: Lowerings<"dynamic-slice" | "dynamic-update-slic
       const terms = updates.map((node) => t.read(node, point));
       return { index, values: combine(t, results, index, terms), condition: t.terms.all(located.fits) };
     };
-    return update(context.b, { targets, dims: pick(dims, order), isOrdered: true, patch }, [indices, ...updates]).slice(
-      0,
-      count,
-    );
+    const parts = { targets, dims: pick(dims, order), isOrdered: true, patch };
+    return update(context.b, parts, [indices, ...updates]).slice(0, count);
   },
 };

@@ -17,6 +17,7 @@ import {
   nativeOnly,
   splat32,
   splat64,
+  splatF64,
   v128,
 } from "../wasm/index.js";
 import {
@@ -82,11 +83,9 @@ export class Integers {
 
 type Formula = (n: Integers, a: V128, b: V128) => V128;
 
-const doubles = (value: number): V128 => v128.const(Float64Array.of(value, value));
-
 /** Of doubles that fit 32 bits. The addition leaves an integer in the low bits. */
 export const wholeParts = (parts: readonly V128[]): V128 =>
-  lowHalves(parts.map((x) => f64x2.add(f64x2.trunc(x), doubles(1.5 * 2 ** 52))));
+  lowHalves(parts.map((x) => f64x2.add(f64x2.trunc(x), splatF64(1.5 * 2 ** 52))));
 
 /** Doubles hold 32-bit integers so exactly that their quotient truncates to the right one. */
 function quotientInDoubles(n: Integers, a: V128, b: V128): V128 {
@@ -94,7 +93,7 @@ function quotientInDoubles(n: Integers, a: V128, b: V128): V128 {
   const { constant } = n.args[1]!;
   // The reciprocal is a little too large, so that an exact quotient cannot come out just below itself.
   const ratio = (x: V128, y: V128): V128 =>
-    constant ? f64x2.mul(widen(x), doubles((1 + 2 ** -40) / constant)) : f64x2.div(widen(x), widen(y));
+    constant ? f64x2.mul(widen(x), splatF64((1 + 2 ** -40) / constant)) : f64x2.div(widen(x), widen(y));
   return wholeParts([ratio(a, b), ratio(upperLanes(a), upperLanes(b))]);
 }
 

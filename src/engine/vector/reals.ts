@@ -11,6 +11,8 @@ import {
   shuffle32,
   splat32,
   splat64,
+  splatF32,
+  splatF64,
   v128,
 } from "../wasm/index.js";
 import { type Site, blend } from "./vector.js";
@@ -53,7 +55,7 @@ export class Reals {
 
   of(x: Real): V128 {
     if (typeof x !== "number") return x;
-    return v128.const(this.isDouble ? Float64Array.of(x, x) : Float32Array.of(x, x, x, x));
+    return this.isDouble ? splatF64(x) : splatF32(x);
   }
   let(x: V128): V128 {
     return this.site.block.let(x);

@@ -200,3 +200,5 @@ export function splat32(value: number): V128 {
 export function splat64(value: bigint): V128 {
   return v128.const(new BigInt64Array(2).fill(value));
 }
+export const splatF32 = (value: number): V128 => v128.const(Float32Array.of(value, value, value, value));
+export const splatF64 = (value: number): V128 => v128.const(Float64Array.of(value, value));

@@ -12,6 +12,8 @@ import {
   nativeOnly,
   shuffle32,
   splat32,
+  splatF32,
+  splatF64,
   v128,
   v128ArgsOf,
 } from "../wasm/index.js";
@@ -19,8 +21,6 @@ import { doublewords, vector } from "./forms.js";
 import type { Form } from "./machine.js";
 import { type Entry, NO_BYTE, pickBytes, rewritten, unary } from "./rule-forms.js";
 import type { Rule, Selector, Source } from "./selector.js";
-
-const single = (value: number): V128 => v128.const(new Float32Array(4).fill(value));
 
 /** Doubles the width of the elements in the low half of each group. `signShift` makes that signed. */
 function extendLow(width: number, signShift?: Form): Rule {
@@ -59,23 +59,23 @@ const demote: Rule = (s, { args: [a] }) =>
 const truncate: Rule = (s, node) => {
   const [a] = v128ArgsOf(node);
   const whole = s.compute(vector.singlesToIntegers, [s.value(v128.and(a!, f32x4.eq(a!, a!)))]);
-  return s.compute(vector.xor, [whole, s.value(f32x4.ge(a!, single(2 ** 31)))]);
+  return s.compute(vector.xor, [whole, s.value(f32x4.ge(a!, splatF32(2 ** 31)))]);
 };
 
 /** The sum of what the two halves of the range give. The lower one stops one short. */
 function truncateUnsigned(a: V128): V128 {
   const natural = (x: V128): V128 => i32x4.maxS(i32x4.truncSatF32x4S(x), splat32(0));
-  return i32x4.sub(i32x4.add(natural(a), natural(f32x4.sub(a, single(2 ** 31)))), f32x4.ge(a, single(2 ** 31)));
+  return i32x4.sub(i32x4.add(natural(a), natural(f32x4.sub(a, splatF32(2 ** 31)))), f32x4.ge(a, splatF32(2 ** 31)));
 }
 
 /** Only the addition rounds. */
 function unsignedToSingles(a: V128): V128 {
-  const high = f32x4.mul(f32x4.convertI32x4S(i32x4.shrU(a, i32.const(16))), single(2 ** 16));
+  const high = f32x4.mul(f32x4.convertI32x4S(i32x4.shrU(a, i32.const(16))), splatF32(2 ** 16));
   return f32x4.add(high, f32x4.convertI32x4S(v128.and(a, splat32(0xffff))));
 }
 
 const unsignedToDoubles = (a: V128): V128 =>
-  f64x2.add(f64x2.convertLowI32x4S(v128.xor(a, splat32(1 << 31))), v128.const(Float64Array.of(2 ** 31, 2 ** 31)));
+  f64x2.add(f64x2.convertLowI32x4S(v128.xor(a, splat32(1 << 31))), splatF64(2 ** 31));
 
 const TO_NEAREST = 0;
 const packedHalves = (s: Selector, { args: [a] }: Expression): Source =>

@@ -11,7 +11,7 @@ import { converted, mapElements } from "../map-elements.js";
 import { arithmetic } from "../scalar/operations.js";
 import { materialize, offsetsOf, reshaped, transposed } from "../strided.js";
 import { convolve } from "./convolution.js";
-import { type Kernels } from "./kernel.js";
+import type { Kernels } from "./kernel.js";
 import { PANEL, multiplyMatrices, multiplySome } from "./matmul.js";
 
 /** A float keeps its own precision; anything else takes the result's type. */

@@ -1,6 +1,12 @@
 import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
 import { at, clamp, omit, pick, range } from "../../ir/lists.js";
-import { gatherIndexing, scatterIndexing, type Indexing, type indexingOps } from "../../ir/ops/indexing.js";
+import {
+  gatherIndexing,
+  scatterIndexing,
+  spannedDims,
+  type Indexing,
+  type indexingOps,
+} from "../../ir/ops/indexing.js";
 import { arrayShape, stridesOf } from "../../ir/shape.js";
 import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
@@ -27,7 +33,7 @@ function locateWindows(indices: ArrayLiteral, indexing: SizedIndexing, outOfBoun
   const { inputDims, slicesDims, windowDims, indexMap, inputBatching, indicesBatching, indexVectorDim } = indexing;
   const inputStrides = stridesOf(inputDims);
   const sliceStrides = stridesOf(slicesDims);
-  const spanned = omit(range(inputDims.length), [...indexing.collapsed, ...inputBatching]);
+  const spanned = spannedDims(indexing, inputDims);
   const windowSizes = pick(slicesDims, windowDims);
   const limits = indexMap.map((d) => at(inputDims, d) - (windowSizes[spanned.indexOf(d)] ?? 1));
 

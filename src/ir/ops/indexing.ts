@@ -40,6 +40,10 @@ const scatterAttrs = {
   to_apply: computation,
 };
 
+/** The dimensions of the input that the windows' dimensions run along, in order. */
+export const spannedDims = ({ collapsed, inputBatching }: Indexing, inputDims: readonly number[]): number[] =>
+  omit(range(inputDims.length), [...collapsed, ...inputBatching]);
+
 /** A gather's dimension numbers, under the names that it shares with scatter. */
 export const gatherIndexing = (attrs: Values<typeof gatherAttrs>): Indexing => ({
   indexVectorDim: attrs.index_vector_dim,
@@ -103,10 +107,11 @@ function ensureSameBatches(
  */
 function indexingFactors(
   [input, indices, windows]: readonly [Shape, Shape, Shape],
-  { indexVectorDim, indexMap, collapsed, inputBatching, indicesBatching, windowDims }: Indexing,
+  indexing: Indexing,
   batchKind: FactorKind,
 ): [input: ArrayFactors, indices: ArrayFactors, windows: ArrayFactors] {
-  const spanned = omit(range(input.dims.length), [...collapsed, ...inputBatching]);
+  const { indexVectorDim, indexMap, inputBatching, indicesBatching, windowDims } = indexing;
+  const spanned = spannedDims(indexing, input.dims);
   const isSpannedWhole = (d: number): boolean =>
     !indexMap.includes(d) && spanned.includes(d) && windows.dims[at(windowDims, spanned.indexOf(d))] === input.dims[d];
   const ofInput = newFactors(input, (d) => (inputBatching.includes(d) || isSpannedWhole(d) ? "parallel" : "whole"));
