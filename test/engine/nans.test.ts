@@ -213,3 +213,16 @@ test("reduce-precision makes a NaN quiet", () =>
     p = f32[4] reduce-precision(f), exponent_bits=5, mantissa_bits=10  ROOT r = u32[4] bitcast-convert(p)`,
     { args: [literalOf("u32", [4], PAYLOADS.f32)] },
   ));
+
+test.each([
+  ["f16", [0x7c00, 0x7c40, 0x7e00, 0xfe00, 0xfc40]],
+  ["f32", [0x7f800000, 0x7f800040, 0x7fc00000, 0xffc00000, 0xff800040]],
+  ["f64", [0x7ff0n << 48n, (0x7ff0n << 48n) + 1n, 0x7ff8n << 48n, 0xfff8n << 48n, (0xfff0n << 48n) + 1n]],
+])("a signalling NaN of %s lies between infinity and the quiet ones, in both engines", async (type, bits) => {
+  const text = `a = ${BITS[type]}[4] parameter(0)  b = ${BITS[type]}[4] parameter(1)
+    x = ${type}[4] bitcast-convert(a)  y = ${type}[4] bitcast-convert(b)
+    ROOT r = pred[4] compare(x, y), direction=LT, type=TOTALORDER`;
+  const args = [bits.slice(0, -1), bits.slice(1)].map((column) => literalOf(BITS[type], [4], column));
+  expect([...evaluate(parsed(text), args).data]).toEqual([1, 1, 0, 1]);
+  await expectAgreement(text, { args });
+});

@@ -1,8 +1,9 @@
+import { byteWidth, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
-import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
-import { asArray } from "../../ir/shape.js";
+import { arrayLiteral, bytesOf, type ArrayLiteral } from "../../ir/literal.js";
+import { asArray, withType } from "../../ir/shape.js";
 import { converted, mapElements } from "../map-elements.js";
-import { laneOperation, type ElementwiseOpcode } from "../scalar/operations.js";
+import { comparison, laneOperation, type ElementwiseOpcode } from "../scalar/operations.js";
 import { wordsOf, wordsPerElement } from "../strided.js";
 
 /** Chooses among bits, not among decoded values, so that NaN payloads survive. */
@@ -23,6 +24,40 @@ function select([predicate, ...choices]: readonly ArrayLiteral[], { type, shape 
   return result;
 }
 
+/** For the floats that have signalling NaNs, which a JavaScript number may turn into quiet ones. */
+const ORDER_KEYS = new Map<ElementType, ElementType>([
+  ["f8e3m4", "s8"],
+  ["f8e4m3", "s8"],
+  ["f8e5m2", "s8"],
+  ["f16", "s16"],
+  ["bf16", "s16"],
+  ["f32", "s32"],
+  ["f64", "s64"],
+]);
+
+/** Integers in the total order of the floats: a negative one has all its other bits flipped. */
+function orderKeys(floats: ArrayLiteral, type: ElementType): ArrayLiteral {
+  const keys = arrayLiteral(withType(floats.shape, type));
+  const bytes = bytesOf(keys);
+  bytes.set(bytesOf(floats));
+  const width = byteWidth(type);
+  for (let top = width - 1; top < bytes.length; top += width) {
+    if (bytes[top]! < 0x80) continue;
+    for (let i = top - width + 1; i <= top; i++) bytes[i]! ^= i === top ? 0x7f : 0xff;
+  }
+  return keys;
+}
+
+function totalComparison({ operands: [x, y], attrs }: Instruction<"compare">): ElementwiseKernel | undefined {
+  const keyType = attrs.type === "TOTALORDER" && x.type === y.type ? ORDER_KEYS.get(x.type) : undefined;
+  if (!keyType) return undefined;
+  const operation = comparison(keyType, { ...attrs, type: "SIGNED" });
+  return (operands, { shape }) => {
+    const keys = operands.map((operand) => orderKeys(converted(operand, x.type), keyType));
+    return mapElements(operation, keys, asArray(shape));
+  };
+}
+
 type ElementwiseKernel = (operands: readonly ArrayLiteral[], instr: Instruction) => ArrayLiteral;
 
 const unchanged: ElementwiseKernel = ([x]) => x!;
@@ -30,6 +65,8 @@ const unchanged: ElementwiseKernel = ([x]) => x!;
 export function elementwiseKernel(instr: Instruction<ElementwiseOpcode>): ElementwiseKernel {
   if (instr.opcode === "select") return select;
   if (instr.opcode === "convert" && instr.operands[0].type === instr.type) return unchanged;
+  const onBits = instr.opcode === "compare" ? totalComparison(instr) : undefined;
+  if (onBits) return onBits;
   const operation = laneOperation(instr);
   return (operands, { shape }) => mapElements(operation, operands, asArray(shape));
 }

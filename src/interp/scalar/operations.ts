@@ -71,7 +71,7 @@ const HOLDS_WHEN = {
   NE: (1 << LESS) | (1 << GREATER) | (1 << UNORDERED),
 };
 
-function comparison(type: ElementType, attrs: Attrs<"compare">): LaneOp {
+export function comparison(type: ElementType, attrs: Attrs<"compare">): LaneOp {
   const holds = HOLDS_WHEN[attrs.direction];
   if (attrs.type === "TOTALORDER") {
     return (count, out, x, y) => {
