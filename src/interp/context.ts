@@ -91,6 +91,9 @@ export class Compilations {
   user: Context | undefined;
 }
 
+/** All that a kernel needs to apply a computation to elements. */
+export type Programs = Pick<Context, "programOf" | "reducerOf" | "spendOnElements">;
+
 const ELEMENTS_PER_STEP = 1024;
 const STEPS_PER_CLOCK_READING = 256;
 const ONLY_DEVICE: Device = { index: 0, replica: 0, partition: 0, rngLabel: 0, hasPeers: false };

@@ -2,7 +2,6 @@
 import { runsCallees, type Instruction } from "../ir/instruction.js";
 import type { ArrayLiteral, Literal } from "../ir/literal.js";
 import type { Opcode } from "../ir/ops/index.js";
-import type { Shape } from "../ir/shape.js";
 import type { Context } from "./context.js";
 import { batchNormKernels } from "./kernels/batch-norm.js";
 import { collectiveKernels } from "./kernels/collectives.js";
@@ -56,7 +55,3 @@ export function kernelOf(instr: Instruction): AnyKernel | undefined {
     : (kernels[instr.opcode] as never);
   return kernel as AnyKernel;
 }
-
-/** An instruction as a kernel should see it when dynamic sizes change its shape. It belongs to no graph. */
-export const withShape = (instr: Instruction, shape: Shape): Instruction =>
-  Object.create(instr, { shape: { value: shape } }) as Instruction;

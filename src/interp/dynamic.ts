@@ -5,7 +5,8 @@ import { asArrayLiteral, type ArrayLiteral, type Literal } from "../ir/literal.j
 import { at, omit, pick, product, range, sameList } from "../ir/lists.js";
 import { arrayShape, asArray, elementCount, mapArrays, printShape, type Shape } from "../ir/shape.js";
 import type { Context } from "./context.js";
-import { withShape, type AnyKernel } from "./dispatch.js";
+import type { AnyKernel } from "./dispatch.js";
+import { withShape } from "./kernels/kernel.js";
 import { resized } from "./kernels/movement.js";
 
 export function hasShrunkOperand(instr: Instruction, operands: readonly Literal[]): boolean {

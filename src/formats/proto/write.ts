@@ -1,5 +1,7 @@
+import { typeInfo } from "../../ir/element-type.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { arraysOf, type ArrayLiteral } from "../../ir/literal.js";
+import { payloadsIn } from "../../ir/nan-payloads.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { encodeMessage } from "./binary.js";
 import type { Proto } from "./schema.js";
@@ -7,17 +9,8 @@ import { printMessage } from "./text.js";
 import { writeModuleProto } from "./write-module.js";
 
 /** Whether a float that protobuf writes as a number is a NaN with bits of its own. Narrower ones are written as bytes. */
-function hasNanPayload({ data }: ArrayLiteral): boolean {
-  const { buffer, byteOffset, length } = data;
-  if (data instanceof Float32Array) {
-    return new Uint32Array(buffer, byteOffset, length).some(
-      (bits, i) => Number.isNaN(data[i]) && bits % 2 ** 23 !== 2 ** 22,
-    );
-  }
-  if (!(data instanceof Float64Array)) return false;
-  const all = new BigUint64Array(buffer, byteOffset, length);
-  return data.some((value, i) => Number.isNaN(value) && BigInt.asUintN(52, all[i]!) !== 2n ** 51n);
-}
+const hasNanPayload = (array: ArrayLiteral): boolean =>
+  !typeInfo[array.shape.type].format && payloadsIn(array).size > 0;
 
 function messageForText(module: Module, options: PrintOptions): Proto<"Module"> {
   const proto = writeModuleProto(module, options);

@@ -1,6 +1,7 @@
-import { byteWidth, type ElementType } from "../../ir/element-type.js";
+import { byteWidth, integerType, typeInfo, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { arrayLiteral, bytesOf, type ArrayLiteral } from "../../ir/literal.js";
+import { hasPayloads } from "../../ir/nan-payloads.js";
 import { asArray, withType } from "../../ir/shape.js";
 import { converted, mapElements } from "../map-elements.js";
 import { comparison, laneOperation, type ElementwiseOpcode } from "../scalar/operations.js";
@@ -24,19 +25,15 @@ function select([predicate, ...choices]: readonly ArrayLiteral[], { type, shape 
   return result;
 }
 
-/** For the floats that have signalling NaNs, which a JavaScript number may turn into quiet ones. */
-const ORDER_KEYS = new Map<ElementType, ElementType>([
-  ["f8e3m4", "s8"],
-  ["f8e4m3", "s8"],
-  ["f8e5m2", "s8"],
-  ["f16", "s16"],
-  ["bf16", "s16"],
-  ["f32", "s32"],
-  ["f64", "s64"],
-]);
+const keyTypeOf = (type: ElementType): ElementType => integerType("signed", typeInfo[type].bits);
 
-/** Integers in the total order of the floats: a negative one has all its other bits flipped. */
-function orderKeys(floats: ArrayLiteral, type: ElementType): ArrayLiteral {
+/**
+ * Integers in the total order of floats whose NaNs have payloads: a negative one has all its other bits flipped.
+ * Other arrays are their own keys.
+ */
+export function orderKeys(floats: ArrayLiteral): ArrayLiteral {
+  if (!hasPayloads(floats.shape.type)) return floats;
+  const type = keyTypeOf(floats.shape.type);
   const keys = arrayLiteral(withType(floats.shape, type));
   const bytes = bytesOf(keys);
   bytes.set(bytesOf(floats));
@@ -49,11 +46,10 @@ function orderKeys(floats: ArrayLiteral, type: ElementType): ArrayLiteral {
 }
 
 function totalComparison({ operands: [x, y], attrs }: Instruction<"compare">): ElementwiseKernel | undefined {
-  const keyType = attrs.type === "TOTALORDER" && x.type === y.type ? ORDER_KEYS.get(x.type) : undefined;
-  if (!keyType) return undefined;
-  const operation = comparison(keyType, { ...attrs, type: "SIGNED" });
+  if (attrs.type !== "TOTALORDER" || x.type !== y.type || !hasPayloads(x.type)) return undefined;
+  const operation = comparison(keyTypeOf(x.type), { ...attrs, type: "SIGNED" });
   return (operands, { shape }) => {
-    const keys = operands.map((operand) => orderKeys(converted(operand, x.type), keyType));
+    const keys = operands.map((operand) => orderKeys(converted(operand, x.type)));
     return mapElements(operation, keys, asArray(shape));
   };
 }

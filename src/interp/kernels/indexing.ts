@@ -10,6 +10,7 @@ import {
 import { arrayShape, stridesOf } from "../../ir/shape.js";
 import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
+import { keepingPayloads } from "../on-bits.js";
 import { longSumsOf, mostCollisions } from "../scalar/sums.js";
 import { copyOf, offsetsOf, wordsOf, wordsPerElement } from "../strided.js";
 import { oneOrMany, type Kernels } from "./kernel.js";
@@ -95,7 +96,7 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     return result;
   },
 
-  scatter(operands, instr, context, writable = copyOf) {
+  scatter: keepingPayloads((operands, instr, context, writable = copyOf) => {
     const { attrs } = instr;
     const count = operands.length >> 1;
     const indexing = {
@@ -122,5 +123,5 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
       for (let i = 0; i < count; i++) store(outputs[i]!.lanes, 1, results[i]!, target);
     });
     return oneOrMany(results.map((result, i) => converted(result, at(operands, i).shape.type)));
-  },
+  }),
 };

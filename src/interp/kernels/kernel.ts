@@ -3,6 +3,7 @@ import type { Instruction, Operands } from "../../ir/instruction.js";
 import { tupleLiteral, type ArrayLiteral, type Literal } from "../../ir/literal.js";
 import { at } from "../../ir/lists.js";
 import type { ArrayOpcode, Opcode } from "../../ir/ops/index.js";
+import type { Shape } from "../../ir/shape.js";
 import type { Context } from "../context.js";
 
 export type Arguments<K extends Opcode> = Operands<K, K extends ArrayOpcode ? ArrayLiteral : Literal>;
@@ -35,3 +36,7 @@ export const elementAt = (value: Literal, index: number): Literal =>
 /** The value of a scalar integer or pred. */
 export const numberIn = (value: Literal): number =>
   value.kind === "array" ? Number(at<number | bigint>(value.data, 0)) : fail("expected a scalar");
+
+/** An instruction with another shape, as a kernel should see it. It belongs to no graph. */
+export const withShape = <I extends Instruction>(instr: I, shape: Shape): I =>
+  Object.create(instr, { shape: { value: shape } });

@@ -6,6 +6,7 @@ import { arraysIn, asArray, elementCount, stridesOf, type ArrayShape } from "../
 import type { Context } from "../context.js";
 import { lanesOf, load, loadScattered, moveElement, repeatFirst, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
+import { fromBits, keepingPayloads, needsBits, programsOnBits, toBits } from "../on-bits.js";
 import { BATCH, type ScalarProgram } from "../scalar/program.js";
 import { longSumsOf, mostOverlaps } from "../scalar/sums.js";
 import { copyBox, filled, offsetsOf, reshaped, slicedAlong, viewOf } from "../strided.js";
@@ -24,11 +25,7 @@ function accumulate(reducer: ScalarProgram, count: number): void {
   }
 }
 
-/** Folds arrays of one shape elementwise, from the first to the last. */
-export function foldArrays(arrays: readonly ArrayLiteral[], reducer: Computation, context: Context): ArrayLiteral {
-  const [first, ...rest] = arrays;
-  if (rest.length === 0) return at(arrays, 0);
-  const program = context.reducerOf(reducer);
+function fold([first, ...rest]: readonly ArrayLiteral[], program: ScalarProgram): ArrayLiteral {
   const result = arrayLiteral(first!.shape);
   const accumulator = at(program.inputs, 0).lanes;
   const element = at(program.inputs, 1).lanes;
@@ -43,6 +40,14 @@ export function foldArrays(arrays: readonly ArrayLiteral[], reducer: Computation
     store(accumulator, count, result, start);
   }
   return result;
+}
+
+/** Folds arrays of one shape elementwise, from the first to the last. */
+export function foldArrays(arrays: readonly ArrayLiteral[], reducer: Computation, context: Context): ArrayLiteral {
+  const first = at(arrays, 0);
+  if (arrays.length === 1) return first;
+  if (!needsBits(reducer, arrays)) return fold(arrays, context.reducerOf(reducer));
+  return fromBits(fold(arrays.map(toBits), programsOnBits(context).reducerOf(reducer)), first.shape.type);
 }
 
 /** The operands of a reduction, in the types of the reducer's parameters. */
@@ -60,7 +65,7 @@ function split(
 const fresh = (shape: ArrayShape): ArrayLiteral => arrayLiteral(shape);
 
 export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort" | "topk">> = {
-  reduce(operands, { shape, attrs }, context) {
+  reduce: keepingPayloads((operands, { shape, attrs }, context) => {
     const reducer = context.reducerOf(attrs.to_apply);
     const { inputs } = reducer;
     const { arrays, inits } = split(operands, reducer);
@@ -89,9 +94,9 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
       results.forEach((result, r) => store(inputs[r]!.lanes, count, result, start));
     }
     return oneOrMany(results);
-  },
+  }),
 
-  "reduce-window"(operands, { shape, attrs }, context) {
+  "reduce-window": keepingPayloads((operands, { shape, attrs }, context) => {
     const reducer = context.reducerOf(attrs.to_apply);
     const { inputs } = reducer;
     const { arrays, inits } = split(operands, reducer);
@@ -115,18 +120,19 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
       for (let r = 0; r < count; r++) store(inputs[r]!.lanes, 1, results[r]!, output);
     }
     return oneOrMany(results);
-  },
+  }),
 
   "select-and-scatter"([input, source, init], { type, shape, attrs }, context) {
     const isLongSum = longSumsOf(attrs.scatter, mostOverlaps(attrs.window, source.shape.dims)).length > 0;
-    const select = context.programOf(attrs.select);
+    const isOnBits = needsBits(attrs.select, [input]);
+    const select = (isOnBits ? programsOnBits(context) : context).programOf(attrs.select);
     const scatter = isLongSum ? context.reducerOf(attrs.scatter) : context.programOf(attrs.scatter);
     const best = at(select.inputs, 0);
     const rival = at(select.inputs, 1);
     const keepsBest = at(select.outputs, 0).lanes;
     const initial = filled(converted(init, type), asArray(shape));
     const result = isLongSum ? inDoubles(initial) : initial;
-    const elements = lanesOf(input);
+    const elements = lanesOf(isOnBits ? toBits(input) : input);
     const { dims } = input.shape;
     const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), source.shape.dims);
     const total = elementCount(source.shape);
@@ -152,7 +158,7 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
     return converted(result, type);
   },
 
-  map(operands, { shape, attrs }, context) {
+  map: keepingPayloads((operands, { shape, attrs }, context) => {
     const program = context.programOf(attrs.to_apply);
     const result = arrayLiteral(asArray(shape));
     const arrays = operands.map((array, i) => converted(array, at(program.inputs, i).type));
@@ -164,7 +170,7 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
       store(at(program.outputs, 0).lanes, count, result, start);
     }
     return result;
-  },
+  }),
 
   scan(operands, { shape, attrs }, context) {
     const axis = at(attrs.dimensions, 0);

@@ -3,8 +3,10 @@ import { arrayLiteral, tupleLiteral, type ArrayLiteral, type Literal } from "../
 import { at, invert, omit, range } from "../../ir/lists.js";
 import { arrayShape, elementCount } from "../../ir/shape.js";
 import { lanesOf, moveElement } from "../lanes.js";
+import { keepingPayloads } from "../on-bits.js";
 import { totalOrder } from "../scalar/real.js";
 import { sliced, transposed, wordsOf, wordsPerElement } from "../strided.js";
+import { orderKeys } from "./elementwise.js";
 import { oneOrMany, type Kernels } from "./kernel.js";
 
 /** The offsets of the elements once each row is sorted. A merge sort: stable, and safe with any `precedes`. */
@@ -46,10 +48,11 @@ function permuted(array: ArrayLiteral, order: Int32Array): ArrayLiteral {
 
 /** The `k` extreme values of each row with their indices. Floats are in total order, and ties keep theirs. */
 export function topK(input: ArrayLiteral, k: number, direction: "largest" | "smallest"): Literal {
-  const { type, dims } = input.shape;
-  const { data } = input;
+  const { dims } = input.shape;
+  const keys = orderKeys(input);
+  const { data } = keys;
   const length = at(dims, dims.length - 1);
-  const floats = isFloat(type) ? lanesOf(input) : undefined;
+  const floats = isFloat(keys.shape.type) ? lanesOf(keys) : undefined;
   const isBelow = (i: number, j: number): boolean =>
     floats ? totalOrder(floats[i]!, floats[j]!) < 0 : data[i]! < data[j]!;
   const isAbove = (i: number, j: number): boolean => isBelow(j, i);
@@ -61,8 +64,8 @@ export function topK(input: ArrayLiteral, k: number, direction: "largest" | "sma
 }
 
 export const sortingKernels: Kernels<"sort" | "topk"> = {
-  sort(operands, { attrs }, context) {
-    const { shape } = operands[0];
+  sort: keepingPayloads((operands, { attrs }, context) => {
+    const { shape } = at(operands, 0);
     const axis = at(attrs.dimensions, 0);
     const axisLast = [...omit(range(shape.dims.length), [axis]), axis];
     const rows = operands.map((operand) => transposed(operand, axisLast));
@@ -81,7 +84,7 @@ export const sortingKernels: Kernels<"sort" | "topk"> = {
       return verdict[0] !== 0;
     });
     return oneOrMany(rows.map((row) => transposed(permuted(row, order), invert(axisLast))));
-  },
+  }),
 
   topk: ([input], { attrs }) => topK(input, attrs.k, attrs.largest ? "largest" : "smallest"),
 };

@@ -5,7 +5,7 @@ import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
 import { combinationsOf } from "../../ir/reducers.js";
-import { arrayShape, arraysIn, isScalar, leavesOf } from "../../ir/shape.js";
+import { arrayShape, arraysIn, asArray, isScalar, leavesOf, type Signature } from "../../ir/shape.js";
 import {
   copyLanes,
   load,
@@ -61,6 +61,11 @@ function reinterpretation(from: ElementType, to: ElementType): LaneOp {
 /** A lane holds a NaN's value, not its bits. They show where bits pass through a float, or where NaNs are many of its codes. */
 const mayLoseNanBits = ({ opcode, type }: Instruction): boolean =>
   isFloat(type) && (opcode === "bitcast-convert" || typeInfo[type].bits === 8);
+
+const ordersBits = (instr: Instruction): boolean =>
+  instr.opcode === "compare" &&
+  instr.attrs.type === "TOTALORDER" &&
+  instr.operands.some(({ opcode }) => opcode === "bitcast-convert");
 
 /** A sum that is never rounded. */
 interface Sum {
@@ -122,6 +127,7 @@ class Translation {
   #translate(instr: Instruction, operands: Value[], args: readonly Value[], depth: number): Value | undefined {
     const sum = this.sums.get(instr);
     if (sum) return this.emit(arithmetic("add", instr.type), instr.type, sum.terms, sum.total);
+    if (ordersBits(instr)) return undefined;
     if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands));
     const [first] = operands;
     switch (instr.opcode) {
@@ -159,9 +165,9 @@ function constant(literal: Literal | undefined): Register | undefined {
 }
 
 /** Runs a computation that holds arrays, control flow or effects, one element at a time. */
-function elementByElement(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {
-  const inputs = inputsOf(computation);
-  const outputs = arraysIn(computation.root.shape).map(({ type }) => new Register(type));
+export function elementByElement(signature: Signature, call: (args: Literal[]) => Literal): ScalarProgram {
+  const inputs = signature.parameters.map((shape) => new Register(asArray(shape).type));
+  const outputs = arraysIn(signature.result).map(({ type }) => new Register(type));
   const element = new Float64Array(2);
   function run(count: number): void {
     for (let i = 0; i < count; i++) {
@@ -182,7 +188,7 @@ function elementByElement(computation: Computation, call: (args: Literal[]) => L
 }
 
 export function scalarProgram(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {
-  return new Translation().program(computation, inputsOf(computation)) ?? elementByElement(computation, call);
+  return new Translation().program(computation, inputsOf(computation)) ?? elementByElement(computation.signature, call);
 }
 
 /** If `reducer` has plain sums of floats, a program that adds those in double precision and never rounds them. */

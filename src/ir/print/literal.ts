@@ -1,20 +1,17 @@
 import { isComplex, isFloat, typeInfo } from "../element-type.js";
 import { at } from "../lists.js";
-import { bytesOf, scalarAt, type ArrayLiteral, type Literal } from "../literal.js";
+import { scalarAt, type ArrayLiteral, type Literal } from "../literal.js";
+import { bitsAt, payloadAt } from "../nan-payloads.js";
 import { printShape, printShapeWithLayout, type Shape } from "../shape.js";
 import { formatDouble, formatGeneral, formatSingle } from "./numbers.js";
 
 const BATCH = 4096;
 
 function printNaN(literal: ArrayLiteral, index: number): string {
-  const { format, exponentBits, mantissaBits } = typeInfo[literal.shape.type];
-  const width = literal.data.BYTES_PER_ELEMENT;
-  const bytes = bytesOf(literal).subarray(index * width, (index + 1) * width);
-  const bits = bytes.reduceRight((high, byte) => (high << 8n) | BigInt(byte), 0n);
-  const sign = bits >> BigInt(exponentBits + mantissaBits) ? "-" : "";
-  const payload = BigInt.asUintN(mantissaBits, bits);
-  const isPlain = (format && format.specials !== "ieee") || payload === 1n << BigInt(mantissaBits - 1);
-  return isPlain ? `${sign}nan` : `${sign}nan(0x${payload.toString(16)})`;
+  const { exponentBits, mantissaBits } = typeInfo[literal.shape.type];
+  const sign = bitsAt(literal, index) >> BigInt(exponentBits + mantissaBits) ? "-" : "";
+  const payload = payloadAt(literal, index);
+  return payload === undefined ? `${sign}nan` : `${sign}nan(0x${payload.toString(16)})`;
 }
 
 /** With as many digits as XLA uses to make the value read back. */

@@ -1,6 +1,6 @@
 // Which elements of the operands feed each element of the result, for the ops whose declaration settles that.
 import { factorsOf } from "../../../analysis/factors.js";
-import { withShape } from "../../../interp/dispatch.js";
+import { withShape } from "../../../interp/kernels/kernel.js";
 import { clampedCorner } from "../../../interp/kernels/movement.js";
 import { offsetsOf } from "../../../interp/strided.js";
 import { componentType, isFloat } from "../../../ir/element-type.js";
