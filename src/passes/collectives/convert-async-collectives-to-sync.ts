@@ -1,4 +1,14 @@
-import { at, Builder, builderOf, definePass, operandsOf, option, pick, type Instruction } from "../../toolkit/index.js";
+import {
+  at,
+  Builder,
+  builderOf,
+  definePass,
+  operandsOf,
+  option,
+  pick,
+  type Instruction,
+  type Shape,
+} from "../../toolkit/index.js";
 
 export const convertAsyncCollectivesToSync = definePass({
   name: "convert-async-collectives-to-sync",
@@ -49,7 +59,7 @@ function join(start: Instruction, done: Instruction): boolean {
   if (followers.length > 0 && done.controlPredecessors.some((earlier) => earlier !== start)) return false;
   graph.unorder(start, done);
   const isJoined = graph.replace(done, () => {
-    const result = synchronous(builderOf(graph), start, done);
+    const result = synchronousCollective(builderOf(graph), start, done.shape) ?? unwrapped(start);
     graph.annotate(result, {
       metadata: start.metadata ?? result.metadata,
       frontend_attributes: start.frontendAttributes ?? result.frontendAttributes,
@@ -66,18 +76,16 @@ function join(start: Instruction, done: Instruction): boolean {
   return true;
 }
 
-function synchronous({ emit }: Builder, start: Instruction, { shape }: Instruction): Instruction {
-  switch (start.opcode) {
-    case "all-reduce-start":
-      return emit("all-reduce", start.operands, start.attrs, shape);
-    case "all-gather-start":
-      return emit("all-gather", start.operands, start.attrs, shape);
-    case "collective-permute-start":
-      return emit("collective-permute", start.operands, start.attrs, shape);
-    default: {
-      const { root, parameters } = at(start.callees, 0);
-      const numbers = operandsOf(root).map((operand) => parameters.findIndex((parameter) => parameter === operand));
-      return start.parent.clone(root, { operands: pick(operandsOf(start), numbers) });
-    }
-  }
+/** The collective that does all the work of a start with an opcode of its own. */
+export function synchronousCollective({ emit }: Builder, start: Instruction, shape: Shape): Instruction | undefined {
+  if (start.opcode === "all-reduce-start") return emit("all-reduce", start.operands, start.attrs, shape);
+  if (start.opcode === "all-gather-start") return emit("all-gather", start.operands, start.attrs, shape);
+  if (start.opcode !== "collective-permute-start") return undefined;
+  return emit("collective-permute", start.operands, start.attrs, shape);
+}
+
+function unwrapped(start: Instruction): Instruction {
+  const { root, parameters } = at(start.callees, 0);
+  const numbers = operandsOf(root).map((operand) => parameters.findIndex((parameter) => parameter === operand));
+  return start.parent.clone(root, { operands: pick(operandsOf(start), numbers) });
 }

@@ -15,6 +15,7 @@ import {
   type Inline,
   type Instruction,
 } from "../../../toolkit/index.js";
+import { synchronousCollective } from "../../collectives/convert-async-collectives-to-sync.js";
 
 /** A transfer is two instructions on every backend. */
 const hasSynchronousForm = ({ async }: Instruction): boolean =>
@@ -52,25 +53,17 @@ function awaitTransfers(group: Computation): void {
 const isTransfer = (instr: Instruction): instr is Instruction<"send" | "recv"> =>
   instr.opcode === "send" || instr.opcode === "recv";
 
-function resultOf(start: Instruction, { emit }: Builder, inline: Inline): Instruction {
-  const shape = subshape(start.shape, start.async?.family.resultAt ?? []);
-  switch (start.opcode) {
-    case "all-reduce-start":
-      return emit("all-reduce", start.operands, start.attrs, shape);
-    case "all-gather-start":
-      return emit("all-gather", start.operands, start.attrs, shape);
-    case "collective-permute-start":
-      return emit("collective-permute", start.operands, start.attrs, shape);
-    case "async-start":
-      ensure(
-        start.operands.length === start.attrs.calls.parameters.length,
-        () => "no synchronous op takes its operands after it has started",
-      );
-      awaitTransfers(start.attrs.calls);
-      return inline(start.attrs.calls, start.operands);
-    default:
-      return at(operandsOf(start), 0);
+function resultOf(start: Instruction, b: Builder, inline: Inline): Instruction {
+  if (start.opcode !== "async-start") {
+    const shape = subshape(start.shape, start.async?.family.resultAt ?? []);
+    return synchronousCollective(b, start, shape) ?? at(operandsOf(start), 0);
   }
+  ensure(
+    start.operands.length === start.attrs.calls.parameters.length,
+    () => "no synchronous op takes its operands after it has started",
+  );
+  awaitTransfers(start.attrs.calls);
+  return inline(start.attrs.calls, start.operands);
 }
 
 function started(start: Instruction, b: Builder, inline: Inline): Instruction {
