@@ -12,7 +12,7 @@ const BOUNDS = {
   "log-plus-one": [2, 2],
   tanh: [3, 4],
   logistic: [3, 4],
-  erf: [2, 0],
+  erf: [2, 3],
   sine: [3, 3],
   cosine: [3, 3],
   rsqrt: [1.5, 1],

@@ -102,8 +102,13 @@ describe("floats", () => {
   });
 
   test("erf is accurate on both sides of its change of method", () => {
-    const want = [0, 0.5204998778130465, -0.9953222650189527, 0.999593047982555, 0.9999999845827421, 1];
-    expect(distance(on("erf", "f64", [0, 0.5, -2, 2.5, 4, Infinity]), want)).toBeLessThan(1e-15);
+    const want = [
+      0, 0.5204998778130465, 0.8385080695553698, 0.8427007929497149, -0.9837904585907745, 0.9994300558734257,
+      0.9999999845827421, 0.9999999999999998, 1,
+    ];
+    expect(distance(on("erf", "f64", [0, 0.5, 0.99, 1, -1.7, 2.436356478645142, 4, 5.8, Infinity]), want)).toBeLessThan(
+      3e-16,
+    );
   });
 
   test.each(["f16", "bf16", "f32", "f64"])("the total order of %s ranks NaNs and zeros by sign", (type) => {

@@ -69,7 +69,7 @@ const registersOf = (type: ElementType): number => (isWide(type) ? 2 : 1);
 function floatOperation(opcode: Opcode, type: ElementType): Operation | undefined {
   const name = `${opcode} ${type}`;
   if (opcode === "is-finite") return { kind: opcode, name, type: "pred", cost: 2, from: type };
-  if (!isFloatOpcode(opcode) || (opcode === "erf" && type === "f64")) return undefined;
+  if (!isFloatOpcode(opcode)) return undefined;
   return { kind: "float", name, type, cost: registersOf(type) * FLOAT_COSTS[opcode], opcode };
 }
 

@@ -145,19 +145,30 @@ export const cos = sinusoid("cos");
 
 /** erf(x) / x, in x² */
 const ERF_SERIES = range(70).map((n) => ((-1) ** n * 2) / Math.sqrt(Math.PI) / factorial(n) / (2 * n + 1));
-const ERF_NEAR = interpolate((square) => evaluatePolynomial(ERF_SERIES, square) - 1, 0, 1, 6);
-/** log(erfc(x)), in x - 1 */
-const ERF_FAR = interpolate((t) => logErfc(t + 1), 0, 3, 9);
+const ERF_NEAR: Approximation = {
+  single: interpolate((square) => evaluatePolynomial(ERF_SERIES, square) - 1, 0, 1, 6),
+  double: ERF_SERIES.slice(0, 18).with(0, ERF_SERIES[0]! - 1),
+};
+/** log(erfc(x)) in x - 1 for f32, and erfc(x) e^(x²) in (x - 2.5) / (x + 2.5) for f64; both from x = 1 on */
+const ERF_FAR: Approximation = {
+  single: interpolate((t) => Math.log(scaledErfc(t + 1)) - (t + 1) ** 2, 0, 3, 9),
+  double: interpolate((t) => scaledErfc((2.5 * (1 + t)) / (1 - t)), -3 / 7, 7 / 17, 14),
+};
 
-function logErfc(x: number): number {
+/** erfc(x) e^(x²) */
+function scaledErfc(x: number): number {
   const continuedFraction = range(1, 200).reduceRight((tail, n) => x + n / 2 / tail, x);
-  return -x * x - Math.log(Math.sqrt(Math.PI) * continuedFraction);
+  return 1 / (Math.sqrt(Math.PI) * continuedFraction);
 }
 
-/** For f32 only. */
+function erfcFromOne(r: Reals, x: V128): V128 {
+  if (!r.isDouble) return exp(r, r.polynomial(r.let(r.sub(x, 1)), ERF_FAR.single));
+  const scaled = r.polynomial(r.let(r.div(r.sub(x, 2.5), r.add(x, 2.5))), ERF_FAR.double);
+  return r.mul(exp(r, r.mul(x, r.sub(0, x))), scaled);
+}
+
 export function erf(r: Reals, x: V128): V128 {
-  const size = r.let(r.atMost(r.abs(x), 4));
-  const near = r.madd(size, r.polynomial(r.let(r.mul(size, size)), ERF_NEAR), size);
-  const far = r.sub(1, exp(r, r.polynomial(r.let(r.sub(size, 1)), ERF_FAR)));
-  return r.withSignOf(x, r.choose(r.less(size, 1), near, far));
+  const size = r.let(r.atMost(r.abs(x), r.isDouble ? 6 : 4));
+  const near = r.madd(size, r.polynomial(r.let(r.mul(size, size)), constants(r, ERF_NEAR)), size);
+  return r.withSignOf(x, r.choose(r.less(size, 1), near, r.sub(1, erfcFromOne(r, size))));
 }

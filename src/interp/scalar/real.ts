@@ -17,19 +17,15 @@ export function logistic(x: number): number {
 export function erf(x: number): number {
   const square = x * x;
   if (!(square < 36)) return Math.sign(x);
-  if (square < 6) {
-    // erf x = 2/√π · exp(-x²) · Σ x (2x²)ⁿ / (2n+1)!!, whose terms have one sign.
-    let sum = x;
-    let term = x;
-    for (let odd = 3; Math.abs(term) > Math.abs(sum) * 2 ** -55; odd += 2) {
-      term *= (2 * square) / odd;
-      sum += term;
-    }
-    return (2 / Math.sqrt(Math.PI)) * Math.exp(-square) * sum;
+  if (square < 1) {
+    // erf x = 2/√π · x · Σ (-x²)ⁿ / (n! (2n+1)), summed from its smallest term.
+    let sum = 0;
+    for (let n = 18; n > 0; n--) sum = (-square / n) * (1 / (2 * n + 1) + sum);
+    return (2 / Math.sqrt(Math.PI)) * x * (1 + sum);
   }
-  // Laplace's continued fraction for erfc.
+  // Laplace's continued fraction for erfc, which converges faster as x grows.
   let fraction = Math.abs(x);
-  for (let n = 48; n > 0; n--) fraction = Math.abs(x) + n / 2 / fraction;
+  for (let n = Math.ceil(180 / square) + 4; n > 0; n--) fraction = Math.abs(x) + n / 2 / fraction;
   return Math.sign(x) * (1 - Math.exp(-square) / (Math.sqrt(Math.PI) * fraction));
 }
 
