@@ -2,6 +2,7 @@
 import { componentType, isComplex, isFloat, typeInfo, type ElementType } from "../ir/element-type.js";
 import type { FloatFormat } from "../ir/float-format.js";
 import { arrayLiteral, type ArrayLiteral } from "../ir/literal.js";
+import type { Payloads } from "../ir/nan-payloads.js";
 import { elementCount, type ArrayShape } from "../ir/shape.js";
 
 /** Decoded elements. A complex number takes two entries, real first; so does a 64-bit integer, low word first. */
@@ -39,7 +40,7 @@ export function writeLong(lanes: Floats, index: number, signed: boolean, value: 
 
 const decodings = new Map<FloatFormat, Float64Array>();
 
-/** The value of each code. NaNs keep their sign and payload, which the total order reads. */
+/** The value of each code. NaNs become quiet, and keep their sign and the rest of their payload. */
 function decodingOf(format: FloatFormat): Float64Array {
   let table = decodings.get(format);
   if (table) return table;
@@ -47,13 +48,16 @@ function decodingOf(format: FloatFormat): Float64Array {
   const words = new Uint32Array(table.buffer);
   for (let code = 0; code < table.length; code++) {
     if (!Number.isNaN(table[code])) continue;
-    const payload = (code << (20 - format.mantissaBits)) & 0xfffff || 0x80000;
+    const payload = ((code << (20 - format.mantissaBits)) & 0xfffff) | 0x80000;
     words[2 * code] = 0;
     words[2 * code + 1] = (code & format.signBit ? 0xfff00000 : 0x7ff00000) | payload;
   }
   decodings.set(format, table);
   return table;
 }
+
+/** The NaNs of a type that do not come back from lanes as they were. */
+export const lostInLanes = (type: ElementType): Payloads => (typeInfo[type].format ? "any" : "signalling");
 
 /** Decodes `count` elements from `start` on. */
 export function load({ shape: { type }, data }: ArrayLiteral, start: number, count: number, lanes: Lanes): void {

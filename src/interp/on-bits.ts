@@ -1,27 +1,30 @@
-// Reducers, comparators and map bodies run on doubles, which lose the payload of a NaN. Where an operand holds one,
-// the kernel moves integers instead, and the computation runs on literals.
+// Reducers, comparators and map bodies run on doubles, which may lose the payload of a NaN. Where one could, the kernel
+// moves integers instead, and the computation runs on literals.
 import type { Computation } from "../ir/computation.js";
-import { isFloat, typeInfo, type ElementType } from "../ir/element-type.js";
+import { isFloat, partsOf, typeInfo, type ElementType } from "../ir/element-type.js";
 import type { Instruction } from "../ir/instruction.js";
 import { at } from "../ir/lists.js";
-import { arrayLiteral, mapLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
-import { hasPayloads, payloadsIn, setPayload } from "../ir/nan-payloads.js";
+import { arrayLiteral, arraysOf, bytesOf, mapLiteral, type ArrayLiteral, type Literal } from "../ir/literal.js";
+import { hasPayloads, holdsPayload, mantissaAt, payloadTest, setMantissa } from "../ir/nan-payloads.js";
 import { combinationsOf } from "../ir/reducers.js";
-import { arraysIn, mapArrays, withType, type Shape } from "../ir/shape.js";
+import { arrayShape, arraysIn, mapArrays, withType, type Shape } from "../ir/shape.js";
 import type { Context, Programs } from "./context.js";
-import { withShape, type Writable } from "./kernels/kernel.js";
+import { withShape } from "./kernels/kernel.js";
+import { reinterpreted } from "./kernels/movement.js";
+import { lostInLanes } from "./lanes.js";
 import { converted } from "./map-elements.js";
 import { elementByElement, type ScalarProgram } from "./scalar/program.js";
 import { copyOf } from "./strided.js";
 
 /** A conversion that keeps what fits of each payload, and makes no NaN quiet. */
-function resized(array: ArrayLiteral, type: ElementType): ArrayLiteral {
-  const result = copyOf(converted(array, type));
-  if (!hasPayloads(type)) return result;
+function convertedWithPayloads(array: ArrayLiteral, type: ElementType): ArrayLiteral {
+  const result = converted(array, type);
+  if (result === array || !hasPayloads(type)) return result;
   const growth = BigInt(typeInfo[type].mantissaBits - typeInfo[array.shape.type].mantissaBits);
-  for (const [index, payload] of payloadsIn(array)) {
-    const moved = payload << growth;
-    if (moved > 0n) setPayload(result, index, moved);
+  const hasPayload = payloadTest(array, "any");
+  for (let i = 0; i < array.data.length; i++) {
+    const moved = hasPayload(i) ? mantissaAt(array, i) << growth : 0n;
+    if (moved > 0n) setMantissa(result, i, moved);
   }
   return result;
 }
@@ -31,15 +34,11 @@ const carrierOf = (type: ElementType): ElementType => (isFloat(type) ? "u64" : t
 
 const shapeOfBits = (shape: Shape): Shape => mapArrays(shape, (array) => withType(array, carrierOf(array.type)));
 
-export function toBits(array: ArrayLiteral): ArrayLiteral {
-  if (!isFloat(array.shape.type)) return array;
-  return arrayLiteral(withType(array.shape, "u64"), new BigUint64Array(resized(array, "f64").data.buffer));
-}
+export const toBits = (array: ArrayLiteral): ArrayLiteral =>
+  isFloat(array.shape.type) ? reinterpreted(convertedWithPayloads(array, "f64"), withType(array.shape, "u64")) : array;
 
-export function fromBits(bits: ArrayLiteral, type: ElementType): ArrayLiteral {
-  if (!isFloat(type)) return bits;
-  return resized(arrayLiteral(withType(bits.shape, "f64"), new Float64Array(copyOf(bits).data.buffer)), type);
-}
+export const fromBits = (bits: ArrayLiteral, type: ElementType): ArrayLiteral =>
+  isFloat(type) ? convertedWithPayloads(reinterpreted(bits, withType(bits.shape, "f64")), type) : bits;
 
 function allFromBits(bits: Literal, shape: Shape): Literal {
   const shapes = arraysIn(shape);
@@ -59,32 +58,45 @@ export function programsOnBits(context: Context): Programs {
   return { programOf, reducerOf: programOf, spendOnElements: (count) => context.spendOnElements(count) };
 }
 
-const holdsPayload = (array: ArrayLiteral): boolean => isFloat(array.shape.type) && payloadsIn(array).size > 0;
-
-/** A computation that only combines is arithmetic, which keeps no payload. */
-export const needsBits = (computation: Computation, operands: readonly ArrayLiteral[]): boolean =>
-  !combinationsOf(computation) && operands.some(holdsPayload);
-
-/** A scatter that overwrites does not read its target, and in a loop must not take time for all of it. */
-function operandsRead(operands: readonly ArrayLiteral[], instr: Instruction): readonly ArrayLiteral[] {
-  if (instr.opcode !== "scatter") return operands;
-  const targets = instr.attrs.to_apply.parameters.slice(0, operands.length >> 1);
-  return operands.filter((_, i) => !targets[i] || targets[i].isUsed || targets[i].isRoot);
+/** One element, as a view. */
+function elementOf({ shape: { type }, data }: ArrayLiteral, index: number): ArrayLiteral {
+  const parts = partsOf(type);
+  return arrayLiteral(arrayShape(type), data.subarray(index * parts, (index + 1) * parts));
 }
 
+/** One step of a scatter: element `to` of the targets is combined, in place, with element `from` of the updates. */
+export function updateElement(
+  context: Context,
+  combiner: Computation,
+  targets: readonly ArrayLiteral[],
+  to: number,
+  updates: readonly ArrayLiteral[],
+  from: number,
+): void {
+  const elements = [...targets.map((array) => elementOf(array, to)), ...updates.map((array) => elementOf(array, from))];
+  const args = combiner.parameters.map(({ type }, i) => copyOf(convertedWithPayloads(at(elements, i), type)));
+  arraysOf(context.call(combiner, args)).forEach((value, i) => {
+    const element = at(elements, i);
+    bytesOf(element).set(bytesOf(convertedWithPayloads(value, element.shape.type)));
+  });
+}
+
+/** A computation that only combines is arithmetic, which keeps no payload. */
+export const mayKeepPayloads = (computation: Computation): boolean => !combinationsOf(computation);
+
+/** Whether an operand holds a payload that lanes would lose, or the computation may make one. */
+export const needsBits = (computation: Computation, operands: readonly ArrayLiteral[], context: Context): boolean =>
+  mayKeepPayloads(computation) &&
+  (context.programOf(computation).usesLiterals ||
+    operands.some((array) => holdsPayload(array, lostInLanes(array.shape.type))));
+
 /** A kernel that only moves elements, and hands them to its one computation. */
-type ApplyingKernel<I> = (
-  operands: readonly ArrayLiteral[],
-  instr: I,
-  programs: Programs,
-  writable?: Writable,
-) => Literal;
+type ApplyingKernel<I> = (operands: readonly ArrayLiteral[], instr: I, programs: Programs) => Literal;
 
 export const keepingPayloads =
   <I extends Instruction>(kernel: ApplyingKernel<I>) =>
-  (operands: readonly ArrayLiteral[], instr: I, context: Context, writable?: Writable): Literal => {
-    if (!needsBits(at(instr.callees, 0), operandsRead(operands, instr)))
-      return kernel(operands, instr, context, writable);
+  (operands: readonly ArrayLiteral[], instr: I, context: Context): Literal => {
+    if (!needsBits(at(instr.callees, 0), operands, context)) return kernel(operands, instr, context);
     const bits = kernel(operands.map(toBits), withShape(instr, shapeOfBits(instr.shape)), programsOnBits(context));
     return allFromBits(bits, instr.shape);
   };

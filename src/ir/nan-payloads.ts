@@ -1,14 +1,44 @@
 // NaNs with bits of their own, which a JavaScript number need not keep.
-import { typeInfo, type ElementType } from "./element-type.js";
+import { componentType, typeInfo, type ElementType } from "./element-type.js";
 import { bytesOf, type ArrayLiteral } from "./literal.js";
 
 /** Whether its NaNs differ in more than their sign. */
 export function hasPayloads(type: ElementType): boolean {
-  const { kind, format } = typeInfo[type];
+  const { kind, format } = typeInfo[componentType(type)];
   return kind === "float" && (!format || format.specials === "ieee");
 }
 
-/** The bytes of one entry of the storage, which writes through to it. */
+/** Any NaN but the plain quiet one, or only a signalling one. */
+export type Payloads = "any" | "signalling";
+
+/** Tells which entries of an array's storage are such NaNs. */
+export function payloadTest(array: ArrayLiteral, sought: Payloads): (index: number) => boolean {
+  if (!hasPayloads(array.shape.type)) return () => false;
+  const bytes = bytesOf(array);
+  const width = array.data.BYTES_PER_ELEMENT;
+  // The top 16 bits hold the exponent and the bit that makes a NaN quiet.
+  const quiet = 0x4000 >> typeInfo[array.shape.type].exponentBits;
+  const infinity = 0x8000 - 2 * quiet;
+  return (index) => {
+    const last = (index + 1) * width - 1;
+    const high = ((bytes[last]! & 0x7f) << 8) | (width > 1 ? bytes[last - 1]! : 0);
+    if (high < infinity || (high & quiet && sought === "signalling")) return false;
+    let rest = high & (quiet - 1);
+    for (let i = index * width; i < last - 1; i++) rest |= bytes[i]!;
+    return rest !== 0;
+  };
+}
+
+export function holdsPayload(array: ArrayLiteral, sought: Payloads): boolean {
+  const { data } = array;
+  if (!hasPayloads(array.shape.type)) return false;
+  if ((data instanceof Float32Array || data instanceof Float64Array) && !data.includes(NaN)) return false;
+  const isSought = payloadTest(array, sought);
+  for (let i = 0; i < data.length; i++) if (isSought(i)) return true;
+  return false;
+}
+
+/** The bytes of one entry of the storage, as a view. */
 function entryOf(array: ArrayLiteral, index: number): Uint8Array {
   const width = array.data.BYTES_PER_ELEMENT;
   return bytesOf(array).subarray(index * width, (index + 1) * width);
@@ -18,32 +48,12 @@ function entryOf(array: ArrayLiteral, index: number): Uint8Array {
 export const bitsAt = (array: ArrayLiteral, index: number): bigint =>
   entryOf(array, index).reduceRight((high, byte) => (high << 8n) | BigInt(byte), 0n);
 
-/** The mantissa of a NaN. Undefined for the plain quiet one, and for a type that has no other. */
-export function payloadAt(array: ArrayLiteral, index: number): bigint | undefined {
-  const { format, mantissaBits } = typeInfo[array.shape.type];
-  if (format && format.specials !== "ieee") return undefined;
-  const payload = BigInt.asUintN(mantissaBits, bitsAt(array, index));
-  return payload === 1n << BigInt(mantissaBits - 1) ? undefined : payload;
-}
+export const mantissaAt = (array: ArrayLiteral, index: number): bigint =>
+  BigInt.asUintN(typeInfo[array.shape.type].mantissaBits, bitsAt(array, index));
 
-/** Gives a NaN of a literal that is still being built another mantissa. */
-export function setPayload(array: ArrayLiteral, index: number, payload: bigint): void {
-  const mantissaBits = BigInt(typeInfo[array.shape.type].mantissaBits);
-  const bits = ((bitsAt(array, index) >> mantissaBits) << mantissaBits) | payload;
+/** For a literal that is still being built. */
+export function setMantissa(array: ArrayLiteral, index: number, mantissa: bigint): void {
+  const bits = bitsAt(array, index) - mantissaAt(array, index) + mantissa;
   const entry = entryOf(array, index);
   for (let i = 0; i < entry.length; i++) entry[i] = Number(BigInt.asUintN(8, bits >> BigInt(8 * i)));
-}
-
-/** The entries of an array's storage that are NaNs with a payload. */
-export function payloadsIn(array: ArrayLiteral): Map<number, bigint> {
-  const { data } = array;
-  const values = typeInfo[array.shape.type].format?.values;
-  const payloads = new Map<number, bigint>();
-  if (!values && !(data instanceof Float32Array || data instanceof Float64Array)) return payloads;
-  for (let i = 0; i < data.length; i++) {
-    const stored = Number(data[i]);
-    const payload = Number.isNaN(values ? values[stored] : stored) ? payloadAt(array, i) : undefined;
-    if (payload !== undefined) payloads.set(i, payload);
-  }
-  return payloads;
 }

@@ -92,3 +92,55 @@ test("a payload goes through a reducer of another precision", () => {
       r = f32[2] reduce(x, zero), dimensions={1}, to_apply=second  ROOT bits = u32[2] bitcast-convert(r) }`);
   expect([...evaluate(module, [literalOf("u16", [2, 1], [0x7f81, 0x3f80])]).data]).toEqual([0x7f810000, 0x3f800000]);
 });
+
+const SIGNALLING = 0x7f800001;
+const PAIR = "a = f32[] parameter(0)  b = f32[] parameter(1)";
+
+test.each([
+  ["negate", "", "r = f32[2] negate(x)", [0xff800001, 0x3f800000]],
+  ["abs", "", "n = f32[2] negate(x)  r = f32[2] abs(n)", [SIGNALLING, 0x3f800000]],
+  [
+    "a map that makes floats from bits",
+    "f { a = u32[] parameter(0)  ROOT r = f32[] bitcast-convert(a) }",
+    "r = f32[2] map(given), dimensions={0}, to_apply=f",
+    [SIGNALLING, 0xbf800000],
+  ],
+  [
+    "a constant in a map",
+    "f { a = u32[] parameter(0)  ROOT r = f32[] constant(nan(0x1)) }",
+    "r = f32[2] map(given), dimensions={0}, to_apply=f",
+    [SIGNALLING, SIGNALLING],
+  ],
+  [
+    "a scatter that keeps its target",
+    `f { ${PAIR}  ROOT r = f32[] copy(a) }`,
+    `i = s32[1] constant({0})  r = f32[2] scatter(x, i, zero), update_window_dims={}, inserted_window_dims={0},
+      scatter_dims_to_operand_dims={0}, index_vector_dim=0, to_apply=f`,
+    [SIGNALLING, 0xbf800000],
+  ],
+  [
+    "the source of select-and-scatter",
+    `f { ${PAIR}  ROOT r = f32[] copy(b) }  ge { ${PAIR}  ROOT r = pred[] compare(a, b), direction=GE }`,
+    "y = f32[2] constant({1, 2})  r = f32[2] select-and-scatter(y, x, zero), window={size=1}, select=ge, scatter=f",
+    [SIGNALLING, 0xbf800000],
+  ],
+])("a signalling NaN stays one through %s", (_, computations, lines, expected) => {
+  const module = parseModule(`${computations} ENTRY main { given = u32[2] parameter(0)  zero = f32[] constant(0)
+    x = f32[2] bitcast-convert(given)  ${lines}  ROOT bits = u32[2] bitcast-convert(r) }`);
+  expect([...evaluate(module, [literalOf("u32", [2], [SIGNALLING, 0xbf800000])]).data]).toEqual(expected);
+});
+
+test("widening makes a NaN quiet", () => {
+  const module = parseModule(`given = u16[1] parameter(0)  x = f16[1] bitcast-convert(given)  y = f64[1] convert(x)
+    ROOT bits = u64[1] bitcast-convert(y)`);
+  expect([...evaluate(module, [literalOf("u16", [1], [0x7d00])]).data]).toEqual([0x7ffcn << 48n]);
+});
+
+test("a total order of mixed precisions converts the narrower operand, in both engines", async () => {
+  const text = `a = u16[2] parameter(0)  b = u32[2] parameter(1)
+    x = f16[2] bitcast-convert(a)  y = f32[2] bitcast-convert(b)
+    ROOT r = pred[2] compare(x, y), direction=GT, type=TOTALORDER`;
+  const args = [literalOf("u16", [2], [0x7e00, 0x7c01]), literalOf("u32", [2], [SIGNALLING, 0x7fc00000])];
+  expect([...evaluate(parseModule(text), args).data]).toEqual([1, 1]);
+  await expectAgreement(text, { args });
+});

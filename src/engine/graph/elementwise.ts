@@ -1,4 +1,4 @@
-import { byteWidth, isFloat, widerType, type ElementType } from "../../ir/element-type.js";
+import { byteWidth, isFloat, widerType, workingType, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { QUIETED, comparison, reducePrecision, reinterpret, selection, totalOrderKey } from "../scalar/operations.js";
 import { arithmeticType, isComputable, isHalf } from "../scalar/types.js";
@@ -19,6 +19,12 @@ export function lowerArithmetic(b: GraphBuilder, { opcode, type }: Instruction, 
   return b.apply(b.arithmetic(opcode, operands[0]!.type), ...operands);
 }
 
+/** Where a NaN's bits may be read it becomes quiet, which widening a half by a shift leaves undone. */
+function converted(b: GraphBuilder, x: ArrayNode, type: ElementType): ArrayNode {
+  const result = b.convert(x, type);
+  return b.settlesNaNs && isHalf(x.type) && type === "f32" ? b.apply(QUIETED, result) : result;
+}
+
 export function bitsAs(b: GraphBuilder, input: ArrayNode, type: ElementType): ArrayNode {
   if (input.type === type) return input;
   supported([input.type, type].every((each) => isComputable(each) && each !== "pred"));
@@ -33,12 +39,14 @@ export const elementwiseLowerings: Lowerings<
   "compare" | "select" | "clamp" | "convert" | "bitcast-convert" | "reduce-precision" | "map"
 > = {
   compare({ b }, { attrs }, args) {
-    const operands = widened(b, args).map((arg) => (attrs.type === "TOTALORDER" ? inTotalOrder(b, arg) : arg));
+    const [x, y] = args;
+    const alike = x!.type === y!.type ? args : args.map((arg) => converted(b, arg, workingType(x!.type, y!.type)));
+    const operands = widened(b, alike).map((arg) => (attrs.type === "TOTALORDER" ? inTotalOrder(b, arg) : arg));
     return b.apply(comparison(attrs.direction, operands[0]!.type), ...operands);
   },
 
   select: ({ b }, { type }, [predicate, ...branches]) =>
-    b.apply(selection(type), predicate!, ...branches.map((branch) => b.convert(branch, type))),
+    b.apply(selection(type), predicate!, ...branches.map((branch) => converted(b, branch, type))),
 
   clamp({ b }, _, args) {
     const [min, x, max] = widened(b, args);
@@ -46,10 +54,7 @@ export const elementwiseLowerings: Lowerings<
     return b.apply(b.arithmetic("minimum", x!.type), raised, max!);
   },
 
-  convert({ b }, { type }, [x]) {
-    const result = b.convert(x!, type);
-    return b.settlesNaNs && isHalf(x!.type) && type === "f32" ? b.apply(QUIETED, result) : result;
-  },
+  convert: ({ b }, { type }, [x]) => converted(b, x!, type),
 
   "bitcast-convert": ({ b }, { type }, [x]) => bitsAs(b, x!, type),
 
@@ -60,7 +65,7 @@ export const elementwiseLowerings: Lowerings<
 
   map({ b, scalarFunction }, { attrs }, args) {
     const f = scalarFunction(attrs.to_apply);
-    const converted = args.map((arg, i) => b.convert(arg, f.parameters[i]!.type));
-    return b.map(f, 0, converted);
+    const inputs = args.map((arg, i) => b.convert(arg, f.parameters[i]!.type));
+    return b.map(f, 0, inputs);
   },
 };

@@ -35,6 +35,8 @@ export function withVisibleNaNs(
     for (const instr of computation.instructions()) {
       const isOpaque = instr.opcode === "custom-call" && !expansions.has(instr);
       if (isOpaque || readsBits(instr)) add(operandsOf(instr));
+      // It may convert its operands itself.
+      if (instr.opcode === "compare" && readsBits(instr)) visible.add(instr);
       for (const callee of calleesOf(instr)) {
         if (!callers.has(callee)) callers.set(callee, []);
         callers.get(callee)!.push(instr);

@@ -1,7 +1,7 @@
 import { typeInfo } from "../../ir/element-type.js";
 import { allInstructions, type Module } from "../../ir/module.js";
 import { arraysOf, type ArrayLiteral } from "../../ir/literal.js";
-import { payloadsIn } from "../../ir/nan-payloads.js";
+import { holdsPayload } from "../../ir/nan-payloads.js";
 import type { PrintOptions } from "../../ir/print/instruction.js";
 import { encodeMessage } from "./binary.js";
 import type { Proto } from "./schema.js";
@@ -10,7 +10,7 @@ import { writeModuleProto } from "./write-module.js";
 
 /** Whether a float that protobuf writes as a number is a NaN with bits of its own. Narrower ones are written as bytes. */
 const hasNanPayload = (array: ArrayLiteral): boolean =>
-  !typeInfo[array.shape.type].format && payloadsIn(array).size > 0;
+  !typeInfo[array.shape.type].format && holdsPayload(array, "any");
 
 function messageForText(module: Module, options: PrintOptions): Proto<"Module"> {
   const proto = writeModuleProto(module, options);

@@ -1,11 +1,14 @@
-import { byteWidth, integerType, typeInfo, type ElementType } from "../../ir/element-type.js";
+import { byteWidth, integerType, typeInfo, workingType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
+import { at } from "../../ir/lists.js";
 import { arrayLiteral, bytesOf, type ArrayLiteral } from "../../ir/literal.js";
-import { hasPayloads } from "../../ir/nan-payloads.js";
+import { holdsPayload } from "../../ir/nan-payloads.js";
 import { asArray, withType } from "../../ir/shape.js";
 import { converted, mapElements } from "../map-elements.js";
 import { comparison, laneOperation, type ElementwiseOpcode } from "../scalar/operations.js";
-import { wordsOf, wordsPerElement } from "../strided.js";
+import { copyOf, wordsOf, wordsPerElement } from "../strided.js";
+
+const SIGN_BIT = 1 << 31;
 
 /** Chooses among bits, not among decoded values, so that NaN payloads survive. */
 function select([predicate, ...choices]: readonly ArrayLiteral[], { type, shape }: Instruction): ArrayLiteral {
@@ -25,15 +28,22 @@ function select([predicate, ...choices]: readonly ArrayLiteral[], { type, shape 
   return result;
 }
 
-const keyTypeOf = (type: ElementType): ElementType => integerType("signed", typeInfo[type].bits);
+/** Sets the sign bits of floats that are stored as such, and leaves all the other bits. */
+function withSigns([x]: readonly ArrayLiteral[], { opcode }: Instruction): ArrayLiteral {
+  const result = copyOf(x!);
+  const words = wordsOf(result);
+  const step = wordsPerElement(result);
+  const cleared = opcode === "abs" ? SIGN_BIT : 0;
+  for (let i = step - 1; i < words.length; i += step) words[i] = (words[i]! | cleared) ^ SIGN_BIT;
+  return result;
+}
 
-/**
- * Integers in the total order of floats whose NaNs have payloads: a negative one has all its other bits flipped.
- * Other arrays are their own keys.
- */
+/** Lanes make such a NaN quiet, which moves it in the total order. */
+export const holdsSignallingNaN = (array: ArrayLiteral): boolean => holdsPayload(array, "signalling");
+
+/** Integers in the total order of the floats: a negative one has all its other bits flipped. */
 export function orderKeys(floats: ArrayLiteral): ArrayLiteral {
-  if (!hasPayloads(floats.shape.type)) return floats;
-  const type = keyTypeOf(floats.shape.type);
+  const type = integerType("signed", typeInfo[floats.shape.type].bits);
   const keys = arrayLiteral(withType(floats.shape, type));
   const bytes = bytesOf(keys);
   bytes.set(bytesOf(floats));
@@ -45,12 +55,14 @@ export function orderKeys(floats: ArrayLiteral): ArrayLiteral {
   return keys;
 }
 
-function totalComparison({ operands: [x, y], attrs }: Instruction<"compare">): ElementwiseKernel | undefined {
-  if (attrs.type !== "TOTALORDER" || x.type !== y.type || !hasPayloads(x.type)) return undefined;
-  const operation = comparison(keyTypeOf(x.type), { ...attrs, type: "SIGNED" });
+function totalComparison(instr: Instruction<"compare">): ElementwiseKernel {
+  const onLanes = laneOperation(instr);
   return (operands, { shape }) => {
-    const keys = operands.map((operand) => orderKeys(converted(operand, x.type)));
-    return mapElements(operation, keys, asArray(shape));
+    if (!operands.some(holdsSignallingNaN)) return mapElements(onLanes, operands, asArray(shape));
+    const [x, y] = instr.operands;
+    const type = x.type === y.type ? x.type : workingType(x.type, y.type);
+    const keys = operands.map((operand) => orderKeys(converted(operand, type)));
+    return mapElements(comparison(at(keys, 0).shape.type, { ...instr.attrs, type: "SIGNED" }), keys, asArray(shape));
   };
 }
 
@@ -61,8 +73,9 @@ const unchanged: ElementwiseKernel = ([x]) => x!;
 export function elementwiseKernel(instr: Instruction<ElementwiseOpcode>): ElementwiseKernel {
   if (instr.opcode === "select") return select;
   if (instr.opcode === "convert" && instr.operands[0].type === instr.type) return unchanged;
-  const onBits = instr.opcode === "compare" ? totalComparison(instr) : undefined;
-  if (onBits) return onBits;
+  if (instr.opcode === "compare" && instr.attrs.type === "TOTALORDER") return totalComparison(instr);
+  const isNative = (instr.type === "f32" || instr.type === "f64") && instr.operands[0].type === instr.type;
+  if (isNative && (instr.opcode === "negate" || instr.opcode === "abs")) return withSigns;
   const operation = laneOperation(instr);
   return (operands, { shape }) => mapElements(operation, operands, asArray(shape));
 }

@@ -1,5 +1,8 @@
+import type { Computation } from "../../ir/computation.js";
+import { isFloat } from "../../ir/element-type.js";
 import { arrayLiteral, type ArrayLiteral } from "../../ir/literal.js";
 import { at, clamp, omit, pick, range } from "../../ir/lists.js";
+import { payloadTest } from "../../ir/nan-payloads.js";
 import {
   gatherIndexing,
   scatterIndexing,
@@ -8,9 +11,9 @@ import {
   type indexingOps,
 } from "../../ir/ops/indexing.js";
 import { arrayShape, stridesOf } from "../../ir/shape.js";
-import { lanesOf, load, moveElement, numbersOf, store } from "../lanes.js";
+import { lanesOf, load, lostInLanes, moveElement, numbersOf, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
-import { keepingPayloads } from "../on-bits.js";
+import { mayKeepPayloads, needsBits, updateElement } from "../on-bits.js";
 import { longSumsOf, mostCollisions } from "../scalar/sums.js";
 import { copyOf, offsetsOf, wordsOf, wordsPerElement } from "../strided.js";
 import { oneOrMany, type Kernels } from "./kernel.js";
@@ -79,6 +82,17 @@ function forEachPair(windows: Windows, visit: (inInput: number, inSlices: number
   }
 }
 
+/** It looks only under the windows, since a scatter in a loop must not take time for all of its target. */
+function meetsPayload(combiner: Computation, targets: readonly ArrayLiteral[], windows: Windows): boolean {
+  if (!mayKeepPayloads(combiner)) return false;
+  let isMet = false;
+  for (const target of targets.filter(({ shape }) => isFloat(shape.type))) {
+    const isLost = payloadTest(target, lostInLanes(target.shape.type));
+    forEachPair(windows, (index) => (isMet ||= isLost(index)));
+  }
+  return isMet;
+}
+
 export const indexingKernels: Kernels<keyof typeof indexingOps> = {
   gather([input, indices], { dims, attrs }) {
     const indexing = {
@@ -96,7 +110,7 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     return result;
   },
 
-  scatter: keepingPayloads((operands, instr, context, writable = copyOf) => {
+  scatter(operands, instr, context, writable = copyOf) {
     const { attrs } = instr;
     const count = operands.length >> 1;
     const indexing = {
@@ -110,10 +124,14 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
     const results = operands
       .slice(0, count)
       .map((target, i) => (longSums.includes(i) ? inDoubles(writable(target)) : writable(target)));
-    const updates = operands
-      .slice(count + 1)
-      .map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));
-    forEachPair(locateWindows(at(operands, count), indexing, "drop"), (target, source) => {
+    const given = operands.slice(count + 1);
+    const updates = given.map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));
+    const windows = locateWindows(at(operands, count), indexing, "drop");
+    if (needsBits(attrs.to_apply, given, context) || meetsPayload(attrs.to_apply, results, windows)) {
+      forEachPair(windows, (target, source) => updateElement(context, attrs.to_apply, results, target, given, source));
+      return oneOrMany(results);
+    }
+    forEachPair(windows, (target, source) => {
       for (let i = 0; i < count; i++) {
         const update = inputs[count + i]!;
         load(results[i]!, target, 1, inputs[i]!.lanes);
@@ -123,5 +141,5 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
       for (let i = 0; i < count; i++) store(outputs[i]!.lanes, 1, results[i]!, target);
     });
     return oneOrMany(results.map((result, i) => converted(result, at(operands, i).shape.type)));
-  }),
+  },
 };

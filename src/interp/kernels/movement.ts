@@ -37,7 +37,7 @@ export function clampedCorner(
 }
 
 /** The same bits as another shape. Elements narrower than a byte are packed, the first in the lowest bits. */
-function reinterpreted(input: ArrayLiteral, shape: ArrayShape): ArrayLiteral {
+export function reinterpreted(input: ArrayLiteral, shape: ArrayShape): ArrayLiteral {
   if (input.shape.type === shape.type && elementCount(input.shape) === elementCount(shape)) {
     return arrayLiteral(shape, input.data);
   }

@@ -6,7 +6,7 @@ import { arraysIn, asArray, elementCount, stridesOf, type ArrayShape } from "../
 import type { Context } from "../context.js";
 import { lanesOf, load, loadScattered, moveElement, repeatFirst, store } from "../lanes.js";
 import { converted, inDoubles } from "../map-elements.js";
-import { fromBits, keepingPayloads, needsBits, programsOnBits, toBits } from "../on-bits.js";
+import { fromBits, keepingPayloads, needsBits, programsOnBits, toBits, updateElement } from "../on-bits.js";
 import { BATCH, type ScalarProgram } from "../scalar/program.js";
 import { longSumsOf, mostOverlaps } from "../scalar/sums.js";
 import { copyBox, filled, offsetsOf, reshaped, slicedAlong, viewOf } from "../strided.js";
@@ -46,7 +46,7 @@ function fold([first, ...rest]: readonly ArrayLiteral[], program: ScalarProgram)
 export function foldArrays(arrays: readonly ArrayLiteral[], reducer: Computation, context: Context): ArrayLiteral {
   const first = at(arrays, 0);
   if (arrays.length === 1) return first;
-  if (!needsBits(reducer, arrays)) return fold(arrays, context.reducerOf(reducer));
+  if (!needsBits(reducer, arrays, context)) return fold(arrays, context.reducerOf(reducer));
   return fromBits(fold(arrays.map(toBits), programsOnBits(context).reducerOf(reducer)), first.shape.type);
 }
 
@@ -124,15 +124,16 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
 
   "select-and-scatter"([input, source, init], { type, shape, attrs }, context) {
     const isLongSum = longSumsOf(attrs.scatter, mostOverlaps(attrs.window, source.shape.dims)).length > 0;
-    const isOnBits = needsBits(attrs.select, [input]);
-    const select = (isOnBits ? programsOnBits(context) : context).programOf(attrs.select);
+    const scattersBits = needsBits(attrs.scatter, [source, init], context);
+    const selectsOnBits = needsBits(attrs.select, [input], context);
+    const select = (selectsOnBits ? programsOnBits(context) : context).programOf(attrs.select);
     const scatter = isLongSum ? context.reducerOf(attrs.scatter) : context.programOf(attrs.scatter);
     const best = at(select.inputs, 0);
     const rival = at(select.inputs, 1);
     const keepsBest = at(select.outputs, 0).lanes;
     const initial = filled(converted(init, type), asArray(shape));
     const result = isLongSum ? inDoubles(initial) : initial;
-    const elements = lanesOf(isOnBits ? toBits(input) : input);
+    const elements = lanesOf(selectsOnBits ? toBits(input) : input);
     const { dims } = input.shape;
     const window = new SlidingWindow(attrs.window, dims, stridesOf(dims), source.shape.dims);
     const total = elementCount(source.shape);
@@ -150,6 +151,10 @@ export const reductionKernels: Kernels<Exclude<keyof typeof reductionOps, "sort"
         if (chosen === HOLE || !keepsBest[0]) chosen = tap;
       }
       if (chosen === HOLE) continue;
+      if (scattersBits) {
+        updateElement(context, attrs.scatter, [result], chosen, [source], output);
+        continue;
+      }
       load(result, chosen, 1, at(scatter.inputs, 0).lanes);
       load(source, output, 1, at(scatter.inputs, 1).lanes);
       scatter.run(1);

@@ -6,7 +6,7 @@ import { lanesOf, moveElement } from "../lanes.js";
 import { keepingPayloads } from "../on-bits.js";
 import { totalOrder } from "../scalar/real.js";
 import { sliced, transposed, wordsOf, wordsPerElement } from "../strided.js";
-import { orderKeys } from "./elementwise.js";
+import { holdsSignallingNaN, orderKeys } from "./elementwise.js";
 import { oneOrMany, type Kernels } from "./kernel.js";
 
 /** The offsets of the elements once each row is sorted. A merge sort: stable, and safe with any `precedes`. */
@@ -49,7 +49,7 @@ function permuted(array: ArrayLiteral, order: Int32Array): ArrayLiteral {
 /** The `k` extreme values of each row with their indices. Floats are in total order, and ties keep theirs. */
 export function topK(input: ArrayLiteral, k: number, direction: "largest" | "smallest"): Literal {
   const { dims } = input.shape;
-  const keys = orderKeys(input);
+  const keys = holdsSignallingNaN(input) ? orderKeys(input) : input;
   const { data } = keys;
   const length = at(dims, dims.length - 1);
   const floats = isFloat(keys.shape.type) ? lanesOf(keys) : undefined;

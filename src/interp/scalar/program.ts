@@ -4,11 +4,13 @@ import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
+import { holdsPayload } from "../../ir/nan-payloads.js";
 import { combinationsOf } from "../../ir/reducers.js";
 import { arrayShape, arraysIn, asArray, isScalar, leavesOf, type Signature } from "../../ir/shape.js";
 import {
   copyLanes,
   load,
+  lostInLanes,
   moveElement,
   repeatFirst,
   rounderOf,
@@ -39,6 +41,8 @@ export class Register {
 export interface ScalarProgram {
   readonly inputs: readonly Register[];
   readonly outputs: readonly Register[];
+  /** It is more than arithmetic on lanes, and runs one element at a time. */
+  readonly usesLiterals: boolean;
   run(count: number): void;
 }
 
@@ -58,14 +62,9 @@ function reinterpretation(from: ElementType, to: ElementType): LaneOp {
   };
 }
 
-/** A lane holds a NaN's value, not its bits. They show where bits pass through a float, or where NaNs are many of its codes. */
-const mayLoseNanBits = ({ opcode, type }: Instruction): boolean =>
-  isFloat(type) && (opcode === "bitcast-convert" || typeInfo[type].bits === 8);
-
-const ordersBits = (instr: Instruction): boolean =>
-  instr.opcode === "compare" &&
-  instr.attrs.type === "TOTALORDER" &&
-  instr.operands.some(({ opcode }) => opcode === "bitcast-convert");
+/** A lane holds a NaN's value, not its bits. They show where bits become a float, or where NaNs are many of its codes. */
+const mayLoseNanBits = (from: ElementType, to: ElementType): boolean =>
+  isFloat(to) || (isFloat(from) && typeInfo[from].bits === 8);
 
 /** A sum that is never rounded. */
 interface Sum {
@@ -105,7 +104,7 @@ class Translation {
     function run(count: number): void {
       for (let s = 0; s < steps.length; s++) steps[s]!(count);
     }
-    return { inputs, outputs, run };
+    return { inputs, outputs, usesLiterals: false, run };
   }
 
   /** Undefined if something in the computation is more than arithmetic on scalars. */
@@ -127,7 +126,6 @@ class Translation {
   #translate(instr: Instruction, operands: Value[], args: readonly Value[], depth: number): Value | undefined {
     const sum = this.sums.get(instr);
     if (sum) return this.emit(arithmetic("add", instr.type), instr.type, sum.terms, sum.total);
-    if (ordersBits(instr)) return undefined;
     if (isElementwise(instr)) return this.emit(laneOperation(instr), instr.type, registersIn(operands));
     const [first] = operands;
     switch (instr.opcode) {
@@ -145,7 +143,7 @@ class Translation {
         return first;
       case "bitcast-convert":
         if (!(first instanceof Register) || typeInfo[first.type].bits < 8) return undefined;
-        if (mayLoseNanBits(instr.operands[0])) return undefined;
+        if (mayLoseNanBits(first.type, instr.type)) return undefined;
         return this.emit(reinterpretation(first.type, instr.type), instr.type, [first]);
       case "call":
       case "fusion":
@@ -157,7 +155,7 @@ class Translation {
 }
 
 function constant(literal: Literal | undefined): Register | undefined {
-  if (literal?.kind !== "array") return undefined;
+  if (literal?.kind !== "array" || holdsPayload(literal, lostInLanes(literal.shape.type))) return undefined;
   const register = new Register(literal.shape.type);
   load(literal, 0, 1, register.lanes);
   repeatFirst(register.width, register.lanes, BATCH);
@@ -184,7 +182,7 @@ export function elementByElement(signature: Signature, call: (args: Literal[]) =
       });
     }
   }
-  return { inputs, outputs, run };
+  return { inputs, outputs, usesLiterals: true, run };
 }
 
 export function scalarProgram(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {

@@ -1,7 +1,7 @@
 import { isComplex, isFloat, typeInfo } from "../element-type.js";
 import { at } from "../lists.js";
 import { scalarAt, type ArrayLiteral, type Literal } from "../literal.js";
-import { bitsAt, payloadAt } from "../nan-payloads.js";
+import { bitsAt, mantissaAt, payloadTest } from "../nan-payloads.js";
 import { printShape, printShapeWithLayout, type Shape } from "../shape.js";
 import { formatDouble, formatGeneral, formatSingle } from "./numbers.js";
 
@@ -10,8 +10,7 @@ const BATCH = 4096;
 function printNaN(literal: ArrayLiteral, index: number): string {
   const { exponentBits, mantissaBits } = typeInfo[literal.shape.type];
   const sign = bitsAt(literal, index) >> BigInt(exponentBits + mantissaBits) ? "-" : "";
-  const payload = payloadAt(literal, index);
-  return payload === undefined ? `${sign}nan` : `${sign}nan(0x${payload.toString(16)})`;
+  return payloadTest(literal, "any")(index) ? `${sign}nan(0x${mantissaAt(literal, index).toString(16)})` : `${sign}nan`;
 }
 
 /** With as many digits as XLA uses to make the value read back. */
