@@ -1,12 +1,4 @@
-import {
-  componentType,
-  isFloat,
-  isInteger,
-  partsOf,
-  typeInfo,
-  type ElementType,
-  type Storage,
-} from "./element-type.js";
+import { componentType, isFloat, partsOf, typeInfo, type ElementType, type Storage } from "./element-type.js";
 import { ensure, fail } from "./error.js";
 import { at } from "./lists.js";
 import {
@@ -126,7 +118,7 @@ export function setScalar({ shape: { type }, data }: ArrayLiteral, index: number
     data[index] = typeof value === "bigint" ? value : Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n;
   } else if (format) data[index] = format.encode(Number(value));
   else if (kind === "pred") data[index] = Number(value) === 0 ? 0 : 1;
-  else if (!isInteger(type)) data[index] = Number(value);
+  else if (kind === "float" || kind === "complex") data[index] = Number(value);
   else {
     const high = (typeof value === "bigint" ? Number(BigInt.asIntN(32, value)) : value) << (32 - bits);
     data[index] = kind === "signed" ? high >> (32 - bits) : high >>> (32 - bits);
