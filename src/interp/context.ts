@@ -5,9 +5,11 @@ import { fail } from "../ir/error.js";
 import type { Instruction } from "../ir/instruction.js";
 import type { ArrayLiteral, Literal } from "../ir/literal.js";
 import type { Module } from "../ir/module.js";
+import { remembered } from "../ir/remembered.js";
 import { isCommunication } from "./kernels/collectives.js";
 import { Machine } from "./machine.js";
 import { MemoryMeter } from "./memory.js";
+import { makesPayloads } from "./on-bits.js";
 import { makePlan, type Plan } from "./plan.js";
 import { scalarProgram, wideSum, type ScalarProgram } from "./scalar/program.js";
 
@@ -87,6 +89,7 @@ export class Compilations {
   readonly plans = new Map<Computation, Plan>();
   readonly programs = new Map<Computation, ScalarProgram>();
   readonly sums = new Map<Computation, ScalarProgram | undefined>();
+  readonly payloadMakers = new Map<Computation, boolean>();
   /** The context whose kernel is running a program. */
   user: Context | undefined;
 }
@@ -164,6 +167,10 @@ export class Context {
     const { sums } = this.#compilations;
     if (!sums.has(computation)) sums.set(computation, wideSum(computation));
     return sums.get(computation) ?? this.programOf(computation);
+  }
+
+  makesPayloads(computation: Computation): boolean {
+    return remembered(this.#compilations.payloadMakers, computation, () => makesPayloads(computation));
   }
 
   /** Runs a computation from inside a kernel. */

@@ -84,11 +84,26 @@ export function updateElement(
 /** A computation that only combines is arithmetic, which keeps no payload. */
 export const mayKeepPayloads = (computation: Computation): boolean => !combinationsOf(computation);
 
-/** Whether an operand holds a payload that lanes would lose, or the computation may make one. */
+const holdsLostPayload = (array: ArrayLiteral): boolean => holdsPayload(array, lostInLanes(array.shape.type));
+
+function makesPayload(instr: Instruction): boolean {
+  if (instr.opcode === "bitcast-convert") return isFloat(instr.type);
+  const literal = instr.opcode === "constant" ? instr.attrs.literal : undefined;
+  return literal !== undefined && arraysOf(literal).some(holdsLostPayload);
+}
+
+/** Whether a payload may arise in a computation, or in what it calls. */
+export function makesPayloads(outermost: Computation): boolean {
+  const reached = new Set([outermost]);
+  for (const computation of reached) {
+    if (computation.instructions().some(makesPayload)) return true;
+    for (const site of computation.callSites()) for (const callee of site.callees) reached.add(callee);
+  }
+  return false;
+}
+
 export const needsBits = (computation: Computation, operands: readonly ArrayLiteral[], context: Context): boolean =>
-  mayKeepPayloads(computation) &&
-  (context.programOf(computation).usesLiterals ||
-    operands.some((array) => holdsPayload(array, lostInLanes(array.shape.type))));
+  mayKeepPayloads(computation) && (context.makesPayloads(computation) || operands.some(holdsLostPayload));
 
 /** A kernel that only moves elements, and hands them to its one computation. */
 type ApplyingKernel<I> = (operands: readonly ArrayLiteral[], instr: I, programs: Programs) => Literal;

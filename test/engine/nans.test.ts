@@ -207,6 +207,17 @@ test.each([
   return expectAgreement([`v0 = ${BITS[types[0]]}[4] parameter(0)`, ...steps, last].join("\n"), { args });
 });
 
+test.each([
+  ["f16", "abs"],
+  ["bf16", "negate"],
+])("a NaN of %s becomes quiet where %s widens it", (type, opcode) =>
+  expectAgreement(
+    `x = u16[4] parameter(0)  h = ${type}[4] bitcast-convert(x)
+    f = f32[4] ${opcode}(h)  ROOT r = u32[4] bitcast-convert(f)`,
+    { args: [literalOf("u16", [4], PAYLOADS[type])] },
+  ),
+);
+
 test("reduce-precision makes a NaN quiet", () =>
   expectAgreement(
     `x = u32[4] parameter(0)  f = f32[4] bitcast-convert(x)

@@ -1,4 +1,4 @@
-import { byteWidth, isFloat, widerType, workingType, type ElementType } from "../../ir/element-type.js";
+import { byteWidth, isFloat, widerType, type ElementType } from "../../ir/element-type.js";
 import type { Instruction } from "../../ir/instruction.js";
 import { QUIETED, comparison, reducePrecision, reinterpret, selection, totalOrderKey } from "../scalar/operations.js";
 import { arithmeticType, isComputable, isHalf } from "../scalar/types.js";
@@ -6,23 +6,25 @@ import { type GraphBuilder, supported } from "./builder.js";
 import type { Lowerings } from "./lowering.js";
 import type { ArrayNode } from "./nodes.js";
 
+/** Where a NaN's bits may be read it becomes quiet, which widening a half by a shift leaves undone. */
+function converted(b: GraphBuilder, x: ArrayNode, type: ElementType): ArrayNode {
+  const result = b.convert(x, type);
+  return b.settlesNaNs && isHalf(x.type) && type === "f32" ? b.apply(QUIETED, result) : result;
+}
+
 /** Operands of mixed precision meet in the widest type among them and `also`. */
 function widened(b: GraphBuilder, args: readonly ArrayNode[], ...also: ElementType[]): ArrayNode[] {
-  const type = [...args.map((arg) => arg.type), ...also].reduce(widerType);
+  const types = [...args.map((arg) => arg.type), ...also];
+  const type = types.reduce(widerType);
   supported(isComputable(type));
-  return args.map((arg) => b.convert(arg, arithmeticType(type)));
+  const isMixed = types.some((each) => each !== type);
+  return args.map((arg) => (isMixed ? converted(b, arg, arithmeticType(type)) : b.convert(arg, arithmeticType(type))));
 }
 
 /** An elementwise op without attributes. Its result is still to be rounded to the instruction's type. */
 export function lowerArithmetic(b: GraphBuilder, { opcode, type }: Instruction, args: readonly ArrayNode[]): ArrayNode {
   const operands = widened(b, args, ...(isFloat(type) ? [type] : []));
   return b.apply(b.arithmetic(opcode, operands[0]!.type), ...operands);
-}
-
-/** Where a NaN's bits may be read it becomes quiet, which widening a half by a shift leaves undone. */
-function converted(b: GraphBuilder, x: ArrayNode, type: ElementType): ArrayNode {
-  const result = b.convert(x, type);
-  return b.settlesNaNs && isHalf(x.type) && type === "f32" ? b.apply(QUIETED, result) : result;
 }
 
 export function bitsAs(b: GraphBuilder, input: ArrayNode, type: ElementType): ArrayNode {
@@ -39,9 +41,7 @@ export const elementwiseLowerings: Lowerings<
   "compare" | "select" | "clamp" | "convert" | "bitcast-convert" | "reduce-precision" | "map"
 > = {
   compare({ b }, { attrs }, args) {
-    const [x, y] = args;
-    const alike = x!.type === y!.type ? args : args.map((arg) => converted(b, arg, workingType(x!.type, y!.type)));
-    const operands = widened(b, alike).map((arg) => (attrs.type === "TOTALORDER" ? inTotalOrder(b, arg) : arg));
+    const operands = widened(b, args).map((arg) => (attrs.type === "TOTALORDER" ? inTotalOrder(b, arg) : arg));
     return b.apply(comparison(attrs.direction, operands[0]!.type), ...operands);
   },
 

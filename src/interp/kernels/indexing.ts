@@ -86,7 +86,9 @@ function forEachPair(windows: Windows, visit: (inInput: number, inSlices: number
 function meetsPayload(combiner: Computation, targets: readonly ArrayLiteral[], windows: Windows): boolean {
   if (!mayKeepPayloads(combiner)) return false;
   let isMet = false;
-  for (const target of targets.filter(({ shape }) => isFloat(shape.type))) {
+  for (const [i, target] of targets.entries()) {
+    const { type, isUsed, isRoot } = at(combiner.parameters, i);
+    if (!isFloat(type) || !(isUsed || isRoot)) continue;
     const isLost = payloadTest(target, lostInLanes(target.shape.type));
     forEachPair(windows, (index) => (isMet ||= isLost(index)));
   }
@@ -125,12 +127,12 @@ export const indexingKernels: Kernels<keyof typeof indexingOps> = {
       .slice(0, count)
       .map((target, i) => (longSums.includes(i) ? inDoubles(writable(target)) : writable(target)));
     const given = operands.slice(count + 1);
-    const updates = given.map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));
     const windows = locateWindows(at(operands, count), indexing, "drop");
     if (needsBits(attrs.to_apply, given, context) || meetsPayload(attrs.to_apply, results, windows)) {
       forEachPair(windows, (target, source) => updateElement(context, attrs.to_apply, results, target, given, source));
       return oneOrMany(results);
     }
+    const updates = given.map((update, i) => lanesOf(converted(update, at(inputs, count + i).type)));
     forEachPair(windows, (target, source) => {
       for (let i = 0; i < count; i++) {
         const update = inputs[count + i]!;

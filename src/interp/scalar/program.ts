@@ -4,13 +4,11 @@ import { isFloat, typeInfo, type ElementType } from "../../ir/element-type.js";
 import { operandsOf, type Instruction } from "../../ir/instruction.js";
 import { at } from "../../ir/lists.js";
 import { arrayLiteral, arraysOf, type Literal } from "../../ir/literal.js";
-import { holdsPayload } from "../../ir/nan-payloads.js";
 import { combinationsOf } from "../../ir/reducers.js";
 import { arrayShape, arraysIn, asArray, isScalar, leavesOf, type Signature } from "../../ir/shape.js";
 import {
   copyLanes,
   load,
-  lostInLanes,
   moveElement,
   repeatFirst,
   rounderOf,
@@ -41,8 +39,6 @@ export class Register {
 export interface ScalarProgram {
   readonly inputs: readonly Register[];
   readonly outputs: readonly Register[];
-  /** It is more than arithmetic on lanes, and runs one element at a time. */
-  readonly usesLiterals: boolean;
   run(count: number): void;
 }
 
@@ -62,9 +58,8 @@ function reinterpretation(from: ElementType, to: ElementType): LaneOp {
   };
 }
 
-/** A lane holds a NaN's value, not its bits. They show where bits become a float, or where NaNs are many of its codes. */
-const mayLoseNanBits = (from: ElementType, to: ElementType): boolean =>
-  isFloat(to) || (isFloat(from) && typeInfo[from].bits === 8);
+/** A lane holds a NaN's value, not its bits, which show where NaNs are many of a type's codes. */
+const mayLoseNanBits = (type: ElementType): boolean => isFloat(type) && typeInfo[type].bits === 8;
 
 /** A sum that is never rounded. */
 interface Sum {
@@ -104,7 +99,7 @@ class Translation {
     function run(count: number): void {
       for (let s = 0; s < steps.length; s++) steps[s]!(count);
     }
-    return { inputs, outputs, usesLiterals: false, run };
+    return { inputs, outputs, run };
   }
 
   /** Undefined if something in the computation is more than arithmetic on scalars. */
@@ -143,7 +138,7 @@ class Translation {
         return first;
       case "bitcast-convert":
         if (!(first instanceof Register) || typeInfo[first.type].bits < 8) return undefined;
-        if (mayLoseNanBits(first.type, instr.type)) return undefined;
+        if (mayLoseNanBits(first.type)) return undefined;
         return this.emit(reinterpretation(first.type, instr.type), instr.type, [first]);
       case "call":
       case "fusion":
@@ -155,7 +150,7 @@ class Translation {
 }
 
 function constant(literal: Literal | undefined): Register | undefined {
-  if (literal?.kind !== "array" || holdsPayload(literal, lostInLanes(literal.shape.type))) return undefined;
+  if (literal?.kind !== "array") return undefined;
   const register = new Register(literal.shape.type);
   load(literal, 0, 1, register.lanes);
   repeatFirst(register.width, register.lanes, BATCH);
@@ -182,7 +177,7 @@ export function elementByElement(signature: Signature, call: (args: Literal[]) =
       });
     }
   }
-  return { inputs, outputs, usesLiterals: true, run };
+  return { inputs, outputs, run };
 }
 
 export function scalarProgram(computation: Computation, call: (args: Literal[]) => Literal): ScalarProgram {

@@ -23,10 +23,10 @@ export function erf(x: number): number {
     for (let n = 18; n > 0; n--) sum = (-square / n) * (1 / (2 * n + 1) + sum);
     return (2 / Math.sqrt(Math.PI)) * x * (1 + sum);
   }
-  // Laplace's continued fraction for erfc, which converges faster as x grows.
-  let fraction = Math.abs(x);
-  for (let n = Math.ceil(180 / square) + 4; n > 0; n--) fraction = Math.abs(x) + n / 2 / fraction;
-  return Math.sign(x) * (1 - Math.exp(-square) / (Math.sqrt(Math.PI) * fraction));
+  // Laplace's continued fraction for erfc, two of its steps at a time. It converges faster as x grows.
+  let tail = 0;
+  for (let n = Math.ceil(90 / square) - 2; n > 0; n--) tail = (n * (n - 0.5)) / (square + 2 * n + 0.5 - tail);
+  return Math.sign(x) - (x * Math.exp(-square)) / (Math.sqrt(Math.PI) * (square + 0.5 - tail));
 }
 
 const double = new Float64Array(1);
