@@ -52,8 +52,10 @@ export const mantissaAt = (array: ArrayLiteral, index: number): bigint =>
   BigInt.asUintN(typeInfo[array.shape.type].mantissaBits, bitsAt(array, index));
 
 /** For a literal that is still being built. */
-export function setMantissa(array: ArrayLiteral, index: number, mantissa: bigint): void {
-  const bits = bitsAt(array, index) - mantissaAt(array, index) + mantissa;
+export function setBits(array: ArrayLiteral, index: number, bits: bigint): void {
   const entry = entryOf(array, index);
   for (let i = 0; i < entry.length; i++) entry[i] = Number(BigInt.asUintN(8, bits >> BigInt(8 * i)));
 }
+
+export const setMantissa = (array: ArrayLiteral, index: number, mantissa: bigint): void =>
+  setBits(array, index, bitsAt(array, index) - mantissaAt(array, index) + mantissa);

@@ -1,5 +1,6 @@
 import { integerRange, typeInfo, type TypeInfo } from "../ir/element-type.js";
 import { scalarAt, setScalar, type ArrayLiteral } from "../ir/literal.js";
+import { setBits } from "../ir/nan-payloads.js";
 import { POWERS_OF_TEN } from "../ir/print/numbers.js";
 import { code, Cursor, isDigit, isNameCharacter } from "../ir/text/cursor.js";
 
@@ -130,7 +131,8 @@ export class ScalarReader {
 }
 
 /** Sets the bits directly, as a NaN's sign and payload do not survive in a JavaScript number. */
-function setNaN({ shape, data }: ArrayLiteral, index: number, text: string, refuse: (why: string) => never): void {
+function setNaN(literal: ArrayLiteral, index: number, text: string, refuse: (why: string) => never): void {
+  const { shape, data } = literal;
   const { format, exponentBits, mantissaBits } = typeInfo[shape.type];
   const isNegative = text.startsWith("-");
   const payloadText = /0x\w+/.exec(text)?.[0];
@@ -144,7 +146,5 @@ function setNaN({ shape, data }: ArrayLiteral, index: number, text: string, refu
   const payload = payloadText ? BigInt(payloadText) : 1n << (mantissa - 1n);
   if (payload === 0n || payload >> mantissa > 0n) refuse("has a payload that does not fit");
   const bits = (BigInt(isNegative) << (exponent + mantissa)) | (((1n << exponent) - 1n) << mantissa) | payload;
-  if (data instanceof Float64Array) new BigUint64Array(data.buffer)[index] = bits;
-  else if (data instanceof Float32Array) new Uint32Array(data.buffer)[index] = Number(bits);
-  else data[index] = Number(bits);
+  setBits(literal, index, bits);
 }

@@ -2,6 +2,7 @@
 import { byteWidth, partsOf, typeInfo, type ElementType } from "../../../ir/element-type.js";
 import { plural } from "../../../ir/error.js";
 import { arrayLiteral, bytesOf, setScalar, type ArrayLiteral } from "../../../ir/literal.js";
+import { setBits } from "../../../ir/nan-payloads.js";
 import { arrayShape, elementCount, printShape, type ArrayShape } from "../../../ir/shape.js";
 import { Cursor } from "../../../ir/text/cursor.js";
 import { readKey } from "./text.js";
@@ -123,7 +124,5 @@ function readPart(cursor: Cursor, literal: ArrayLiteral, index: number): void {
   if (value >= 1n << width || value < (isInexact ? 0n : -(1n << (width - 1n)))) refuse();
   if (!isInexact) return setScalar(literal, index, value);
   // A float in hexadecimal gives its bits, which for a NaN no JavaScript number would keep.
-  const bytes = bytesOf(literal);
-  const size = literal.data.BYTES_PER_ELEMENT;
-  for (let i = 0; i < size; i++) bytes[index * size + i] = Number((value >> BigInt(8 * i)) & 0xffn);
+  setBits(literal, index, value);
 }
